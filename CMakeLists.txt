@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(syclcache
+  VERSION 0.1.0
+  DESCRIPTION "A compiler cache for SYCL, OpenCL and Level Zero device code"
+  LANGUAGES C CXX)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ON)
+endif()
+option(SYCLCACHE_WERROR "Treat compiler warnings as errors" OFF)
+set(SYCLCACHE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+include(GNUInstallDirs)
+include(libsyclcache/cmake/Toolchain.cmake)
+include(libsyclcache/cmake/Dependencies.cmake)
+
+add_subdirectory(libsyclcache)
+add_subdirectory(apps)
+add_subdirectory(man)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,32 @@
+# Third-party libraries, all from the distribution. scripts/install-packages installs them.
+#
+# Whatever the hooks use is header-only or linked statically, because the program that they are
+# loaded into may bring other versions of the same libraries.
+
+# An interface target syclcache_dep_NAME for a library of which only the headers are used.
+function(syclcache_find_headers name header package)
+  string(TOUPPER "SYCLCACHE_${name}_INCLUDE_DIR" folder)
+  find_path(${folder} ${header})
+  if(NOT ${folder})
+    message(FATAL_ERROR "${header} was not found. Install ${package}, "
+                        "or run scripts/install-packages.")
+  endif()
+  add_library(syclcache_dep_${name} INTERFACE)
+  target_include_directories(syclcache_dep_${name} SYSTEM INTERFACE ${${folder}})
+  target_compile_definitions(syclcache_dep_${name} INTERFACE ${ARGN})
+endfunction()
+
+syclcache_find_headers(cli11 CLI/CLI.hpp libcli11-dev)
+syclcache_find_headers(json nlohmann/json.hpp nlohmann-json3-dev)
+syclcache_find_headers(opencl CL/cl_layer.h opencl-c-headers CL_TARGET_OPENCL_VERSION=300)
+syclcache_find_headers(spdlog spdlog/spdlog.h libspdlog-dev FMT_HEADER_ONLY SPDLOG_NO_TLS)
+syclcache_find_headers(spirv spirv/unified1/spirv.hpp11 spirv-headers)
+syclcache_find_headers(toml toml++/toml.h libtomlplusplus-dev TOML_HEADER_ONLY=1
+                       TOML_ENABLE_FORMATTERS=0)
+syclcache_find_headers(xxhash xxhash.h libxxhash-dev XXH_INLINE_ALL)
+syclcache_find_headers(zstd zstd.h libzstd-dev)
+
+find_library(SYCLCACHE_ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
+target_link_libraries(syclcache_dep_zstd INTERFACE ${SYCLCACHE_ZSTD_LIBRARY})
+
+find_package(Threads REQUIRED)

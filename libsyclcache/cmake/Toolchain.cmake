@@ -1,0 +1,57 @@
+# Compiler settings and output folders for every target of the project.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Most of the code ends up inside other people's processes, where it must export nothing.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# Designated initializers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 reports an impossible overlap in `"literal" + std::string` (GCC bug 105329).
+  add_compile_options(-Wno-restrict)
+endif()
+if(SYCLCACHE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(SYCLCACHE_SANITIZE)
+  add_compile_options(-fsanitize=${SYCLCACHE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SYCLCACHE_SANITIZE})
+endif()
+
+# The build tree has the shape of an installation, so `syclcache` finds its hooks in both.
+set(SYCLCACHE_HOOK_INSTALL_DIR ${CMAKE_INSTALL_LIBDIR}/syclcache)
+file(RELATIVE_PATH SYCLCACHE_HOOKS_FROM_BIN
+     ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/syclcache)
+set(SYCLCACHE_BIN_OUTPUT_DIR ${PROJECT_BINARY_DIR}/bin)
+cmake_path(SET SYCLCACHE_HOOK_OUTPUT_DIR NORMALIZE
+           ${SYCLCACHE_BIN_OUTPUT_DIR}/${SYCLCACHE_HOOKS_FROM_BIN})
+
+# syclcache_add_layer(NAME SOURCES file... [USES layer...] [LIBRARIES target...])
+# One folder of libsyclcache/src as a static library, syclcache_NAME.
+function(syclcache_add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LIBRARIES")
+  list(TRANSFORM arg_USES PREPEND syclcache_)
+  add_library(syclcache_${name} STATIC ${arg_SOURCES})
+  target_include_directories(syclcache_${name} PUBLIC ${PROJECT_SOURCE_DIR}/libsyclcache/src)
+  target_link_libraries(syclcache_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
+endfunction()
+
+# Links the C++ runtime into the target, hidden. A hook must not bring a shared libstdc++ that
+# would shadow its host's newer one, and the CLI starts a millisecond sooner without it. The
+# sanitizers' runtimes need the shared one.
+function(syclcache_link_cxx_runtime_statically target)
+  if(NOT SYCLCACHE_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+                        LINKER:--exclude-libs,ALL)
+  endif()
+endfunction()
