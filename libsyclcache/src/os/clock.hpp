@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+
+namespace syclcache::os {
+
+using Duration = std::chrono::nanoseconds;
+
+/// A time of day, as files carry it. Other hosts' clocks may disagree with ours.
+using Time = std::chrono::sys_time<Duration>;
+
+inline Time now() {
+  return std::chrono::system_clock::now();
+}
+
+/// Measures time that has passed, whatever is done to the clock meanwhile.
+class Stopwatch {
+public:
+  Duration elapsed() const { return std::chrono::steady_clock::now() - start_; }
+
+private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+} // namespace syclcache::os

@@ -1,0 +1,97 @@
+#include "os/machine.hpp"
+
+#include "os/bytes.hpp"
+#include "os/clock.hpp"
+#include "os/file.hpp"
+#include "os/text.hpp"
+
+#include <cerrno>
+#include <system_error>
+
+#include <sys/auxv.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+namespace syclcache::os {
+namespace {
+
+std::string read_boot_id() {
+  try {
+    return std::string(trim(read_file("/proc/sys/kernel/random/boot_id", 64).value_or("")));
+  } catch (const std::system_error&) {
+    return {};
+  }
+}
+
+} // namespace
+
+const std::string& boot_id() {
+  // Never destroyed: a host may build from the destructor of a static object.
+  static const std::string& id = *new std::string(read_boot_id());
+  return id;
+}
+
+std::uint64_t random_number() {
+  std::uint64_t number = 0;
+  if (::getrandom(&number, sizeof number, GRND_NONBLOCK) != sizeof number) {
+    constexpr std::uint64_t odd_mixer = 0x9e3779b97f4a7c15;
+    number = (now().time_since_epoch().count() ^ (std::uint64_t{1} << 40) * ::gettid()) * odd_mixer;
+    number ^= number >> 32;
+  }
+  return number;
+}
+
+#if defined(__x86_64__)
+std::string cpu_features() {
+  struct Registers {
+    unsigned a = 0, b = 0, c = 0, d = 0;
+  };
+  const auto leaf = [](unsigned number, unsigned sub_leaf) {
+    Registers values;
+    __get_cpuid_count(number, sub_leaf, &values.a, &values.b, &values.c, &values.d);
+    return values;
+  };
+  const Registers basic = leaf(1, 0);
+  const Registers extended = leaf(7, 0);
+  const Registers newest = leaf(7, 1);
+
+  // AVX and its successors are usable only if the kernel saves their registers.
+  unsigned saved_state = 0;
+  if ((basic.c & bit_OSXSAVE) != 0) {
+    asm("xgetbv" : "=a"(saved_state) : "c"(0) : "edx");
+  }
+  // Of this register only the instruction sets count: AVX512-4VNNIW, -4FMAPS, -VP2INTERSECT,
+  // SERIALIZE, AMX and AVX512-FP16. Its other bits change with every microcode update.
+  constexpr unsigned instruction_bits = 0x03c0410c;
+  // Family, model and stepping come first, because compilers tune for them.
+  const unsigned words[] = {basic.a,
+                            basic.c,
+                            extended.b,
+                            extended.c,
+                            extended.d & instruction_bits,
+                            newest.a,
+                            newest.d,
+                            leaf(0x80000001, 0).c,
+                            saved_state};
+  return to_hex(bytes_of(words));
+}
+#else
+std::string cpu_features() {
+  const unsigned long words[] = {::getauxval(AT_HWCAP), ::getauxval(AT_HWCAP2)};
+  return to_hex(bytes_of(words));
+}
+#endif
+
+std::string program_name() {
+  return program_invocation_short_name;
+}
+
+bool is_member_of_group(gid_t group) {
+  return group == ::getegid() || ::group_member(group) != 0;
+}
+
+} // namespace syclcache::os

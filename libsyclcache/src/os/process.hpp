@@ -1,0 +1,61 @@
+#pragma once
+
+#include "os/clock.hpp"
+#include "os/environment.hpp"
+#include "os/file.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+namespace syclcache::os {
+
+struct Command {
+  /// The program, looked for on this process's PATH, and its arguments. No shell sees them.
+  std::vector<std::string> arguments;
+  Environment environment;
+  /// Empty for this process's own.
+  std::string working_directory;
+};
+
+struct ProcessResult {
+  /// The exit status, or nothing if a signal ended the process.
+  std::optional<int> status;
+  int signal = 0;
+  bool timed_out = false;
+  /// The last 16 MiB of each.
+  std::string output;
+  std::string errors;
+
+  bool succeeded() const { return status == 0; }
+};
+
+/// A child with no input and captured output. It is killed if it is still running at destruction.
+class ChildProcess {
+public:
+  /// Throws std::system_error if the program cannot be started.
+  explicit ChildProcess(const Command& command);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  pid_t id() const { return id_; }
+
+  /// Waits for the end, and kills the child once the time is up. Call it once.
+  ProcessResult wait(std::optional<Duration> timeout = std::nullopt);
+
+private:
+  File output_;
+  File errors_;
+  pid_t id_ = 0;
+};
+
+ProcessResult run_process(const Command& command, std::optional<Duration> timeout = std::nullopt);
+
+/// Turns this process into the program. If that fails, it throws std::system_error.
+[[noreturn]] void replace_process(const std::vector<std::string>& arguments,
+                                  const Environment& environment);
+
+} // namespace syclcache::os

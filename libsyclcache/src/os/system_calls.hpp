@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cerrno>
+#include <string_view>
+#include <system_error>
+
+#include <sys/types.h>
+
+struct flock;
+struct stat;
+
+namespace syclcache::os {
+
+/// Every call that the library makes on a file system. Tests replace members in order to count
+/// calls, fail any one of them, or die in it.
+struct SystemCalls {
+  int (*open)(int directory, const char* path, int flags, mode_t mode);
+  int (*close)(int file);
+  int (*duplicate)(int file);
+  int (*status)(int file, struct stat* status);
+  int (*status_at)(int directory, const char* path, struct stat* status, int flags);
+  ssize_t (*read)(int file, void* bytes, size_t count, off_t offset);
+  ssize_t (*write)(int file, const void* bytes, size_t count, off_t offset);
+  ssize_t (*list)(int directory, void* records, size_t size);
+  int (*lock)(int file, int command, struct flock* range);
+  int (*touch)(int file);
+  int (*change_mode)(int file, mode_t mode);
+  int (*change_owner)(int file, uid_t owner, gid_t group);
+  int (*make_directory)(int directory, const char* path, mode_t mode);
+  int (*link)(int directory, const char* from, const char* to);
+  int (*rename)(int directory, const char* from, const char* to);
+  int (*unlink)(int directory, const char* path, int flags);
+};
+
+extern SystemCalls system_calls;
+
+/// Repeats a call that a signal interrupted.
+template <class Call>
+auto uninterrupted(const Call& call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) {
+    result = call();
+  }
+  return result;
+}
+
+/// Throws std::system_error for errno: "cannot ACTION PATH: reason".
+[[noreturn]] void throw_errno(std::string_view action, std::string_view path);
+
+/// Gives errno back to the host program as it was.
+class PreservedErrno {
+public:
+  PreservedErrno() = default;
+  PreservedErrno(const PreservedErrno&) = delete;
+  PreservedErrno& operator=(const PreservedErrno&) = delete;
+  ~PreservedErrno() { errno = value_; }
+
+private:
+  int value_ = errno;
+};
+
+} // namespace syclcache::os
