@@ -1,0 +1,4 @@
+syclcache_add_layer(config
+  SOURCES config_file.cpp load.cpp settings.cpp units.cpp
+  USES os
+  LIBRARIES syclcache_dep_toml)

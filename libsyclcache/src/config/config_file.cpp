@@ -1,0 +1,59 @@
+#include "config/config_file.hpp"
+
+#include "config/units.hpp"
+#include "os/file.hpp"
+#include "os/text.hpp"
+
+#include <toml++/toml.h>
+
+namespace syclcache {
+namespace {
+
+/// Far more than settings and comments need. It also bounds the parser's recursion, which runs on
+/// a thread of the host with a stack of any size.
+constexpr std::size_t max_file_size = std::size_t{64} << 10;
+
+[[noreturn]] void reject(const std::string& path, const toml::source_region& where,
+                         std::string_view problem) {
+  throw InvalidValue(concat(path, ':', where.begin.line, ": ", problem,
+                            ". Write each setting as a line such as max_size = \"8GiB\", in UTF-8, "
+                            "with quotes around text."));
+}
+
+std::string text_of(const toml::node& node, const std::string& path, std::string_view name) {
+  if (const auto* text = node.as_string()) {
+    return text->get();
+  }
+  if (const auto* number = node.as_integer()) {
+    return concat(number->get());
+  }
+  if (const auto* list = node.as_array()) {
+    std::vector<std::string> items;
+    for (const toml::node& item : *list) {
+      items.push_back(text_of(item, path, name));
+    }
+    return join(items, ":");
+  }
+  reject(path, node.source(),
+         node.is_table() ? concat("there are no sections such as [", name, ']')
+                         : concat('\'', name, "' must be text, a whole number or a list"));
+}
+
+} // namespace
+
+SettingValues read_config_file(const std::string& path) {
+  SettingValues values;
+  if (const auto content = os::read_file(path, max_file_size)) {
+    try {
+      const toml::table table = toml::parse(*content);
+      for (const auto& [name, node] : table) {
+        values.emplace(name.str(), text_of(node, path, name.str()));
+      }
+    } catch (const toml::parse_error& error) {
+      reject(path, error.source(), error.description());
+    }
+  }
+  return values;
+}
+
+} // namespace syclcache

@@ -1,0 +1,241 @@
+#include "config/settings.hpp"
+
+#include "config/units.hpp"
+#include "os/file.hpp"
+#include "os/spelling.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+
+namespace syclcache {
+namespace {
+
+using namespace std::chrono_literals;
+using os::Environment;
+
+// In the order of their enumerations.
+constexpr std::string_view mode_names[] = {"on", "off", "read-only", "rebuild", "require-hit"};
+constexpr std::string_view level_names[] = {"trace", "debug", "info", "warning", "error", "off"};
+
+template <class Choice>
+Choice parse_choice(std::string_view text, std::span<const std::string_view> names) {
+  const auto found = std::find(names.begin(), names.end(), to_lower(trim(text)));
+  if (found == names.end()) {
+    const std::vector<std::string> choices(names.begin(), names.end());
+    throw InvalidValue(concat('\'', text, "' is not one of ", join(choices, ", "), '.',
+                              did_you_mean(text, choices)));
+  }
+  return static_cast<Choice>(found - names.begin());
+}
+
+/// Absolute, so that the cache stays where it is when the host changes its directory.
+std::string parse_path(std::string path, const SettingText& source, const Environment& variables) {
+  if (path.empty()) {
+    return path;
+  }
+  if (path.find('\0') != std::string::npos) {
+    throw InvalidValue("a path cannot hold a NUL character. Remove it.");
+  }
+  if (path == "~" || path.starts_with("~/")) {
+    const auto home = os::value_of(variables, "HOME");
+    if (!home) {
+      throw InvalidValue(concat('\'', path, "' needs HOME, which is not set. Give a full path."));
+    }
+    path.replace(0, 1, *home);
+  }
+  path = os::absolute_path(path.starts_with('/') ? path : source.base_directory + path);
+  path.erase(std::max<std::size_t>(path.find_last_not_of('/') + 1, 1));
+  return path;
+}
+
+std::string exact_size(std::uint64_t size) {
+  std::string rounded = format_size(size);
+  return parse_size(rounded) == size ? rounded : concat(size);
+}
+
+std::string exact_duration(os::Duration duration) {
+  std::string rounded = format_duration(duration);
+  return parse_duration(rounded) == duration ? rounded : concat(duration / 1ms, " ms");
+}
+
+std::optional<SettingText> from_variable(const Environment& variables, std::string_view name) {
+  const auto value = os::value_of(variables, name);
+  return value ? std::optional(SettingText{*value, std::string(name)}) : std::nullopt;
+}
+
+std::optional<SettingText> default_dir(const Environment& variables) {
+  auto parent = from_variable(variables, "SYCL_CACHE_DIR");
+  if (!parent) {
+    parent = xdg_directory(variables, "XDG_CACHE_HOME", ".cache");
+  }
+  if (parent) {
+    parent->text += parent->text.ends_with('/') ? "syclcache" : "/syclcache";
+  }
+  return parent;
+}
+
+std::optional<SettingText> default_log_level(const Environment& variables) {
+  if (os::value_of(variables, "SYCL_CACHE_TRACE").value_or("0") == "0") {
+    return std::nullopt;
+  }
+  return SettingText{"info", "SYCL_CACHE_TRACE"};
+}
+
+template <std::string Settings::* member>
+void assign_path(Settings& settings, const SettingText& value, const Environment& variables) {
+  settings.*member = parse_path(value.text, value, variables);
+}
+
+template <std::uint64_t Settings::* member>
+void assign_size(Settings& settings, const SettingText& value, const Environment&) {
+  settings.*member = parse_size(value.text);
+}
+
+template <os::Duration Settings::* member, int least_milliseconds>
+void assign_duration(Settings& settings, const SettingText& value, const Environment&) {
+  const os::Duration duration = parse_duration(value.text);
+  if (duration < least_milliseconds * 1ms) {
+    throw InvalidValue(
+        concat('\'', value.text, "' is too short. Give ", least_milliseconds, "ms or more."));
+  }
+  settings.*member = duration;
+}
+
+constexpr SettingInfo table[] = {
+    {.name = "dir",
+     .variable = "SYCLCACHE_DIR",
+     .meaning = "The root of the writable store. It is created when it is first needed.",
+     .default_description = "`$SYCL_CACHE_DIR/syclcache`, else `$XDG_CACHE_HOME/syclcache`, else "
+                            "`~/.cache/syclcache`",
+     .inherited = default_dir,
+     .assign = assign_path<&Settings::dir>,
+     .print = [](const Settings& settings) { return settings.dir; }},
+    {.name = "readonly_dirs",
+     .variable = "SYCLCACHE_READONLY_DIRS",
+     .meaning = "Further roots, separated by `:`. They are searched in order after the writable "
+                "one, and never written.",
+     .default_description = "none",
+     .assign =
+         [](Settings& settings, const SettingText& value, const Environment& variables) {
+           std::vector<std::string> roots = split(value.text, ":");
+           for (std::string& root : roots) {
+             root = parse_path(root, value, variables);
+           }
+           settings.readonly_dirs = std::move(roots);
+         },
+     .print = [](const Settings& settings) { return join(settings.readonly_dirs, ":"); }},
+    {.name = "max_size",
+     .variable = "SYCLCACHE_MAX_SIZE",
+     .meaning = "How much disk space the writable store may use. 0 is no limit.",
+     .default_description = "`$SYCL_CACHE_MAX_SIZE`, else `8GiB`",
+     .default_text = "8GiB",
+     .inherited = [](const Environment& all) { return from_variable(all, "SYCL_CACHE_MAX_SIZE"); },
+     .assign = assign_size<&Settings::max_size>,
+     .print = [](const Settings& settings) { return exact_size(settings.max_size); }},
+    {.name = "mode",
+     .variable = "SYCLCACHE_MODE",
+     .meaning = "`on` looks up and stores. `off` does neither. `read-only` looks up and writes "
+                "nothing, not even counters. `rebuild` always builds and replaces the entry. "
+                "`require-hit` fails a build that the cache cannot serve.",
+     .default_description = "`on`",
+     .default_text = "on",
+     .assign =
+         [](Settings& settings, const SettingText& value, const Environment&) {
+           settings.mode = parse_choice<Mode>(value.text, mode_names);
+         },
+     .print = [](const Settings& settings) { return std::string(name_of(settings.mode)); }},
+    {.name = "log",
+     .variable = "SYCLCACHE_LOG",
+     .meaning = "How much to log. `error` and `warning` report what keeps the cache from working, "
+                "`info` adds a line for each hit, miss and store, and `debug` and `trace` add the "
+                "key's fields and the leases. `off` is silent.",
+     .default_description = "`off`, or `info` if `SYCL_CACHE_TRACE` is set and not 0",
+     .default_text = "off",
+     .inherited = default_log_level,
+     .assign =
+         [](Settings& settings, const SettingText& value, const Environment&) {
+           settings.log_level =
+               parse_choice<log::Level>(value.text == "warn" ? "warning" : value.text, level_names);
+         },
+     .print =
+         [](const Settings& settings) {
+           return std::string(level_names[static_cast<int>(settings.log_level)]);
+         }},
+    {.name = "log_file",
+     .variable = "SYCLCACHE_LOG_FILE",
+     .meaning = "A file to append the log to. Several processes may share it.",
+     .default_description = "standard error",
+     .assign = assign_path<&Settings::log_file>,
+     .print = [](const Settings& settings) { return settings.log_file; }},
+    {.name = "min_image_size",
+     .variable = "SYCLCACHE_MIN_IMAGE_SIZE",
+     .meaning = "Builds whose input images are smaller than this in all are not cached.",
+     .default_description = "`$SYCL_CACHE_MIN_DEVICE_IMAGE_SIZE`, else 0",
+     .default_text = "0",
+     .inherited =
+         [](const Environment& all) {
+           return from_variable(all, "SYCL_CACHE_MIN_DEVICE_IMAGE_SIZE");
+         },
+     .assign = assign_size<&Settings::min_image_size>,
+     .print = [](const Settings& settings) { return exact_size(settings.min_image_size); }},
+    {.name = "max_image_size",
+     .variable = "SYCLCACHE_MAX_IMAGE_SIZE",
+     .meaning = "Builds whose input images are larger than this in all are not cached. 0 is no "
+                "limit.",
+     .default_description = "`$SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE`, else `1GiB`",
+     .default_text = "1GiB",
+     .inherited =
+         [](const Environment& all) {
+           return from_variable(all, "SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE");
+         },
+     .assign = assign_size<&Settings::max_image_size>,
+     .print = [](const Settings& settings) { return exact_size(settings.max_image_size); }},
+    {.name = "key_variables",
+     .variable = "SYCLCACHE_KEY_VARIABLES",
+     .meaning = "Further variables that change the code that your driver makes, separated by `:`, "
+                "`,` or spaces. Their values become part of the key. A name that ends in `*` is "
+                "a prefix.",
+     .default_description = "none",
+     .assign = [](Settings& settings, const SettingText& value,
+                  const Environment&) { settings.key_variables = split(value.text, ":,; \t\r\n"); },
+     .print = [](const Settings& settings) { return join(settings.key_variables, ":"); }},
+    {.name = "lease_wait",
+     .variable = "SYCLCACHE_LEASE_WAIT",
+     .meaning = "How long to wait for another live process that is building the same thing, "
+                "before building it too.",
+     .default_description = "`30m`",
+     .default_text = "30m",
+     .assign = assign_duration<&Settings::lease_wait, 0>,
+     .print = [](const Settings& settings) { return exact_duration(settings.lease_wait); }},
+    {.name = "lease_takeover",
+     .variable = "SYCLCACHE_LEASE_TAKEOVER",
+     .meaning = "How long that process may show no sign of life before one of those that wait "
+                "takes over. A death on the same host is seen at once.",
+     .default_description = "`15s`",
+     .default_text = "15s",
+     .assign = assign_duration<&Settings::lease_takeover, 100>,
+     .print = [](const Settings& settings) { return exact_duration(settings.lease_takeover); }},
+};
+
+} // namespace
+
+std::string_view name_of(Mode mode) {
+  return mode_names[static_cast<int>(mode)];
+}
+
+std::span<const SettingInfo> settings_table() {
+  return table;
+}
+
+std::optional<SettingText> xdg_directory(const Environment& environment, std::string_view variable,
+                                         std::string_view under_home) {
+  // The specification has relative paths ignored.
+  if (auto set = from_variable(environment, variable); set && set->text.starts_with('/')) {
+    return set;
+  }
+  const auto home = os::value_of(environment, "HOME");
+  return home ? std::optional(SettingText{concat(*home, '/', under_home), "default"})
+              : std::nullopt;
+}
+
+} // namespace syclcache

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "os/clock.hpp"
+#include "os/environment.hpp"
+#include "os/log.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace syclcache {
+
+enum class Mode { On, Off, ReadOnly, Rebuild, RequireHit };
+
+std::string_view name_of(Mode mode);
+
+/// What each member means, and its default, is in the table in settings.cpp. Paths are absolute.
+struct Settings {
+  /// Empty if there is no place for a cache, as when HOME is not set.
+  std::string dir;
+  std::vector<std::string> readonly_dirs;
+  std::uint64_t max_size = 0;
+  Mode mode = Mode::On;
+  log::Level log_level = log::Level::Off;
+  std::string log_file;
+  std::uint64_t min_image_size = 0;
+  std::uint64_t max_image_size = 0;
+  std::vector<std::string> key_variables;
+  os::Duration lease_wait{};
+  os::Duration lease_takeover{};
+};
+
+/// A setting's value as one source gives it.
+struct SettingText {
+  std::string text;
+  /// For people: "flag", a variable's name, a file's path, or "default".
+  std::string origin;
+  /// What a relative path starts from, with a slash at the end; empty for the working directory.
+  std::string base_directory;
+};
+
+/// A row of the one table from which loading, `syclcache config` and the manual are made.
+struct SettingInfo {
+  /// As a config file spells it.
+  std::string_view name;
+  std::string_view variable;
+  /// Markdown, for the manual.
+  std::string_view meaning;
+  std::string_view default_description;
+
+  std::string_view default_text;
+  /// Where other programs' variables supply the default; null for most.
+  std::optional<SettingText> (*inherited)(const os::Environment&);
+  /// Throws InvalidValue and changes nothing if the text is not acceptable.
+  void (*assign)(Settings&, const SettingText&, const os::Environment&);
+  /// The value in effect, in a form that `assign` accepts.
+  std::string (*print)(const Settings&);
+};
+
+std::span<const SettingInfo> settings_table();
+
+/// A variable of the XDG base directory specification, or its default under HOME.
+std::optional<SettingText> xdg_directory(const os::Environment& environment,
+                                         std::string_view variable, std::string_view under_home);
+
+} // namespace syclcache
