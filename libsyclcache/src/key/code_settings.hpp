@@ -1,0 +1,38 @@
+#pragma once
+
+#include "key/fields.hpp"
+#include "os/environment.hpp"
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace syclcache {
+
+/// Whose variables count. For a driver that we do not know, everybody's do.
+enum class DriverFamily { IntelGpu, IntelCpu, Pocl, Other };
+
+/// The variables and config file lines that change the code that a driver makes. The rest of the
+/// environment stays out of the key, because launchers change it on every run.
+struct CodeSettings {
+  /// In a fixed order. Those from a file have its name in front: "neo.config:UseBindlessMode".
+  Fields values;
+  /// If not empty, the setting that asks for dumps or debugging, which need a real build.
+  std::string needs_real_build;
+  /// Whether the driver's own cache is on and may answer with code made under other settings.
+  bool driver_cache_may_be_stale = false;
+};
+
+/// The driver's config files that exist, as variables named "FILE:NAME". `library` is the path of
+/// the driver, beside which Intel's CPU runtime keeps its file.
+os::Environment read_driver_config(DriverFamily family, std::string_view library);
+
+/// Whether code_settings() looks at this variable, for any family.
+bool is_code_variable(std::string_view name, std::span<const std::string> extra_names);
+
+/// `variables` is the environment together with read_driver_config(). `extra_names` come from the
+/// user; one that ends in '*' is a prefix.
+CodeSettings code_settings(DriverFamily family, const os::Environment& variables,
+                           std::span<const std::string> extra_names);
+
+} // namespace syclcache

@@ -1,0 +1,40 @@
+#include "key/digest.hpp"
+
+#include "key/digest_avx2.hpp"
+#include "os/bytes.hpp"
+#include "os/text.hpp"
+
+#include <xxhash.h>
+
+namespace syclcache {
+
+Digest Digest::of(std::string_view data) {
+  Digest digest;
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) {
+    digest_with_avx2(data.data(), data.size(), digest.bytes.data());
+    return digest;
+  }
+#endif
+  XXH128_canonicalFromHash(reinterpret_cast<XXH128_canonical_t*>(digest.bytes.data()),
+                           XXH3_128bits(data.data(), data.size()));
+  return digest;
+}
+
+std::optional<Digest> Digest::from_hex(std::string_view hex) {
+  Digest digest;
+  if (hex.size() != 2 * digest.bytes.size() || !is_hex(hex)) {
+    return std::nullopt;
+  }
+  for (unsigned char& byte : digest.bytes) {
+    byte = static_cast<unsigned char>(*parse_unsigned(hex.substr(0, 2), 16));
+    hex.remove_prefix(2);
+  }
+  return digest;
+}
+
+std::string Digest::hex() const {
+  return to_hex(bytes_of(bytes));
+}
+
+} // namespace syclcache

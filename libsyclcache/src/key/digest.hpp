@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace syclcache {
+
+/// XXH3-128, most significant byte first. It guards against accidents, not against people.
+struct Digest {
+  std::array<unsigned char, 16> bytes{};
+
+  static Digest of(std::string_view data);
+  /// From exactly 32 lower-case digits.
+  static std::optional<Digest> from_hex(std::string_view hex);
+
+  std::string hex() const;
+  auto operator<=>(const Digest&) const = default;
+};
+
+} // namespace syclcache

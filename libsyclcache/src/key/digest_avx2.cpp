@@ -1,0 +1,13 @@
+// Compiled with -mavx2. It includes no C++ library header, because the linker might pick this
+// file's copy of an inline function for callers on older processors.
+#include "key/digest_avx2.hpp"
+
+#include <xxhash.h>
+
+namespace syclcache {
+
+void digest_with_avx2(const char* data, std::size_t size, void* digest) {
+  XXH128_canonicalFromHash(static_cast<XXH128_canonical_t*>(digest), XXH3_128bits(data, size));
+}
+
+} // namespace syclcache

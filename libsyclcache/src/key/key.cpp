@@ -1,0 +1,90 @@
+#include "key/key.hpp"
+
+#include "key/options.hpp"
+#include "os/text.hpp"
+
+// Any change to what is written here makes every existing entry unreachable. The golden sample in
+// the tests guards against doing so by accident.
+namespace syclcache {
+namespace {
+
+std::string describe(const Image& image) {
+  return concat(name_of(image.format()), ' ', image.digest().hex(), ' ', image.bytes().size());
+}
+
+class KeyWriter {
+public:
+  /// An empty value is left out, so that a field can be added later without changing other keys.
+  void add(std::string_view name, std::string_view value) {
+    if (!value.empty()) {
+      append_field(encoded_, name, value);
+    }
+  }
+
+  /// A link's inputs are spelt out under a prefix, so that two keys show where they differ.
+  void add_request(const BuildRequest& request, const std::string& prefix = {}) {
+    add(concat(prefix, key_field::operation), name_of(request.operation));
+    if (request.image) {
+      add(concat(prefix, key_field::image), describe(*request.image));
+    }
+    add(concat(prefix, key_field::options), join(option_tokens(request.options), " "));
+    for (const auto& [id, value] : request.constants) {
+      add(concat(prefix, "constant.", id), concat("bytes ", to_hex(value)));
+    }
+    for (const Header& header : request.headers) {
+      add(concat(prefix, "header.", header.name), describe(header.text));
+    }
+    for (std::size_t index = 0; index < request.inputs.size(); ++index) {
+      add_request(request.inputs[index], concat(prefix, "input.", index, '.'));
+    }
+  }
+
+  Key finish(const Fields& settings) {
+    // A variable that is set to nothing may differ from one that is not set.
+    for (const Field& setting : settings) {
+      append_field(encoded_, concat(key_field::setting_prefix, setting.name), setting.value);
+    }
+    return Key(std::move(encoded_));
+  }
+
+private:
+  std::string encoded_;
+};
+
+} // namespace
+
+std::string_view name_of(Api api) {
+  return api == Api::OpenCl ? "opencl" : "level_zero";
+}
+
+std::string driver_build_number(std::string_view version) {
+  const auto number = parse_unsigned(trim(version.substr(version.rfind('.') + 1)));
+  // Level Zero reports the low 16 bits alone.
+  return number ? concat(*number & 0xffff) : "";
+}
+
+Key make_key(const BuildRequest& request, const DeviceIdentity& device) {
+  KeyWriter writer;
+  writer.add_request(request);
+  writer.add(key_field::api, name_of(device.api));
+  writer.add("device.vendor", device.vendor);
+  writer.add(key_field::device_name, device.name);
+  writer.add("device.id", device.id);
+  writer.add("device.architecture", device.architecture);
+  writer.add("device.features", device.features);
+  writer.add(key_field::driver, device.driver_version);
+  writer.add(key_field::driver_library, device.driver_library);
+  writer.add(key_field::compiler, device.compiler);
+  return writer.finish(device.settings);
+}
+
+Key make_key(const BuildRequest& request, const TargetIdentity& target) {
+  KeyWriter writer;
+  writer.add_request(request);
+  writer.add(key_field::api, name_of(target.api));
+  writer.add(key_field::target, target.target);
+  writer.add(key_field::driver, target.driver_build);
+  return writer.finish(target.settings);
+}
+
+} // namespace syclcache

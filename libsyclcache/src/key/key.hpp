@@ -1,0 +1,94 @@
+#pragma once
+
+#include "key/digest.hpp"
+#include "key/fields.hpp"
+#include "key/request.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace syclcache {
+
+/// Everything that decides a build's result. The digest names the entry; the entry repeats the
+/// fields, and a hit compares them.
+class Key {
+public:
+  explicit Key(std::string encoded_fields)
+      : encoded_(std::move(encoded_fields)), digest_(Digest::of(encoded_)) {}
+
+  const std::string& encoded() const { return encoded_; }
+  const Digest& digest() const { return digest_; }
+
+private:
+  std::string encoded_;
+  Digest digest_;
+};
+
+enum class Api { OpenCl, LevelZero };
+
+/// "opencl" or "level_zero".
+std::string_view name_of(Api api);
+
+/// The names of the fields that tools look for. All values in a key are text.
+namespace key_field {
+inline constexpr std::string_view api = "api";
+inline constexpr std::string_view operation = "operation";
+inline constexpr std::string_view image = "image";
+inline constexpr std::string_view options = "options";
+/// Every field that describes the hardware starts so.
+inline constexpr std::string_view device_prefix = "device.";
+inline constexpr std::string_view device_name = "device.name";
+/// The driver's version or, in a precompiled entry, its build number or "any".
+inline constexpr std::string_view driver = "driver";
+inline constexpr std::string_view driver_library = "driver.library";
+inline constexpr std::string_view compiler = "compiler";
+/// Only precompiled entries have it.
+inline constexpr std::string_view target = "target";
+inline constexpr std::string_view setting_prefix = "setting.";
+} // namespace key_field
+
+inline constexpr std::string_view any_driver = "any";
+
+/// A kind of device with its driver: what a backend finds out. Equal GPUs have equal identities.
+struct DeviceIdentity {
+  Api api = Api::OpenCl;
+  std::string vendor;
+  std::string name;
+  /// The PCI device id, where there is one.
+  std::string id;
+  /// An Intel GPU's IP version, or whatever else the driver says of the hardware's generation.
+  std::string architecture;
+  /// A processor's feature flags, and a digest of what the driver offers on the device.
+  std::string features;
+  std::string driver_version;
+  /// The build ids of the driver's library and, if it is a library apart, of the compiler.
+  std::string driver_library;
+  std::string compiler;
+  /// The settings that change code, by name: see key/code_settings.hpp.
+  Fields settings;
+
+  /// For finding precompiled entries, and not in the device's own key: the `intel_gpu_*` name, or
+  /// nothing for other devices.
+  std::string target;
+
+  bool operator==(const DeviceIdentity&) const = default;
+};
+
+/// What stands for the device in a build that is made without one.
+struct TargetIdentity {
+  Api api = Api::OpenCl;
+  /// The canonical `intel_gpu_*` name.
+  std::string target;
+  /// See driver_build_number(); or any_driver.
+  std::string driver_build;
+  Fields settings;
+};
+
+/// The last number of a driver's or ocloc's version: "39122" for "26.27.039122". It is all that
+/// OpenCL, Level Zero and ocloc have in common. Empty if there is none.
+std::string driver_build_number(std::string_view version);
+
+Key make_key(const BuildRequest& request, const DeviceIdentity& device);
+Key make_key(const BuildRequest& request, const TargetIdentity& target);
+
+} // namespace syclcache

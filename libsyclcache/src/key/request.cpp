@@ -1,0 +1,124 @@
+#include "key/request.hpp"
+
+#include "key/fields.hpp"
+#include "os/bytes.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+
+// A recorded request is a list of fields:
+//
+//   operation      build, compile or link
+//   image.FORMAT   the image's bytes; FORMAT is source, spirv or native
+//   options        as given
+//   constant.ID    the value's bytes
+//   header.NAME    the header's text
+//   input          a recorded request, once for each input of a link
+namespace syclcache {
+namespace {
+
+// In the order of their enumerations.
+constexpr std::string_view format_names[] = {"source", "spirv", "native"};
+constexpr std::string_view operation_names[] = {"build", "compile", "link"};
+
+/// Libraries of libraries are rare, and each level is copied while it is parsed.
+constexpr int max_link_depth = 16;
+
+template <class Choice>
+Choice named(std::span<const std::string_view> names, std::string_view name) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) {
+    throw FormatError(concat("the recorded inputs name an unknown kind, '", name, '\''));
+  }
+  return static_cast<Choice>(found - names.begin());
+}
+
+BuildRequest parse(std::string_view recorded, int depth) {
+  if (depth > max_link_depth) {
+    throw FormatError("the recorded links are nested too deeply");
+  }
+  BuildRequest request;
+  for (Field& field : decode_fields(recorded)) {
+    const std::size_t dot = field.name.find('.');
+    const std::string kind = field.name.substr(0, dot);
+    const std::string detail = field.name.substr(dot + 1);
+    if (kind == "operation") {
+      request.operation = named<Operation>(operation_names, field.value);
+    } else if (kind == "image") {
+      request.image =
+          Image::owning(named<ImageFormat>(format_names, detail), std::move(field.value));
+    } else if (kind == "options") {
+      request.options = std::move(field.value);
+    } else if (const auto id = parse_unsigned(detail);
+               kind == "constant" && id <= UINT32_MAX && id) {
+      request.constants[static_cast<std::uint32_t>(*id)] = std::move(field.value);
+    } else if (kind == "header") {
+      request.headers.push_back(
+          {detail, Image::owning(ImageFormat::Source, std::move(field.value))});
+    } else if (kind == "input") {
+      request.inputs.push_back(parse(field.value, depth + 1));
+    } else {
+      // Building without it might give other code.
+      throw FormatError(concat("the recorded inputs have an unknown field, '", field.name, '\''));
+    }
+  }
+  if (request.operation == Operation::Link ? request.inputs.empty() : !request.image) {
+    throw FormatError("the recorded inputs hold nothing to build");
+  }
+  return request;
+}
+
+} // namespace
+
+std::string_view name_of(ImageFormat format) {
+  return format_names[static_cast<int>(format)];
+}
+
+std::string_view name_of(Operation operation) {
+  return operation_names[static_cast<int>(operation)];
+}
+
+Image Image::owning(ImageFormat format, std::string bytes) {
+  auto owner = std::make_shared<const std::string>(std::move(bytes));
+  Image image(format, *owner);
+  image.owner_ = std::move(owner);
+  return image;
+}
+
+Image Image::borrowing(ImageFormat format, std::string_view bytes) {
+  return {format, bytes};
+}
+
+std::uint64_t image_size(const BuildRequest& request) {
+  std::uint64_t size = request.image ? request.image->bytes().size() : 0;
+  for (const BuildRequest& input : request.inputs) {
+    size += image_size(input);
+  }
+  return size;
+}
+
+std::string record_request(const BuildRequest& request) {
+  std::string recorded;
+  append_field(recorded, "operation", name_of(request.operation));
+  if (request.image) {
+    append_field(recorded, concat("image.", name_of(request.image->format())),
+                 request.image->bytes());
+  }
+  append_field(recorded, "options", request.options);
+  for (const auto& [id, value] : request.constants) {
+    append_field(recorded, concat("constant.", id), value);
+  }
+  for (const Header& header : request.headers) {
+    append_field(recorded, "header." + header.name, header.text.bytes());
+  }
+  for (const BuildRequest& input : request.inputs) {
+    append_field(recorded, "input", record_request(input));
+  }
+  return recorded;
+}
+
+BuildRequest parse_recorded_request(std::string_view recorded) {
+  return parse(recorded, 0);
+}
+
+} // namespace syclcache
