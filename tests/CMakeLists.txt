@@ -1,0 +1,55 @@
+find_package(Catch2 2.13 QUIET)
+if(NOT Catch2_FOUND)
+  find_package(Catch2 3 QUIET)
+endif()
+if(NOT Catch2_FOUND)
+  message(FATAL_ERROR "Catch2 2.13 or 3 was not found. Install catch2, run "
+                      "scripts/install-packages, or leave the tests out with -DBUILD_TESTING=OFF.")
+endif()
+include(Catch)
+
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/setup-rig --print-dir
+                OUTPUT_VARIABLE default_rig_dir OUTPUT_STRIP_TRAILING_WHITESPACE)
+set(SYCLCACHE_RIG_DIR ${default_rig_dir} CACHE PATH "Where scripts/setup-rig put DPC++ and sid")
+
+add_subdirectory(programs)
+add_subdirectory(support)
+
+# The files FOLDER/NAME.cpp and FOLDER/NAME_*.cpp make the executable FOLDER_NAME, and the target
+# FOLDER_tests builds them all. Each test case is a CTest test with the label FOLDER.
+function(syclcache_add_tests folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "LIBRARIES;DEPENDS")
+  add_custom_target(${folder}_tests)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM stem)
+    string(REGEX REPLACE "_.*" "" group ${stem})
+    set(target ${folder}_${group})
+    if(TARGET ${target})
+      target_sources(${target} PRIVATE ${source})
+      continue()
+    endif()
+    add_executable(${target} ${source})
+    target_link_libraries(${target} PRIVATE syclcache_test_support ${arg_LIBRARIES})
+    add_dependencies(${folder}_tests ${target})
+    foreach(dependency IN LISTS arg_DEPENDS)
+      if(TARGET ${dependency})
+        add_dependencies(${target} ${dependency})
+      endif()
+    endforeach()
+    catch_discover_tests(${target} TEST_PREFIX "${target}: "
+      PROPERTIES LABELS ${folder} TIMEOUT ${arg_TIMEOUT} SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()
+
+file(GLOB layer_folders RELATIVE ${PROJECT_SOURCE_DIR}/libsyclcache/src
+     ${PROJECT_SOURCE_DIR}/libsyclcache/src/*)
+foreach(layer IN LISTS layer_folders)
+  if(TARGET syclcache_${layer})
+    list(APPEND layers syclcache_${layer})
+  endif()
+endforeach()
+
+syclcache_add_tests(unit TIMEOUT 120 LIBRARIES ${layers} syclcache_dep_opencl Threads::Threads)
+syclcache_add_tests(system TIMEOUT 600
+  DEPENDS syclcache_cli syclcache_opencl_layer test_programs)

@@ -1,0 +1,38 @@
+#define CATCH_CONFIG_RUNNER
+#include "support/catch.hpp"
+#if __has_include(<catch2/catch_session.hpp>)
+#include <catch2/catch_session.hpp>
+#include <catch2/internal/catch_test_failure_exception.hpp>
+#endif
+
+#include "os/environment.hpp"
+#include "support/skip.hpp"
+
+#include <cstdio>
+
+namespace {
+
+/// SKIP_RETURN_CODE in tests/CMakeLists.txt.
+constexpr int skipped_status = 77;
+
+bool skipped = false;
+
+} // namespace
+
+void syclcache::test::skip(const std::string& reason) {
+  if (os::value_of(os::current_environment(), "CI") == "true") {
+    FAIL("No test may be skipped where CI=true: " << reason);
+  }
+  // scripts/test collects these lines for its summary.
+  std::printf("SKIPPED: %s\n", reason.c_str());
+  skipped = true;
+  // Catch2 2 has no SKIP. This exception leaves the test case without recording a failure.
+  throw Catch::TestFailureException{};
+}
+
+int main(int argc, char** argv) {
+  if (Catch::Session().run(argc, argv) != 0) {
+    return 1;
+  }
+  return skipped ? skipped_status : 0;
+}
