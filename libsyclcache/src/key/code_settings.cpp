@@ -12,10 +12,10 @@ enum class Effect {
   ChangesCode,
   /// The same, but the driver reads it only under NEOReadDebugKeys.
   DebugKey,
-  /// Unless it is 0.
+  /// Unless it is switched off.
   NeedsRealBuild,
-  /// Not in the key for its own sake.
-  Switch,
+  /// An exception to a later rule, or a switch that matters only together with others.
+  NoEffect,
 };
 
 struct Rule {
@@ -61,12 +61,15 @@ constexpr Rule rules[] = {
     {IntelGpu, "FinalizerInputType", DebugKey},
     {IntelGpu, "ForceCompilerUsePlatform", DebugKey},
     {IntelGpu, "UseIgcAsFcl", DebugKey},
-    {IntelGpu, read_debug_keys, Switch},
-    {IntelGpu, driver_cache_switch, Switch},
+    {IntelGpu, read_debug_keys, NoEffect},
+    {IntelGpu, driver_cache_switch, NoEffect},
 
     {IntelCpu, "CL_CONFIG_DUMP_*", NeedsRealBuild},
     {IntelCpu, "CL_CONFIG_USE_NATIVE_DEBUGGER", NeedsRealBuild},
     {IntelCpu, "CL_CONFIG_REPLACE_IR_*", NeedsRealBuild},
+    {IntelCpu, "CL_CONFIG_CPU_TBB_NUM_WORKERS", NoEffect},
+    {IntelCpu, "CL_CONFIG_TBB_*", NoEffect},
+    {IntelCpu, "CL_CONFIG_LOG_FILE", NoEffect},
     {IntelCpu, "CL_CONFIG_*", ChangesCode},
 
     {Pocl, "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES", NeedsRealBuild},
@@ -99,6 +102,11 @@ bool matches(std::string_view pattern, std::string_view name) {
                                 : name == pattern;
 }
 
+bool is_off(std::string_view value) {
+  const std::string word = to_lower(value);
+  return word.empty() || word == "0" || word == "false" || word == "no";
+}
+
 /// Intel's GPU driver accepts each of its names with one of these in front.
 std::string_view without_neo_prefix(std::string_view name) {
   for (const std::string_view prefix : {"NEO_OCL_", "NEO_L0_", "NEO_"}) {
@@ -128,7 +136,7 @@ const Rule* rule_for(DriverFamily family, std::string_view name,
 void read_config(const std::string& path, os::Environment& variables) {
   const std::string file_name = path.substr(path.rfind('/') + 1);
   for (const std::string& line : split(os::read_file(path, max_config_size).value_or(""), "\n")) {
-    if (const std::size_t equals = line.find('='); equals != std::string::npos) {
+    if (const std::size_t equals = line.find('='); equals != std::string::npos && line[0] != '#') {
       // Drivers differ in which of two lines with one name wins, so both count.
       std::string& value = variables[concat(file_name, ':', trim(line.substr(0, equals)))];
       value += concat(value.empty() ? "" : "\n", trim(line.substr(equals + 1)));
@@ -166,7 +174,7 @@ CodeSettings code_settings(DriverFamily family, const os::Environment& variables
     if (rule->effect == ChangesCode || rule->effect == DebugKey) {
       settings.values.push_back({name, value});
       has_debug_key |= rule->effect == DebugKey || rule->pattern.empty();
-    } else if (rule->effect == NeedsRealBuild && !value.empty() && value != "0") {
+    } else if (rule->effect == NeedsRealBuild && !is_off(value)) {
       settings.needs_real_build = name;
     } else if (rule->pattern == read_debug_keys) {
       debug_switches.push_back({name, value});

@@ -1,0 +1,70 @@
+#include "store/counters.hpp"
+
+#include "os/bytes.hpp"
+#include "os/file_lock.hpp"
+#include "store/layout.hpp"
+
+namespace syclcache {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A holder needs microseconds, but on a crowded machine it may lose the processor meanwhile.
+/// After this we write without the lock, and at worst one process's counts are lost.
+constexpr os::Duration lock_patience = 500ms;
+
+struct Record {
+  Counters counters;
+  Digest digest;
+};
+
+Counters read_from(const os::File& file) {
+  // A reader without the lock can see half of a write.
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    std::string content(sizeof(Record), '\0');
+    if (file.read_at(content, 0) != content.size()) {
+      break;
+    }
+    const auto record = ByteReader(content).read<Record>();
+    if (record.digest == Digest::of(bytes_of(record.counters))) {
+      return record.counters;
+    }
+  }
+  return {};
+}
+
+void write_to(const os::File& file, const Counters& counters) {
+  file.write_at(bytes_of(Record{counters, Digest::of(bytes_of(counters))}), 0);
+}
+
+} // namespace
+
+Counters& Counters::operator+=(const Counters& other) {
+  for (std::size_t index = 0; index < capacity; ++index) {
+    values_[index] += other.values_[index];
+  }
+  return *this;
+}
+
+Counters read_counters(const Tree& tree) {
+  const auto status = tree.directory().status_of(counters_name);
+  if (!status || status->kind != os::FileKind::Regular) {
+    return {};
+  }
+  const auto file = tree.directory().open_file(counters_name, os::Access::Read);
+  return file ? read_from(*file) : Counters{};
+}
+
+void add_to_counters(const Tree& tree, const Counters& increments) {
+  const os::File file = tree.open_bookkeeping(counters_name);
+  const os::FileLock lock(file, lock_patience);
+  write_to(file, read_from(file) += increments);
+}
+
+void zero_counters(const Tree& tree) {
+  const os::File file = tree.open_bookkeeping(counters_name);
+  const os::FileLock lock(file, lock_patience);
+  write_to(file, {});
+}
+
+} // namespace syclcache

@@ -1,0 +1,162 @@
+#include "store/eviction.hpp"
+
+#include "os/log.hpp"
+#include "os/machine.hpp"
+#include "store/usage.hpp"
+#include "store/work_file.hpp"
+
+#include <algorithm>
+#include <bitset>
+#include <system_error>
+
+namespace syclcache {
+namespace {
+
+/// One write in this many counts a random shard again, which heals drift and collects litter.
+constexpr unsigned recount_interval = 16;
+
+/// How many files one write may look at, about 5 ms' worth, in order to fill in a table that was
+/// lost, and again in order to find out which shard really is the oldest.
+constexpr std::uint64_t stat_budget = 2048;
+
+/// A trim takes the oldest one in this many, so that one walk of a shard serves many writes.
+constexpr std::size_t trim_divisor = 10;
+
+class Evictor {
+public:
+  Evictor(const Tree& tree, const StoredEntry& added) : tree_(tree), table_(tree), added_(added) {}
+
+  void book(bool replaced) {
+    const unsigned shard = shard_of(added_.key);
+    if (!table_[shard] || replaced) {
+      recount(shard);
+      return;
+    }
+    ShardUsage usage = *table_[shard];
+    usage.bytes += disk_size(added_.size);
+    usage.oldest = usage.count++ == 0 ? added_.last_used : std::min(usage.oldest, added_.last_used);
+    table_.set(shard, usage);
+  }
+
+  void heal() {
+    std::uint64_t seen = 0;
+    for (unsigned shard = 0; shard < shard_count && seen < stat_budget; ++shard) {
+      if (!table_[shard]) {
+        recount(shard);
+        seen += table_[shard]->count;
+      }
+    }
+    if (const std::uint64_t dice = os::random_number();
+        dice / shard_count % recount_interval == 0) {
+      recount(dice % shard_count);
+    }
+  }
+
+  std::uint64_t evict(std::uint64_t max_size) {
+    // Twice its own size, so that a store that is far over a lowered limit shrinks towards it.
+    const std::uint64_t enough = 2 * (disk_size(added_.size) + block_size);
+    std::uint64_t seen = 0;
+    while (freed_ < enough && table_.estimated_disk_size() > max_size) {
+      const auto index = oldest_shard();
+      if (!index) {
+        break;
+      }
+      auto shard = recount(*index);
+      // Hits may have refreshed what the table took for the oldest entry.
+      seen += table_[*index]->count;
+      const bool still_oldest = oldest_shard() == index || seen > stat_budget;
+      if (shard && still_oldest && table_.estimated_disk_size() > max_size) {
+        trim(*shard);
+      }
+    }
+    return evicted_;
+  }
+
+private:
+  std::optional<Shard> recount(unsigned index) {
+    std::optional<Shard> shard;
+    try {
+      shard = tree_.scan(index);
+    } catch (const std::system_error& error) {
+      // One shard that cannot be read must not switch the limit off for all others.
+      log::warning(error.what());
+    }
+    table_.set(index, shard ? usage_of(shard->entries) : ShardUsage{});
+    if (shard) {
+      remove_litter(*shard);
+      if (shard->entries.empty()) {
+        tree_.remove_shard_if_empty(index);
+      }
+    }
+    return shard;
+  }
+
+  std::optional<unsigned> oldest_shard() const {
+    std::optional<unsigned> oldest;
+    for (unsigned shard = 0; shard < shard_count; ++shard) {
+      const auto& usage = table_[shard];
+      if (usage && usage->count > 0 && !exhausted_[shard] &&
+          (!oldest || usage->oldest < table_[*oldest]->oldest)) {
+        oldest = shard;
+      }
+    }
+    return oldest;
+  }
+
+  void trim(Shard& shard) {
+    std::vector<StoredEntry>& entries = shard.entries;
+    std::sort(entries.begin(), entries.end(),
+              [](const StoredEntry& a, const StoredEntry& b) { return a.last_used < b.last_used; });
+    const std::size_t wanted = std::max<std::size_t>(entries.size() / trim_divisor, 1);
+    const std::uint64_t size_before = usage_of(entries).disk_size();
+    std::vector<StoredEntry> kept;
+    std::size_t removed = 0;
+    for (const StoredEntry& entry : entries) {
+      if (removed < wanted && entry.key != added_.key && remove(shard, entry)) {
+        ++removed;
+      } else {
+        kept.push_back(entry);
+      }
+    }
+    exhausted_[shard.index] = removed < wanted;
+    table_.set(shard.index, usage_of(kept));
+    freed_ += size_before - table_[shard.index]->disk_size();
+    if (kept.empty()) {
+      tree_.remove_shard_if_empty(shard.index);
+    }
+  }
+
+  /// Whether the entry is gone. Those who have it open go on reading it.
+  bool remove(const Shard& shard, const StoredEntry& entry) {
+    try {
+      if (shard.directory.remove_file(entry_name(entry.key))) {
+        ++evicted_;
+        log::debug("evicted ", entry.key.hex());
+      }
+      return true;
+    } catch (const std::system_error& error) {
+      log::warning(error.what());
+      return false;
+    }
+  }
+
+  const Tree& tree_;
+  UsageTable table_;
+  StoredEntry added_;
+  /// The shards in which nothing more can be removed.
+  std::bitset<shard_count> exhausted_;
+  std::uint64_t freed_ = 0;
+  std::uint64_t evicted_ = 0;
+};
+
+} // namespace
+
+std::uint64_t book_and_evict(const Tree& tree, const StoredEntry& added, bool replaced,
+                             std::uint64_t max_size) {
+  Evictor evictor(tree, added);
+  evictor.book(replaced);
+  evictor.heal();
+  return max_size == 0 ? 0 : evictor.evict(max_size);
+}
+
+} // namespace syclcache

@@ -1,0 +1,177 @@
+#include "store/lease.hpp"
+
+#include "os/log.hpp"
+#include "store/layout.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+#include <thread>
+
+#include <unistd.h>
+
+namespace syclcache {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// More dead holders than this in a row: the build itself is killing them.
+constexpr unsigned max_generations = 64;
+
+/// A new thread inherits the mask, so that ours is never chosen for one of the host's signals.
+class AllSignalsBlocked {
+public:
+  AllSignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous_);
+  }
+  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
+  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
+  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+private:
+  sigset_t previous_{};
+};
+
+enum class Verdict { Finished, Dead, OutOfTime };
+
+/// Watches one generation of a lease until there is something to do.
+Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const LeaseTiming& timing,
+              const os::Stopwatch& waited) {
+  std::string last_line;
+  os::Stopwatch silence;
+  for (;;) {
+    // Opening both anew makes an NFS client ask the server, also about the entry that it
+    // remembers as not found.
+    const auto shard = tree.directory().open_directory(shard_name(shard_of(key)));
+    const std::string name = lease_name(key, generation);
+    const auto file = shard ? shard->open_file(name, os::Access::Read) : std::nullopt;
+    if (!file) {
+      return Verdict::Finished;
+    }
+    std::string line(64, '\0');
+    line.resize(file->read_at(line, 0));
+    if (line != last_line) {
+      last_line = line;
+      silence = {};
+    }
+    // The silence is measured on our own clock, since the holder's may disagree with it.
+    if (owner_is_dead(*shard, *file, line.substr(0, line.find(' '))) ||
+        silence.elapsed() > timing.takeover || shard->status_of(lease_name(key, generation + 1))) {
+      // A holder that finished after we opened its file has let go of the lock too.
+      return shard->status_of(name) ? Verdict::Dead : Verdict::Finished;
+    }
+    if (waited.elapsed() >= timing.wait) {
+      return Verdict::OutOfTime;
+    }
+    // In proportion to the wait so far: a short build is not overslept, and a long one is not
+    // accompanied by a storm of requests to the file server.
+    std::this_thread::sleep_for(std::clamp<os::Duration>(waited.elapsed() / 16, 1ms, 250ms));
+  }
+}
+
+} // namespace
+
+class Lease::Heartbeat {
+public:
+  Heartbeat(const WorkFile& lease, os::Duration interval)
+      : file_(lease.file()),
+        // Without the lock, a waiter on this host must not go by it.
+        line_start_(
+            concat(lease.is_locked() ? host_tag(lease.shard()) : "-", ' ', ::getpid(), ' ')) {
+    beat();
+    const AllSignalsBlocked blocked;
+    thread_ = std::thread([this, interval] { run(interval); });
+  }
+
+  Heartbeat(const Heartbeat&) = delete;
+  Heartbeat& operator=(const Heartbeat&) = delete;
+
+  ~Heartbeat() {
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
+    wake_.notify_one();
+    thread_.join();
+  }
+
+private:
+  void beat() {
+    file_.write_at(concat(line_start_, ++count_, '\n'), 0);
+    file_.flush();
+  }
+
+  void run(os::Duration interval) {
+    std::unique_lock lock(mutex_);
+    while (!wake_.wait_for(lock, interval, [this] { return stopping_; })) {
+      try {
+        beat();
+      } catch (const std::exception& error) {
+        log::debug(error.what());
+      }
+    }
+  }
+
+  const os::File& file_;
+  std::string line_start_;
+  std::uint64_t count_ = 0;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+std::unique_ptr<Lease> Lease::acquire(const Tree& tree, const Digest& key,
+                                      const LeaseTiming& timing) {
+  const os::Stopwatch waited;
+  for (unsigned generation = 0; generation < max_generations; ++generation) {
+    CreatedFile created = tree.create_in_shard(shard_of(key), lease_name(key, generation));
+    if (created.file) {
+      return std::make_unique<Lease>(tree, std::move(created), key, generation, timing.takeover);
+    }
+    log::debug("waiting for ", key.hex(), ", which someone else is building");
+    const Verdict verdict = watch(tree, key, generation, timing, waited);
+    if (verdict == Verdict::OutOfTime) {
+      log::warning("gave up waiting for ", key.hex(), "; lease_wait sets how long");
+    }
+    if (verdict != Verdict::Dead) {
+      break;
+    }
+    log::debug("the builder of ", key.hex(), " is dead or stopped");
+  }
+  return nullptr;
+}
+
+Lease::Lease(const Tree& tree, CreatedFile created, const Digest& key, unsigned generation,
+             os::Duration takeover)
+    : tree_(tree),
+      file_(std::move(created.shard), lease_name(key, generation), std::move(*created.file)),
+      key_(key), generation_(generation),
+      heartbeat_(std::make_unique<Heartbeat>(file_, std::min<os::Duration>(takeover / 8, 1s))) {}
+
+Lease::~Lease() {
+  if (!file_.is_ours()) {
+    // A forked child has no heartbeat thread to stop. It keeps the object, so that leak checkers
+    // find it in use.
+    [[maybe_unused]] static Heartbeat* volatile inherited = nullptr;
+    inherited = heartbeat_.release();
+    return;
+  }
+  heartbeat_.reset();
+  try {
+    for (unsigned earlier = 0; earlier < generation_; ++earlier) {
+      file_.shard().try_remove_file(lease_name(key_, earlier));
+    }
+    // A dead holder may have begun to write the entry.
+    if (const auto shard = generation_ > 0 ? tree_.scan(shard_of(key_)) : std::nullopt) {
+      remove_litter(*shard);
+    }
+  } catch (const std::exception& error) {
+    log::debug(error.what());
+  }
+}
+
+} // namespace syclcache

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "store/tree.hpp"
+#include "store/work_file.hpp"
+
+#include <memory>
+
+namespace syclcache {
+
+struct LeaseTiming {
+  /// The longest wait for a holder that lives.
+  os::Duration wait;
+  /// How long a holder may show no sign of life.
+  os::Duration takeover;
+};
+
+/// Tells other threads, processes and hosts that a key is being built, so that they wait for the
+/// entry. It only saves work: whatever goes wrong with it ends in a build.
+///
+/// A lease file has one line: the holder's host tag, its process id and a counter that it raises
+/// while it lives. A dead holder's file is never replaced, since two waiters could then both
+/// succeed. Instead they race to create the next generation, which O_EXCL gives to one of them.
+class Lease {
+public:
+  /// Takes the lease, or waits until its holder is done or the time is up and returns null. Either
+  /// way the entry may exist by now. The tree must outlive the lease.
+  ///
+  /// A waiter does not ask again when a holder leaves no entry behind. Its build failed or could
+  /// not be stored, and a thousand ranks should then build side by side and not in turn.
+  static std::unique_ptr<Lease> acquire(const Tree& tree, const Digest& key,
+                                        const LeaseTiming& timing);
+
+  Lease(const Tree& tree, CreatedFile created, const Digest& key, unsigned generation,
+        os::Duration takeover);
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+private:
+  class Heartbeat;
+
+  const Tree& tree_;
+  WorkFile file_;
+  Digest key_;
+  unsigned generation_;
+  std::unique_ptr<Heartbeat> heartbeat_;
+};
+
+} // namespace syclcache

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "store/entry.hpp"
+#include "store/tree.hpp"
+#include "store/trust.hpp"
+
+#include <atomic>
+#include <optional>
+#include <string>
+
+namespace syclcache {
+
+/// One root, as a reader sees it. It keeps no file open, because a host may close descriptors that
+/// it does not know. It may be shared between threads.
+class Store {
+public:
+  Store(std::string root, StoreAccess access) : root_(std::move(root)), access_(access) {}
+
+  const std::string& root() const { return root_; }
+
+  /// Nothing if there is no such entry. Throws FormatError if it is damaged, UnusableRoot, or
+  /// std::system_error. With `record_use`, it refreshes the entry's time of last use now and then.
+  ///
+  /// Once the root has been found in order, a hit is at most five calls: open, fstat, two reads
+  /// and close. It takes no lock, and maps nothing, since a mapped file that is cut short would
+  /// kill the host.
+  std::optional<Entry> find(const Key& key, bool record_use) const;
+
+private:
+  std::string root_;
+  StoreAccess access_;
+  mutable std::atomic<bool> trusted_ = false;
+};
+
+enum class Publication {
+  Stored,
+  /// Someone else was first. Both results are equally good.
+  AlreadyThere,
+  /// It alone would exceed the limit, so nothing was written and nothing was evicted for it.
+  TooLarge,
+};
+
+struct PublishResult {
+  Publication publication;
+  std::uint64_t evictions = 0;
+};
+
+enum class Existing { Keep, Replace };
+
+/// Puts an encoded entry in place, whole or not at all, and keeps the store within `max_size`
+/// (0 is no limit).
+PublishResult publish(const Tree& tree, const Digest& key, std::string_view entry,
+                      Existing existing, std::uint64_t max_size);
+
+} // namespace syclcache

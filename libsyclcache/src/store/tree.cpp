@@ -1,0 +1,178 @@
+#include "store/tree.hpp"
+
+#include "os/log.hpp"
+#include "store/entry.hpp"
+#include "store/layout.hpp"
+#include "store/trust.hpp"
+
+#include <system_error>
+
+#include <unistd.h>
+
+namespace syclcache {
+namespace {
+
+/// Tells backup programs to skip the directory: https://bford.info/cachedir/
+constexpr std::string_view cache_tag = "Signature: 8a477f597d28d172789f06886806bc55\n"
+                                       "# This directory is a cache made by syclcache.\n";
+
+// Until adopt() has run, nobody else can get in.
+constexpr mode_t private_directory = 0700;
+constexpr mode_t private_file = 0600;
+
+/// Each retry needs another process to remove the shard within a few microseconds.
+constexpr int max_attempts = 8;
+
+bool holds_entry(const os::Directory& shard, const std::string& name) {
+  const auto file = shard.open_file(name, os::Access::Read);
+  return file && looks_like_entry(*file);
+}
+
+} // namespace
+
+std::optional<Tree> Tree::open(const std::string& root) {
+  const auto root_directory = os::Directory::open(root);
+  auto directory = root_directory ? root_directory->open_directory(tree_name) : std::nullopt;
+  if (!directory) {
+    return std::nullopt;
+  }
+  Tree tree(std::move(*directory), root_directory->file().status());
+  tree.marked_ = tree.has_mark();
+  return tree;
+}
+
+Tree Tree::open_or_create(const std::string& root) {
+  const auto root_directory = os::Directory::open_or_create(root, private_directory);
+  const os::FileStatus root_status = root_directory.file().status();
+  check_trust(root_status, root, StoreAccess::Writable);
+
+  auto directory = root_directory.open_directory(tree_name);
+  const bool created = !directory && root_directory.create_directory(tree_name, private_directory);
+  if (!directory && !(directory = root_directory.open_directory(tree_name))) {
+    throw UnusableRoot(root_directory.path_of(tree_name) + " is not a directory. Move it away.");
+  }
+  Tree tree(std::move(*directory), root_status);
+  if (created) {
+    tree.adopt(tree.directory_.file(), os::FileKind::Directory);
+    tree.write_cache_tag(tree.directory_);
+    // In a root such as the home directory, a tag would keep the user's files out of backups.
+    if (root_directory.names().size() == 1) {
+      tree.write_cache_tag(root_directory);
+    }
+  }
+  check_trust(tree.directory_.file().status(), tree.directory_.path(), StoreAccess::Writable);
+  tree.marked_ = true;
+  return tree;
+}
+
+bool Tree::has_mark() const {
+  if (directory_.status_of(usage_name) || directory_.status_of(counters_name)) {
+    return true;
+  }
+  const auto status = directory_.status_of(cache_tag_name);
+  if (!status || status->kind != os::FileKind::Regular) {
+    return false;
+  }
+  std::string text(cache_tag.size(), '\0');
+  const auto tag = directory_.open_file(cache_tag_name, os::Access::Read);
+  return tag && tag->read_at(text, 0) == text.size() && text == cache_tag;
+}
+
+/// The root's permissions are the one gate. What lies below it is readable for all who get that
+/// far, and in a shared root writable for the group, whatever the umask is.
+void Tree::adopt(const os::File& created, os::FileKind kind) const {
+  const mode_t directory_permissions = is_shared(root_) ? 02775 : 0755;
+  if (::geteuid() == 0 && root_.owner != 0) {
+    // An administrator's maintenance must not leave files that the owner cannot change.
+    created.set_owner(root_.owner, root_.group);
+  }
+  created.set_permissions(directory_permissions & (kind == os::FileKind::Directory ? 07777 : 0666));
+}
+
+std::optional<os::File> Tree::create_file(const os::Directory& parent,
+                                          const std::string& name) const {
+  auto file = parent.create_file(name, private_file);
+  if (file) {
+    adopt(*file, os::FileKind::Regular);
+  }
+  return file;
+}
+
+void Tree::write_cache_tag(const os::Directory& parent) const {
+  try {
+    if (const auto tag = create_file(parent, cache_tag_name)) {
+      tag->write_at(cache_tag, 0);
+    }
+  } catch (const std::system_error& error) {
+    log::debug(error.what());
+  }
+}
+
+std::optional<Shard> Tree::scan(unsigned shard) const {
+  auto directory = directory_.open_directory(shard_name(shard));
+  if (!directory) {
+    return std::nullopt;
+  }
+  Shard found{shard, std::move(*directory)};
+  for (std::string& name : found.directory.names()) {
+    const auto parsed = parse_name(shard, name);
+    const auto status = parsed ? found.directory.status_of(name) : std::nullopt;
+    if (!status || status->kind != os::FileKind::Regular ||
+        (!marked_ && !holds_entry(found.directory, name))) {
+      continue;
+    }
+    if (parsed->kind == ShardFileName::Kind::Entry) {
+      found.entries.push_back({parsed->key, status->size, status->modified});
+    } else {
+      found.work_files.push_back(std::move(name));
+    }
+  }
+  return found;
+}
+
+CreatedFile Tree::create_in_shard(unsigned shard, const std::string& name) const {
+  const std::string directory_name = shard_name(shard);
+  // Eviction removes a shard that it has emptied. That can happen after we have created it or
+  // opened it, up to the moment when our file is in it.
+  for (int attempt = 0; attempt < max_attempts; ++attempt) {
+    const bool created =
+        attempt > 0 && directory_.create_directory(directory_name, private_directory);
+    auto directory = directory_.open_directory(directory_name);
+    if (!directory) {
+      continue;
+    }
+    if (created) {
+      adopt(directory->file(), os::FileKind::Directory);
+    }
+    try {
+      auto file = create_file(*directory, name);
+      return {std::move(*directory), std::move(file)};
+    } catch (const std::system_error& error) {
+      if (error.code().value() != ENOENT && error.code().value() != ESTALE) {
+        throw;
+      }
+    }
+  }
+  throw UnusableRoot(directory_.path_of(directory_name) + " is not a directory. Move it away.");
+}
+
+bool Tree::remove_shard_if_empty(unsigned shard) const {
+  return directory_.try_remove_empty_directory(shard_name(shard));
+}
+
+os::File Tree::open_bookkeeping(const std::string& name) const {
+  for (int attempt = 0; attempt < max_attempts; ++attempt) {
+    const auto status = directory_.status_of(name);
+    if (status && status->kind != os::FileKind::Regular) {
+      if (!directory_.try_remove_empty_directory(name)) {
+        directory_.remove_file(name);
+      }
+    } else if (auto file = status ? directory_.open_file(name, os::Access::ReadWrite)
+                                  : create_file(directory_, name)) {
+      return std::move(*file);
+    }
+  }
+  throw UnusableRoot(directory_.path_of(name) + " keeps vanishing.");
+}
+
+} // namespace syclcache

@@ -1,0 +1,67 @@
+#include "store/usage.hpp"
+
+#include "os/bytes.hpp"
+
+#include <algorithm>
+
+namespace syclcache {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Enough for a queue of writers that each trim a shard. A stopped holder costs each of them this.
+constexpr os::Duration lock_patience = 100ms;
+
+struct Slot {
+  std::uint64_t bytes;
+  std::uint64_t count;
+  std::int64_t oldest;
+  std::uint64_t check;
+
+  std::uint64_t compute_check() const {
+    const Digest digest = Digest::of(bytes_of(*this).substr(0, offsetof(Slot, check)));
+    return ByteReader(bytes_of(digest.bytes)).read<std::uint64_t>();
+  }
+};
+
+} // namespace
+
+ShardUsage usage_of(std::span<const StoredEntry> entries) {
+  ShardUsage usage;
+  for (const StoredEntry& entry : entries) {
+    usage.bytes += disk_size(entry.size);
+    usage.oldest = usage.count++ == 0 ? entry.last_used : std::min(usage.oldest, entry.last_used);
+  }
+  return usage;
+}
+
+UsageTable::UsageTable(const Tree& tree)
+    : file_(tree.open_bookkeeping(usage_name)), lock_(file_, lock_patience) {
+  std::string content(shard_count * sizeof(Slot), '\0');
+  file_.read_at(content, 0);
+  ByteReader reader(content);
+  for (std::optional<ShardUsage>& usage : slots_) {
+    if (const auto slot = reader.read<Slot>(); slot.check == slot.compute_check()) {
+      usage = {slot.bytes, slot.count, os::Time(os::Duration(slot.oldest))};
+    }
+  }
+}
+
+void UsageTable::set(unsigned shard, const ShardUsage& usage) {
+  slots_[shard] = usage;
+  Slot slot{usage.bytes, usage.count, usage.oldest.time_since_epoch().count()};
+  slot.check = slot.compute_check();
+  file_.write_at(bytes_of(slot), shard * sizeof slot);
+}
+
+std::uint64_t UsageTable::estimated_disk_size() const {
+  std::uint64_t size = 0;
+  unsigned known = 0;
+  for (const std::optional<ShardUsage>& usage : slots_) {
+    size += usage ? usage->disk_size() : 0;
+    known += usage ? 1 : 0;
+  }
+  return known == 0 ? 0 : size + size / known * (shard_count - known);
+}
+
+} // namespace syclcache

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "os/directory.hpp"
+#include "os/file_lock.hpp"
+#include "store/tree.hpp"
+
+#include <string>
+
+namespace syclcache {
+
+/// Sixteen digits for this kernel and its view of the shard's file system. A lock says whether its
+/// holder lives only to those with the same tag: NFS and Lustre may keep locks to one host.
+std::string host_tag(const os::Directory& directory);
+
+/// A lease or a temporary file: it is locked while it is in use, and removed afterwards.
+class WorkFile {
+public:
+  WorkFile(os::Directory shard, std::string name, os::File file);
+  WorkFile(const WorkFile&) = delete;
+  WorkFile& operator=(const WorkFile&) = delete;
+  ~WorkFile();
+
+  const os::Directory& shard() const { return shard_; }
+  const std::string& name() const { return name_; }
+  const os::File& file() const { return file_; }
+  bool is_locked() const { return lock_.held(); }
+
+  /// False in a forked child, which must leave its parent's files alone.
+  bool is_ours() const;
+
+private:
+  os::Directory shard_;
+  std::string name_;
+  os::File file_;
+  os::FileLock lock_;
+  pid_t creator_;
+};
+
+/// Whether a work file's owner is known to be dead. `owner_tag` is the host tag that it left.
+bool owner_is_dead(const os::Directory& shard, const os::File& file, std::string_view owner_tag);
+
+/// The shard's work files that nobody will come back for.
+std::vector<std::string> find_litter(const Shard& shard);
+
+void remove_litter(const Shard& shard);
+
+} // namespace syclcache
