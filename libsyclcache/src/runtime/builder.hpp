@@ -1,0 +1,55 @@
+#pragma once
+
+#include "os/buffer.hpp"
+#include "store/entry.hpp"
+
+#include <string>
+#include <vector>
+
+namespace syclcache {
+
+/// What a successful build leaves for the cache.
+struct BuildProduct {
+  Buffer binary;
+  std::vector<std::string> kernels;
+  std::string log;
+};
+
+/// The compiler's side of one request: a driver, ocloc, or a caller's own compiler. It keeps the
+/// program that results, or the error.
+class Builder {
+public:
+  virtual ~Builder() = default;
+
+  /// Makes the program from an entry that has passed its checksums. False if the driver refuses
+  /// the binary.
+  virtual bool load(Entry entry) = 0;
+
+  /// Compiles. False if that fails. An exception reaches the caller of Cache::get_or_build().
+  virtual bool build() = 0;
+
+  /// After a build, and only if the result is going to be stored: on some drivers it is costly.
+  /// Throws, with the reason, if the result must not be stored after all.
+  virtual BuildProduct read_back() = 0;
+};
+
+enum class Outcome {
+  Hit,
+  Built,
+  /// The builder has the error.
+  BuildFailed,
+  /// The mode is require-hit, and nothing was built.
+  Denied,
+};
+
+struct BuildResult {
+  Outcome outcome;
+  /// Whether the writable store now has the result of a build.
+  bool stored = false;
+  /// For people: why the build was denied, or why its result was not stored.
+  std::string reason;
+
+  bool succeeded() const { return outcome == Outcome::Hit || outcome == Outcome::Built; }
+};
+
+} // namespace syclcache

@@ -1,0 +1,134 @@
+#include "runtime/cache.hpp"
+
+#include "config/units.hpp"
+#include "os/log.hpp"
+#include "runtime/resolution.hpp"
+
+namespace syclcache {
+namespace {
+
+/// The driver's own build first. Code from another compiler is used only if the user has asked for
+/// that by precompiling for any driver.
+std::vector<Candidate> precompiled_candidates(const BuildRequest& request,
+                                              const DeviceIdentity& device) {
+  std::vector<Candidate> candidates;
+  if (device.target.empty()) {
+    return candidates;
+  }
+  TargetIdentity target{device.api, device.target, driver_build_number(device.driver_version),
+                        device.settings};
+  if (!target.driver_build.empty() && !device.compiler.empty()) {
+    candidates.push_back({make_key(request, target), device.compiler});
+  }
+  target.driver_build = any_driver;
+  candidates.push_back({make_key(request, target)});
+  return candidates;
+}
+
+std::string why_size_is_excluded(const BuildRequest& request, const Settings& settings) {
+  const std::uint64_t size = image_size(request);
+  if (size < settings.min_image_size) {
+    return concat("an input of ", format_size(size), " is below min_image_size");
+  }
+  if (settings.max_image_size != 0 && size > settings.max_image_size) {
+    return concat("an input of ", format_size(size), " is above max_image_size");
+  }
+  return {};
+}
+
+} // namespace
+
+Cache::Cache(Settings settings) : settings_(std::move(settings)) {
+  stores_.emplace_back(settings_.dir, StoreAccess::Writable);
+  for (const std::string& root : settings_.readonly_dirs) {
+    stores_.emplace_back(root, StoreAccess::ReadOnly);
+  }
+}
+
+Cache::~Cache() {
+  flush_counters();
+}
+
+BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile& device,
+                                Builder& builder) {
+  if (!device.why_uncacheable.empty()) {
+    return build_uncached(device.why_uncacheable, builder);
+  }
+  return resolve({.request = request,
+                  .own = {make_key(request, device.identity)},
+                  .fallbacks = [&] { return precompiled_candidates(request, device.identity); },
+                  .why_not_stored = device.why_not_stored},
+                 builder);
+}
+
+BuildResult Cache::get_or_build(const BuildRequest& request, const TargetIdentity& target,
+                                const std::string& compiler, Builder& builder) {
+  return resolve({.request = request,
+                  .own = {make_key(request, target),
+                          target.driver_build == any_driver ? std::string() : compiler},
+                  .counts_as_use = false},
+                 builder);
+}
+
+BuildResult Cache::resolve(const Plan& plan, Builder& builder) {
+  const std::string excluded = settings_.mode == Mode::Off
+                                   ? "the mode is off"
+                                   : why_size_is_excluded(plan.request, settings_);
+  if (!excluded.empty()) {
+    return build_uncached(excluded, builder);
+  }
+  BuildResult result = Resolution(*this, plan, builder).run();
+  // Beside a build this costs nothing, and a process that is killed later is still counted.
+  if (result.outcome != Outcome::Hit) {
+    flush_counters();
+  }
+  return result;
+}
+
+BuildResult Cache::build_uncached(std::string_view reason, Builder& builder) {
+  tally_.add(Counter::Uncacheable);
+  log::info("uncacheable: ", reason);
+  os::Duration build_time{};
+  BuildResult result = settings_.mode == Mode::RequireHit
+                           ? deny(concat("this build cannot be cached: ", reason))
+                           : run_build(builder, build_time);
+  if (result.outcome == Outcome::Built) {
+    result.reason = reason;
+  }
+  flush_counters();
+  return result;
+}
+
+BuildResult Cache::run_build(Builder& builder, os::Duration& build_time) {
+  tally_.add(Counter::Builds);
+  const os::Stopwatch watch;
+  const bool built = builder.build();
+  build_time = watch.elapsed();
+  tally_.add(Counter::BuildTime, build_time);
+  return {built ? Outcome::Built : Outcome::BuildFailed};
+}
+
+BuildResult Cache::deny(std::string_view reason) {
+  BuildResult result{.outcome = Outcome::Denied,
+                     .reason = concat("syclcache: the mode is require-hit, and ", reason)};
+  log::at(log::Level::Error, result.reason);
+  return result;
+}
+
+bool Cache::may_write() const {
+  return settings_.mode != Mode::Off && settings_.mode != Mode::ReadOnly;
+}
+
+void Cache::flush_counters() noexcept {
+  const Counters counted = tally_.take();
+  if (counted == Counters{} || !may_write() || settings_.dir.empty()) {
+    return;
+  }
+  try {
+    add_to_counters(Tree::open_or_create(settings_.dir), counted);
+  } catch (const std::exception& error) {
+    log::debug("the counters were not saved: ", error.what());
+  }
+}
+
+} // namespace syclcache

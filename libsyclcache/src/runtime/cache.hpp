@@ -1,0 +1,68 @@
+#pragma once
+
+#include "config/settings.hpp"
+#include "key/key.hpp"
+#include "runtime/builder.hpp"
+#include "runtime/tally.hpp"
+#include "store/store.hpp"
+
+#include <deque>
+#include <string>
+
+namespace syclcache {
+
+/// A device, and whether the way its driver is set up allows caching.
+struct DeviceProfile {
+  DeviceIdentity identity;
+  /// If not empty, why its builds must bypass the cache.
+  std::string why_uncacheable;
+  /// If not empty, why it may have hits but its builds must not be stored.
+  std::string why_not_stored;
+};
+
+struct Plan;
+
+/// The one way to get a program built. Any failure of the cache is a miss: only what the builder
+/// throws reaches the caller. It may be shared between threads.
+class Cache {
+public:
+  explicit Cache(Settings settings);
+  Cache(const Cache&) = delete;
+  Cache& operator=(const Cache&) = delete;
+  ~Cache();
+
+  const Settings& settings() const { return settings_; }
+
+  /// For a device that is present. Precompiled entries for its target count too.
+  BuildResult get_or_build(const BuildRequest& request, const DeviceProfile& device,
+                           Builder& builder);
+
+  /// Ahead of time. An entry that a compiler with another build id made is replaced, unless it is
+  /// for any driver. It counts builds and stores, but no hits or misses.
+  BuildResult get_or_build(const BuildRequest& request, const TargetIdentity& target,
+                           const std::string& compiler, Builder& builder);
+
+  /// For a request that has no key. It only builds, and counts and logs that.
+  BuildResult build_uncached(std::string_view reason, Builder& builder);
+
+  /// Adds what was counted to the writable store's counters. Builds and destruction do so too.
+  void flush_counters() noexcept;
+
+  /// For a forked child, whose parent will report what was counted so far.
+  void forget_counters() noexcept { tally_.take(); }
+
+private:
+  friend class Resolution;
+
+  BuildResult resolve(const Plan& plan, Builder& builder);
+  BuildResult run_build(Builder& builder, os::Duration& build_time);
+  static BuildResult deny(std::string_view reason);
+  bool may_write() const;
+
+  Settings settings_;
+  /// The writable one, then the read-only ones.
+  std::deque<Store> stores_;
+  Tally tally_;
+};
+
+} // namespace syclcache

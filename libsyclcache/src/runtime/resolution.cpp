@@ -1,0 +1,206 @@
+#include "runtime/resolution.hpp"
+
+#include "config/units.hpp"
+#include "os/bytes.hpp"
+#include "os/log.hpp"
+#include "os/machine.hpp"
+
+#include <utility>
+
+namespace syclcache {
+namespace {
+
+void log_fields(const Key& key) {
+  if (log::enabled(log::Level::Debug)) {
+    for (const Field& field : decode_fields(key.encoded())) {
+      log::debug("key ", key.digest().hex(), ": ", field.name, " = ", field.value);
+    }
+  }
+}
+
+} // namespace
+
+BuildResult Resolution::run() {
+  const Mode mode = cache_.settings_.mode;
+  if (mode != Mode::Rebuild && look_everywhere()) {
+    return {Outcome::Hit};
+  }
+  if (mode != Mode::RequireHit) {
+    prepare_to_store();
+  }
+  // Whoever had the lease before us, or has just given it up, may have stored the entry.
+  if (tree_ && mode != Mode::Rebuild && look_in(cache_.stores_.front(), plan_.own)) {
+    return {Outcome::Hit};
+  }
+
+  const std::string name = plan_.own.key.digest().hex();
+  if (plan_.counts_as_use) {
+    cache_.tally_.add(Counter::Misses);
+  }
+  log::info("miss ", name);
+  log_fields(plan_.own.key);
+  if (mode == Mode::RequireHit) {
+    return Cache::deny(concat("the cache has no usable entry ", name));
+  }
+
+  os::Duration build_time{};
+  BuildResult result = cache_.run_build(builder_, build_time);
+  if (result.outcome == Outcome::Built) {
+    write_back(build_time, result);
+  }
+  return result;
+}
+
+bool Resolution::look_everywhere() {
+  const auto in_any_store = [this](const Candidate& candidate) {
+    for (const Store& store : cache_.stores_) {
+      if (look_in(store, candidate)) {
+        return true;
+      }
+    }
+    return false;
+  };
+  if (in_any_store(plan_.own)) {
+    return true;
+  }
+  for (const Candidate& fallback : plan_.fallbacks ? plan_.fallbacks() : std::vector<Candidate>()) {
+    if (in_any_store(fallback)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Resolution::is_own_entry(const Store& store, const Candidate& candidate) const {
+  return &store == &cache_.stores_.front() && &candidate == &plan_.own;
+}
+
+std::optional<Entry> Resolution::read(const Store& store, const Candidate& candidate) {
+  const Digest& key = candidate.key.digest();
+  const bool own = is_own_entry(store, candidate);
+  // The second look must not count the same trouble again.
+  const bool known = own && found_unusable_;
+  try {
+    auto entry = store.find(candidate.key, &store == &cache_.stores_.front() && cache_.may_write());
+    if (!entry || candidate.compiler.empty() || entry->details.compiler == candidate.compiler) {
+      return entry;
+    }
+    log::info("entry ", key.hex(), " was precompiled by the compiler with build id ",
+              entry->details.compiler, ", not ", candidate.compiler);
+  } catch (const FormatError& error) {
+    if (!known) {
+      cache_.tally_.add(Counter::Corrupt);
+      log::warning("entry ", key.hex(), " in ", store.root(), " is damaged: ", error.what());
+    }
+  } catch (const std::exception& error) {
+    if (!known) {
+      cache_.tally_.add(Counter::Errors);
+      log::warning(error.what());
+    }
+  }
+  found_unusable_ |= own;
+  return std::nullopt;
+}
+
+bool Resolution::look_in(const Store& store, const Candidate& candidate) {
+  const os::Stopwatch watch;
+  std::optional<Entry> entry = read(store, candidate);
+  const bool own = is_own_entry(store, candidate);
+  if (!entry || (own && found_refused_ && !entry->details.replaces_refused)) {
+    return false;
+  }
+  // Those who wait need not wait for our load as well.
+  lease_.reset();
+
+  const os::Duration build_time = entry->details.build_time;
+  const bool refused_before = entry->details.replaces_refused;
+  if (builder_.load(std::move(*entry))) {
+    if (plan_.counts_as_use) {
+      cache_.tally_.add(Counter::Hits);
+      cache_.tally_.add(Counter::TimeSaved, build_time - watch.elapsed());
+    }
+    if (log::enabled(log::Level::Info)) {
+      log::info("hit ", candidate.key.digest().hex(), " in ", store.root());
+    }
+    return true;
+  }
+
+  cache_.tally_.add(Counter::Rejected);
+  log::warning("the driver refused entry ", candidate.key.digest().hex(), " in ", store.root());
+  if (own) {
+    found_unusable_ = found_refused_ = true;
+    // One replacement can mend a bad binary. A driver that refuses that too refuses them all.
+    if (refused_before) {
+      why_not_stored_ = "the driver refuses the binaries that it makes for this program";
+    }
+  }
+  return false;
+}
+
+void Resolution::prepare_to_store() {
+  const Settings& settings = cache_.settings_;
+  if (!cache_.may_write()) {
+    why_not_stored_ = concat("the mode is ", name_of(settings.mode));
+  }
+  if (!why_not_stored_.empty()) {
+    return;
+  }
+  try {
+    check_root(settings.dir, StoreAccess::Writable);
+    tree_ = Tree::open_or_create(settings.dir);
+    if (settings.mode != Mode::Rebuild) {
+      lease_ = Lease::acquire(*tree_, plan_.own.key.digest(),
+                              {settings.lease_wait, settings.lease_takeover});
+    }
+  } catch (const std::exception& error) {
+    if (tree_) {
+      log::debug("building without a lease: ", error.what());
+    } else {
+      why_not_stored_ = error.what();
+    }
+  }
+}
+
+void Resolution::write_back(os::Duration build_time, BuildResult& result) {
+  const Key& key = plan_.own.key;
+  const Settings& settings = cache_.settings_;
+  result.reason = why_not_stored_;
+  try {
+    const BuildProduct product = result.reason.empty() ? builder_.read_back() : BuildProduct{};
+    if (result.reason.empty() && product.binary.empty()) {
+      result.reason = "the driver gave an empty binary";
+    }
+    if (result.reason.empty()) {
+      const EntryDetails details{os::now(),     build_time,         product.kernels,
+                                 product.log,   os::program_name(), plan_.own.compiler,
+                                 found_refused_};
+      const std::string entry =
+          encode_entry(key, details, product.binary.view(), record_request(plan_.request));
+      const bool replace = found_unusable_ || settings.mode == Mode::Rebuild;
+      const auto [publication, evictions] =
+          publish(*tree_, key.digest(), entry, replace ? Existing::Replace : Existing::Keep,
+                  settings.max_size);
+      cache_.tally_.add(Counter::Evictions, evictions);
+      if (publication == Publication::Stored) {
+        cache_.tally_.add(Counter::Stores);
+        log::info("stored ", key.digest().hex(), ": ", format_size(entry.size()), ", built in ",
+                  format_duration(build_time));
+      } else if (publication == Publication::TooLarge) {
+        cache_.tally_.add(Counter::TooLarge);
+        result.reason =
+            concat("an entry of ", format_size(entry.size()), " does not fit the size limit of ",
+                   format_size(settings.max_size), ". Raise SYCLCACHE_MAX_SIZE.");
+      }
+    }
+  } catch (const std::exception& error) {
+    cache_.tally_.add(Counter::Errors);
+    result.reason = error.what();
+  }
+  result.stored = result.reason.empty();
+  if (!result.stored) {
+    log::at(cache_.may_write() ? log::Level::Warning : log::Level::Info, "not stored ",
+            key.digest().hex(), ": ", result.reason);
+  }
+}
+
+} // namespace syclcache

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "runtime/cache.hpp"
+#include "store/lease.hpp"
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace syclcache {
+
+/// A key under which an answer may be found.
+struct Candidate {
+  Key key;
+  /// If not empty, only an entry that records this compiler will do.
+  std::string compiler;
+};
+
+/// Where to look for a request's result, and where to put it.
+struct Plan {
+  const BuildRequest& request;
+  /// Looked up first, and where a build is stored.
+  Candidate own;
+  /// Looked up next, in order. A function, since a hit should not pay for making their keys.
+  std::function<std::vector<Candidate>()> fallbacks;
+  std::string why_not_stored;
+  /// Filling the cache ahead of time is not use of it.
+  bool counts_as_use = true;
+};
+
+/// One request on its way: look up, take the lease, look again, build, write back.
+class Resolution {
+public:
+  Resolution(Cache& cache, const Plan& plan, Builder& builder)
+      : cache_(cache), plan_(plan), builder_(builder), why_not_stored_(plan.why_not_stored) {}
+
+  BuildResult run();
+
+private:
+  bool look_everywhere();
+  bool look_in(const Store& store, const Candidate& candidate);
+  std::optional<Entry> read(const Store& store, const Candidate& candidate);
+  void prepare_to_store();
+  void write_back(os::Duration build_time, BuildResult& result);
+  bool is_own_entry(const Store& store, const Candidate& candidate) const;
+
+  Cache& cache_;
+  const Plan& plan_;
+  Builder& builder_;
+  std::string why_not_stored_;
+
+  /// What is wrong with the entry in our own place, if there is one.
+  bool found_unusable_ = false;
+  bool found_refused_ = false;
+
+  std::optional<Tree> tree_;
+  std::unique_ptr<Lease> lease_;
+};
+
+} // namespace syclcache
