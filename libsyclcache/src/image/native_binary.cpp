@@ -1,0 +1,155 @@
+#include "image/native_binary.hpp"
+
+#include "image/c_string.hpp"
+#include "os/bytes.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include <elf.h>
+
+namespace syclcache {
+namespace {
+
+constexpr Elf64_Half machine_intel_gpu = 205;
+constexpr Elf64_Half type_early_zebin = 0xff12;
+constexpr Elf64_Half type_container = 0xff04;
+
+constexpr Elf64_Word container_llvm_section = 0xff000003;
+constexpr Elf64_Word container_code_section = 0xff000005;
+/// In both formats.
+constexpr Elf64_Word spirv_section = 0xff000009;
+
+/// The compiler puts functions that several kernels share into a kernel of this name.
+constexpr std::string_view placeholder_kernel = "Intel_Symbol_Table_Void_Program";
+
+/// Keeps the work linear when many sections claim one long name. Mangled names reach tens of KiB.
+constexpr std::size_t name_allowance = std::size_t{1} << 20;
+
+struct Section {
+  Elf64_Word type;
+  Elf64_Word name_offset;
+  /// Where the type lies in the file.
+  std::size_t type_offset;
+  std::string_view data;
+};
+
+/// Has no sections if the binary is not one of the two formats.
+struct GpuBinary {
+  bool is_container = false;
+  std::vector<Section> sections;
+  std::string_view section_names;
+};
+
+template <class FileHeader, class SectionHeader>
+GpuBinary parse_as(std::string_view bytes) {
+  const auto file = ByteReader(bytes).read<FileHeader>();
+  GpuBinary binary{.is_container = file.e_type == type_container};
+  const bool is_zebin = file.e_type == type_early_zebin ||
+                        (file.e_type == ET_REL && file.e_machine == machine_intel_gpu);
+  if (!is_zebin && !binary.is_container) {
+    return binary;
+  }
+  if (file.e_shentsize != sizeof(SectionHeader)) {
+    throw FormatError("the binary's section headers have a wrong size");
+  }
+  ByteReader table = ByteReader(bytes).skip(file.e_shoff);
+  for (std::size_t index = 0; index < file.e_shnum; ++index) {
+    const std::size_t offset = bytes.size() - table.remaining();
+    const auto section = table.read<SectionHeader>();
+    const bool has_data = section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS;
+    binary.sections.push_back(
+        {section.sh_type, section.sh_name, offset + offsetof(SectionHeader, sh_type),
+         has_data ? ByteReader(bytes).skip(section.sh_offset).take(section.sh_size)
+                  : std::string_view()});
+    if (index == file.e_shstrndx) {
+      binary.section_names = binary.sections.back().data;
+    }
+  }
+  return binary;
+}
+
+GpuBinary parse(std::string_view bytes) {
+  if (bytes.size() < EI_NIDENT || !bytes.starts_with(ELFMAG)) {
+    return {};
+  }
+  return bytes[EI_CLASS] == ELFCLASS32 ? parse_as<Elf32_Ehdr, Elf32_Shdr>(bytes)
+                                       : parse_as<Elf64_Ehdr, Elf64_Shdr>(bytes);
+}
+
+std::vector<std::string> zebin_kernel_names(const GpuBinary& binary, std::size_t name_budget) {
+  constexpr std::string_view prefix = ".text.";
+  std::vector<std::string> names;
+  for (const Section& section : binary.sections) {
+    if (section.type != SHT_PROGBITS) {
+      continue;
+    }
+    const auto name = c_string_at(ByteReader(binary.section_names).skip(section.name_offset));
+    if (name.size() > name_budget) {
+      throw FormatError("the binary's section names overlap");
+    }
+    name_budget -= name.size();
+    if (name.starts_with(prefix)) {
+      names.emplace_back(name.substr(prefix.size()));
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> patch_token_kernel_names(std::string_view code) {
+  struct ProgramHeader {
+    std::uint32_t magic, version, device, pointer_size, kernel_count, stepping, patches_size;
+  };
+  struct KernelHeader {
+    std::uint32_t checksum, hash[2], name_size, patches_size, heap_sizes[4], unpadded_size;
+  };
+  std::vector<std::string> names;
+  if (!code.starts_with("CTNI")) {
+    return names;
+  }
+  ByteReader reader(code);
+  const auto program = reader.read<ProgramHeader>();
+  reader.skip(program.patches_size);
+  for (std::uint32_t index = 0; index < program.kernel_count; ++index) {
+    const auto kernel = reader.read<KernelHeader>();
+    const std::string_view padded_name = reader.take(kernel.name_size);
+    names.emplace_back(padded_name.substr(0, padded_name.find('\0')));
+    for (const std::uint32_t size : kernel.heap_sizes) {
+      reader.skip(size);
+    }
+    reader.skip(kernel.patches_size);
+  }
+  return names;
+}
+
+} // namespace
+
+void drop_embedded_ir(std::span<char> binary) {
+  const GpuBinary parsed = parse({binary.data(), binary.size()});
+  for (const Section& section : parsed.sections) {
+    if (section.type == spirv_section ||
+        (parsed.is_container && section.type == container_llvm_section)) {
+      std::fill_n(binary.begin() + (section.data.data() - binary.data()), section.data.size(), 0);
+      bytes_of(Elf64_Word{SHT_NULL}).copy(&binary[section.type_offset], sizeof(Elf64_Word));
+    }
+  }
+}
+
+std::vector<std::string> native_kernel_names(std::string_view binary) {
+  const GpuBinary parsed = parse(binary);
+  std::vector<std::string> names;
+  if (parsed.is_container) {
+    const auto code =
+        std::find_if(parsed.sections.begin(), parsed.sections.end(),
+                     [](const Section& section) { return section.type == container_code_section; });
+    if (code != parsed.sections.end()) {
+      names = patch_token_kernel_names(code->data);
+    }
+  } else {
+    names = zebin_kernel_names(parsed, binary.size() + name_allowance);
+  }
+  std::erase(names, placeholder_kernel);
+  return names;
+}
+
+} // namespace syclcache

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The binaries of Intel's GPU driver: zebin, and the older container around "patch tokens". One of
+// these that is malformed is a FormatError; other drivers' binaries are not looked into.
+namespace syclcache {
+
+/// Blanks the intermediate code that the binary was compiled from. A driver that dislikes a binary
+/// compiles that code again, possibly with default specialization constants, and reports success.
+/// Without it, the driver has to refuse. Nothing is changed if this throws.
+void drop_embedded_ir(std::span<char> binary);
+
+/// In the binary's order; none for other drivers' binaries.
+std::vector<std::string> native_kernel_names(std::string_view binary);
+
+} // namespace syclcache

@@ -1,0 +1,178 @@
+#include "image/spirv.hpp"
+
+#include "image/c_string.hpp"
+#include "os/bytes.hpp"
+
+#include <spirv/unified1/spirv.hpp11>
+
+#include <set>
+
+namespace syclcache {
+namespace {
+
+using Word = std::uint32_t;
+
+/// Magic number, version, generator, bound, and a reserved word.
+constexpr std::size_t header_size = 5 * sizeof(Word);
+
+/// Calls `visit(opcode, operands)` for each instruction before the first function.
+template <class Visit>
+void for_each_declaration(std::string_view spirv, Visit visit) {
+  if (!is_spirv(spirv)) {
+    throw FormatError("the data is not SPIR-V");
+  }
+  ByteReader reader(spirv.substr(header_size));
+  while (!reader.at_end()) {
+    const auto first = reader.read<Word>();
+    const auto opcode = static_cast<spv::Op>(first & spv::OpCodeMask);
+    const std::size_t words = first >> spv::WordCountShift;
+    if (words == 0) {
+      throw FormatError("a SPIR-V instruction has a length of zero");
+    }
+    if (opcode == spv::Op::OpFunction) {
+      return;
+    }
+    visit(opcode, ByteReader(reader.take((words - 1) * sizeof(Word))));
+  }
+}
+
+/// Relies on the order that SPIR-V prescribes: decorations, then types, then constants.
+class ConstantCollector {
+public:
+  void visit(spv::Op opcode, ByteReader operands) {
+    using enum spv::Op;
+    switch (opcode) {
+    case OpDecorate:
+      if (const auto target = operands.read<Word>();
+          operands.read<spv::Decoration>() == spv::Decoration::SpecId) {
+        decorate(target, operands.read<Word>());
+      }
+      break;
+    case OpGroupDecorate:
+      if (const auto group = spec_ids_.find(operands.read<Word>()); group != spec_ids_.end()) {
+        while (!operands.at_end()) {
+          decorate(operands.read<Word>(), group->second);
+        }
+      }
+      break;
+    case OpTypeInt:
+    case OpTypeFloat: {
+      ConstantDeclaration& type = types_[operands.read<Word>()];
+      type.kind = opcode == OpTypeInt ? ScalarKind::Integer : ScalarKind::Float;
+      const auto bits = operands.read<Word>();
+      type.size = bits % 8 == 0 ? bits / 8 : 0;
+      break;
+    }
+    case OpSpecConstantTrue:
+    case OpSpecConstantFalse:
+      declare(operands.skip(sizeof(Word)).read<Word>(),
+              {ScalarKind::Bool, 1, std::string(1, opcode == OpSpecConstantTrue ? '\1' : '\0')});
+      break;
+    case OpSpecConstant: {
+      ConstantDeclaration constant = types_[operands.read<Word>()];
+      const auto result = operands.read<Word>();
+      constant.default_value = operands.take(constant.size);
+      declare(result, constant);
+      break;
+    }
+    default:
+      break;
+    }
+  }
+
+  std::map<Word, ConstantDeclaration> finish() {
+    for (const Word id : unclear_) {
+      constants_.erase(id);
+    }
+    return std::move(constants_);
+  }
+
+private:
+  void decorate(Word target, Word spec_id) {
+    if (const Word earlier = spec_ids_.emplace(target, spec_id).first->second; earlier != spec_id) {
+      unclear_.insert({earlier, spec_id});
+    }
+  }
+
+  void declare(Word result, const ConstantDeclaration& constant) {
+    const auto spec_id = spec_ids_.find(result);
+    if (spec_id == spec_ids_.end()) {
+      return;
+    }
+    ConstantDeclaration& known = constants_.emplace(spec_id->second, constant).first->second;
+    if (constant.size == 0 || known.size != constant.size || known.kind != constant.kind) {
+      unclear_.insert(spec_id->second);
+    } else if (known.default_value != constant.default_value) {
+      known.default_value.reset();
+    }
+  }
+
+  /// By the id of an instruction's result.
+  std::map<Word, Word> spec_ids_;
+  std::map<Word, ConstantDeclaration> types_;
+
+  /// By SpecId.
+  std::map<Word, ConstantDeclaration> constants_;
+  std::set<Word> unclear_;
+};
+
+} // namespace
+
+bool is_spirv(std::string_view bytes) {
+  return bytes.size() >= header_size && ByteReader(bytes).read<Word>() == spv::MagicNumber;
+}
+
+std::vector<std::string> spirv_kernel_names(std::string_view spirv) {
+  std::vector<std::string> names;
+  for_each_declaration(spirv, [&names](spv::Op opcode, ByteReader operands) {
+    if (opcode == spv::Op::OpEntryPoint &&
+        operands.read<spv::ExecutionModel>() == spv::ExecutionModel::Kernel) {
+      names.emplace_back(c_string_at(operands.skip(sizeof(Word))));
+    }
+  });
+  return names;
+}
+
+std::map<std::uint32_t, ConstantDeclaration> spirv_constants(std::string_view spirv) {
+  ConstantCollector collector;
+  for_each_declaration(
+      spirv, [&](spv::Op opcode, ByteReader operands) { collector.visit(opcode, operands); });
+  return collector.finish();
+}
+
+Constants spirv_default_constants(std::string_view spirv) {
+  Constants defaults;
+  for (auto& [id, constant] : spirv_constants(spirv)) {
+    if (constant.default_value) {
+      defaults.emplace(id, std::move(*constant.default_value));
+    }
+  }
+  return defaults;
+}
+
+Constants canonical_constants(std::string_view spirv, Constants given) {
+  if (given.empty()) {
+    return given;
+  }
+  std::map<std::uint32_t, ConstantDeclaration> declared;
+  try {
+    declared = spirv_constants(spirv);
+  } catch (const FormatError&) {
+    return given;
+  }
+  for (const auto& [id, constant] : declared) {
+    const auto value = given.find(id);
+    if (value == given.end() || value->second.size() != constant.size) {
+      continue;
+    }
+    if (constant.kind == ScalarKind::Bool && value->second[0] != '\0') {
+      value->second[0] = '\1';
+    }
+    if (value->second == constant.default_value) {
+      given.erase(value);
+    }
+  }
+  return given;
+}
+
+} // namespace syclcache

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace syclcache {
+
+/// An architecture of Intel GPUs. Its revisions are one target.
+struct Target {
+  /// As DPC++ spells it: "intel_gpu_pvc".
+  std::string_view name;
+  /// Other names, from DPC++ and ocloc, without "intel_gpu_" and separated by spaces.
+  std::string_view aliases;
+  /// That of the revision that is sold, packed as drivers report it.
+  std::uint32_t ip_version;
+  /// For an ocloc that does not know the IP version.
+  std::string_view ocloc_name;
+  /// Hexadecimal ids and ranges, separated by spaces.
+  std::string_view pci_ids;
+};
+
+/// Oldest first.
+std::span<const Target> all_targets();
+
+/// Null if the device is unknown. Old drivers report no IP version, or one in another encoding;
+/// then the PCI device id decides.
+const Target* target_of_device(std::uint32_t ip_version, std::uint32_t pci_id);
+
+/// "12.60.7".
+std::string dotted_ip_version(std::uint32_t ip_version);
+
+/// Accepts a name or an alias with or without "intel_gpu_", in either case and with '-' for '_', or
+/// an IP version. Throws std::invalid_argument with a suggestion, or with what is accepted.
+const Target& parse_target(std::string_view text);
+
+} // namespace syclcache
