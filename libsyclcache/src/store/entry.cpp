@@ -10,7 +10,7 @@
 // Format version 1. Integers are little-endian, and nothing is padded.
 //
 //   entry   := header key details binary inputs
-//   header  := the 120 bytes of Header, below
+//   header  := the 120 bytes of FileHeader, below
 //   key     := fields (key/fields.hpp); their digest is the entry's name
 //   details := fields; see encode_details(). A reader skips names that it does not know
 //   binary  := what the driver loads; never empty
@@ -24,7 +24,7 @@ namespace {
 constexpr std::string_view magic = "\x89SYCLC\r\n";
 constexpr std::uint32_t format_version = 1;
 
-struct Header {
+struct FileHeader {
   std::array<char, magic.size()> signature;
   std::uint32_t version;
   std::uint32_t key_size;
@@ -38,20 +38,20 @@ struct Header {
   Digest header_digest;
 
   Digest compute_digest() const {
-    return Digest::of(bytes_of(*this).substr(0, offsetof(Header, header_digest)));
+    return Digest::of(bytes_of(*this).substr(0, offsetof(FileHeader, header_digest)));
   }
-  std::uint64_t details_offset() const { return sizeof(Header) + key_size; }
+  std::uint64_t details_offset() const { return sizeof(FileHeader) + key_size; }
   std::uint64_t binary_offset() const { return details_offset() + details_size; }
   std::uint64_t inputs_offset() const { return binary_offset() + binary_size; }
   std::uint64_t file_size() const { return inputs_offset() + inputs_size; }
 };
-static_assert(sizeof(Header) == 120);
+static_assert(sizeof(FileHeader) == 120);
 
 // Both are far above anything that a driver makes, and bound what a reader allocates.
 constexpr std::uint64_t max_text_size = std::uint64_t{64} << 20;
 constexpr std::uint64_t max_code_size = std::uint64_t{4} << 30;
 
-bool sizes_are_possible(const Header& header) {
+bool sizes_are_possible(const FileHeader& header) {
   return header.key_size <= max_text_size && header.details_size <= max_text_size &&
          header.binary_size > 0 && header.binary_size <= max_code_size &&
          header.inputs_size <= max_code_size;
@@ -112,10 +112,10 @@ class Reader {
 public:
   Reader(const os::File& file, std::uint64_t size, const Digest& key) : file_(file) {
     first_size_ = file.read_at({first_.data(), std::min<std::uint64_t>(size, first_.size())}, 0);
-    if (first_size_ < sizeof(Header)) {
+    if (first_size_ < sizeof(FileHeader)) {
       throw FormatError(size == 0 ? "the file is empty" : "the file ends inside its header");
     }
-    header_ = ByteReader({first_.data(), first_size_}).read<Header>();
+    header_ = ByteReader({first_.data(), first_size_}).read<FileHeader>();
     if (bytes_of(header_.signature) != magic) {
       throw FormatError("the file does not start as an entry does");
     }
@@ -137,7 +137,7 @@ public:
     }
   }
 
-  const Header& header() const { return header_; }
+  const FileHeader& header() const { return header_; }
 
   /// Reads again nothing that came with the header.
   void read(std::span<char> bytes, std::uint64_t offset) const {
@@ -163,7 +163,8 @@ public:
   }
 
   EntrySummary read_summary() const {
-    const Buffer key = read_section(sizeof(Header), header_.key_size, header_.key_digest, "key");
+    const Buffer key =
+        read_section(sizeof(FileHeader), header_.key_size, header_.key_digest, "key");
     const Buffer details = read_section(header_.details_offset(), header_.details_size,
                                         header_.details_digest, "details");
     return {decode_fields(key.view()), decode_details(details.view()), header_.binary_size,
@@ -175,7 +176,7 @@ private:
   /// One page holds the header, key and details of most entries, so a listing reads no more.
   std::array<char, 4096> first_;
   std::size_t first_size_ = 0;
-  Header header_{};
+  FileHeader header_{};
 };
 
 } // namespace
@@ -184,16 +185,16 @@ std::string encode_entry(const Key& key, const EntryDetails& details, std::strin
                          std::string_view recorded_inputs) {
   const std::string encoded_details = encode_details(details);
   const std::string inputs = recorded_inputs.empty() ? std::string() : compress(recorded_inputs);
-  Header header{.version = format_version,
-                .key_size = static_cast<std::uint32_t>(
-                    std::min<std::uint64_t>(key.encoded().size(), UINT32_MAX)),
-                .details_size = encoded_details.size(),
-                .binary_size = binary.size(),
-                .inputs_size = inputs.size(),
-                .key_digest = key.digest(),
-                .details_digest = Digest::of(encoded_details),
-                .binary_digest = Digest::of(binary),
-                .inputs_digest = Digest::of(inputs)};
+  FileHeader header{.version = format_version,
+                    .key_size = static_cast<std::uint32_t>(
+                        std::min<std::uint64_t>(key.encoded().size(), UINT32_MAX)),
+                    .details_size = encoded_details.size(),
+                    .binary_size = binary.size(),
+                    .inputs_size = inputs.size(),
+                    .key_digest = key.digest(),
+                    .details_digest = Digest::of(encoded_details),
+                    .binary_digest = Digest::of(binary),
+                    .inputs_digest = Digest::of(inputs)};
   magic.copy(header.signature.data(), magic.size());
   header.header_digest = header.compute_digest();
   if (!sizes_are_possible(header) || recorded_inputs.size() > max_code_size) {
@@ -208,13 +209,13 @@ std::string encode_entry(const Key& key, const EntryDetails& details, std::strin
 
 Entry read_entry(const os::File& file, std::uint64_t size, const Key& key) {
   const Reader reader(file, size, key.digest());
-  const Header& header = reader.header();
+  const FileHeader& header = reader.header();
 
   // One buffer takes all three sections, shifted so that the binary is aligned.
   constexpr std::size_t alignment = alignof(std::max_align_t);
   const std::size_t shift = alignment - (header.key_size + header.details_size) % alignment;
-  Entry entry{.storage = Buffer(shift + header.inputs_offset() - sizeof(Header))};
-  reader.read(entry.storage.span().subspan(shift), sizeof(Header));
+  Entry entry{.storage = Buffer(shift + header.inputs_offset() - sizeof(FileHeader))};
+  reader.read(entry.storage.span().subspan(shift), sizeof(FileHeader));
 
   ByteReader sections(entry.storage.view().substr(shift));
   if (sections.take(header.key_size) != key.encoded()) {
@@ -237,7 +238,7 @@ std::string read_recorded_inputs(const os::File& file, std::uint64_t size, const
 
 void verify_entry(const os::File& file, std::uint64_t size, const Digest& key) {
   const Reader reader(file, size, key);
-  const Header& header = reader.header();
+  const FileHeader& header = reader.header();
   reader.read_summary();
   reader.read_section(header.binary_offset(), header.binary_size, header.binary_digest, "binary");
   reader.read_inputs();

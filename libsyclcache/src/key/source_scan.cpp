@@ -1,0 +1,198 @@
+#include "key/source_scan.hpp"
+
+#include "key/options.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+
+namespace syclcache {
+namespace {
+
+constexpr std::string_view blanks = " \t\f\v";
+constexpr std::string_view line_ends = "\r\n";
+constexpr auto npos = std::string_view::npos;
+
+bool is_digit(char next) {
+  return next >= '0' && next <= '9';
+}
+
+bool is_word_character(char next) {
+  return is_digit(next) || ((next | 0x20) >= 'a' && (next | 0x20) <= 'z') || next == '_';
+}
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+/// Joins continued lines, as a compiler does first. Clang allows blanks after the backslash.
+std::string splice_lines(std::string_view source) {
+  std::string spliced;
+  spliced.reserve(source.size());
+  for (std::size_t slash = source.find('\\'); slash != npos; slash = source.find('\\')) {
+    const std::string_view after =
+        source.substr(std::min(source.find_first_not_of(blanks, slash + 1), source.size()));
+    if (after.empty() || line_ends.find(after.front()) == npos) {
+      spliced += source.substr(0, slash + 1);
+      source.remove_prefix(slash + 1);
+    } else {
+      spliced += source.substr(0, slash);
+      source = after.substr(after.starts_with("\r\n") || after.starts_with("\n\r") ? 2 : 1);
+    }
+  }
+  return spliced += source;
+}
+
+/// Just enough of a preprocessor's lexer to tell code from comments and literals.
+class Scanner {
+public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  SourceDependencies run() {
+    while (!rest_.empty() && found_.why_untracked.empty()) {
+      const char next = rest_.front();
+      if (is_word_character(next)) {
+        examine_word(take_word());
+      } else if (next == '"' || next == '\'') {
+        skip_literal();
+      } else if (next == '#' || rest_.starts_with("%:")) {
+        // Where on its line it stands is not checked: seeing a directive too many does no harm.
+        rest_.remove_prefix(next == '#' ? 1 : 2);
+        examine_directive();
+      } else if (next != '/' || !skip_comment()) {
+        rest_.remove_prefix(1);
+      }
+    }
+    return std::move(found_);
+  }
+
+private:
+  void skip_to(std::size_t position) { rest_.remove_prefix(std::min(position, rest_.size())); }
+
+  bool skip_comment() {
+    if (rest_.starts_with("//")) {
+      skip_to(rest_.find_first_of(line_ends));
+    } else if (rest_.starts_with("/*")) {
+      skip_to(std::min(rest_.find("*/", 2), rest_.size()) + 2);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void skip_blanks() {
+    do {
+      skip_to(rest_.find_first_not_of(blanks));
+    } while (skip_comment());
+  }
+
+  /// One that is not closed ends with its line, as the apostrophe in "#error don't" does.
+  void skip_literal() {
+    const char quote = rest_.front();
+    std::size_t end = 1;
+    while (end < rest_.size() && rest_[end] != quote && rest_[end] != '\n' && rest_[end] != '\r') {
+      end += rest_[end] == '\\' ? 2 : 1;
+    }
+    if (rest_.substr(0, end).find(".incbin") != npos) {
+      found_.why_untracked = "its inline assembly reads a file";
+    }
+    skip_to(end + 1);
+  }
+
+  std::string_view take_word() {
+    const auto end = std::find_if_not(rest_.begin(), rest_.end(), is_word_character);
+    const std::string_view word(rest_.begin(), end);
+    rest_.remove_prefix(word.size());
+    return word;
+  }
+
+  void examine_word(std::string_view word) {
+    // Whether these two are tokens depends on the language, and with it where comments begin.
+    if (rest_.starts_with('"') && is_one_of(word, {"R", "LR", "uR", "UR", "u8R"})) {
+      found_.why_untracked = "it has a raw string literal";
+    } else if (rest_.starts_with('\'') && is_digit(word.front()) &&
+               rest_.substr(0, rest_.find_first_of(line_ends)).find("/*") != npos) {
+      found_.why_untracked = "it has a digit separator before a comment";
+    } else if (!word.starts_with("__")) {
+      return;
+    } else if (is_one_of(word, {"__TIME__", "__DATE__", "__TIMESTAMP__", "__has_embed"})) {
+      found_.why_untracked = concat("it uses ", word);
+    } else if (is_one_of(word, {"__FILE__", "__BASE_FILE__", "__builtin_FILE"})) {
+      found_.uses_own_path = true;
+    } else if (is_one_of(word, {"__has_include", "__has_include_next"})) {
+      examine_probe(word);
+    }
+  }
+
+  void examine_probe(std::string_view word) {
+    skip_blanks();
+    if (rest_.starts_with('(')) {
+      rest_.remove_prefix(1);
+      take_header_name(word);
+    } else if (in_definition_ >= rest_.data()) {
+      found_.why_untracked = concat("it gives ", word, " another name");
+    }
+  }
+
+  void examine_directive() {
+    skip_blanks();
+    const std::string_view name = take_word();
+    if (is_one_of(name, {"include", "include_next", "import", "__include_macros"})) {
+      take_header_name(concat('#', name));
+    } else if (name == "embed") {
+      found_.why_untracked = "it uses #embed";
+    } else if (name == "define") {
+      in_definition_ = rest_.data() + std::min(rest_.find_first_of(line_ends), rest_.size());
+    } else if (!name.empty()) {
+      examine_word(name);
+    }
+  }
+
+  void take_header_name(std::string_view construct) {
+    skip_blanks();
+    const std::size_t end = rest_.starts_with('"')   ? rest_.find_first_of("\"\r\n", 1)
+                            : rest_.starts_with('<') ? rest_.find_first_of(">\r\n", 1)
+                                                     : npos;
+    if (end == npos || line_ends.find(rest_[end]) != npos) {
+      found_.why_untracked = concat("it has a computed ", construct);
+      return;
+    }
+    found_.includes.emplace_back(rest_.substr(1, end - 1));
+    skip_to(end + 1);
+  }
+
+  std::string_view rest_;
+  /// The end of the latest #define's line.
+  const char* in_definition_ = rest_.data();
+  SourceDependencies found_;
+};
+
+} // namespace
+
+SourceDependencies scan_source(std::string_view source) {
+  // Some drivers' compilers replace trigraphs and some do not.
+  if (source.find("?\?=") != npos || source.find("?\?/") != npos) {
+    return {.why_untracked = "it has a trigraph"};
+  }
+  const std::string spliced = splice_lines(source);
+  return Scanner(spliced).run();
+}
+
+std::string why_source_is_untracked(std::string_view source, std::string_view options) {
+  for (const std::string& token : option_tokens(options)) {
+    if (token.starts_with("-i") && !token.starts_with("-igc")) {
+      return concat("the option ", token, " reads other files");
+    }
+  }
+  for (const std::string_view text : {source, options}) {
+    const SourceDependencies found = scan_source(text);
+    if (!found.why_untracked.empty()) {
+      return found.why_untracked;
+    }
+    if (!found.includes.empty()) {
+      return concat("it includes ", found.includes.front());
+    }
+  }
+  return {};
+}
+
+} // namespace syclcache
