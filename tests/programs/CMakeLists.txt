@@ -5,7 +5,7 @@ add_custom_target(test_programs)
 if(TARGET opencl_session)
   add_executable(opencl_client opencl_client.cpp)
   target_link_libraries(opencl_client PRIVATE opencl_session Threads::Threads)
-  add_dependencies(test_programs opencl_client)
+  add_dependencies(test_programs opencl_client opencl_example)
 endif()
 
 find_program(SYCLCACHE_SPIR_CLANG clang-15)

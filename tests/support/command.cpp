@@ -4,6 +4,7 @@
 #include "support/paths.hpp"
 #include "support/skip.hpp"
 
+#include <list>
 #include <sstream>
 #include <thread>
 
@@ -62,6 +63,16 @@ os::ProcessResult expect_success(os::ProcessResult result) {
 
 os::ProcessResult run_ok(const os::Command& command) {
   return expect_success(run(command));
+}
+
+std::vector<os::ProcessResult> run_together(const std::vector<os::Command>& commands) {
+  std::list<os::ChildProcess> children(commands.begin(), commands.end());
+  std::vector<os::ProcessResult> results;
+  results.reserve(children.size());
+  for (os::ChildProcess& child : children) {
+    results.push_back(child.wait(patience));
+  }
+  return results;
 }
 
 void wait_until(const std::function<bool()>& condition) {

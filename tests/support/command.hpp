@@ -37,6 +37,9 @@ os::ProcessResult run(const os::Command& command);
 os::ProcessResult expect_success(os::ProcessResult result);
 os::ProcessResult run_ok(const os::Command& command);
 
+/// Starts them all, and then waits for them all.
+std::vector<os::ProcessResult> run_together(const std::vector<os::Command>& commands);
+
 /// Polls the condition, and throws if patience runs out.
 void wait_until(const std::function<bool()>& condition);
 

@@ -1,0 +1,102 @@
+// Roots that are missing, unusable or strange. The program runs all the same.
+#include "os/text.hpp"
+#include "support/cache.hpp"
+#include "support/catch.hpp"
+#include "support/client.hpp"
+#include "support/paths.hpp"
+
+#include <unistd.h>
+
+namespace syclcache::test {
+namespace {
+
+struct Workload {
+  Stack stack = Stack::intel_cpu();
+  Cache cache;
+
+  os::Command command(int value) const {
+    return cache.run_command(stack, client({write_kernel(cache.scratch, value)}));
+  }
+
+  void check_runs(int value) const { CHECK(run_ok(command(value)).output == result_line(value)); }
+
+  /// The log must say why, with these words.
+  static void check_runs_uncached(os::Command command, int value, const std::string& reason) {
+    command.environment["SYCLCACHE_LOG"] = "warning";
+    const os::ProcessResult result = run_ok(command);
+    CHECK(result.output == result_line(value));
+    CHECK_THAT(result.errors, contains("not stored"));
+    CHECK_THAT(result.errors, contains(reason));
+  }
+};
+
+} // namespace
+
+TEST_CASE_METHOD(Workload, "a missing root is created with its parents and is private", "[O1]") {
+  cache.root = cache.scratch / "not/yet/there";
+  check_runs(1);
+  CHECK(cache.entries().size() == 1);
+  CHECK((os::status_of(cache.root)->permissions & 0777) == 0700);
+}
+
+TEST_CASE_METHOD(Workload, "a root on a read-only disk still gives hits", "[O1]") {
+  check_runs(1);
+  const Arguments read_only = {"--ro-bind", cache.root, cache.root};
+
+  cache.variables["SYCLCACHE_MODE"] = "require-hit";
+  CHECK(run_ok(with_mounts(read_only, command(1))).output == result_line(1));
+  cache.variables.clear();
+  check_runs_uncached(with_mounts(read_only, command(2)), 2, "Read-only file system");
+}
+
+TEST_CASE_METHOD(Workload, "a root may be a symbolic link", "[O1]") {
+  const std::string target = cache.scratch.folder("elsewhere");
+  REQUIRE(::symlink(target.c_str(), cache.root.c_str()) == 0);
+  check_runs(1);
+  check_runs(1);
+  cache.root = target;
+  CHECK(cache.stats().hits == 1);
+}
+
+TEST_CASE_METHOD(Workload, "a root that is a link to itself stops nothing", "[O1]") {
+  REQUIRE(::symlink(cache.root.c_str(), cache.root.c_str()) == 0);
+  check_runs_uncached(command(1), 1, cache.root);
+}
+
+TEST_CASE_METHOD(Workload, "a root that is a file is left as it is", "[O1]") {
+  write_file(cache.root, "my notes");
+  check_runs_uncached(command(1), 1, cache.root);
+  CHECK(read_file(cache.root) == "my notes");
+}
+
+TEST_CASE_METHOD(Workload, "a program runs with no HOME and no root named", "[O1]") {
+  os::Command homeless = stack.wrap(
+      launched_by({paths::cli, "run", "--"},
+                  clean_command(cache.scratch, client({write_kernel(cache.scratch, 1)}))));
+  for (const char* name : {"HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"}) {
+    homeless.environment.erase(name);
+  }
+  check_runs_uncached(homeless, 1, "SYCLCACHE_DIR");
+}
+
+TEST_CASE_METHOD(Workload, "junk in the bookkeeping files loses no entry", "[O1]") {
+  const std::size_t size = GENERATE(0, 5, 1 << 20);
+  CAPTURE(size);
+  check_runs(1);
+  for (const char* name : {"syclcache.usage", "syclcache.counters"}) {
+    const std::string path = concat(cache.root, "/v1/", name);
+    REQUIRE(exists(path));
+    write_file(path, std::string(size, '\xfe'));
+  }
+
+  check_runs(2);
+  check_runs(1);
+  check_runs(2);
+  const Stats stats = cache.stats();
+  CHECK(stats.builds == 1);
+  CHECK(stats.hits == 2);
+  CHECK(stats.evictions == 0);
+  CHECK(cache.entries().size() == 2);
+}
+
+} // namespace syclcache::test
