@@ -8,7 +8,7 @@
 namespace {
 
 /// Enough unrolled code to keep a compiler busy for a second or two.
-constexpr int cycles = 512;
+constexpr int cycles = 256;
 constexpr std::uint32_t work_items = 4096;
 
 std::uint32_t xtea_random(std::uint32_t left) {
