@@ -63,7 +63,7 @@ void write_file(const std::string& path, std::string_view bytes) {
   if (fs::exists(path)) {
     fs::permissions(path, fs::perms::owner_write, fs::perm_options::add);
   }
-  if (!std::ofstream(path, std::ios::binary).write(bytes.data(), std::ssize(bytes)).flush()) {
+  if (!(std::ofstream(path, std::ios::binary) << bytes << std::flush)) {
     throw std::runtime_error("cannot write " + path);
   }
 }

@@ -112,7 +112,7 @@ TEST_CASE("a writer that is killed at any step leaves nothing that is served or 
     CHECK(cache.run_ok(stack, program).output == result_line(3));
     CHECK(cache.stats().corrupt == 0);
     CHECK(cache.cli("prune").status == 0);
-    CHECK(cache.litter() == std::vector<std::string>{});
+    CHECK(cache.litter().empty());
     CHECK(cache.entries().size() == 1);
     CHECK(cache.cli("verify").status == 0);
   }

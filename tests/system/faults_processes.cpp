@@ -119,7 +119,7 @@ TEST_CASE("list and verify and prune see no damage while 8 processes read and wr
   CHECK(stats.corrupt == 0);
   CHECK(stats.hits > 0);
   CHECK(stats.stores > kernels);
-  CHECK(stats.hits + stats.builds == 2 * 8 * kernels);
+  CHECK(stats.hits + stats.builds == 2 * std::ssize(programs) * kernels);
   CHECK(cache.litter().empty());
 }
 

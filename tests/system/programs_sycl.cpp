@@ -32,7 +32,7 @@ TEST_CASE("16 copies of a SYCL program on an empty cache build each image once",
   const Stats stats = cache.stats();
   CHECK(stats.builds == 100);
   CHECK(stats.stores == 100);
-  CHECK(stats.hits == 15 * 100);
+  CHECK(stats.hits == 1500);
   CHECK(cache.entries().size() == 100);
   CHECK(cache.litter().empty());
 }
