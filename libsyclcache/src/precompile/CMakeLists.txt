@@ -1,0 +1,5 @@
+syclcache_add_layer(precompile
+  SOURCES constants.cpp driver_parity.cpp inputs.cpp interruption.cpp jobs.cpp ocloc.cpp runner.cpp
+          workspace.cpp
+  USES config image key os runtime store
+  LIBRARIES Threads::Threads)

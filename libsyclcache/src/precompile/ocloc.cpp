@@ -1,0 +1,188 @@
+#include "precompile/ocloc.hpp"
+
+#include "config/units.hpp"
+#include "key/key.hpp"
+#include "os/library.hpp"
+#include "os/text.hpp"
+#include "precompile/workspace.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <system_error>
+
+namespace syclcache {
+namespace {
+
+/// A probe takes milliseconds, but may first have to load a 100 MB library over a network.
+constexpr std::chrono::minutes probe_timeout{2};
+
+constexpr std::string_view how_to_get_ocloc =
+    "Install Intel's offline compiler (the package intel-ocloc, or intel-opencl-icd on Debian 12), "
+    "or give its path with --ocloc.";
+
+/// Lines that ocloc prints around the compiler's own.
+constexpr std::string_view chatter[] = {"Compilation from IR", "Build succeeded.",
+                                        "Build failed with error code", "Command was: "};
+
+std::string without_chatter(std::string_view output) {
+  std::string log;
+  while (!output.empty()) {
+    const std::string_view line = output.substr(0, output.find('\n'));
+    output.remove_prefix(std::min(line.size() + 1, output.size()));
+    if (std::none_of(std::begin(chatter), std::end(chatter),
+                     [line](std::string_view start) { return line.starts_with(start); })) {
+      log += concat(line, '\n');
+    }
+  }
+  log.erase(log.find_last_not_of('\n') + 1);
+  return log.empty() ? log : log + '\n';
+}
+
+std::string describe_failure(const os::ProcessResult& result) {
+  if (result.status) {
+    return concat("ocloc failed with exit status ", *result.status);
+  }
+  return concat("ocloc crashed with signal ", result.signal, " (", ::strsignal(result.signal), ')');
+}
+
+/// A line of "id: value" for each, with the value's bytes as an unsigned number.
+std::string constants_file(const Constants& constants) {
+  std::string text;
+  for (const auto& [id, bytes] : constants) {
+    std::uint64_t value = 0;
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+    text += concat(id, ": ", value, '\n');
+  }
+  return text;
+}
+
+} // namespace
+
+Ocloc::Ocloc(std::string program, os::Environment environment,
+             std::span<const Target* const> targets)
+    : program_(program.find('/') == std::string::npos ? std::move(program)
+                                                      : os::absolute_path(program)),
+      environment_(std::move(environment)) {
+  const Workspace workspace;
+  version_ = find_version(workspace);
+  help_words_ = split(probe(workspace, command({"compile", "--help"})).output, white_space);
+  if (!has_flag("-exclude_ir")) {
+    throw InvalidValue(concat("ocloc ", version_, " is too old: it lacks -exclude_ir. ",
+                              "Install version 22.43 or later, or give its path with --ocloc."));
+  }
+  for (const Target* target : targets) {
+    devices_[target] = find_device(workspace, *target);
+  }
+  compiler_ = find_compiler(workspace, device(*targets.front()));
+}
+
+bool Ocloc::has_flag(std::string_view flag) const {
+  return std::find(help_words_.begin(), help_words_.end(), flag) != help_words_.end();
+}
+
+os::Command Ocloc::command(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), program_);
+  return {std::move(arguments), environment_};
+}
+
+os::ProcessResult Ocloc::probe(const Workspace& workspace, const os::Command& question) const {
+  try {
+    return workspace.run(question, probe_timeout);
+  } catch (const std::system_error& error) {
+    throw InvalidValue(concat(error.what(), ". ", how_to_get_ocloc));
+  }
+}
+
+std::string Ocloc::find_version(const Workspace& workspace) const {
+  // The answer is a file with the question's name, and ends in a NUL.
+  const std::string question = "OCL_DRIVER_VERSION";
+  const os::ProcessResult result = probe(workspace, command({"query", question}));
+  const std::string answer = workspace.read(question).value_or("");
+  std::string version(trim(std::string_view(answer).substr(0, answer.find('\0'))));
+  if (!result.succeeded() || driver_build_number(version).empty()) {
+    const std::string said(trim(result.errors).substr(0, 400));
+    throw InvalidValue(concat(program_, " does not tell its version as ocloc does",
+                              said.empty() ? "" : ": ", said, ". ", how_to_get_ocloc));
+  }
+  return version;
+}
+
+std::string Ocloc::find_device(const Workspace& workspace, const Target& target) const {
+  // The name leaves the revision to ocloc, which knows best which one is sold. Since names have
+  // changed their meaning between releases, the answer counts only if it is this target.
+  const std::string version = dotted_ip_version(target.ip_version);
+  const std::string architecture = version.substr(0, version.rfind('.') + 1);
+  for (const std::string& spelling : {std::string(target.ocloc_name), version}) {
+    const auto words = split(probe(workspace, command({"ids", spelling})).output, white_space);
+    const auto found = std::find_if(words.rbegin(), words.rend(), [&](const std::string& word) {
+      return word.starts_with(architecture) && parse_unsigned(word.substr(architecture.size()));
+    });
+    if (found != words.rend()) {
+      return *found;
+    }
+  }
+  throw InvalidValue(concat("ocloc ", version_, " cannot compile for ", target.name,
+                            ". Use the ocloc that comes with that GPU's driver, and give its path "
+                            "with --ocloc."));
+}
+
+std::string Ocloc::find_compiler(const Workspace& workspace, const std::string& any_device) const {
+  // Only the dynamic loader knows which library this ocloc, or a wrapper around it, ends up with.
+  // The compiler is loaded before the input is looked at, so a bad input makes this quick.
+  workspace.write("probe.spv", "none");
+  os::Command question =
+      command({"compile", "-file", "probe.spv", "-spirv_input", "-device", any_device});
+  question.environment["LD_DEBUG"] = "libs";
+  question.environment.erase("LD_DEBUG_OUTPUT");
+  constexpr std::string_view marker = "calling init: ";
+  for (const std::string& line : split(probe(workspace, question).errors, "\n")) {
+    if (const std::size_t start = line.find(marker); start != std::string::npos) {
+      const std::string path = line.substr(start + marker.size());
+      if (path.substr(path.rfind('/') + 1).starts_with("libigc.so")) {
+        return os::build_id_of_file(path);
+      }
+    }
+  }
+  throw InvalidValue(
+      concat("ocloc ", version_,
+             " does not load its compiler, libigc.so. Install "
+             "the Intel Graphics Compiler that belongs to it (libigc1 or libigc2)."));
+}
+
+Compilation Ocloc::compile(const BuildRequest& request, const std::vector<std::string>& flags,
+                           std::optional<os::Duration> timeout) const {
+  const Workspace workspace;
+  const bool spirv = request.image->format() == ImageFormat::Spirv;
+  const std::string input = spirv ? "input.spv" : "input.cl";
+  workspace.write(input, request.image->bytes());
+
+  std::vector<std::string> arguments = {
+      "compile", "-file", input, "-output", "output", "-output_no_suffix", "-exclude_ir"};
+  if (spirv) {
+    arguments.emplace_back("-spirv_input");
+  }
+  if (!request.constants.empty()) {
+    workspace.write("constants", constants_file(request.constants));
+    arguments.insert(arguments.end(), {"-spec_const", "constants"});
+  }
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+
+  const os::ProcessResult result = workspace.run(command(std::move(arguments)), timeout);
+  Compilation compilation{.log = without_chatter(result.output)};
+  if (result.timed_out) {
+    compilation.failure = concat("ocloc was stopped at the timeout of ", format_duration(*timeout));
+  } else if (!result.succeeded()) {
+    compilation.failure = describe_failure(result);
+  } else {
+    // Releases differ in whether "no suffix" covers the extension.
+    auto binary = workspace.read("output.bin");
+    compilation.binary = binary ? std::move(*binary) : workspace.read("output").value_or("");
+    compilation.failure = compilation.binary.empty() ? "ocloc wrote no binary" : "";
+  }
+  if (!compilation.failure.empty()) {
+    compilation.log += without_chatter(result.errors);
+  }
+  return compilation;
+}
+
+} // namespace syclcache

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "image/targets.hpp"
+#include "key/request.hpp"
+#include "os/process.hpp"
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace syclcache {
+
+class Workspace;
+
+/// What came of one compilation.
+struct Compilation {
+  /// For people; empty on success.
+  std::string failure;
+  std::string binary;
+  /// The compiler's messages, as a driver would put them into the build log.
+  std::string log;
+};
+
+/// Intel's offline compiler, run in child processes. It may be shared between threads.
+class Ocloc {
+public:
+  /// Finds out what this ocloc is and can do. `program` is a path, or a name to look for on PATH.
+  /// Throws InvalidValue if it cannot be used or lacks one of the targets, of which there must be
+  /// at least one.
+  Ocloc(std::string program, os::Environment environment, std::span<const Target* const> targets);
+
+  /// That of the driver that it came with, such as "26.27.039122".
+  const std::string& version() const { return version_; }
+
+  /// The build id of the IGC library that it loads.
+  const std::string& compiler() const { return compiler_; }
+
+  /// Whether `ocloc compile` has this flag.
+  bool has_flag(std::string_view flag) const;
+
+  /// What `-device` takes for one of the constructor's targets.
+  const std::string& device(const Target& target) const { return devices_.at(&target); }
+
+  /// Compiles the request's image with its constants. `flags` give the device and the options.
+  Compilation compile(const BuildRequest& request, const std::vector<std::string>& flags,
+                      std::optional<os::Duration> timeout) const;
+
+private:
+  os::Command command(std::vector<std::string> arguments) const;
+  os::ProcessResult probe(const Workspace& workspace, const os::Command& question) const;
+  std::string find_version(const Workspace& workspace) const;
+  std::string find_device(const Workspace& workspace, const Target& target) const;
+  std::string find_compiler(const Workspace& workspace, const std::string& any_device) const;
+
+  std::string program_;
+  os::Environment environment_;
+  std::string version_;
+  std::vector<std::string> help_words_;
+  std::map<const Target*, std::string> devices_;
+  std::string compiler_;
+};
+
+} // namespace syclcache

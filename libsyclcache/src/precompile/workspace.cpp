@@ -1,0 +1,68 @@
+#include "precompile/workspace.hpp"
+
+#include "os/system_calls.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include <sys/wait.h>
+
+namespace syclcache {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The most that a field of an entry can hold.
+constexpr std::size_t max_output_size = UINT32_MAX;
+
+/// Leaves the exit status to be collected.
+bool has_ended(const os::ChildProcess& child) {
+  siginfo_t state{};
+  return ::waitid(P_PID, child.id(), &state, WEXITED | WNOHANG | WNOWAIT) != 0 || state.si_pid != 0;
+}
+
+} // namespace
+
+Workspace::Workspace() {
+  throw_if_interrupted();
+  const char* variable = std::getenv("TMPDIR");
+  const std::string parent = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+  path_ = os::absolute_path(parent + "/syclcache-XXXXXX");
+  if (::mkdtemp(path_.data()) == nullptr) {
+    os::throw_errno("create a scratch folder (set TMPDIR to choose another place) in", parent);
+  }
+}
+
+Workspace::~Workspace() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+void Workspace::write(const std::string& name, std::string_view bytes) const {
+  const os::File file = os::File::open_for_append(concat(path_, '/', name));
+  file.append(bytes);
+  file.flush();
+}
+
+std::optional<std::string> Workspace::read(const std::string& name) const {
+  return os::read_file(concat(path_, '/', name), max_output_size);
+}
+
+os::ProcessResult Workspace::run(os::Command command, std::optional<os::Duration> timeout) const {
+  command.working_directory = path_;
+  command.environment["TMPDIR"] = path_;
+  os::ChildProcess child(command);
+  const os::Stopwatch watch;
+  while (!has_ended(child) && (!timeout || watch.elapsed() < *timeout)) {
+    throw_if_interrupted();
+    std::this_thread::sleep_for(std::clamp<os::Duration>(watch.elapsed() / 32, 200us, 20ms));
+  }
+  // Ctrl-C reaches the child too, and its death is then no failure of the compiler.
+  throw_if_interrupted();
+  return child.wait(0s);
+}
+
+} // namespace syclcache
