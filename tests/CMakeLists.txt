@@ -37,7 +37,7 @@ function(syclcache_add_tests folder)
         add_dependencies(${target} ${dependency})
       endif()
     endforeach()
-    catch_discover_tests(${target} TEST_PREFIX "${target}: "
+    catch_discover_tests(${target} TEST_PREFIX ${target}/
       PROPERTIES LABELS ${folder} TIMEOUT ${arg_TIMEOUT} SKIP_RETURN_CODE 77)
   endforeach()
 endfunction()

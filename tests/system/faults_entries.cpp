@@ -77,12 +77,8 @@ TEST_CASE("a file size limit below the entry's size does not kill the program", 
   cache.variables["SYCLCACHE_LOG"] = "warning";
   const Arguments program = client({write_kernel(cache.scratch, 3, large)});
 
-  // The driver writes the binary to a file too, so the limit must leave room for that.
-  const Cache unlimited;
-  unlimited.run_ok(stack, program);
-  const std::uint64_t limit = unlimited.entries().at(0).size - 4096;
   const os::ProcessResult result = run_ok(
-      launched_by({"prlimit", concat("--fsize=", limit)}, cache.run_command(stack, program)));
+      launched_by({"prlimit", concat("--fsize=", large / 2)}, cache.run_command(stack, program)));
 
   CHECK(result.output == result_line(3));
   CHECK_THAT(result.errors, contains("File too large"));
