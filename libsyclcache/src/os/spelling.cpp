@@ -33,7 +33,10 @@ std::string did_you_mean(std::string_view word, std::span<const std::string> nam
   const std::string* best = nullptr;
   for (const std::string& name : names) {
     const std::size_t distance = edit_distance(lower, to_lower(name));
-    if (distance < best_distance && distance < name.size()) {
+    // Among equals, a name with the same letters wins: two of them were probably swapped.
+    const bool wins_tie = best != nullptr && distance == best_distance &&
+                          std::is_permutation(name.begin(), name.end(), lower.begin(), lower.end());
+    if ((distance < best_distance || wins_tie) && distance < name.size()) {
       best_distance = distance;
       best = &name;
     }
