@@ -1,0 +1,19 @@
+#include "precompile/driver_parity.hpp"
+#include "support/catch.hpp"
+
+using namespace syclcache;
+
+TEST_CASE("ocloc sees the settings that are in the key, and no others that change code") {
+  const std::vector<std::string> extra_names = {"SITE_TUNING"};
+  const OclocEnvironment result = ocloc_environment({{"PATH", "/bin"},
+                                                     {"IGC_EnableDPEmulation", "1"},
+                                                     {"NEO_FP64_EMULATION", "1"},
+                                                     {"NEO_CACHE_PERSISTENT", "1"},
+                                                     {"SITE_TUNING", "fast"}},
+                                                    extra_names);
+  CHECK(result.variables == os::Environment{{"PATH", "/bin"},
+                                            {"IGC_EnableDPEmulation", "1"},
+                                            {"NEO_CACHE_PERSISTENT", "0"}});
+  CHECK(result.settings == Fields{{"IGC_EnableDPEmulation", "1"}});
+  CHECK(result.left_out == std::vector<std::string>{"NEO_FP64_EMULATION", "SITE_TUNING"});
+}
