@@ -1,6 +1,6 @@
 syclcache_add_layer(key
-  SOURCES code_settings.cpp digest.cpp fields.cpp key.cpp options.cpp request.cpp
-          source_scan.cpp
+  SOURCES code_settings.cpp digest.cpp fields.cpp headers.cpp include_options.cpp key.cpp
+          options.cpp request.cpp source_scan.cpp
   USES os
   LIBRARIES syclcache_dep_xxhash)
 

@@ -27,7 +27,8 @@ public:
     if (request.image) {
       add(concat(prefix, key_field::image), describe(*request.image));
     }
-    add(concat(prefix, key_field::options), join(option_tokens(request.options), " "));
+    add(concat(prefix, key_field::options),
+        join(option_tokens(request.keyed_options.value_or(request.options)), " "));
     for (const auto& [id, value] : request.constants) {
       add(concat(prefix, "constant.", id), concat("bytes ", to_hex(value)));
     }

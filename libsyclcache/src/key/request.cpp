@@ -11,6 +11,7 @@
 //   operation      build, compile or link
 //   image.FORMAT   the image's bytes; FORMAT is source, spirv or native
 //   options        as given
+//   keyed_options  if the key has other options
 //   constant.ID    the value's bytes
 //   header.NAME    the header's text
 //   input          a recorded request, once for each input of a link
@@ -49,6 +50,8 @@ BuildRequest parse(std::string_view recorded, int depth) {
           Image::owning(named<ImageFormat>(format_names, detail), std::move(field.value));
     } else if (kind == "options") {
       request.options = std::move(field.value);
+    } else if (kind == "keyed_options") {
+      request.keyed_options = std::move(field.value);
     } else if (const auto id = parse_unsigned(detail);
                kind == "constant" && id <= UINT32_MAX && id) {
       request.constants[static_cast<std::uint32_t>(*id)] = std::move(field.value);
@@ -97,6 +100,11 @@ std::uint64_t image_size(const BuildRequest& request) {
   return size;
 }
 
+bool has_constants(const BuildRequest& request) {
+  return !request.constants.empty() ||
+         std::any_of(request.inputs.begin(), request.inputs.end(), has_constants);
+}
+
 std::string record_request(const BuildRequest& request) {
   std::string recorded;
   append_field(recorded, "operation", name_of(request.operation));
@@ -105,6 +113,9 @@ std::string record_request(const BuildRequest& request) {
                  request.image->bytes());
   }
   append_field(recorded, "options", request.options);
+  if (request.keyed_options) {
+    append_field(recorded, "keyed_options", *request.keyed_options);
+  }
   for (const auto& [id, value] : request.constants) {
     append_field(recorded, concat("constant.", id), value);
   }

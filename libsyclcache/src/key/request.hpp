@@ -63,6 +63,8 @@ struct BuildRequest {
   std::optional<Image> image;
   /// As the program gave them.
   std::string options;
+  /// If set, what stands for them in the key: see key/headers.hpp.
+  std::optional<std::string> keyed_options;
   /// Without those that equal their default: see image/spirv.hpp.
   Constants constants;
   std::vector<Header> headers;
@@ -74,6 +76,9 @@ std::string_view name_of(Operation operation);
 
 /// The bytes in all of its images.
 std::uint64_t image_size(const BuildRequest& request);
+
+/// Whether it, or any of its inputs, sets a specialization constant.
+bool has_constants(const BuildRequest& request);
 
 /// The request with the content of all images and headers, so that it can be built again elsewhere.
 std::string record_request(const BuildRequest& request);

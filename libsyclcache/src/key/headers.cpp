@@ -1,0 +1,179 @@
+#include "key/headers.hpp"
+
+#include "key/include_options.hpp"
+#include "key/source_scan.hpp"
+#include "os/environment.hpp"
+#include "os/file.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <set>
+#include <system_error>
+
+namespace syclcache {
+namespace {
+
+// Far above any kernel library. They keep a hit from reading a whole disk.
+constexpr std::size_t max_header_count = 4096;
+constexpr std::size_t max_total_size = std::size_t{256} << 20;
+
+/// A folder: how the key calls it, and where it is. Both end in a slash, or the path is empty.
+struct Folder {
+  std::string label;
+  std::string path;
+};
+
+std::string folder_of(const std::string& path) {
+  return path.substr(0, path.rfind('/') + 1);
+}
+
+std::vector<Folder> search_folders(const IncludeOptions& options) {
+  std::vector<Folder> folders = {{"./", ""}};
+  for (const std::string& path : options.folders) {
+    folders.push_back({concat(folder_label(folders.size() - 1), '/'), path + '/'});
+  }
+  // Compilers that are built on Clang may search these as well.
+  const os::Environment variables = os::current_environment(
+      [](std::string_view name) { return name == "CPATH" || name == "C_INCLUDE_PATH"; });
+  for (const auto& [name, paths] : variables) {
+    for (const std::string& path : split(paths, ":")) {
+      folders.push_back({concat('$', name, ':', path, '/'), path + '/'});
+    }
+  }
+  for (const char* path : {"/usr/local/include/", "/usr/include/"}) {
+    folders.push_back({path, path});
+  }
+  return folders;
+}
+
+class Tracker {
+public:
+  explicit Tracker(std::vector<Folder> folders) : folders_(std::move(folders)) {}
+
+  /// `beside` are the folders in which the text may be taken to lie.
+  void scan(std::string_view text, std::string_view what, const std::vector<Folder>& beside = {}) {
+    SourceDependencies found = scan_source(text);
+    if (!found.why_untracked.empty()) {
+      throw Untrackable(concat(what, " cannot be tracked: ", found.why_untracked));
+    }
+    uses_paths_ |= found.uses_own_path;
+    for (const std::string& name : found.includes) {
+      want(name, beside);
+    }
+  }
+
+  void scan_embedded(const Header& header) {
+    std::vector<Folder> beside = folders_;
+    for (Folder& folder : beside) {
+      folder = {folder.label + folder_of(header.name), folder.path + folder_of(header.name)};
+    }
+    headers_.push_back({"embedded:" + header.name, header.text});
+    scan(header.text.bytes(), header.name, beside);
+  }
+
+  void want(const std::string& name, const std::vector<Folder>& beside = {}) {
+    const auto want_in = [&](const Folder& folder) {
+      if (wanted_.insert(folder.label + name).second) {
+        pending_.push_back({folder.label + name, folder.path + name});
+      }
+    };
+    if (name.starts_with('/')) {
+      want_in({});
+    } else {
+      std::for_each(beside.begin(), beside.end(), want_in);
+      std::for_each(folders_.begin(), folders_.end(), want_in);
+    }
+  }
+
+  std::vector<Header> finish() {
+    for (; !pending_.empty(); pending_.pop_front()) {
+      visit(pending_.front());
+    }
+    return std::move(headers_);
+  }
+
+  bool uses_paths() const { return uses_paths_; }
+
+private:
+  struct Place {
+    std::string label;
+    std::string path;
+  };
+
+  void visit(const Place& place) {
+    const auto status = os::status_of(place.path);
+    if (!status || status->kind == os::FileKind::Directory) {
+      return;
+    }
+    auto text = os::read_file(place.path, max_total_size);
+    if (!text) {
+      return;
+    }
+    total_size_ += text->size();
+    if (headers_.size() >= max_header_count || total_size_ > max_total_size) {
+      throw Untrackable("the source includes too many headers to track");
+    }
+    const Image content = Image::owning(ImageFormat::Source, std::move(*text));
+    headers_.push_back({place.label, content});
+
+    // Headers that include each other through "../x/" have ever longer names. What a file includes
+    // depends on the file and its folder alone, so one visit to each such pair is enough.
+    const std::string folder = folder_of(place.path);
+    const os::FileStatus parent = os::status_of(folder + '.').value_or(os::FileStatus{});
+    if (scanned_.insert({status->device, status->inode, parent.device, parent.inode}).second) {
+      scan(content.bytes(), place.path, {{folder_of(place.label), folder}});
+    }
+  }
+
+  std::vector<Folder> folders_;
+  std::set<std::string> wanted_;
+  std::deque<Place> pending_;
+  std::set<std::array<std::uint64_t, 4>> scanned_;
+  std::vector<Header> headers_;
+  std::size_t total_size_ = 0;
+  bool uses_paths_ = false;
+};
+
+} // namespace
+
+void track_headers(BuildRequest& request, const std::vector<Header>& embedded) {
+  const IncludeOptions options = parse_include_options(request.options);
+  Tracker tracker(search_folders(options));
+  try {
+    for (const Header& header : embedded) {
+      tracker.scan_embedded(header);
+    }
+    for (const std::string& name : options.forced_includes) {
+      tracker.want(name);
+    }
+    tracker.scan(request.image->bytes(), "the source");
+    for (const std::string& definition : options.definitions) {
+      tracker.scan(definition, "a -D option");
+    }
+    request.headers = tracker.finish();
+  } catch (const std::system_error& error) {
+    throw Untrackable(error.what());
+  }
+  // Where the folders are matters only if that can get into the code.
+  const bool paths_matter = tracker.uses_paths() || options.debug_info;
+  request.keyed_options = paths_matter || options.folders.empty()
+                              ? std::nullopt
+                              : std::optional(options.with_folders_labelled);
+}
+
+bool headers_are_unchanged(const BuildRequest& request, const std::vector<Header>& embedded) {
+  BuildRequest now = request;
+  try {
+    track_headers(now, embedded);
+  } catch (const Untrackable&) {
+    return false;
+  }
+  return std::equal(now.headers.begin(), now.headers.end(), request.headers.begin(),
+                    request.headers.end(), [](const Header& a, const Header& b) {
+                      return a.name == b.name && a.text.digest() == b.text.digest();
+                    });
+}
+
+} // namespace syclcache
