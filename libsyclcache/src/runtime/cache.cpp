@@ -3,6 +3,7 @@
 #include "config/units.hpp"
 #include "os/log.hpp"
 #include "runtime/resolution.hpp"
+#include "runtime/summary_file.hpp"
 
 namespace syclcache {
 namespace {
@@ -86,8 +87,7 @@ BuildResult Cache::resolve(const Plan& plan, Builder& builder) {
 }
 
 BuildResult Cache::build_uncached(std::string_view reason, Builder& builder) {
-  tally_.add(Counter::Uncacheable);
-  log::info("uncacheable: ", reason);
+  count_uncacheable(reason);
   os::Duration build_time{};
   BuildResult result = settings_.mode == Mode::RequireHit
                            ? deny(concat("this build cannot be cached: ", reason))
@@ -100,18 +100,28 @@ BuildResult Cache::build_uncached(std::string_view reason, Builder& builder) {
 }
 
 BuildResult Cache::run_build(Builder& builder, os::Duration& build_time) {
-  tally_.add(Counter::Builds);
   const os::Stopwatch watch;
   const bool built = builder.build();
   build_time = watch.elapsed();
-  tally_.add(Counter::BuildTime, build_time);
+  count_build(build_time);
   return {built ? Outcome::Built : Outcome::BuildFailed};
+}
+
+void Cache::count_build(os::Duration build_time) {
+  tally_.add(Counter::Builds);
+  tally_.add(Counter::BuildTime, build_time);
+}
+
+void Cache::count_uncacheable(std::string_view reason) {
+  tally_.add(Counter::Uncacheable);
+  log::info("uncacheable: ", reason);
 }
 
 BuildResult Cache::deny(std::string_view reason) {
   BuildResult result{.outcome = Outcome::Denied,
                      .reason = concat("syclcache: the mode is require-hit, and ", reason)};
-  log::at(log::Level::Error, result.reason);
+  // Whatever the log level: a program that fails seldom shows its build log.
+  log::write(log::Level::Error, result.reason);
   return result;
 }
 
@@ -121,7 +131,11 @@ bool Cache::may_write() const {
 
 void Cache::flush_counters() noexcept {
   const Counters counted = tally_.take();
-  if (counted == Counters{} || !may_write() || settings_.dir.empty()) {
+  if (counted == Counters{}) {
+    return;
+  }
+  report_counters(counted);
+  if (!may_write() || settings_.dir.empty()) {
     return;
   }
   try {

@@ -45,6 +45,10 @@ public:
   /// For a request that has no key. It only builds, and counts and logs that.
   BuildResult build_uncached(std::string_view reason, Builder& builder);
 
+  /// For a build that had to go past the cache, such as a compile that is only a step of a link.
+  void count_build(os::Duration build_time);
+  void count_uncacheable(std::string_view reason);
+
   /// Adds what was counted to the writable store's counters. Builds and destruction do so too.
   void flush_counters() noexcept;
 

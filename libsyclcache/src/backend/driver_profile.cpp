@@ -1,0 +1,124 @@
+#include "backend/driver_profile.hpp"
+
+#include "image/targets.hpp"
+#include "os/bytes.hpp"
+#include "os/library.hpp"
+#include "os/text.hpp"
+#include "runtime/process_cache.hpp"
+
+#include <system_error>
+
+namespace syclcache {
+namespace {
+
+struct StartingPoint {
+  os::Environment variables = os::current_environment();
+  os::Environment gpu_config;
+  /// Why the config files could not be read.
+  std::string error;
+
+  StartingPoint() {
+    try {
+      gpu_config = read_driver_config(DriverFamily::IntelGpu, "");
+    } catch (const std::system_error& failure) {
+      error = failure.what();
+    }
+  }
+};
+
+const StartingPoint& starting_point() {
+  static const StartingPoint& point = *new StartingPoint;
+  return point;
+}
+
+os::Environment code_variables_now() {
+  const std::vector<std::string>& extra_names = process_cache().settings().key_variables;
+  return os::current_environment(
+      [&](std::string_view name) { return is_code_variable(name, extra_names); });
+}
+
+CodeSettings settings_in(const os::Environment& variables, DriverFamily family) {
+  return code_settings(family, variables, process_cache().settings().key_variables);
+}
+
+} // namespace
+
+void note_driver_start() {
+  starting_point();
+}
+
+void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std::uint32_t pci_id) {
+  const unsigned char id_bytes[] = {static_cast<unsigned char>(pci_id >> 8),
+                                    static_cast<unsigned char>(pci_id)};
+  identity.id = "0x" + to_hex(bytes_of(id_bytes));
+  identity.architecture = dotted_ip_version(ip_version);
+  if (const Target* target = target_of_device(ip_version, pci_id)) {
+    identity.target = target->name;
+  }
+}
+
+DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
+                               const void* driver_code) {
+  const auto driver = os::library_containing(driver_code);
+  if (!driver) {
+    return {.why_uncacheable = "the driver's library cannot be identified"};
+  }
+  identity.driver_library = driver->build_id;
+
+  const StartingPoint& start = starting_point();
+  os::Environment variables = start.variables;
+  if (family == DriverFamily::IntelGpu) {
+    // IGC is packaged apart, and is upgraded without any change to the driver's version.
+    const auto compiler = os::library_named("libigc.so");
+    if (!compiler || !start.error.empty()) {
+      return {.why_uncacheable = compiler ? start.error : "the GPU driver has not loaded libigc"};
+    }
+    identity.compiler = compiler->build_id;
+    variables.insert(start.gpu_config.begin(), start.gpu_config.end());
+  } else {
+    variables.merge(read_driver_config(family, driver->path));
+  }
+
+  CodeSettings settings = settings_in(variables, family);
+  DeviceProfile profile;
+  if (!settings.needs_real_build.empty()) {
+    profile.why_uncacheable = concat(settings.needs_real_build, " asks for a real build");
+  }
+  if (settings.driver_cache_may_be_stale) {
+    profile.why_not_stored =
+        concat(settings.values.front().name, " is set and the driver's own cache is on, which may "
+                                             "ignore it. Set NEO_CACHE_PERSISTENT=0.");
+  }
+  identity.settings = std::move(settings.values);
+  profile.identity = std::move(identity);
+  return profile;
+}
+
+std::string why_settings_are_unknown(DriverFamily family) {
+  static const os::Environment& at_start = *new os::Environment([] {
+    os::Environment variables = starting_point().variables;
+    std::erase_if(variables, [](const auto& variable) {
+      return !is_code_variable(variable.first, process_cache().settings().key_variables);
+    });
+    return variables;
+  }());
+  const os::Environment now = code_variables_now();
+  if (now == at_start) {
+    return {};
+  }
+  const CodeSettings before = settings_in(at_start, family);
+  const CodeSettings after = settings_in(now, family);
+  if (before.values == after.values && before.needs_real_build == after.needs_real_build) {
+    return {};
+  }
+  for (const auto& [one, other] : {std::pair(&now, &at_start), std::pair(&at_start, &now)}) {
+    for (const auto& [name, value] : *one) {
+      if (const auto found = other->find(name); found == other->end() || found->second != value) {
+        return concat("the program changed ", name, " after the driver had started");
+      }
+    }
+  }
+  return {};
+}
+
+} // namespace syclcache

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "backend/opencl/query.hpp"
+#include "key/code_settings.hpp"
+#include "runtime/cache.hpp"
+
+namespace syclcache::opencl {
+
+struct DeviceFacts {
+  DriverFamily family = DriverFamily::Other;
+  DeviceProfile profile;
+};
+
+/// The driver is asked once for each root device, and the answer lasts as long as the process. A
+/// sub-device runs its parent's code, and so shares its facts.
+const DeviceFacts& facts_of(const Dispatch& cl, cl_device_id device);
+
+} // namespace syclcache::opencl

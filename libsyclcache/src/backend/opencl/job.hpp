@@ -1,0 +1,60 @@
+#pragma once
+
+#include "backend/opencl/program.hpp"
+#include "runtime/cache.hpp"
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace syclcache::opencl {
+
+/// A real call to the driver. A failed one may leave a program, which has the log.
+struct Attempt {
+  cl_int error = CL_SUCCESS;
+  Program program;
+};
+
+/// A device's share of a program that was made from binaries.
+struct DevicePart {
+  cl_device_id device = nullptr;
+  std::string options;
+  std::string log;
+  /// Only while a program is being put together.
+  Buffer binary;
+};
+
+/// One clBuildProgram, clCompileProgram or clLinkProgram.
+struct Job {
+  cl_context context = nullptr;
+  Devices devices;
+  BuildRequest request;
+  /// If not empty, why the request does not say all that decides the result.
+  std::string why_uncacheable;
+
+  /// Does the real thing for all of the devices.
+  std::function<Attempt()> run;
+  /// Does it for some of them, on a program of its own.
+  std::function<Attempt(const Devices&)> run_apart;
+  /// After either: why the result does not belong to the request after all, or nothing.
+  std::function<std::string()> why_outdated;
+
+  /// Other devices that were built earlier, and that the resulting program must still serve.
+  std::vector<DevicePart> kept;
+};
+
+struct JobResult {
+  cl_int error = CL_SUCCESS;
+  Program program;
+  /// If the program was made from binaries, what the real thing would have said for each device.
+  /// Empty if the program is the one from Job::run.
+  std::vector<DevicePart> parts;
+  /// If not empty, why nothing was done. The error is then left to the caller.
+  std::string denial;
+};
+
+/// Takes a job through the cache. Equal devices share one entry, and among unlike ones only those
+/// without an entry are compiled for.
+JobResult run_job(const Dispatch& cl, Cache& cache, Job job);
+
+} // namespace syclcache::opencl

@@ -1,0 +1,173 @@
+#include "backend/opencl/program.hpp"
+
+#include "key/options.hpp"
+#include "os/log.hpp"
+
+#include <algorithm>
+
+namespace syclcache::opencl {
+namespace {
+
+using Tokens = std::vector<std::string>;
+
+/// The one sign that Intel's GPU driver gives of having compiled a binary's SPIR-V again.
+constexpr std::string_view recompiled_warning = "-Wrecompiled-from-ir";
+
+bool has(const Tokens& tokens, std::string_view token) {
+  return std::find(tokens.begin(), tokens.end(), token) != tokens.end();
+}
+
+void collect_compile_options(const BuildRequest& request, std::vector<Tokens>& options) {
+  if (request.operation != Operation::Link) {
+    options.push_back(option_tokens(request.options));
+  }
+  for (const BuildRequest& input : request.inputs) {
+    collect_compile_options(input, options);
+  }
+}
+
+/// A link inherits from its objects what a binary's build learns only from its options: whether
+/// argument names can be queried, and whether work-groups may be of uneven size.
+Tokens options_inherited_by(const BuildRequest& link) {
+  std::vector<Tokens> objects;
+  collect_compile_options(link, objects);
+  const auto all_have = [&](const auto& is_wanted) {
+    return std::all_of(objects.begin(), objects.end(), [&](const Tokens& tokens) {
+      return std::any_of(tokens.begin(), tokens.end(), is_wanted);
+    });
+  };
+  const auto any_has = [&](std::string_view token) {
+    return std::any_of(objects.begin(), objects.end(),
+                       [&](const Tokens& tokens) { return has(tokens, token); });
+  };
+  const auto is_new_standard = [](const std::string& token) {
+    return token == "-cl-std=CL2.0" || token == "-cl-std=CL3.0";
+  };
+  Tokens inherited;
+  if (all_have(is_new_standard)) {
+    inherited.push_back(*std::find_if(objects[0].begin(), objects[0].end(), is_new_standard));
+  }
+  for (const char* token : {"-cl-kernel-arg-info", "-cl-uniform-work-group-size"}) {
+    if (any_has(token)) {
+      inherited.emplace_back(token);
+    }
+  }
+  return inherited;
+}
+
+std::string load_options(const BuildRequest& request) {
+  Tokens tokens = option_tokens(request.options);
+  std::erase(tokens, "-Wno-recompiled-from-ir");
+  if (request.operation == Operation::Link) {
+    const Tokens inherited = options_inherited_by(request);
+    tokens.insert(tokens.end(), inherited.begin(), inherited.end());
+  }
+  return join(tokens, " ");
+}
+
+} // namespace
+
+Program Program::retain(const Dispatch& cl, cl_program handle) {
+  cl.clRetainProgram(handle);
+  return {cl, handle};
+}
+
+Program& Program::operator=(Program&& other) noexcept {
+  std::swap(cl_, other.cl_);
+  std::swap(handle_, other.handle_);
+  return *this;
+}
+
+Program::~Program() {
+  if (handle_ != nullptr) {
+    cl_->clReleaseProgram(handle_);
+  }
+}
+
+Program create_program(const Dispatch& cl, cl_context context, const Image& image,
+                       const Constants& constants) {
+  const char* bytes = image.bytes().data();
+  const std::size_t size = image.bytes().size();
+  cl_int error = CL_SUCCESS;
+  Program program(cl, image.format() == ImageFormat::Source
+                          ? cl.clCreateProgramWithSource(context, 1, &bytes, &size, &error)
+                          : cl.clCreateProgramWithIL(context, bytes, size, &error));
+  for (auto constant = constants.begin(); error == CL_SUCCESS && constant != constants.end();
+       ++constant) {
+    error = cl.clSetProgramSpecializationConstant(program.get(), constant->first,
+                                                  constant->second.size(), constant->second.data());
+  }
+  if (error != CL_SUCCESS) {
+    throw DriverError("creating a program", error);
+  }
+  return program;
+}
+
+cl_program_binary_type result_type(const BuildRequest& request) {
+  if (request.operation == Operation::Compile) {
+    return CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT;
+  }
+  const bool library = request.operation == Operation::Link &&
+                       has(option_tokens(request.options), "-create-library");
+  return library ? CL_PROGRAM_BINARY_TYPE_LIBRARY : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+}
+
+Program load_program(const Dispatch& cl, cl_context context, const Devices& devices,
+                     std::span<const std::string_view> binaries, const BuildRequest& request) {
+  std::vector<std::size_t> sizes;
+  std::vector<const unsigned char*> addresses;
+  for (const std::string_view binary : binaries) {
+    sizes.push_back(binary.size());
+    addresses.push_back(reinterpret_cast<const unsigned char*>(binary.data()));
+  }
+  const auto count = static_cast<cl_uint>(devices.size());
+  cl_int error = CL_SUCCESS;
+  Program program(cl, cl.clCreateProgramWithBinary(context, count, devices.data(), sizes.data(),
+                                                   addresses.data(), nullptr, &error));
+  const bool executable = result_type(request) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+  if (error == CL_SUCCESS && executable) {
+    error = cl.clBuildProgram(program.get(), count, devices.data(), load_options(request).c_str(),
+                              nullptr, nullptr);
+  }
+  if (error != CL_SUCCESS) {
+    log::debug("loading a binary failed with OpenCL error ", error);
+    return {};
+  }
+  for (cl_device_id device : devices) {
+    if (executable &&
+        read_build_log(cl, program.get(), device).find(recompiled_warning) != std::string::npos) {
+      log::debug("the driver compiled the SPIR-V inside a binary again");
+      return {};
+    }
+  }
+  return program;
+}
+
+Buffer read_binary(const Dispatch& cl, cl_program program, cl_device_id device) {
+  const auto devices = query_list<cl_device_id>(cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
+  const auto sizes = query_list<std::size_t>(cl.clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
+  const auto index =
+      static_cast<std::size_t>(std::find(devices.begin(), devices.end(), device) - devices.begin());
+  if (index >= sizes.size() || sizes[index] == 0) {
+    return {};
+  }
+  // The specification lets a null pointer skip a device, but not every driver does.
+  std::vector<Buffer> binaries(sizes.begin(), sizes.end());
+  std::vector<char*> addresses;
+  addresses.reserve(binaries.size());
+  for (Buffer& binary : binaries) {
+    addresses.push_back(binary.data());
+  }
+  const cl_int error = cl.clGetProgramInfo(
+      program, CL_PROGRAM_BINARIES, addresses.size() * sizeof(char*), addresses.data(), nullptr);
+  if (error != CL_SUCCESS) {
+    throw DriverError("reading the binary", error);
+  }
+  return std::move(binaries[index]);
+}
+
+std::string read_build_log(const Dispatch& cl, cl_program program, cl_device_id device) {
+  return query_text(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+}
+
+} // namespace syclcache::opencl

@@ -1,0 +1,86 @@
+#include "hook/opencl/layer.hpp"
+
+#include "backend/driver_profile.hpp"
+#include "os/bytes.hpp"
+#include "os/system_calls.hpp"
+#include "runtime/process_cache.hpp"
+
+#include <CL/cl_layer.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace syclcache::opencl::layer {
+
+Dispatch next{};
+
+cl_int answer(std::string_view value, std::size_t capacity, void* destination, std::size_t* size) {
+  if (destination != nullptr) {
+    if (capacity < value.size()) {
+      return CL_INVALID_VALUE;
+    }
+    value.copy(static_cast<char*>(destination), value.size());
+  }
+  if (size != nullptr) {
+    *size = value.size();
+  }
+  return CL_SUCCESS;
+}
+
+} // namespace syclcache::opencl::layer
+
+using namespace syclcache;
+using namespace syclcache::opencl;
+
+[[gnu::visibility("default")]] cl_int clGetLayerInfo(cl_layer_info param_name,
+                                                     size_t param_value_size, void* param_value,
+                                                     size_t* param_value_size_ret) {
+  constexpr cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+  if (param_name != CL_LAYER_API_VERSION && param_name != CL_LAYER_NAME) {
+    return CL_INVALID_VALUE;
+  }
+  return layer::answer(param_name == CL_LAYER_NAME ? bytes_of("syclcache") : bytes_of(version),
+                       param_value_size, param_value, param_value_size_ret);
+}
+
+[[gnu::visibility("default")]] cl_int clInitLayer(cl_uint num_entries,
+                                                  const cl_icd_dispatch* target_dispatch,
+                                                  cl_uint* num_entries_ret,
+                                                  const cl_icd_dispatch** layer_dispatch_ret) {
+  constexpr std::size_t our_entries = sizeof(Dispatch) / sizeof(void*);
+  constexpr std::size_t needed_entries =
+      offsetof(Dispatch, clSetProgramSpecializationConstant) / sizeof(void*) + 1;
+  if (target_dispatch == nullptr || num_entries_ret == nullptr || layer_dispatch_ret == nullptr ||
+      num_entries < needed_entries) {
+    return CL_INVALID_VALUE;
+  }
+  // There is one `next`. A second loader in the process, such as a Python wheel's private copy,
+  // takes the refusal as a reason to go on without the layer.
+  static constinit std::atomic_flag initialised;
+  if (initialised.test_and_set()) {
+    return CL_INVALID_OPERATION;
+  }
+  const os::PreservedErrno preserved;
+  bool switched_on = false;
+  try {
+    note_driver_start();
+    switched_on = process_cache().settings().mode != Mode::Off;
+  } catch (const std::exception&) {
+    return CL_OUT_OF_HOST_MEMORY;
+  }
+
+  const std::size_t entries = std::min<std::size_t>(num_entries, our_entries);
+  std::memcpy(&layer::next, target_dispatch, entries * sizeof(void*));
+  static Dispatch table = layer::next;
+  if (switched_on) {
+    layer::intercept_lifetime(table);
+    layer::intercept_builds(table);
+    layer::intercept_kernels(table);
+    layer::intercept_queries(table);
+    layer::intercept_extensions(table);
+    layer::intercept_links(table);
+  }
+  *layer_dispatch_ret = &table;
+  *num_entries_ret = static_cast<cl_uint>(entries);
+  return CL_SUCCESS;
+}
