@@ -1,3 +1,3 @@
 syclcache_add_layer(runtime
-  SOURCES cache.cpp process_cache.cpp resolution.cpp tally.cpp
+  SOURCES cache.cpp process_cache.cpp resolution.cpp summary_file.cpp tally.cpp
   USES config key os store)

@@ -3,6 +3,7 @@
 #include "config/load.hpp"
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
+#include "runtime/summary_file.hpp"
 
 #include <pthread.h>
 
@@ -15,8 +16,9 @@ Settings load_settings() {
   if (os::runs_with_raised_privileges()) {
     return {.mode = Mode::Off};
   }
-  Configuration configuration =
-      load_configuration(os::current_environment(is_configuration_variable));
+  const os::Environment environment = os::current_environment(is_configuration_variable);
+  report_counters_to(os::value_of(environment, summary_file_variable).value_or(""));
+  Configuration configuration = load_configuration(environment);
   log::configure(configuration.settings.log_level, configuration.settings.log_file);
   for (const std::string& error : configuration.errors) {
     log::at(log::Level::Error, error);

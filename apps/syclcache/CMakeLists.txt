@@ -1,0 +1,42 @@
+# In the order of `syclcache --help`. Each is `Verb NAME_verb()` in verbs/NAME.cpp.
+set(verbs
+  run
+  env
+  list
+  show
+  verify
+  prune
+  clear
+  stats
+  config
+  precompile
+)
+
+add_executable(syclcache_cli
+  main.cpp
+  cli/command_line.cpp cli/help.cpp cli/option_parser.cpp
+  launch/hooks.cpp launch/supervisor.cpp
+  output/console.cpp output/json_writer.cpp output/phrases.cpp output/reports.cpp
+  output/table.cpp)
+target_link_libraries(syclcache_cli PRIVATE
+  syclcache_admin syclcache_runtime
+  syclcache_precompile
+  syclcache_dep_cli11 syclcache_dep_json)
+
+set(verb_declarations "")
+set(verb_calls "")
+foreach(verb IN LISTS verbs)
+  target_sources(syclcache_cli PRIVATE verbs/${verb}.cpp)
+  string(APPEND verb_declarations "Verb ${verb}_verb();\n")
+  string(APPEND verb_calls "${verb}_verb(), ")
+endforeach()
+configure_file(verbs/verbs.cpp.in verbs.cpp @ONLY)
+target_sources(syclcache_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/verbs.cpp)
+
+target_include_directories(syclcache_cli PRIVATE .)
+target_compile_definitions(syclcache_cli PRIVATE
+  SYCLCACHE_VERSION="${PROJECT_VERSION}" SYCLCACHE_HOOKS_FROM_BIN="${SYCLCACHE_HOOKS_FROM_BIN}")
+set_target_properties(syclcache_cli PROPERTIES
+  OUTPUT_NAME syclcache RUNTIME_OUTPUT_DIRECTORY ${SYCLCACHE_BIN_OUTPUT_DIR})
+syclcache_link_cxx_runtime_statically(syclcache_cli)
+install(TARGETS syclcache_cli)

@@ -1,0 +1,127 @@
+#include "cli/command_line.hpp"
+
+#include "cli/help.hpp"
+#include "cli/option_parser.hpp"
+#include "os/spelling.hpp"
+
+#include <algorithm>
+
+namespace syclcache::cli {
+namespace {
+
+using Arguments = std::span<const std::string>;
+
+bool looks_like_option(std::string_view argument) {
+  return argument.size() > 1 && argument.front() == '-';
+}
+
+/// The position of "--" or, with `stop_at_operand`, of the first operand if that comes sooner.
+std::size_t end_of_options(std::span<const Option> options, Arguments arguments,
+                           bool stop_at_operand) {
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const std::string& argument = arguments[index];
+    if (argument == "--" || (stop_at_operand && !looks_like_option(argument))) {
+      return index;
+    }
+    for (const Option& option : options) {
+      if (option.value_name.empty()) {
+        continue;
+      }
+      const bool separate =
+          looks_like_option(argument) && (argument == option.name || argument == option.alias);
+      // An unset shell variable must not make a verb act on some default, or take the next option
+      // for the value.
+      if (argument == concat(option.name, '=') ||
+          (separate && (++index == arguments.size() || arguments[index].empty() ||
+                        arguments[index].starts_with("--")))) {
+        throw InvalidValue(concat(option.name, " needs a value, as in ", option.name, ' ',
+                                  option.value_name, '.'));
+      }
+    }
+  }
+  return arguments.size();
+}
+
+const Verb& find_verb(std::span<const Verb> verbs, std::string_view name) {
+  std::vector<std::string> names;
+  for (const Verb& verb : verbs) {
+    if (verb.name == name) {
+      return verb;
+    }
+    names.emplace_back(verb.name);
+  }
+  const std::string problem =
+      name.empty() ? "a verb is needed."
+                   : concat("there is no verb '", name, "'.", did_you_mean(name, names));
+  throw InvalidValue(
+      concat(problem, " The verbs are ", join(names, ", "), ". See 'syclcache --help'."));
+}
+
+void refuse_unknown_options(std::span<const Option> options, Arguments leftovers) {
+  const auto unknown = std::find_if(leftovers.begin(), leftovers.end(), looks_like_option);
+  if (unknown != leftovers.end()) {
+    std::vector<std::string> names;
+    for (const Option& option : options) {
+      names.emplace_back(option.name);
+    }
+    throw InvalidValue(concat("there is no option '", *unknown, "'.",
+                              did_you_mean(unknown->substr(0, unknown->find('=')), names)));
+  }
+}
+
+void check_operands(const Verb& verb, Arguments operands) {
+  if (operands.empty() && (verb.operands == Operands::One || verb.operands == Operands::Command)) {
+    throw InvalidValue(verb.operands == Operands::One ? concat(verb.operand_names, " is missing.")
+                                                      : "the command to run is missing.");
+  }
+  const std::size_t most = verb.operands == Operands::None  ? 0
+                           : verb.operands == Operands::One ? 1
+                                                            : operands.size();
+  if (operands.size() > most) {
+    throw InvalidValue(concat("the argument '", operands[most], "' is not expected."));
+  }
+}
+
+CommandLine parse_for(const Verb& verb, Arguments arguments) {
+  const std::vector<Option> options = options_of(verb);
+  const std::size_t end = end_of_options(options, arguments, verb.operands == Operands::Command);
+  Invocation invocation = parse_options(options, arguments.first(end));
+  if (invocation.has("--help")) {
+    return {.text = help_for(verb)};
+  }
+  refuse_unknown_options(options, invocation.operands);
+  const Arguments rest =
+      arguments.subspan(end < arguments.size() && arguments[end] == "--" ? end + 1 : end);
+  invocation.operands.insert(invocation.operands.end(), rest.begin(), rest.end());
+  check_operands(verb, invocation.operands);
+  return {.verb = &verb, .invocation = std::move(invocation)};
+}
+
+} // namespace
+
+CommandLine parse_command_line(std::span<const Verb> verbs, std::vector<std::string> arguments) {
+  const std::size_t position = end_of_options(options_of({}), arguments, true);
+  const auto asks = [&](std::string_view option) {
+    return std::count(arguments.data(), arguments.data() + position, option) > 0;
+  };
+  if (asks("--version")) {
+    return {.text = "syclcache " SYCLCACHE_VERSION "\n"};
+  }
+  const std::string name = position < arguments.size() ? arguments[position] : "";
+  if (name == "help" && position + 1 < arguments.size()) {
+    return {.text = help_for(find_verb(verbs, arguments[position + 1]))};
+  }
+  if (name == "help" || (name.empty() && (asks("--help") || asks("-h")))) {
+    return {.text = general_help(verbs)};
+  }
+
+  const Verb& verb = find_verb(verbs, name);
+  arguments.erase(arguments.begin() + static_cast<std::ptrdiff_t>(position));
+  try {
+    return parse_for(verb, arguments);
+  } catch (const InvalidValue& error) {
+    throw InvalidValue(concat(error.what(), " Usage: ", usage_of(verb)));
+  }
+}
+
+} // namespace syclcache::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/verb.hpp"
+
+namespace syclcache::cli {
+
+inline constexpr Option keep_other_caches_option{
+    "--keep-other-caches", "", "Leave DPC++'s and the driver's caches as they are"};
+
+struct Assignment {
+  std::string name;
+  std::string value;
+  /// If not empty, the variable is a list, and all that matters is that this item is in it.
+  std::string item;
+};
+
+/// The variables that put a program under the cache. It warns of whatever will keep the cache from
+/// working, and throws InvalidValue only if the installation's path cannot be put in a list.
+std::vector<Assignment> cache_variables(const Invocation& invocation);
+
+} // namespace syclcache::cli

@@ -1,0 +1,81 @@
+#include "launch/supervisor.hpp"
+
+#include "os/system_calls.hpp"
+
+#include <csignal>
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace syclcache::cli {
+namespace {
+
+/// A terminal signals its whole foreground group, so the child has had its own. Only a hang-up goes
+/// to the session's leader alone.
+bool child_has_had(const siginfo_t& signal, pid_t child) {
+  if (signal.si_code != SI_KERNEL) {
+    return signal.si_pid == child;
+  }
+  return signal.si_signo == SIGINT || signal.si_signo == SIGQUIT || signal.si_signo == SIGWINCH ||
+         (signal.si_signo == SIGHUP && ::getsid(0) != ::getpid());
+}
+
+} // namespace
+
+int supervise(const std::function<int()>& start) {
+  sigset_t awaited;
+  ::sigfillset(&awaited);
+  // We must stop along with the child, or the shell would not get its terminal back.
+  for (const int job_control : {SIGTSTP, SIGTTIN, SIGTTOU}) {
+    ::sigdelset(&awaited, job_control);
+  }
+  sigset_t inherited_mask;
+  ::sigprocmask(SIG_BLOCK, &awaited, &inherited_mask);
+  // While SIGCHLD is ignored, a child's status is thrown away.
+  const auto inherited_action = std::signal(SIGCHLD, SIG_DFL);
+
+  const pid_t parent = ::getpid();
+  const pid_t child = ::fork();
+  if (child < 0) {
+    os::throw_errno("start", "a child process");
+  }
+  if (child == 0) {
+    // SIGKILL cannot be passed on, so the kernel has to do that.
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != parent) {
+      ::raise(SIGKILL);
+    }
+    std::signal(SIGCHLD, inherited_action);
+    ::sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
+    ::_exit(start());
+  }
+
+  int status = 0;
+  while (::waitpid(child, &status, WNOHANG) == 0) {
+    siginfo_t signal{};
+    if (::sigwaitinfo(&awaited, &signal) > 0 && !child_has_had(signal, child)) {
+      ::kill(child, signal.si_signo);
+    }
+  }
+  return status;
+}
+
+void end_like(int wait_status) {
+  if (WIFEXITED(wait_status)) {
+    ::_exit(WEXITSTATUS(wait_status));
+  }
+  const int signal = WTERMSIG(wait_status);
+  // A core file of ours would overwrite the child's.
+  ::prctl(PR_SET_DUMPABLE, 0);
+  std::signal(signal, SIG_DFL);
+  sigset_t only;
+  ::sigemptyset(&only);
+  ::sigaddset(&only, signal);
+  ::sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  ::raise(signal);
+  // The first process of a container cannot signal itself to death.
+  ::_exit(128 + signal);
+}
+
+} // namespace syclcache::cli

@@ -1,0 +1,65 @@
+#include "cli/command_line.hpp"
+#include "os/log.hpp"
+#include "output/console.hpp"
+#include "store/trust.hpp"
+#include "verbs/verbs.hpp"
+
+namespace syclcache::cli {
+namespace {
+
+/// False if the verb must not run.
+bool configure(Invocation& invocation, BadConfiguration policy) {
+  SettingValues flags;
+  if (const auto dir = invocation.value("--dir")) {
+    flags.emplace("dir", *dir);
+  }
+  invocation.environment = os::current_environment();
+  invocation.configuration = load_configuration(invocation.environment, flags);
+  log::configure(invocation.settings().log_level, invocation.settings().log_file);
+  if (policy == BadConfiguration::LeaveToVerb) {
+    return true;
+  }
+  for (const std::string& warning : invocation.configuration.warnings) {
+    print_warning(warning);
+  }
+  for (const std::string& error : invocation.configuration.errors) {
+    (policy == BadConfiguration::Warn ? print_warning : print_error)(error);
+  }
+  return policy == BadConfiguration::Warn || invocation.configuration.errors.empty();
+}
+
+ExitStatus perform(std::vector<std::string> arguments) {
+  const std::vector<Verb> verbs = all_verbs();
+  auto [verb, text, invocation] = parse_command_line(verbs, std::move(arguments));
+  if (verb == nullptr) {
+    print(text);
+    return ExitStatus::Done;
+  }
+  return configure(invocation, verb->bad_configuration) ? verb->action(invocation)
+                                                        : ExitStatus::Unusable;
+}
+
+ExitStatus perform_and_report(std::span<char*> arguments) {
+  try {
+    const ExitStatus status = perform({arguments.begin(), arguments.end()});
+    finish_output();
+    return status;
+  } catch (const InvalidValue& error) {
+    print_error(error.what());
+    return ExitStatus::Unusable;
+  } catch (const UnusableRoot& error) {
+    print_error(error.what());
+    return ExitStatus::Unusable;
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    return ExitStatus::Failed;
+  }
+}
+
+} // namespace
+} // namespace syclcache::cli
+
+int main(int argc, char** argv) {
+  const std::span<char*> arguments(argv, argc);
+  return static_cast<int>(syclcache::cli::perform_and_report(arguments.subspan(argc > 0 ? 1 : 0)));
+}

@@ -1,0 +1,34 @@
+#include "output/phrases.hpp"
+
+#include "config/units.hpp"
+#include "os/text.hpp"
+
+#include <ctime>
+
+namespace syclcache::cli {
+
+std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural) {
+  if (count == 1) {
+    return concat("1 ", noun);
+  }
+  return plural.empty() ? concat(count, ' ', noun, 's') : concat(count, ' ', plural);
+}
+
+std::string entry_count(std::uint64_t count) {
+  return counted(count, "entry", "entries");
+}
+
+std::string format_age(os::Time time) {
+  const auto age = std::chrono::floor<std::chrono::seconds>(os::now() - time);
+  return age.count() < 1 ? "just now" : format_duration(age) + " ago";
+}
+
+std::string format_time(os::Time time) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm local{};
+  ::localtime_r(&seconds, &local);
+  char text[64];
+  return {text, std::strftime(text, sizeof text, "%F %T %z", &local)};
+}
+
+} // namespace syclcache::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "os/clock.hpp"
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace syclcache::cli {
+
+/// "1 hit", "2 hits". `plural` is for a noun that does not just take an s.
+std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural = {});
+
+/// "1 entry", "2 entries".
+std::string entry_count(std::uint64_t count);
+
+/// "3 h ago".
+std::string format_age(os::Time time);
+
+/// In the local time zone: "2026-03-01 14:05:09 +0100".
+std::string format_time(os::Time time);
+
+} // namespace syclcache::cli

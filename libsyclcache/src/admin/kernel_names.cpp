@@ -1,0 +1,50 @@
+#include "admin/kernel_names.hpp"
+
+#include <cstdlib>
+#include <memory>
+#include <string_view>
+
+#include <cxxabi.h>
+
+namespace syclcache::admin {
+namespace {
+
+/// The demangler keeps tables on the stack that grow with the name.
+constexpr std::size_t max_mangled_size = 4096;
+
+std::string without_nesting_below(std::string_view name, int deepest) {
+  std::string kept;
+  int depth = 0;
+  for (const char letter : name) {
+    if ((letter == '>' || letter == ')') && depth > 0) {
+      kept += --depth == deepest && kept.back() != '(' ? "..." : "";
+    }
+    if (depth <= deepest) {
+      kept += letter;
+    }
+    depth += letter == '<' || letter == '(' ? 1 : 0;
+  }
+  return kept;
+}
+
+} // namespace
+
+std::string demangle_kernel(const std::string& name) {
+  // Without the prefix, a kernel named "f" would pass for the type float.
+  if (!name.starts_with("_Z") || name.size() > max_mangled_size) {
+    return name;
+  }
+  const char* const mangled = name.c_str() + (name.starts_with("_ZTS") ? 4 : 0);
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free);
+  return demangled ? demangled.get() : name;
+}
+
+std::string abbreviate_kernel(std::string name, std::size_t width) {
+  for (int deepest = 3; deepest >= 0 && name.size() > width; --deepest) {
+    name = without_nesting_below(name, deepest);
+  }
+  return name;
+}
+
+} // namespace syclcache::admin

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "admin/walk.hpp"
+
+#include <cstdint>
+
+namespace syclcache::admin {
+
+/// Times and sizes sort with the largest first, and names from A to Z.
+enum class SortOrder { LastUse, Size, Key, Created, BuildTime, Device, Kernel };
+
+/// An entry must pass every filter. Texts are parts of a name, in either case; empty ones pass all.
+struct Query {
+  std::string key_prefix;
+  std::string kernel;
+  std::string device;
+  std::string target;
+  std::string api;
+  os::Time used_before = os::Time::max();
+  os::Time used_after = os::Time::min();
+  SortOrder order = SortOrder::LastUse;
+  bool reverse = false;
+  std::uint64_t limit = UINT64_MAX;
+};
+
+struct Selection {
+  std::vector<StoredEntry> entries;
+  /// The shards that could not be read.
+  std::vector<std::string> errors;
+};
+
+/// Reads headers only if the query needs them, and keeps none. Throws UnusableRoot.
+Selection select_entries(const std::string& root, const Query& query);
+
+/// Hands over the entries' descriptions in order, a batch at a time, until `take` returns false.
+void describe_entries(const std::string& root, std::span<const StoredEntry> entries,
+                      const std::function<bool(std::span<const DescribedEntry>)>& take);
+
+struct Occupancy {
+  std::uint64_t entries = 0;
+  /// As the size limit counts it.
+  std::uint64_t disk_size = 0;
+  std::vector<std::string> errors;
+};
+
+/// Counts the files, and does not rely on the usage table.
+Occupancy measure(const Tree& tree);
+
+} // namespace syclcache::admin

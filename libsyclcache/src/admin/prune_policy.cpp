@@ -1,0 +1,88 @@
+#include "admin/prune_policy.hpp"
+
+#include "os/text.hpp"
+#include "store/layout.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+#include <utility>
+
+namespace syclcache::admin {
+namespace {
+
+std::vector<std::uint64_t> numbers_in(std::string_view version) {
+  std::string digits(version);
+  std::ranges::replace_if(digits, [](char letter) { return letter < '0' || letter > '9'; }, ' ');
+  std::vector<std::uint64_t> numbers;
+  for (const std::string& number : split(digits, " ")) {
+    numbers.push_back(parse_unsigned(number).value_or(UINT64_MAX));
+  }
+  return numbers;
+}
+
+} // namespace
+
+std::optional<Maker> maker_of(const EntrySummary& entry) {
+  const auto field = [&](std::string_view name) { return value_of(entry.key_fields, name); };
+  if (field(key_field::driver) == any_driver) {
+    return std::nullopt;
+  }
+  Maker maker{.version = std::string(field(key_field::driver)),
+              .build = concat(field(key_field::driver_library), ' ', field(key_field::compiler),
+                              ' ', entry.details.compiler)};
+  // Not the features: they include what the driver offers, which an upgrade changes.
+  for (const std::string_view name :
+       {key_field::api, key_field::target, key_field::device_name, {"device.id"}}) {
+    append_field(maker.place, name, field(name));
+  }
+  return maker;
+}
+
+bool is_older_version(std::string_view version, std::string_view than) {
+  return numbers_in(version) < numbers_in(than);
+}
+
+bool is_replaced(const Maker& maker, const Makers& makers) {
+  const os::Time last_made = makers.at(maker);
+  return std::ranges::any_of(makers, [&](const auto& rival) {
+    const auto& [other, other_last_made] = rival;
+    return other.place == maker.place &&
+           (other.version == maker.version ? other_last_made > last_made
+                                           : is_older_version(maker.version, other.version));
+  });
+}
+
+std::vector<StoredEntry> choose_victims(std::vector<PruneCandidate> candidates,
+                                        const Makers& makers, const PrunePolicy& policy) {
+  std::set<const Maker*> replaced;
+  for (const auto& [maker, last_made] : makers) {
+    if (policy.stale && is_replaced(maker, makers)) {
+      replaced.insert(&maker);
+    }
+  }
+  std::ranges::sort(candidates, std::greater(), [](const PruneCandidate& candidate) {
+    return std::tie(candidate.entry.last_used, candidate.entry.key);
+  });
+
+  // Keeps the most recently used until the first that does not fit.
+  std::vector<StoredEntry> victims;
+  std::array<bool, shard_count> shard_in_use{};
+  std::uint64_t size = 0;
+  for (const auto& [entry, maker] : candidates) {
+    bool goes =
+        policy.everything || entry.last_used < policy.used_before || replaced.contains(maker);
+    if (!goes) {
+      size += disk_size(entry.size);
+      size += std::exchange(shard_in_use[shard_of(entry.key)], true) ? 0 : block_size;
+      goes = policy.max_size != 0 && size > policy.max_size;
+    }
+    if (goes) {
+      victims.push_back(entry);
+    }
+  }
+  std::ranges::sort(victims, {}, &StoredEntry::key);
+  return victims;
+}
+
+} // namespace syclcache::admin
