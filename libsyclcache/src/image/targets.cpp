@@ -66,6 +66,11 @@ constexpr Target targets[] = {
     {"intel_gpu_cri", "", ip(35, 11, 0), "cri", "674C-6750"},
 };
 
+/// Drivers before 23.09 give each part a byte, and number the architectures differently.
+bool is_old_encoding(std::uint32_t version) {
+  return version < targets[0].ip_version;
+}
+
 template <class Predicate>
 const Target* find_target(Predicate predicate) {
   const Target* found = std::find_if(std::begin(targets), std::end(targets), predicate);
@@ -132,13 +137,16 @@ std::span<const Target> all_targets() {
 }
 
 const Target* target_of_device(std::uint32_t ip_version, std::uint32_t pci_id) {
-  if (ip_version >= targets[0].ip_version) {
+  if (!is_old_encoding(ip_version)) {
     return target_of_ip_version(ip_version);
   }
   return find_target([pci_id](const Target& target) { return has_pci_id(target, pci_id); });
 }
 
 std::string dotted_ip_version(std::uint32_t ip_version) {
+  if (is_old_encoding(ip_version)) {
+    return concat(ip_version >> 16, '.', ip_version >> 8 & 0xff, '.', ip_version & 0xff);
+  }
   return concat(ip_version >> major_shift, '.', ip_version >> minor_shift & max_minor, '.',
                 ip_version & max_revision);
 }

@@ -28,7 +28,7 @@ std::span<const Target> all_targets();
 /// then the PCI device id decides.
 const Target* target_of_device(std::uint32_t ip_version, std::uint32_t pci_id);
 
-/// "12.60.7".
+/// "12.60.7". An old driver's encoding is spelt as that driver means it.
 std::string dotted_ip_version(std::uint32_t ip_version);
 
 /// Accepts a name or an alias with or without "intel_gpu_", in either case and with '-' for '_', or

@@ -2,6 +2,7 @@
 
 #include "config/units.hpp"
 #include "image/spirv.hpp"
+#include "key/headers.hpp"
 #include "key/source_scan.hpp"
 #include "os/bytes.hpp"
 #include "os/file.hpp"
@@ -70,6 +71,8 @@ Input read_input(const std::string& path, const InputOptions& options,
     check_source(bytes, options);
     input.request.image = Image::owning(ImageFormat::Source, std::move(bytes));
     input.apis = {Api::OpenCl};
+    // There are no headers, but this is also how a hook puts include folders into the key.
+    track_headers(input.request);
   } else {
     throw InvalidValue(concat("it is not SPIR-V. ", what_is_accepted));
   }
@@ -86,6 +89,9 @@ std::vector<Input> read_inputs(std::span<const std::string> paths, const InputOp
       inputs.push_back(read_input(path, options, used_ids));
     } catch (const InvalidValue& error) {
       throw InvalidValue(concat("cannot precompile ", path, ": ", error.what()));
+    } catch (const Untrackable& error) {
+      throw InvalidValue(
+          concat("cannot precompile ", path, ": ", error.what(), ". Compile it to SPIR-V first."));
     } catch (const FormatError& error) {
       throw InvalidValue(concat("cannot precompile ", path, ": it is cut short or damaged (",
                                 error.what(), "). Make or copy it again."));
