@@ -4,15 +4,11 @@ if(SYCLCACHE_LOWDOWN)
   file(GLOB pages CONFIGURE_DEPENDS *.[1-8].md)
   foreach(page IN LISTS pages)
     cmake_path(GET page STEM LAST_ONLY name)
-    string(REGEX MATCH "^(.*)\\.([1-8])$" name ${name})
-    set(section ${CMAKE_MATCH_2})
-    string(TOUPPER ${CMAKE_MATCH_1} title)
-    # This follows SOURCE_DATE_EPOCH where that is set.
-    string(TIMESTAMP date "%Y-%m-%d" UTC)
+    string(REGEX MATCH "[1-8]$" section ${name})
     set(rendered ${CMAKE_CURRENT_BINARY_DIR}/${name})
-    add_custom_command(OUTPUT ${rendered} DEPENDS ${page} VERBATIM
-      COMMAND ${SYCLCACHE_LOWDOWN} -s -Tman --out-no-smarty -M title=${title} -M section=${section}
-              -M date=${date} -M "source=syclcache ${PROJECT_VERSION}" -o ${rendered} ${page})
+    add_custom_command(OUTPUT ${rendered} DEPENDS ${page} render.cmake VERBATIM
+      COMMAND ${CMAKE_COMMAND} -Dlowdown=${SYCLCACHE_LOWDOWN} -Dversion=${PROJECT_VERSION}
+              -Dpage=${page} -Doutput=${rendered} -P ${CMAKE_CURRENT_SOURCE_DIR}/render.cmake)
     list(APPEND rendered_pages ${rendered})
     install(FILES ${rendered} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
   endforeach()
