@@ -185,7 +185,7 @@ Verb precompile_verb() {
                   {"--any-driver", "", "Serve every driver version, not only ocloc's own"},
                   {"--ocloc", "PATH", "The offline compiler, if not the ocloc on PATH"},
                   {"--jobs", "N", "Compilers to run at once; by default one for each core", "-j"},
-                  {"--timeout", "DURATION", "Give up on a compilation that takes longer"},
+                  {"--timeout", "TIME", "Give up on a compilation that takes longer"},
                   json_option},
       .operands = Operands::Any,
       .operand_names = "INPUT...",
