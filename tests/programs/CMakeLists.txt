@@ -20,17 +20,33 @@ if(SYCLCACHE_SPIR_CLANG AND SYCLCACHE_LLVM_SPIRV)
   endforeach()
 endif()
 
-# syclcache_add_sycl_program(NAME [FLAG...]) compiles sycl/NAME.cpp with DPC++.
+# syclcache_add_sycl_program(NAME [SOURCE STEM] [FLAGS FLAG...] [DEPENDS FILE...]) compiles
+# sycl/STEM.cpp with DPC++. STEM is NAME unless given.
 function(syclcache_add_sycl_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE" "FLAGS;DEPENDS")
+  if(NOT arg_SOURCE)
+    set(arg_SOURCE ${name})
+  endif()
   set(dpcpp ${SYCLCACHE_RIG_DIR}/dpcpp)
   if(EXISTS ${dpcpp}/.complete)
-    add_custom_command(OUTPUT ${name} DEPENDS sycl/${name}.cpp VERBATIM
+    add_custom_command(OUTPUT ${name} DEPENDS sycl/${arg_SOURCE}.cpp ${arg_DEPENDS} VERBATIM
       COMMAND ${CMAKE_COMMAND} -E env LD_LIBRARY_PATH=${dpcpp}/lib
               --modify PATH=path_list_prepend:${dpcpp}/bin
-              ${dpcpp}/bin/icpx -fsycl -std=c++20 -O2 -Wall -Wextra ${ARGN}
-              ${CMAKE_CURRENT_SOURCE_DIR}/sycl/${name}.cpp -o ${name})
+              ${dpcpp}/bin/icpx -fsycl -std=c++20 -O2 -Wall -Wextra
+              ${CMAKE_CURRENT_SOURCE_DIR}/sycl/${arg_SOURCE}.cpp ${arg_FLAGS} -o ${name})
     target_sources(test_programs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name})
   endif()
 endfunction()
 
-syclcache_add_sycl_program(many_kernels -fsycl-device-code-split=per_kernel)
+syclcache_add_sycl_program(many_kernels FLAGS -fsycl-device-code-split=per_kernel)
+syclcache_add_sycl_program(features FLAGS -fsycl-device-code-split=per_kernel
+  DEPENDS sycl/harness.hpp)
+
+set(across_files -fsycl-allow-device-image-dependencies)
+syclcache_add_sycl_program(libdevice_library.so SOURCE device_library
+  FLAGS ${across_files} -shared -fPIC DEPENDS sycl/device_library.hpp)
+syclcache_add_sycl_program(libdevice_library_next.so SOURCE device_library
+  FLAGS ${across_files} -shared -fPIC -DADDEND=40 DEPENDS sycl/device_library.hpp)
+syclcache_add_sycl_program(library_user
+  FLAGS ${across_files} -L. -Wl,--no-as-needed -ldevice_library -Wl,-rpath,$ORIGIN
+  DEPENDS sycl/harness.hpp sycl/device_library.hpp ${CMAKE_CURRENT_BINARY_DIR}/libdevice_library.so)
