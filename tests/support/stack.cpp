@@ -69,6 +69,8 @@ Stack Stack::sid_gpu(const std::string& product) {
                              {"UseAubStream", "0"},
                              {"HardwareInfoOverride", "2x4x8"},
                              {"UseExternalAllocatorForSshAndDsh", "0"},
+                             // DPC++ has its own ICD loader, which looks elsewhere.
+                             {"OCL_ICD_VENDORS", "/etc/OpenCL/vendors"},
                              {"ONEAPI_DEVICE_SELECTOR", "opencl:gpu"}});
   stack.mounts_ = {"--ro-bind",
                    sid + "/usr",
