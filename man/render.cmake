@@ -14,4 +14,6 @@ execute_process(
 # lowdown starts a paragraph after each heading, which has started one already. mandoc warns of it.
 string(REGEX REPLACE "(\n\\.S[HS][^\n]*\n)\\.[LP]P\n" "\\1" roff "${roff}")
 string(REGEX REPLACE "(\n\\.S[HS]\n[^\n]*\n)\\.[LP]P\n" "\\1" roff "${roff}")
+# Its name for the fixed-width font is one that neither mandoc nor groff knows.
+string(REPLACE "\\fC" "\\f(CR" roff "${roff}")
 file(WRITE ${output} "${roff}")

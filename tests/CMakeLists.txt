@@ -51,5 +51,5 @@ foreach(layer IN LISTS layer_folders)
 endforeach()
 
 syclcache_add_tests(unit TIMEOUT 120 LIBRARIES ${layers} syclcache_dep_opencl Threads::Threads)
-syclcache_add_tests(system TIMEOUT 600
+syclcache_add_tests(system TIMEOUT 600 LIBRARIES syclcache_store
   DEPENDS syclcache_cli syclcache_opencl_layer test_programs)

@@ -1,0 +1,127 @@
+#include "cli_fixture.hpp"
+
+#include <csignal>
+#include <filesystem>
+
+namespace syclcache::test {
+namespace {
+
+constexpr std::string_view layer_name = "libsyclcache-opencl-layer.so";
+
+std::string layer_path() {
+  return std::filesystem::canonical(concat(paths::hook_dir, '/', layer_name));
+}
+
+/// Copies the command, and perhaps its hook, to another prefix. Returns the command's path.
+std::string install_copy(const std::string& prefix, bool with_hook) {
+  namespace fs = std::filesystem;
+  fs::create_directories(prefix + "/bin");
+  fs::copy(paths::cli, prefix + "/bin");
+  if (with_hook) {
+    const fs::path hooks = prefix / fs::relative(paths::hook_dir, paths::build_dir);
+    fs::create_directories(hooks);
+    fs::copy(layer_path(), hooks);
+  }
+  return prefix + "/bin/syclcache";
+}
+
+} // namespace
+
+TEST_CASE("run ends as its command does") {
+  const Cache cache;
+  const std::string option = GENERATE("--keep-other-caches", "--summary");
+  CHECK(cache.cli("run", {option, "--", "sh", "-c", "exit 42"}).status == 42);
+  CHECK(cache.cli("run", {option, "sh", "-c", "kill -USR1 $$"}).signal == SIGUSR1);
+  CHECK(cache.cli("run", {option, "--", "no-such-program"}).status == 127);
+  CHECK(cache.cli("run", {option, "--", cache.scratch.write("text", "")}).status == 126);
+  CHECK(cache.cli("run", {option, "printf", "%s|", "--help", "", "$a b", "--"}).output ==
+        "--help||$a b|--|");
+  CHECK(files_under(cache.scratch / "tmp").empty());
+}
+
+TEST_CASE("run keeps its process id") {
+  const Cache cache;
+  const auto ids =
+      split(run_script(cache, R"(echo $$; exec "$0" run sh -c 'echo $$')").output, "\n");
+  CHECK(ids.at(0) == ids.at(1));
+}
+
+TEST_CASE("run --summary passes signals on") {
+  const Cache cache;
+  os::ChildProcess child(
+      cache.command("run", {"--summary", "sh", "-c",
+                            "trap 'exit 9' TERM; touch ready; while sleep .1; do :; done"}));
+  wait_until([&] { return exists(cache.scratch / "ready"); });
+  ::kill(child.id(), SIGTERM);
+  const auto result = child.wait(patience);
+  CHECK(result.status == 9);
+  CHECK_THAT(result.errors, contains("0 hits, 0 builds"));
+}
+
+TEST_CASE("run adds its layer once, keeps the user's, and turns other caches off") {
+  Cache cache;
+  const std::string theirs = concat("/their.so:/old/", layer_name);
+  cache.variables = {{"OPENCL_LAYERS", theirs}, {"SYCL_CACHE_PERSISTENT", "1"}};
+  const auto seen = [&](Arguments arguments) {
+    arguments.insert(arguments.end(), {"printenv", "OPENCL_LAYERS", "SYCL_CACHE_PERSISTENT",
+                                       "NEO_CACHE_PERSISTENT"});
+    return split(cache.cli("run", arguments).output, "\n");
+  };
+  const std::string layers = layer_path() + ":/their.so";
+  CHECK(seen({}) == Arguments{layers, "0", "0"});
+  CHECK(seen({paths::cli, "run"}) == Arguments{layers, "0", "0"});
+  CHECK(seen({"--keep-other-caches"}) == Arguments{layers, "1"});
+  CHECK_THAT(run_script(cache, R"("$0" --dir here run printenv SYCLCACHE_DIR)").output,
+             contains("/here\n"));
+  cache.variables["SYCLCACHE_MODE"] = "off";
+  CHECK(seen({}) == Arguments{theirs, "1"});
+}
+
+TEST_CASE("env quotes its values, and can be saved and evaluated twice") {
+  const Cache cache;
+  const auto result = run_script(cache, R"sh(
+    lines=$("$0" env --dir "/tmp/it's \$(odd) *"); set -u; OPENCL_LAYERS=/their.so
+    eval "$lines"; eval "$lines"; printenv OPENCL_LAYERS SYCLCACHE_DIR)sh");
+  CHECK(result.output == layer_path() + ":/their.so\n/tmp/it's $(odd) *\n");
+}
+
+TEST_CASE("An unusable root or a missing hook is one warning, and the program runs", "[O1]") {
+  const Cache cache;
+  os::Command command = cache.command("run", {"echo", "ran"});
+  SECTION("root") {
+    write_file(cache.root, "a file");
+  }
+  SECTION("hook") {
+    command.arguments[0] = install_copy(cache.scratch / "prefix", false);
+  }
+  const auto result = run_ok(command);
+  CHECK(result.output == "ran\n");
+  CHECK(split(result.errors, "\n").size() == 1);
+}
+
+TEST_CASE("An installation that the list of layers cannot name is an error") {
+  const Cache cache;
+  os::Command command = cache.command("run", {"true"});
+  command.arguments[0] = install_copy(cache.scratch / "a:b", true);
+  const auto result = run(command);
+  CHECK(result.status == 2);
+  CHECK_THAT(result.errors, contains("':'"));
+}
+
+TEST_CASE("run --summary counts all of its own processes and no others, also when read-only") {
+  Cache cache;
+  const auto summary = [&](Arguments arguments) {
+    arguments.insert(arguments.begin(), "--summary");
+    arguments.insert(arguments.end(),
+                     {"sh", "-c", R"("$0" "$1" && "$0" "$1")", test_program("opencl_client"),
+                      concat(paths::source_dir, "/tests/programs/add_seven.cl")});
+    return split(run_ok(Stack::pocl().wrap(cache.command("run", arguments))).errors, "\n").back();
+  };
+  CHECK_THAT(summary({}), contains(": 1 hit, 1 build in "));
+  CHECK_THAT(summary({paths::cli, "run", "--summary"}), contains(": 2 hits, 0 builds, "));
+  cache.variables["SYCLCACHE_MODE"] = "read-only";
+  CHECK_THAT(summary({}), contains(": 2 hits, 0 builds, "));
+  CHECK(cache.stats().hits == 3);
+}
+
+} // namespace syclcache::test
