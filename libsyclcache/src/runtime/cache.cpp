@@ -119,7 +119,7 @@ void Cache::count_uncacheable(std::string_view reason) {
 
 BuildResult Cache::deny(std::string_view reason) {
   BuildResult result{.outcome = Outcome::Denied,
-                     .reason = concat("syclcache: the mode is require-hit, and ", reason)};
+                     .reason = concat("SYCLCACHE_MODE is require-hit, and ", reason)};
   // Whatever the log level: a program that fails seldom shows its build log.
   log::write(log::Level::Error, result.reason);
   return result;
