@@ -29,10 +29,11 @@ std::size_t end_of_options(std::span<const Option> options, Arguments arguments,
       }
       const bool separate =
           looks_like_option(argument) && (argument == option.name || argument == option.alias);
+      index += separate ? 1 : 0;
       // An unset shell variable must not make a verb act on some default, or take the next option
       // for the value.
       if (argument == concat(option.name, '=') ||
-          (separate && (++index == arguments.size() || arguments[index].empty() ||
+          (separate && (index == arguments.size() || arguments[index].empty() ||
                         arguments[index].starts_with("--")))) {
         throw InvalidValue(concat(option.name, " needs a value, as in ", option.name, ' ',
                                   option.value_name, '.'));
