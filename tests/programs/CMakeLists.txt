@@ -6,12 +6,17 @@ if(TARGET opencl_session)
   add_executable(opencl_client opencl_client.cpp)
   target_link_libraries(opencl_client PRIVATE opencl_session Threads::Threads)
   add_dependencies(test_programs opencl_client opencl_example)
+  add_subdirectory(transcript)
+  add_subdirectory(clients)
 endif()
+
+add_subdirectory(level_zero)
 
 find_program(SYCLCACHE_SPIR_CLANG clang-15)
 find_program(SYCLCACHE_LLVM_SPIRV llvm-spirv-15)
 if(SYCLCACHE_SPIR_CLANG AND SYCLCACHE_LLVM_SPIRV)
-  foreach(name IN ITEMS add_seven add_constant)
+  foreach(name IN ITEMS add_seven add_constant level_zero/exporter level_zero/importer
+                        level_zero/spills)
     add_custom_command(OUTPUT ${name}.spv DEPENDS ${name}.cl VERBATIM
       COMMAND ${SYCLCACHE_SPIR_CLANG} -c -target spir64 -emit-llvm -cl-std=CL2.0
               ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cl -o ${name}.bc

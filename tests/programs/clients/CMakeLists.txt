@@ -1,0 +1,23 @@
+add_executable(late_setting late_setting.cpp)
+target_link_libraries(late_setting PRIVATE opencl_session)
+add_dependencies(test_programs late_setting)
+
+# Debian has OpenCV's CMake package only together with all of its modules.
+find_path(SYCLCACHE_OPENCV_HEADERS opencv2/imgproc.hpp PATH_SUFFIXES opencv4)
+find_library(SYCLCACHE_OPENCV_CORE opencv_core)
+find_library(SYCLCACHE_OPENCV_IMGPROC opencv_imgproc)
+if(SYCLCACHE_OPENCV_HEADERS AND SYCLCACHE_OPENCV_CORE AND SYCLCACHE_OPENCV_IMGPROC)
+  add_executable(opencv_filters opencv_filters.cpp)
+  target_include_directories(opencv_filters SYSTEM PRIVATE ${SYCLCACHE_OPENCV_HEADERS})
+  target_link_libraries(opencv_filters PRIVATE ${SYCLCACHE_OPENCV_IMGPROC} ${SYCLCACHE_OPENCV_CORE})
+  add_dependencies(test_programs opencv_filters)
+endif()
+
+find_path(SYCLCACHE_CLBLAST_HEADERS clblast_c.h)
+find_library(SYCLCACHE_CLBLAST clblast)
+if(SYCLCACHE_CLBLAST_HEADERS AND SYCLCACHE_CLBLAST)
+  add_executable(clblast_routines clblast_routines.cpp)
+  target_include_directories(clblast_routines SYSTEM PRIVATE ${SYCLCACHE_CLBLAST_HEADERS})
+  target_link_libraries(clblast_routines PRIVATE opencl_session ${SYCLCACHE_CLBLAST})
+  add_dependencies(test_programs clblast_routines)
+endif()
