@@ -18,6 +18,7 @@ endfunction()
 
 syclcache_find_headers(cli11 CLI/CLI.hpp libcli11-dev)
 syclcache_find_headers(json nlohmann/json.hpp nlohmann-json3-dev)
+syclcache_find_headers(level_zero level_zero/ze_ddi.h libze-dev)
 syclcache_find_headers(opencl CL/cl_layer.h opencl-c-headers CL_TARGET_OPENCL_VERSION=300)
 syclcache_find_headers(spdlog spdlog/spdlog.h libspdlog-dev FMT_HEADER_ONLY SPDLOG_NO_TLS)
 syclcache_find_headers(spirv spirv/unified1/spirv.hpp11 spirv-headers)

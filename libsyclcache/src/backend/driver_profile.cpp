@@ -8,26 +8,31 @@
 
 #include <system_error>
 
+#include <unistd.h>
+
 namespace syclcache {
 namespace {
 
 struct StartingPoint {
-  os::Environment variables = os::current_environment();
+  os::Environment variables;
   os::Environment gpu_config;
   /// Why the config files could not be read.
   std::string error;
 
-  StartingPoint() {
+  StartingPoint(char** entries, std::string_view working_folder)
+      : variables(os::parse_environment(entries)) {
     try {
-      gpu_config = read_driver_config(DriverFamily::IntelGpu, "");
+      gpu_config = read_driver_config(DriverFamily::IntelGpu, "", working_folder);
     } catch (const std::system_error& failure) {
       error = failure.what();
     }
   }
 };
 
-const StartingPoint& starting_point() {
-  static const StartingPoint& point = *new StartingPoint;
+/// The arguments of the first call count.
+const StartingPoint& starting_point(char** variables = environ,
+                                    std::string_view working_folder = {}) {
+  static const StartingPoint& point = *new StartingPoint(variables, working_folder);
   return point;
 }
 
@@ -45,6 +50,10 @@ CodeSettings settings_in(const os::Environment& variables, DriverFamily family) 
 
 void note_driver_start() {
   starting_point();
+}
+
+void note_driver_start(char** variables, std::string_view working_folder) {
+  starting_point(variables, working_folder);
 }
 
 void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std::uint32_t pci_id) {

@@ -11,6 +11,9 @@ namespace syclcache {
 /// as possible to the moment when drivers start and read them. Only the first call counts.
 void note_driver_start();
 
+/// The same for a caller that comes later, with a copy of `environ` and the folder of that moment.
+void note_driver_start(char** variables, std::string_view working_folder);
+
 /// Fills in the device id, the architecture and the `intel_gpu_*` target. Either number may be 0.
 void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std::uint32_t pci_id);
 

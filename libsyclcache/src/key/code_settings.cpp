@@ -146,11 +146,13 @@ void read_config(const std::string& path, os::Environment& variables) {
 
 } // namespace
 
-os::Environment read_driver_config(DriverFamily family, std::string_view library) {
+os::Environment read_driver_config(DriverFamily family, std::string_view library,
+                                   std::string_view working_folder) {
   os::Environment variables;
   if (family == IntelGpu) {
-    read_config("igdrcl.config", variables);
-    read_config("neo.config", variables);
+    for (const char* name : {"igdrcl.config", "neo.config"}) {
+      read_config(concat(working_folder, working_folder.empty() ? "" : "/", name), variables);
+    }
   } else if (family == IntelCpu) {
     read_config(concat(library.substr(0, library.rfind('/') + 1), "cl.cfg"), variables);
   }

@@ -24,8 +24,10 @@ struct CodeSettings {
 };
 
 /// The driver's config files that exist, as variables named "FILE:NAME". `library` is the path of
-/// the driver, beside which Intel's CPU runtime keeps its file.
-os::Environment read_driver_config(DriverFamily family, std::string_view library);
+/// the driver, beside which Intel's CPU runtime keeps its file. The GPU driver looks in the folder
+/// in which it started: `working_folder`, or the present one if that is empty.
+os::Environment read_driver_config(DriverFamily family, std::string_view library,
+                                   std::string_view working_folder = {});
 
 /// Whether code_settings() looks at this variable, for any family.
 bool is_code_variable(std::string_view name, std::span<const std::string> extra_names);

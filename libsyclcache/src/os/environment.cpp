@@ -6,8 +6,12 @@
 namespace syclcache::os {
 
 Environment current_environment(const std::function<bool(std::string_view)>& wanted) {
+  return parse_environment(environ, wanted);
+}
+
+Environment parse_environment(char** entries, const std::function<bool(std::string_view)>& wanted) {
   Environment environment;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+  for (char** entry = entries; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
     const std::size_t equals = assignment.find('=');
     const std::string_view name = assignment.substr(0, equals);

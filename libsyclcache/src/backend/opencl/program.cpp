@@ -1,5 +1,6 @@
 #include "backend/opencl/program.hpp"
 
+#include "backend/recompilation.hpp"
 #include "key/options.hpp"
 #include "os/log.hpp"
 
@@ -9,9 +10,6 @@ namespace syclcache::opencl {
 namespace {
 
 using Tokens = std::vector<std::string>;
-
-/// The one sign that Intel's GPU driver gives of having compiled a binary's SPIR-V again.
-constexpr std::string_view recompiled_warning = "-Wrecompiled-from-ir";
 
 bool has(const Tokens& tokens, std::string_view token) {
   return std::find(tokens.begin(), tokens.end(), token) != tokens.end();
@@ -56,8 +54,7 @@ Tokens options_inherited_by(const BuildRequest& link) {
 }
 
 std::string load_options(const BuildRequest& request) {
-  Tokens tokens = option_tokens(request.options);
-  std::erase(tokens, "-Wno-recompiled-from-ir");
+  Tokens tokens = tokens_for_loading(request.options);
   if (request.operation == Operation::Link) {
     const Tokens inherited = options_inherited_by(request);
     tokens.insert(tokens.end(), inherited.begin(), inherited.end());
@@ -134,9 +131,7 @@ Program load_program(const Dispatch& cl, cl_context context, const Devices& devi
     return {};
   }
   for (cl_device_id device : devices) {
-    if (executable &&
-        read_build_log(cl, program.get(), device).find(recompiled_warning) != std::string::npos) {
-      log::debug("the driver compiled the SPIR-V inside a binary again");
+    if (executable && was_recompiled(read_build_log(cl, program.get(), device))) {
       return {};
     }
   }
