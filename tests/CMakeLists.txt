@@ -52,4 +52,4 @@ endforeach()
 
 syclcache_add_tests(unit TIMEOUT 120 LIBRARIES ${layers} syclcache_dep_opencl Threads::Threads)
 syclcache_add_tests(system TIMEOUT 600 LIBRARIES syclcache_store
-  DEPENDS syclcache_cli syclcache_opencl_layer test_programs)
+  DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs)

@@ -21,10 +21,21 @@ struct Hook {
   std::string_view variable;
   /// What that loader splits the list at.
   std::string_view separators;
+  /// Ours belongs nearest to the driver, so that the key covers whatever the user's own layers and
+  /// preloads change. This is the end of the list at which that is.
+  ListEnd end;
+  /// A file that the hook opens from its own folder, if any.
+  std::string_view companion;
 };
 
+constexpr std::string_view preload_variable = "LD_PRELOAD";
+
 constexpr Hook hooks[] = {
-    {"libsyclcache-opencl-layer.so", "OPENCL_LAYERS", ":"},
+    {"libsyclcache-opencl-layer.so", "OPENCL_LAYERS", ":", ListEnd::Front},
+#ifdef __x86_64__
+    {"libsyclcache-level-zero-preload.so", preload_variable, ": ", ListEnd::Back,
+     "libsyclcache-level-zero-worker.so"},
+#endif
 };
 
 /// DPC++'s and the Intel GPU driver's. They would store everything a second time, and may answer
@@ -48,6 +59,7 @@ std::optional<std::string> locate(const Hook& hook) {
   try {
     const std::string folder =
         concat(parent_of(real_path("/proc/self/exe")), '/', SYCLCACHE_HOOKS_FROM_BIN, '/');
+    real_path(concat(folder, hook.companion));
     return real_path(concat(folder, hook.file_name));
   } catch (const std::system_error& error) {
     print_warning(concat(error.what(), ". Nothing is cached through ", hook.variable,
@@ -56,15 +68,13 @@ std::optional<std::string> locate(const Hook& hook) {
   }
 }
 
-/// Ours comes first. The OpenCL loader puts that layer nearest to the driver, so the key covers
-/// whatever the user's layers change.
 Assignment add_to_list(const Hook& hook, const std::string& path,
                        const os::Environment& variables) {
   if (const std::size_t at = path.find_first_of(hook.separators); at != std::string::npos) {
     throw InvalidValue(concat(hook.variable, " cannot name ", path, ", because '", path[at],
                               "' separates its items. Install syclcache under a path without it."));
   }
-  std::vector<std::string> items = {path};
+  std::vector<std::string> items;
   bool replaces_another_copy = false;
   for (std::string& item :
        split(os::value_of(variables, hook.variable).value_or(""), hook.separators)) {
@@ -74,7 +84,33 @@ Assignment add_to_list(const Hook& hook, const std::string& path,
       replaces_another_copy = true;
     }
   }
-  return {std::string(hook.variable), join(items, ":"), replaces_another_copy ? "" : path};
+  items.insert(hook.end == ListEnd::Front ? items.begin() : items.end(), path);
+  return {std::string(hook.variable), join(items, ":"), replaces_another_copy ? "" : path,
+          hook.end};
+}
+
+/// Leaves the rest of a list that ':' separates as it is.
+Assignment put_in_front(const char* name, const std::string& item,
+                        const os::Environment& variables) {
+  const auto list = os::value_of(variables, name);
+  if (list && concat(':', *list, ':').find(concat(':', item, ':')) != std::string::npos) {
+    return {name, *list, item};
+  }
+  return {name, list ? concat(item, ':', *list) : item, item};
+}
+
+void add_hook(std::vector<Assignment>& assignments, const Hook& hook, std::string path,
+              const os::Environment& variables) {
+  if (hook.variable == preload_variable) {
+    // Otherwise a program built with AddressSanitizer refuses to start behind any preload.
+    assignments.push_back(put_in_front("ASAN_OPTIONS", "verify_asan_link_order=0", variables));
+    // A space ends an item of LD_PRELOAD, but not one of the path on which bare names are found.
+    if (path.find(' ') != std::string::npos && path.find_first_of(":;") == std::string::npos) {
+      assignments.push_back(put_in_front("LD_LIBRARY_PATH", parent_of(path), variables));
+      path = hook.file_name;
+    }
+  }
+  assignments.push_back(add_to_list(hook, path, variables));
 }
 
 /// Throws unless the tree, or the folder in which it would be created, can be written to.
@@ -111,7 +147,7 @@ std::vector<Assignment> cache_variables(const Invocation& invocation) {
   warn_if_root_is_unusable(invocation.settings());
   for (const Hook& hook : hooks) {
     if (const auto path = locate(hook)) {
-      assignments.push_back(add_to_list(hook, *path, invocation.environment));
+      add_hook(assignments, hook, *path, invocation.environment);
     }
   }
   // With no hook at all, the other caches are better than none.

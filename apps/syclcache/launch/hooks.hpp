@@ -7,11 +7,14 @@ namespace syclcache::cli {
 inline constexpr Option keep_other_caches_option{
     "--keep-other-caches", "", "Leave DPC++'s and the driver's caches as they are"};
 
+enum class ListEnd { Front, Back };
+
 struct Assignment {
   std::string name;
   std::string value;
   /// If not empty, the variable is a list, and all that matters is that this item is in it.
   std::string item;
+  ListEnd end = ListEnd::Front;
 };
 
 /// The variables that put a program under the cache. It warns of whatever will keep the cache from

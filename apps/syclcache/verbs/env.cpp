@@ -21,8 +21,11 @@ std::string shell_line(const Assignment& assignment) {
     return concat("export ", name, '=', shell_quoted(assignment.value), ";\n");
   }
   const std::string item = shell_quoted(assignment.item);
-  return concat("case \":${", name, "-}:\" in *:", item, ":*) ;; *) ", name, '=', item, "\"${",
-                name, ":+:$", name, "}\" ;; esac; export ", name, ";\n");
+  const std::string extended = assignment.end == ListEnd::Front
+                                   ? concat(item, "\"${", name, ":+:$", name, "}\"")
+                                   : concat("\"${", name, ":+$", name, ":}\"", item);
+  return concat("case \":${", name, "-}:\" in *:", item, ":*) ;; *) ", name, '=', extended,
+                " ;; esac; export ", name, ";\n");
 }
 
 ExitStatus env(const Invocation& invocation) {

@@ -16,3 +16,27 @@ syclcache_add_hook(syclcache_opencl_layer syclcache-opencl-layer opencl/exports.
   opencl/link.cpp opencl/queries.cpp opencl/registry.cpp)
 target_link_libraries(syclcache_opencl_layer PRIVATE syclcache_backend)
 syclcache_link_cxx_runtime_statically(syclcache_opencl_layer)
+
+syclcache_add_hook(syclcache_level_zero_worker syclcache-level-zero-worker level_zero/worker.map
+  level_zero/logs.cpp level_zero/worker.cpp)
+target_link_libraries(syclcache_level_zero_worker PRIVATE syclcache_backend)
+syclcache_link_cxx_runtime_statically(syclcache_level_zero_worker)
+
+# Its dlsym is written in assembly. Intel's driver is made for no other processor.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(preload syclcache_level_zero_preload)
+  syclcache_add_hook(${preload} syclcache-level-zero-preload level_zero/preload/exports.map
+    level_zero/preload/calls.cpp level_zero/preload/driver_start.cpp level_zero/preload/linked.cpp
+    level_zero/preload/opened.cpp level_zero/preload/symbols.cpp)
+  add_dependencies(${preload} syclcache_level_zero_worker)
+  target_include_directories(${preload} PRIVATE ${PROJECT_SOURCE_DIR}/libsyclcache/src)
+  target_link_libraries(${preload} PRIVATE syclcache_dep_level_zero ${CMAKE_DL_LIBS})
+  target_compile_definitions(${preload} PRIVATE
+    SYCLCACHE_WORKER_FILE="$<TARGET_FILE_NAME:syclcache_level_zero_worker>")
+  # Shells and all other children inherit it, so it may need nothing but libc. Linking it as C
+  # makes any use of the C++ runtime an error.
+  set_target_properties(${preload} PROPERTIES LINKER_LANGUAGE C)
+  target_compile_options(${preload} PRIVATE
+    -fno-exceptions -fno-rtti -fno-sanitize=all -fno-lto -U_GLIBCXX_ASSERTIONS)
+  target_link_options(${preload} PRIVATE -fno-sanitize=all)
+endif()

@@ -1,0 +1,67 @@
+#include "hook/level_zero/preload/calls.hpp"
+
+#include "hook/level_zero/preload/driver_start.hpp"
+#include "hook/level_zero/preload/symbols.hpp"
+#include "os/system_calls.hpp"
+
+#include <atomic>
+
+/// Whether this thread is already taking a module through a cache. A second pass would count it
+/// twice and wait for our own lease. It is exported so that all copies of syclcache in a process
+/// share the first one's flag.
+extern "C" [[gnu::visibility("default"), gnu::weak]] bool* syclcache_level_zero_busy() {
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local bool busy = false;
+  return &busy;
+}
+
+namespace syclcache::level_zero::preload {
+namespace {
+
+constinit std::atomic<const hook::Worker*> opened_worker = nullptr;
+
+/// Threads may race here. A lock of ours could deadlock with the dynamic linker's, under which
+/// libraries' constructors create modules.
+const hook::Worker* open_worker() {
+  if (opened_worker == nullptr) {
+    if (void* worker = open_beside_us(SYCLCACHE_WORKER_FILE, hook::worker_symbol)) {
+      opened_worker = static_cast<const hook::Worker*>(worker);
+    }
+  }
+  return opened_worker;
+}
+
+} // namespace
+
+ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t context,
+                          ze_device_handle_t device, const ze_module_desc_t* descriptor,
+                          ze_module_handle_t* module, ze_module_build_log_handle_t* log) {
+  const os::PreservedErrno preserved;
+  bool& busy = *syclcache_level_zero_busy();
+  const hook::Worker* worker = busy ? nullptr : open_worker();
+  if (worker == nullptr) {
+    return next(context, device, descriptor, module, log);
+  }
+  busy = true;
+  const ze_result_t result = worker->create_module({next, find_beside, driver_start()}, context,
+                                                   device, descriptor, module, log);
+  busy = false;
+  return result;
+}
+
+ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
+                           ze_module_build_log_handle_t log, size_t* size, char* text) {
+  const hook::Worker* worker = opened_worker;
+  size_t unused = 0;
+  // Without a size the call is wrong, but the driver must not see a handle that only we know.
+  if (worker != nullptr && worker->get_log_string(log, size != nullptr ? size : &unused, text)) {
+    return size != nullptr ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_NULL_POINTER;
+  }
+  return next(log, size, text);
+}
+
+ze_result_t destroy_log(decltype(&zeModuleBuildLogDestroy) next, ze_module_build_log_handle_t log) {
+  const hook::Worker* worker = opened_worker;
+  return worker != nullptr && worker->destroy_log(log) ? ZE_RESULT_SUCCESS : next(log);
+}
+
+} // namespace syclcache::level_zero::preload

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <level_zero/ze_api.h>
+
+// What the hook does in place of each function that it takes over, however the host came by it.
+// The first argument is the function that the host would have called.
+namespace syclcache::level_zero::preload {
+
+ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t context,
+                          ze_device_handle_t device, const ze_module_desc_t* descriptor,
+                          ze_module_handle_t* module, ze_module_build_log_handle_t* log);
+
+ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
+                           ze_module_build_log_handle_t log, size_t* size, char* text);
+
+ze_result_t destroy_log(decltype(&zeModuleBuildLogDestroy) next, ze_module_build_log_handle_t log);
+
+} // namespace syclcache::level_zero::preload

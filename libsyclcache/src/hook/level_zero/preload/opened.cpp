@@ -1,0 +1,149 @@
+// For hosts that open the loader and ask it for functions, as DPC++ does. No preloaded export is
+// seen that way, and a loader linked with -Bsymbolic-functions calls none either. What is left is
+// to answer for dlsym.
+#include "hook/level_zero/preload/calls.hpp"
+#include "hook/level_zero/preload/driver_start.hpp"
+#include "hook/level_zero/preload/stand_ins.hpp"
+#include "hook/level_zero/preload/symbols.hpp"
+#include "os/system_calls.hpp"
+
+#include <level_zero/ze_ddi.h>
+
+#include <dlfcn.h>
+
+namespace syclcache::level_zero::preload {
+namespace {
+
+ze_result_t get_module_table(ze_pfnGetModuleProcAddrTable_t next, ze_api_version_t version,
+                             ze_module_dditable_t* table) {
+  const ze_result_t result = next(version, table);
+  if (result == ZE_RESULT_SUCCESS) {
+    table->pfnCreate = StandIns<create_module>::of(table->pfnCreate);
+  }
+  return result;
+}
+
+ze_result_t get_log_table(ze_pfnGetModuleBuildLogProcAddrTable_t next, ze_api_version_t version,
+                          ze_module_build_log_dditable_t* table) {
+  const ze_result_t result = next(version, table);
+  if (result == ZE_RESULT_SUCCESS) {
+    table->pfnGetString = StandIns<get_log_string>::of(table->pfnGetString);
+    table->pfnDestroy = StandIns<destroy_log>::of(table->pfnDestroy);
+  }
+  return result;
+}
+
+template <auto call>
+void* stand_in_for(void* next) {
+  using Function = decltype(StandIns<call>::of(nullptr));
+  return reinterpret_cast<void*>(StandIns<call>::of(reinterpret_cast<Function>(next)));
+}
+
+struct Interception {
+  const char* name;
+  void* (*stand_in_for)(void* next);
+  bool is_exported = false;
+};
+
+constexpr Interception interceptions[] = {
+    {"zeModuleCreate", stand_in_for<create_module>, true},
+    {"zeModuleBuildLogGetString", stand_in_for<get_log_string>, true},
+    {"zeModuleBuildLogDestroy", stand_in_for<destroy_log>, true},
+    {"zeGetModuleProcAddrTable", stand_in_for<get_module_table>},
+    {"zeGetModuleBuildLogProcAddrTable", stand_in_for<get_log_table>},
+};
+
+/// A loader asks each driver for this in order to initialise it.
+constexpr char driver_entry_point[] = "zeGetGlobalProcAddrTable";
+
+/// Not strcmp: sanitizers replace that, and call dlsym before their replacement works.
+bool same(const char* left, const char* right) {
+  for (; *left == *right; ++left, ++right) {
+    if (*left == '\0') {
+      return true;
+    }
+  }
+  return false;
+}
+
+const Interception* interception_of(const char* name) {
+  for (const Interception& interception : interceptions) {
+    if (same(name, interception.name)) {
+      return &interception;
+    }
+  }
+  return nullptr;
+}
+
+/// Whether a host that probes for Level Zero has found our export and nothing behind it.
+bool is_hollow(const void* found, const void* caller, const char* name) {
+  return is_ours(found) && displaced_function(caller, name) == nullptr;
+}
+
+void* fail_to_find(void* /*handle*/, const char* name) {
+  return next_definition(name);
+}
+
+void* find_in_library(void* handle, const char* name) {
+  void* found = next_dlsym()(handle, name);
+  if (found == nullptr) {
+    return nullptr;
+  }
+  const os::PreservedErrno preserved;
+  if (is_hollow(found, __builtin_return_address(0), name)) {
+    return fail_to_find(handle, name);
+  }
+  // Drivers and layers export the same names, for the loader.
+  return is_in_loader(found) ? interception_of(name)->stand_in_for(found) : found;
+}
+
+} // namespace
+
+/// The function that is to take this call of dlsym.
+extern "C" [[gnu::used]] Dlsym syclcache_route_dlsym(void* handle, const char* name,
+                                                     const void* caller) {
+  if (name[0] != 'z' || name[1] != 'e') {
+    return next_dlsym();
+  }
+  const os::PreservedErrno preserved;
+  if (same(name, driver_entry_point)) {
+    record_driver_start();
+  }
+  const Interception* interception = interception_of(name);
+  if (interception == nullptr) {
+    return next_dlsym();
+  }
+  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) {
+    return find_in_library;
+  }
+  return interception->is_exported && is_hollow(next_dlsym()(RTLD_DEFAULT, name), caller, name)
+             ? fail_to_find
+             : next_dlsym();
+}
+
+} // namespace syclcache::level_zero::preload
+
+// RTLD_NEXT and RTLD_DEFAULT are relative to dlsym's return address, so the real one has to be
+// jumped to with the stack as we got it. Only assembly guarantees that.
+asm(R"(
+  .pushsection .text
+  .globl dlsym
+  .type dlsym, @function
+dlsym:
+  .cfi_startproc
+  endbr64
+  movq (%rsp), %rdx
+  subq $24, %rsp
+  .cfi_adjust_cfa_offset 24
+  movq %rdi, (%rsp)
+  movq %rsi, 8(%rsp)
+  call syclcache_route_dlsym
+  movq (%rsp), %rdi
+  movq 8(%rsp), %rsi
+  addq $24, %rsp
+  .cfi_adjust_cfa_offset -24
+  jmp *%rax
+  .cfi_endproc
+  .size dlsym, . - dlsym
+  .popsection
+)");

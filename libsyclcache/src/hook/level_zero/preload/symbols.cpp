@@ -1,0 +1,141 @@
+#include "hook/level_zero/preload/symbols.hpp"
+
+#include <atomic>
+#include <climits>
+#include <cstdint>
+#include <cstring>
+
+#include <dlfcn.h>
+#include <link.h>
+
+namespace syclcache::level_zero::preload {
+namespace {
+
+constinit std::atomic<Dlsym> known_libc_dlsym = nullptr;
+constinit std::atomic<Dlsym> known_next_dlsym = nullptr;
+
+Dlsym libc_dlsym() {
+  if (known_libc_dlsym == nullptr) {
+    // Every x86-64 glibc has this version, and no wrapper does.
+    known_libc_dlsym = reinterpret_cast<Dlsym>(::dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+  }
+  return known_libc_dlsym;
+}
+
+void* quietly(void* result) {
+  if (result == nullptr) {
+    ::dlerror();
+  }
+  return result;
+}
+
+/// The path of the first library that matches: empty for the program, and null if there is none.
+/// Unlike dladdr, it reads no symbol table, which takes milliseconds in a large library.
+template <class Matches>
+const char* find_library(Matches matches) {
+  struct Search {
+    Matches matches;
+    const char* path;
+  } search{matches, nullptr};
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* context) {
+        auto& state = *static_cast<Search*>(context);
+        state.path = state.matches(*library) ? library->dlpi_name : nullptr;
+        return state.path != nullptr ? 1 : 0;
+      },
+      &search);
+  return search.path;
+}
+
+const char* library_containing(const void* address) {
+  return find_library([address](const dl_phdr_info& library) {
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - library.dlpi_addr;
+    for (int index = 0; index < library.dlpi_phnum; ++index) {
+      const auto& segment = library.dlpi_phdr[index];
+      if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz) {
+        return true;
+      }
+    }
+    return false;
+  });
+}
+
+/// Python wheels carry copies with a hash in the name.
+bool is_loader(const char* path) {
+  constexpr char prefix[] = "libze_loader";
+  const char* slash = std::strrchr(path, '/');
+  return std::strncmp(slash != nullptr ? slash + 1 : path, prefix, sizeof prefix - 1) == 0;
+}
+
+/// Searches a loaded library and those that it needs.
+void* definition_in(const char* path, const char* name) {
+  if (path == nullptr || *path == '\0') {
+    return nullptr;
+  }
+  void* library = quietly(::dlopen(path, RTLD_LAZY | RTLD_NOLOAD));
+  if (library == nullptr) {
+    return nullptr;
+  }
+  void* definition = quietly(libc_dlsym()(library, name));
+  ::dlclose(library);
+  return is_ours(definition) ? nullptr : definition;
+}
+
+void* definition_in_any_loader(const char* name) {
+  return definition_in(
+      find_library([](const dl_phdr_info& library) { return is_loader(library.dlpi_name); }), name);
+}
+
+} // namespace
+
+Dlsym next_dlsym() {
+  if (known_next_dlsym == nullptr) {
+    known_next_dlsym = reinterpret_cast<Dlsym>(next_definition("dlsym"));
+  }
+  return known_next_dlsym;
+}
+
+void* next_definition(const char* name) {
+  // The search starts after whoever dlsym returns to, so this must not become a tail call.
+  void* volatile definition = libc_dlsym()(RTLD_NEXT, name);
+  return definition;
+}
+
+void* displaced_function(const void* caller, const char* name) {
+  if (void* global = quietly(next_definition(name))) {
+    return global;
+  }
+  // A plug-in that was opened with RTLD_LOCAL has a scope of its own. The return address does not
+  // lead there if the plug-in made a tail call, or counts on another library's dependencies.
+  return find_beside(caller, name);
+}
+
+void* find_beside(const void* sibling, const char* name) {
+  void* definition = definition_in(library_containing(sibling), name);
+  return definition != nullptr ? definition : definition_in_any_loader(name);
+}
+
+bool is_in_loader(const void* address) {
+  const char* path = library_containing(address);
+  return path != nullptr && is_loader(path);
+}
+
+bool is_ours(const void* address) {
+  return library_containing(address) == library_containing(&known_libc_dlsym);
+}
+
+void* open_beside_us(const char* file_name, const char* name) {
+  Dl_info unused;
+  void* ourselves = nullptr;
+  char path[PATH_MAX + NAME_MAX + 1];
+  // The origin is absolute even if LD_PRELOAD is not, and the host may have changed its folder.
+  if (::dladdr1(&known_libc_dlsym, &unused, &ourselves, RTLD_DL_LINKMAP) == 0 ||
+      ::dlinfo(ourselves, RTLD_DI_ORIGIN, path) != 0) {
+    return quietly(nullptr);
+  }
+  std::strncat(std::strncat(path, "/", 2), file_name, NAME_MAX);
+  void* library = quietly(::dlopen(path, RTLD_NOW | RTLD_LOCAL));
+  return library != nullptr ? quietly(libc_dlsym()(library, name)) : nullptr;
+}
+
+} // namespace syclcache::level_zero::preload
