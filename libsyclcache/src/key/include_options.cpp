@@ -85,8 +85,11 @@ IncludeOptions parse_include_options(std::string_view options) {
       throw Untrackable(concat("the option ", *token, " may read files that cannot be tracked"));
     }
     if (const auto flag = flag_at_start(*token, folder_flags); !flag.empty()) {
-      labelled.push_back(concat(flag, folder_label(found.folders.size())));
-      found.folders.push_back(unquoted_path(argument_of(flag)));
+      const std::string path = argument_of(flag);
+      // The quotes stay in the key: PoCL takes them for part of the name, and looks elsewhere.
+      const std::string_view quote = path.starts_with('"') ? "\"" : "";
+      labelled.push_back(concat(flag, quote, folder_label(found.folders.size()), quote));
+      found.folders.push_back(unquoted_path(path));
       continue;
     }
     const auto first = token;
