@@ -1,6 +1,7 @@
 #include "support/observation.hpp"
 
 #include "os/text.hpp"
+#include "support/catch.hpp"
 
 namespace syclcache::test {
 
@@ -47,6 +48,10 @@ std::string field_of_key(const Cache& cache, const std::string& key, std::string
     }
   }
   return {};
+}
+
+Stack each_stack_that_runs_kernels() {
+  return GENERATE(&Stack::pocl, &Stack::intel_cpu)();
 }
 
 os::ProcessResult run_bare(const Stack& stack, Arguments program) {

@@ -23,6 +23,9 @@ Observation observe(const Cache& cache, const Stack& stack, Arguments program);
 /// The value of a field of the entry's key, as `syclcache show` reports it. Empty if it has none.
 std::string field_of_key(const Cache& cache, const std::string& key, std::string_view name);
 
+/// Like GENERATE, it makes the test case run once for each.
+Stack each_stack_that_runs_kernels();
+
 /// The program on that driver, without syclcache.
 os::ProcessResult run_bare(const Stack& stack, Arguments program);
 

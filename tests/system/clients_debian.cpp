@@ -11,10 +11,6 @@ struct Outputs {
   std::string warm;
 };
 
-Stack stack_that_runs_kernels() {
-  return GENERATE(&Stack::pocl, &Stack::intel_cpu)();
-}
-
 /// Checks that the cold run stores each of the client's programs, and that the warm run hits it.
 Outputs run_bare_cold_and_warm(const Stack& stack, const Arguments& client, int programs) {
   const Cache cache;
@@ -45,14 +41,14 @@ TEST_CASE("clpeak reports the same bare, cold and warm") {
   need_installed(clpeak);
   // Every one of its tests builds all of its kernels. This one is the shortest.
   const auto [bare, cold, warm] =
-      run_bare_cold_and_warm(stack_that_runs_kernels(), {clpeak, "--kernel-latency"}, 1);
+      run_bare_cold_and_warm(each_stack_that_runs_kernels(), {clpeak, "--kernel-latency"}, 1);
   CHECK(without_latency(cold) == without_latency(bare));
   CHECK(without_latency(warm) == without_latency(bare));
 }
 
 TEST_CASE("OpenCV's OpenCL filters give the same images bare, cold and warm") {
   const auto [bare, cold, warm] =
-      run_bare_cold_and_warm(stack_that_runs_kernels(),
+      run_bare_cold_and_warm(each_stack_that_runs_kernels(),
                              {"env", "OPENCV_OPENCL_DEVICE=:CPU:", "OPENCV_OPENCL_CACHE_ENABLE=0",
                               test_program("clients/opencv_filters")},
                              4);
@@ -63,7 +59,7 @@ TEST_CASE("OpenCV's OpenCL filters give the same images bare, cold and warm") {
 
 TEST_CASE("CLBlast's routines are right bare, cold and warm") {
   const auto [bare, cold, warm] = run_bare_cold_and_warm(
-      stack_that_runs_kernels(), {test_program("clients/clblast_routines")}, 2);
+      each_stack_that_runs_kernels(), {test_program("clients/clblast_routines")}, 2);
   CHECK(bare == "dot correct\naxpy correct\n");
   CHECK(cold == bare);
   CHECK(warm == bare);
