@@ -36,10 +36,10 @@ const StartingPoint& starting_point(char** variables = environ,
   return point;
 }
 
-os::Environment code_variables_now() {
+os::Environment code_variables_in(char** variables) {
   const std::vector<std::string>& extra_names = process_cache().settings().key_variables;
-  return os::current_environment(
-      [&](std::string_view name) { return is_code_variable(name, extra_names); });
+  return os::parse_environment(
+      variables, [&](std::string_view name) { return is_code_variable(name, extra_names); });
 }
 
 CodeSettings settings_in(const os::Environment& variables, DriverFamily family) {
@@ -104,6 +104,10 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
 }
 
 std::string why_settings_are_unknown(DriverFamily family) {
+  return why_settings_are_unknown(family, environ);
+}
+
+std::string why_settings_are_unknown(DriverFamily family, char** later_variables) {
   static const os::Environment& at_start = *new os::Environment([] {
     os::Environment variables = starting_point().variables;
     std::erase_if(variables, [](const auto& variable) {
@@ -111,7 +115,7 @@ std::string why_settings_are_unknown(DriverFamily family) {
     });
     return variables;
   }());
-  const os::Environment now = code_variables_now();
+  const os::Environment now = code_variables_in(later_variables);
   if (now == at_start) {
     return {};
   }

@@ -26,4 +26,7 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
 /// that says so: there is no telling which value the driver uses. Otherwise empty.
 std::string why_settings_are_unknown(DriverFamily family);
 
+/// The same for a copy of `environ` from some moment after the start.
+std::string why_settings_are_unknown(DriverFamily family, char** later_variables);
+
 } // namespace syclcache

@@ -7,12 +7,15 @@
 // the cache, when a module is created. This is all that they know of each other.
 namespace syclcache::level_zero::hook {
 
-/// What the driver saw when it started. It is never freed.
+/// What a driver saw when it started. It reads some settings when it is loaded and others when it
+/// is initialised, and the host can cause these apart, by starting with Sysman. Never freed.
 struct DriverStart {
   /// Like `environ`.
   char** variables;
   /// Empty if it has no name any more.
   const char* working_folder;
+  /// The last such moment before this one at which the variables were different, or null.
+  const DriverStart* earlier;
 };
 
 /// What the preloaded part knows of a call.
@@ -21,7 +24,7 @@ struct Origin {
   decltype(&zeModuleCreate) create_module;
   /// Finds a function of the loader to which `sibling` belongs, or null.
   void* (*find_beside)(const void* sibling, const char* name);
-  /// Null if it was not seen.
+  /// The latest, or null if none was seen.
   const DriverStart* driver_start;
 };
 

@@ -26,8 +26,13 @@ std::string adopt(const DriverStart* start) {
   if (start == nullptr) {
     return "the driver's settings are unknown, because its loader does not call our dlsym";
   }
-  note_driver_start(start->variables, start->working_folder);
-  return {};
+  if (start->earlier == nullptr) {
+    note_driver_start(start->variables, start->working_folder);
+    return {};
+  }
+  const std::string reason = adopt(start->earlier);
+  return reason.empty() ? why_settings_are_unknown(DriverFamily::IntelGpu, start->variables)
+                        : reason;
 }
 
 /// A native module is not compiled, and a call that lacks an argument gets the driver's verdict.

@@ -42,18 +42,26 @@ hook::DriverStart* copy_of(char** variables, const char* folder) {
   return start;
 }
 
+bool are_equal(char** copy, char** variables) {
+  for (; variables != nullptr && *variables != nullptr; ++copy, ++variables) {
+    if (*copy == nullptr || std::strcmp(*copy, *variables) != 0) {
+      return false;
+    }
+  }
+  return *copy == nullptr;
+}
+
 } // namespace
 
 void record_driver_start() {
-  if (recorded != nullptr) {
+  if (const hook::DriverStart* last = recorded;
+      last != nullptr && are_equal(last->variables, environ)) {
     return;
   }
   char folder[PATH_MAX];
   hook::DriverStart* start =
       copy_of(environ, ::getcwd(folder, sizeof folder) != nullptr ? folder : "");
-  const hook::DriverStart* none = nullptr;
-  if (!recorded.compare_exchange_strong(none, start)) {
-    std::free(start);
+  while (start != nullptr && !recorded.compare_exchange_weak(start->earlier, start)) {
   }
 }
 

@@ -4,10 +4,10 @@
 
 namespace syclcache::level_zero::preload {
 
-/// Copies the environment and the working folder's name. Only the first call counts.
+/// Copies the environment and the working folder's name, unless the variables are as last time.
 void record_driver_start();
 
-/// Null before that.
+/// The latest copy, or null.
 const hook::DriverStart* driver_start();
 
 } // namespace syclcache::level_zero::preload

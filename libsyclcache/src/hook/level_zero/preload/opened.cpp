@@ -53,9 +53,6 @@ constexpr Interception interceptions[] = {
     {"zeGetModuleBuildLogProcAddrTable", stand_in_for<get_log_table>},
 };
 
-/// A loader asks each driver for this in order to initialise it.
-constexpr char driver_entry_point[] = "zeGetGlobalProcAddrTable";
-
 /// Not strcmp: sanitizers replace that, and call dlsym before their replacement works.
 bool same(const char* left, const char* right) {
   for (; *left == *right; ++left, ++right) {
@@ -64,6 +61,11 @@ bool same(const char* left, const char* right) {
     }
   }
   return false;
+}
+
+/// A loader asks for these in the call that loads a driver, in order to initialise it.
+bool starts_a_driver(const char* name) {
+  return same(name, "zeGetGlobalProcAddrTable") || same(name, "zesGetGlobalProcAddrTable");
 }
 
 const Interception* interception_of(const char* name) {
@@ -106,7 +108,7 @@ extern "C" [[gnu::used]] Dlsym syclcache_route_dlsym(void* handle, const char* n
     return next_dlsym();
   }
   const os::PreservedErrno preserved;
-  if (same(name, driver_entry_point)) {
+  if (starts_a_driver(name)) {
     record_driver_start();
   }
   const Interception* interception = interception_of(name);
