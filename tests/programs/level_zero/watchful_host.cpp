@@ -1,0 +1,83 @@
+// watchful_host opencl|level_zero FILE: builds SPIR-V on the first device, and prints the state of
+// the process that the build may not change. It calls access("build starts") and access("build
+// ends") around the build, for strace to see.
+#include <CL/cl.h>
+#include <level_zero/ze_api.h>
+
+#include <cerrno>
+#include <clocale>
+#include <cstdio>
+#include <fstream>
+#include <iterator>
+#include <string>
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace {
+
+int watch(const auto& build) {
+  umask(027);
+  std::setlocale(LC_ALL, "C.UTF-8");
+  dlerror();
+  access("build starts", F_OK);
+  errno = EDOM;
+  const bool built = build();
+  const int error = errno;
+  access("build ends", F_OK);
+  std::printf("%s\nerrno %s\numask %o\nlocale %s\ndlerror %s\n", built ? "built" : "failed",
+              error == EDOM ? "kept" : "changed", umask(0), std::setlocale(LC_ALL, nullptr),
+              dlerror() == nullptr ? "clear" : "set");
+  return built ? 0 : 1;
+}
+
+int on_opencl(const std::string& spirv) {
+  cl_platform_id platform = nullptr;
+  cl_device_id device = nullptr;
+  clGetPlatformIDs(1, &platform, nullptr);
+  clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
+  cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
+  cl_program program = clCreateProgramWithIL(context, spirv.data(), spirv.size(), nullptr);
+  const int status = watch(
+      [&] { return clBuildProgram(program, 1, &device, "", nullptr, nullptr) == CL_SUCCESS; });
+  clReleaseProgram(program);
+  clReleaseContext(context);
+  return status;
+}
+
+int on_level_zero(const std::string& spirv) {
+  std::uint32_t one = 1;
+  ze_driver_handle_t driver = nullptr;
+  ze_device_handle_t device = nullptr;
+  ze_context_handle_t context = nullptr;
+  const ze_context_desc_t context_descriptor{ZE_STRUCTURE_TYPE_CONTEXT_DESC};
+  if (zeInit(0) != ZE_RESULT_SUCCESS || zeDriverGet(&one, &driver) != ZE_RESULT_SUCCESS ||
+      zeDeviceGet(driver, &one, &device) != ZE_RESULT_SUCCESS ||
+      zeContextCreate(driver, &context_descriptor, &context) != ZE_RESULT_SUCCESS) {
+    return 2;
+  }
+  const ze_module_desc_t descriptor{ZE_STRUCTURE_TYPE_MODULE_DESC, nullptr,
+                                    ZE_MODULE_FORMAT_IL_SPIRV, spirv.size(),
+                                    reinterpret_cast<const std::uint8_t*>(spirv.data())};
+  ze_module_handle_t module = nullptr;
+  const int status = watch([&] {
+    return zeModuleCreate(context, device, &descriptor, &module, nullptr) == ZE_RESULT_SUCCESS;
+  });
+  if (module != nullptr) {
+    zeModuleDestroy(module);
+  }
+  zeContextDestroy(context);
+  return status;
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 3) {
+    return 2;
+  }
+  std::ifstream file(argv[2], std::ios::binary);
+  const std::string spirv(std::istreambuf_iterator<char>(file), {});
+  return argv[1] == std::string("opencl") ? on_opencl(spirv) : on_level_zero(spirv);
+}

@@ -1,0 +1,140 @@
+// The hooks live in other people's processes, and must leave no mark there.
+#include "levelzero_fixture.hpp"
+#include "support/paths.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace syclcache::test {
+namespace {
+
+using Names = std::set<std::string>;
+
+std::vector<std::string> lines_from(const std::string& tool, Arguments arguments) {
+  need_installed(tool);
+  arguments.insert(arguments.begin(), tool);
+  return split(run_ok({.arguments = arguments}).output, "\n");
+}
+
+Names exported_by(const std::string& file) {
+  const auto names =
+      lines_from("/usr/bin/nm", {"--dynamic", "--defined-only", "--format=just-symbols", file});
+  return {names.begin(), names.end()};
+}
+
+/// Leaves out the parts of glibc, whose number depends on its version.
+Names needed_beyond_libc(const std::string& file) {
+  Names needed;
+  for (const std::string& line : lines_from("/usr/bin/readelf", {"--dynamic", file})) {
+    if (line.find("(NEEDED)") != std::string::npos) {
+      needed.insert(split(line, "[]").at(1));
+    }
+  }
+  REQUIRE(needed.erase("libc.so.6") == 1);
+  for (const char* part : {"ld-linux-x86-64.so.2", "libdl.so.2", "libm.so.6", "libpthread.so.0"}) {
+    needed.erase(part);
+  }
+  return needed;
+}
+
+Arguments host(std::string_view variant, const std::string& api) {
+  return {ze_file(concat("watchful_host_", variant)), api, test_program("add_seven.spv")};
+}
+
+constexpr char untouched[] = "built\nerrno kept\numask 27\nlocale C.UTF-8\ndlerror clear\n";
+
+} // namespace
+
+TEST_CASE("each hook exports its entry points alone, and needs only libc") {
+  const std::map<std::string, Names> hooks = {
+      {"libsyclcache-opencl-layer.so", {"clGetLayerInfo", "clInitLayer"}},
+      {"libsyclcache-level-zero-worker.so", {"syclcache_level_zero_worker_1"}},
+      {"libsyclcache-level-zero-preload.so",
+       {"dlsym", "syclcache_level_zero_busy", "zeModuleBuildLogDestroy",
+        "zeModuleBuildLogGetString", "zeModuleCreate"}}};
+  for (const auto& [name, entry_points] : hooks) {
+    CAPTURE(name);
+    const std::string file = concat(paths::hook_dir, '/', name);
+    CHECK(exported_by(file) == entry_points);
+    CHECK(needed_beyond_libc(file) == Names{});
+  }
+}
+
+TEST_CASE("the command needs neither API's loader") {
+  for (const std::string& library : needed_beyond_libc(paths::cli)) {
+    CHECK_THAT(library, !contains("OpenCL") && !contains("libze"));
+  }
+}
+
+TEST_CASE("a program that uses one API does not get the other's loader or hook") {
+  Cache cache;
+  const auto libraries_of = [&](Arguments program) {
+    program.insert(program.begin(), {"env", "LD_DEBUG=files"});
+    return cache.run_ok(gpu_of(Driver::Debian12), program).errors;
+  };
+  const std::string spirv = test_program("add_seven.spv");
+
+  CHECK_THAT(libraries_of({test_program("opencl_client"), "--build-only", spirv}),
+             contains("opencl-layer") && !contains("libze_loader") &&
+                 !contains("level-zero-worker"));
+  CHECK_THAT(libraries_of(ze_client({spirv})),
+             contains("level-zero-worker") && !contains("libOpenCL") && !contains("opencl-layer"));
+  CHECK_THAT(libraries_of({"sh", "-c", ":"}), contains("level-zero-preload") &&
+                                                  !contains("level-zero-worker") &&
+                                                  !contains("libstdc++"));
+  CHECK(cache.stats().stores == 2);
+}
+
+TEST_CASE("dlsym and dlerror answer as they do without the hook, and no loader is made up") {
+  const Cache cache;
+  const std::string bare = run_ok(clean_command(cache.scratch, {ze_file("ze_probe")})).output;
+  REQUIRE_THAT(bare, contains("default zeModuleCreate: not found, undefined symbol") &&
+                         contains("default probe: libze_probe_plugin.so, no error") &&
+                         contains("weak symbol: unusable, no error"));
+  CHECK(expect_success(cache.cli("run", {"--", ze_file("ze_probe")})).output == bare);
+}
+
+TEST_CASE("a build leaves errno, umask, locale and output alone, also in a sanitized program") {
+  const std::string api = GENERATE("opencl", "level_zero");
+  const std::string variant = GENERATE("plain", "address", "thread");
+  CAPTURE(api, variant);
+  Cache cache;
+  // The sanitizers refuse the way in which the driver opens its compiler, and it has leaks and
+  // races of its own.
+  cache.variables = {{"DisableDeepBind", "1"},
+                     {"ASAN_OPTIONS", "detect_leaks=0"},
+                     {"TSAN_OPTIONS", "report_bugs=0"}};
+
+  for (const char* verdict : {"stored", "hit"}) {
+    const Observation run = observe(cache, gpu_of(Driver::Debian12), host(variant, api));
+    CHECK(run.verdict() == verdict);
+    CHECK(run.result.output == untouched);
+    CHECK(run.result.errors.empty());
+  }
+}
+
+TEST_CASE("a hit starts no thread, touches no signal and opens no socket") {
+  const std::string api = GENERATE("opencl", "level_zero");
+  CAPTURE(api);
+  const std::string strace = "/usr/bin/strace";
+  need_installed(strace);
+  const Stack stack = gpu_of(Driver::Debian12);
+  const Cache cache;
+  Arguments program = host("plain", api);
+  cache.run_ok(stack, program);
+
+  program.insert(program.begin(), {strace, "-o", "trace", "-e",
+                                   "trace=%process,%signal,%network,umask,chdir,access"});
+  REQUIRE(observe(cache, stack, program).verdict() == "hit");
+  const std::string trace = read_file(cache.scratch / "trace");
+  const std::size_t start = trace.find("access(\"build starts");
+  const std::size_t end = trace.find("access(\"build ends");
+  REQUIRE((start < end && end != std::string::npos));
+  for (const std::string& call : split(trace.substr(start, end - start), "\n")) {
+    CAPTURE(call);
+    CHECK(call.starts_with("access("));
+  }
+}
+
+} // namespace syclcache::test
