@@ -107,11 +107,11 @@ TEST_CASE("a DPC++ program on Level Zero builds nothing on its second run", "[K1
   CHECK(observe(cache, stack, other_constant).verdict() == "stored");
   CHECK(field_of_key(cache, cache.entries().at(0).key, "api") == "level_zero");
 
+  cache.variables["SYCL_UR_TRACE"] = "1";
   const Observation warm = observe(cache, stack, with_libraries_from(symbolic, dpcpp("bfloat16")));
   CHECK(warm.verdict() == "hit");
   CHECK_THAT(warm.result.errors, contains(concat("calling init: ", symbolic)));
-  const bool loaded_second = warm.result.errors.find("adapter_level_zero_v2") != std::string::npos;
-  CHECK(loaded_second == second_adapter);
+  CHECK_THAT(warm.result.output, contains(second_adapter ? "Level-Zero V2\n" : "Level-Zero\n"));
 }
 
 TEST_CASE("8 Level Zero clients on an empty cache build once", "[P1]") {

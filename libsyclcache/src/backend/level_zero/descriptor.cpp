@@ -2,7 +2,6 @@
 
 #include "image/spirv.hpp"
 #include "key/options.hpp"
-#include "os/bytes.hpp"
 #include "os/text.hpp"
 
 #include <stdexcept>
@@ -10,15 +9,10 @@
 namespace syclcache::level_zero {
 namespace {
 
-/// Hosts put values here that no enumeration of ours has.
-template <class Enumeration>
-std::uint32_t number_in(const Enumeration& field) {
-  return ByteReader(bytes_of(field)).read<std::uint32_t>();
-}
-
 [[noreturn]] void refuse_extension(const void* extension) {
-  throw std::runtime_error(concat("the module's descriptor has an unknown extension, of type ",
-                                  number_in(static_cast<const ze_base_desc_t*>(extension)->stype)));
+  throw std::runtime_error(
+      concat("the module's descriptor has an unknown extension, of type ",
+             std::uint32_t{static_cast<const ze_base_desc_t*>(extension)->stype}));
 }
 
 /// The API gives no sizes. Like the driver, we take them from the module's own declarations.
@@ -88,13 +82,12 @@ BuildRequest read_program(const ze_module_program_exp_desc_t& program) {
 } // namespace
 
 BuildRequest request_of(const ze_module_desc_t& descriptor) {
-  if (const std::uint32_t format = number_in(descriptor.format);
-      format != ZE_MODULE_FORMAT_IL_SPIRV) {
+  if (const std::uint32_t format = descriptor.format; format != ZE_MODULE_FORMAT_IL_SPIRV) {
     throw std::runtime_error(concat("the module has an unknown format, ", format));
   }
   // With an extension, the base structure's pointers may be junk.
   if (const void* extension = descriptor.pNext) {
-    if (number_in(static_cast<const ze_base_desc_t*>(extension)->stype) !=
+    if (static_cast<const ze_base_desc_t*>(extension)->stype !=
         ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC) {
       refuse_extension(extension);
     }
