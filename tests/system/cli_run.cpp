@@ -85,18 +85,20 @@ TEST_CASE("env quotes its values, and can be saved and evaluated twice") {
   CHECK(result.output == layer_path() + ":/their.so\n/tmp/it's $(odd) *\n");
 }
 
-TEST_CASE("An unusable root or a missing hook is one warning, and the program runs", "[O1]") {
+TEST_CASE("An unusable root or each missing hook is one warning, and the program runs", "[O1]") {
   const Cache cache;
   os::Command command = cache.command("run", {"echo", "ran"});
+  std::size_t warnings = 1;
   SECTION("root") {
     write_file(cache.root, "a file");
   }
   SECTION("hook") {
     command.arguments[0] = install_copy(cache.scratch / "prefix", false);
+    warnings = 2;
   }
   const auto result = run_ok(command);
   CHECK(result.output == "ran\n");
-  CHECK(split(result.errors, "\n").size() == 1);
+  CHECK(split(result.errors, "\n").size() == warnings);
 }
 
 TEST_CASE("An installation that the list of layers cannot name is an error") {
