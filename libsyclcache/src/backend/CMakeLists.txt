@@ -2,6 +2,6 @@ syclcache_add_layer(backend
   SOURCES driver_profile.cpp recompilation.cpp
           level_zero/descriptor.cpp level_zero/device.cpp level_zero/functions.cpp
           level_zero/job.cpp level_zero/module.cpp
-          opencl/device.cpp opencl/job.cpp opencl/program.cpp
+          opencl/answers.cpp opencl/device.cpp opencl/job.cpp opencl/program.cpp
   USES image runtime)
 target_link_libraries(syclcache_backend PUBLIC syclcache_dep_level_zero syclcache_dep_opencl)

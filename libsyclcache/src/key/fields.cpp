@@ -5,6 +5,16 @@
 #include <cstdint>
 
 namespace syclcache {
+namespace {
+
+std::pair<std::string_view, std::string_view> take_field(ByteReader& reader) {
+  const auto name_size = reader.read<std::uint32_t>();
+  const auto value_size = reader.read<std::uint32_t>();
+  const std::string_view name = reader.take(name_size);
+  return {name, reader.take(value_size)};
+}
+
+} // namespace
 
 void append_field(std::string& encoded, std::string_view name, std::string_view value) {
   if (name.size() > UINT32_MAX || value.size() > UINT32_MAX) {
@@ -19,12 +29,19 @@ void append_field(std::string& encoded, std::string_view name, std::string_view 
 Fields decode_fields(std::string_view encoded) {
   Fields fields;
   for (ByteReader reader(encoded); !reader.at_end();) {
-    const auto name_size = reader.read<std::uint32_t>();
-    const auto value_size = reader.read<std::uint32_t>();
-    const std::string_view name = reader.take(name_size);
-    fields.push_back({std::string(name), std::string(reader.take(value_size))});
+    const auto [name, value] = take_field(reader);
+    fields.push_back({std::string(name), std::string(value)});
   }
   return fields;
+}
+
+std::optional<std::string_view> find_field(std::string_view encoded, std::string_view name) {
+  for (ByteReader reader(encoded); !reader.at_end();) {
+    if (const auto [found, value] = take_field(reader); found == name) {
+      return value;
+    }
+  }
+  return std::nullopt;
 }
 
 std::string_view value_of(const Fields& fields, std::string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,9 @@ void append_field(std::string& encoded, std::string_view name, std::string_view 
 
 /// Throws FormatError.
 Fields decode_fields(std::string_view encoded);
+
+/// The value of the first field with this name, without decoding the others. Throws FormatError.
+std::optional<std::string_view> find_field(std::string_view encoded, std::string_view name);
 
 /// The value of the first field with this name, or an empty string.
 std::string_view value_of(const Fields& fields, std::string_view name);

@@ -13,6 +13,8 @@ struct BuildProduct {
   Buffer binary;
   std::vector<std::string> kernels;
   std::string log;
+  /// See EntryDetails.
+  std::string answers;
 };
 
 /// The compiler's side of one request: a driver, ocloc, or a caller's own compiler. It keeps the

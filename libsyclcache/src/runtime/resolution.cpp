@@ -171,9 +171,14 @@ void Resolution::write_back(os::Duration build_time, BuildResult& result) {
       result.reason = "the driver gave an empty binary";
     }
     if (result.reason.empty()) {
-      const EntryDetails details{os::now(),     build_time,         product.kernels,
-                                 product.log,   os::program_name(), plan_.own.compiler,
-                                 found_refused_};
+      const EntryDetails details{.created = os::now(),
+                                 .build_time = build_time,
+                                 .kernels = product.kernels,
+                                 .log = product.log,
+                                 .program = os::program_name(),
+                                 .compiler = plan_.own.compiler,
+                                 .replaces_refused = found_refused_,
+                                 .answers = product.answers};
       const std::string entry =
           encode_entry(key, details, product.binary.view(), record_request(plan_.request));
       const bool replace = found_unusable_ || settings.mode == Mode::Rebuild;

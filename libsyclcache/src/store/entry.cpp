@@ -72,6 +72,9 @@ std::string encode_details(const EntryDetails& details) {
     append_field(encoded, "kernel", kernel);
   }
   append_field(encoded, "log", details.log);
+  if (!details.answers.empty()) {
+    append_field(encoded, "answers", details.answers);
+  }
   return encoded;
 }
 
@@ -95,6 +98,8 @@ EntryDetails decode_details(std::string_view encoded) {
       details.kernels.push_back(std::move(value));
     } else if (name == "log") {
       details.log = std::move(value);
+    } else if (name == "answers") {
+      details.answers = std::move(value);
     }
   }
   return details;

@@ -27,6 +27,8 @@ struct EntryDetails {
   std::string compiler;
   /// The driver refused the entry that this one replaced.
   bool replaces_refused = false;
+  /// What the backend needs, beside the binary, to answer queries as after a build.
+  std::string answers;
 };
 
 /// What a hit needs.

@@ -66,11 +66,13 @@ DeviceFacts examine(const Dispatch& cl, cl_device_id device) {
 
 } // namespace
 
+cl_device_id parent_of(const Dispatch& cl, cl_device_id device) {
+  return query<cl_device_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE).value_or(nullptr);
+}
+
 const DeviceFacts& facts_of(const Dispatch& cl, cl_device_id device) {
   // A sub-device can be released and its address used again. A root device cannot.
-  while (cl_device_id parent =
-             query<cl_device_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE)
-                 .value_or(nullptr)) {
+  while (cl_device_id parent = parent_of(cl, device)) {
     device = parent;
   }
   static constinit os::Memo<cl_device_id, DeviceFacts> known;

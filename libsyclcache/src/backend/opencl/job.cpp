@@ -1,9 +1,11 @@
 #include "backend/opencl/job.hpp"
 
 #include "backend/driver_profile.hpp"
+#include "backend/opencl/answers.hpp"
 #include "backend/opencl/device.hpp"
 #include "image/native_binary.hpp"
 #include "key/include_options.hpp"
+#include "key/options.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -30,67 +32,115 @@ std::vector<Group> group_devices(const Dispatch& cl, const Devices& devices) {
   return groups;
 }
 
+bool may_have_argument_names(const BuildRequest& request) {
+  return (request.image && request.image->format() != ImageFormat::Spirv) ||
+         request.options.find("-cl-kernel-arg-info") != std::string::npos ||
+         std::any_of(request.inputs.begin(), request.inputs.end(), may_have_argument_names);
+}
+
+/// PoCL tidies the options that it gives back. The others keep them as they are.
+std::string options_as_reported(const std::string& options, DriverFamily family) {
+  if (family != DriverFamily::Pocl) {
+    return options;
+  }
+  std::vector<std::string> tokens = option_tokens(options);
+  std::erase(tokens, "-create-library");
+  return join(tokens, " ");
+}
+
 /// Gets one program for one group.
 class GroupBuilder final : public Builder {
 public:
-  GroupBuilder(const Dispatch& cl, const Job& job, const Devices& devices, bool apart)
-      : cl_(cl), job_(job), devices_(devices), apart_(apart) {}
+  /// `whole` takes the result of Job::run, and may have it from another group. If it is null, the
+  /// group is built apart.
+  GroupBuilder(const Dispatch& cl, const Job& job, const Devices& devices,
+               std::optional<Attempt>* whole)
+      : cl_(cl), job_(job), devices_(devices), whole_(whole) {}
 
   bool load(Entry entry) override {
     const std::vector<std::string_view> binaries(devices_.size(), entry.binary);
-    attempt_.program = load_program(cl_, job_.context, devices_, binaries, job_.request);
-    if (attempt_.program) {
+    own_.program = load_program(cl_, job_.context, devices_, binaries, job_.request);
+    if (own_.program) {
       hit_ = std::move(entry);
     }
     return hit_.has_value();
   }
 
   bool build() override {
-    attempt_ = apart_ ? job_.run_apart(devices_) : job_.run();
-    return attempt_.error == CL_SUCCESS;
+    if (whole_ == nullptr) {
+      own_ = job_.run_apart(devices_);
+    } else {
+      attempt_ = *whole_ ? &**whole_ : &whole_->emplace(job_.run());
+    }
+    return attempt_->error == CL_SUCCESS;
   }
 
   BuildProduct read_back() override {
     if (const std::string reason = job_.why_outdated ? job_.why_outdated() : ""; !reason.empty()) {
       throw std::runtime_error(reason);
     }
-    cl_program program = attempt_.program.get();
-    BuildProduct product{.binary = binary(), .log = log()};
-    if (result_type(job_.request) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
-      product.kernels =
-          split(query_text(cl_.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES), ";");
-      if (has_constants(job_.request)) {
-        drop_embedded_ir(product.binary.span());
-      }
+    BuildProduct product{binary(), kernels(), log(), answers()};
+    if (is_executable() && has_constants(job_.request)) {
+      drop_embedded_ir(product.binary.span());
     }
     return product;
   }
 
-  Buffer binary() const {
-    return hit_ ? Buffer(hit_->binary) : read_binary(cl_, attempt_.program.get(), devices_.front());
-  }
-
-  std::string log() const {
-    return hit_ ? hit_->details.log : read_build_log(cl_, attempt_.program.get(), devices_.front());
+  /// What the real thing says, or would have said, of the device.
+  DevicePart part(cl_device_id device, bool with_binary) const {
+    return {device, options_as_reported(job_.request.options, facts_of(cl_, device).family), log(),
+            answers(), with_binary || !is_executable() ? binary() : Buffer()};
   }
 
   JobResult finish(const BuildResult& outcome) {
-    JobResult result{attempt_.error, std::move(attempt_.program)};
+    JobResult result{attempt_->error};
     if (outcome.outcome == Outcome::Denied) {
       result.denial = outcome.reason;
     }
     for (cl_device_id device : hit_ ? devices_ : Devices()) {
-      result.parts.push_back({device, job_.request.options, hit_->details.log});
+      result.parts.push_back(part(device, false));
     }
+    result.program = std::move(attempt_->program);
     return result;
   }
 
 private:
+  bool is_executable() const {
+    return result_type(job_.request) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+  }
+
+  Buffer binary() const {
+    return hit_ ? Buffer(hit_->binary)
+                : read_binary(cl_, attempt_->program.get(), devices_.front(),
+                              whole_ != nullptr ? job_.devices : devices_);
+  }
+
+  std::string log() const {
+    return hit_ ? hit_->details.log
+                : read_build_log(cl_, attempt_->program.get(), devices_.front());
+  }
+
+  std::vector<std::string> kernels() const {
+    return is_executable() ? read_kernel_names(cl_, attempt_->program.get())
+                           : std::vector<std::string>();
+  }
+
+  /// Intel's GPU driver has them all in its binaries, and only source has any to lose.
+  std::string answers() const {
+    if (hit_) {
+      return hit_->details.answers;
+    }
+    const bool needed = facts_of(cl_, devices_.front()).family != DriverFamily::IntelGpu &&
+                        may_have_argument_names(job_.request);
+    return needed ? record_answers(cl_, attempt_->program.get(), kernels()) : std::string();
+  }
+
   const Dispatch& cl_;
   const Job& job_;
   const Devices& devices_;
-  bool apart_;
-  Attempt attempt_;
+  std::optional<Attempt>* whole_;
+  Attempt own_;
+  Attempt* attempt_ = &own_;
   std::optional<Entry> hit_;
 };
 
@@ -118,7 +168,8 @@ std::string why_driver_prevents_caching(const Job& job, const DeviceFacts& facts
 }
 
 JobResult run_uncached(const Dispatch& cl, Cache& cache, const Job& job, std::string_view reason) {
-  GroupBuilder builder(cl, job, job.devices, false);
+  std::optional<Attempt> whole;
+  GroupBuilder builder(cl, job, job.devices, &whole);
   return builder.finish(cache.build_uncached(reason, builder));
 }
 
@@ -126,20 +177,30 @@ JobResult run_uncached(const Dispatch& cl, Cache& cache, const Job& job, std::st
 std::optional<JobResult> run_in_parts(const Dispatch& cl, Cache& cache, Job& job,
                                       const std::vector<Group>& groups) {
   std::vector<DevicePart> parts = std::move(job.kept);
+  std::optional<Attempt> whole;
   for (const Group& group : groups) {
-    GroupBuilder builder(cl, job, group.devices, true);
+    GroupBuilder builder(cl, job, group.devices, job.run_apart ? nullptr : &whole);
     const BuildResult outcome = resolve(cache, job, group, builder);
-    if (outcome.outcome == Outcome::Denied) {
+    if (outcome.outcome == Outcome::Denied || (whole && !outcome.succeeded())) {
       return builder.finish(outcome);
     }
     if (!outcome.succeeded()) {
       return std::nullopt;
     }
     for (cl_device_id device : group.devices) {
-      parts.push_back({device, job.request.options, builder.log(), builder.binary()});
+      parts.push_back(builder.part(device, true));
     }
   }
 
+  if (whole) {
+    return JobResult{whole->error, std::move(whole->program)};
+  }
+
+  const auto order = query_list<cl_device_id>(cl.clGetContextInfo, job.context, CL_CONTEXT_DEVICES);
+  std::sort(parts.begin(), parts.end(), [&](const DevicePart& a, const DevicePart& b) {
+    return std::find(order.begin(), order.end(), a.device) <
+           std::find(order.begin(), order.end(), b.device);
+  });
   Devices devices;
   std::vector<std::string_view> binaries;
   for (const DevicePart& part : parts) {
@@ -151,7 +212,9 @@ std::optional<JobResult> run_in_parts(const Dispatch& cl, Cache& cache, Job& job
     return std::nullopt;
   }
   for (DevicePart& part : parts) {
-    part.binary = {};
+    if (result_type(job.request) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
+      part.binary = {};
+    }
   }
   return JobResult{.program = std::move(program), .parts = std::move(parts)};
 }
@@ -167,7 +230,8 @@ JobResult run_job(const Dispatch& cl, Cache& cache, Job job) {
       job.why_uncacheable = why_driver_prevents_caching(job, *group->facts);
     }
     if ((groups.size() == 1 || !job.why_uncacheable.empty()) && job.kept.empty()) {
-      GroupBuilder builder(cl, job, job.devices, false);
+      std::optional<Attempt> whole;
+      GroupBuilder builder(cl, job, job.devices, &whole);
       return builder.finish(resolve(cache, job, groups.front(), builder));
     }
     if (auto result = run_in_parts(cl, cache, job, groups)) {

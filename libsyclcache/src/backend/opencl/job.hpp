@@ -20,7 +20,9 @@ struct DevicePart {
   cl_device_id device = nullptr;
   std::string options;
   std::string log;
-  /// Only while a program is being put together.
+  /// See answers.hpp.
+  std::string answers;
+  /// An executable's is dropped once the program is made, since the driver can give it back.
   Buffer binary;
 };
 
@@ -34,7 +36,8 @@ struct Job {
 
   /// Does the real thing for all of the devices.
   std::function<Attempt()> run;
-  /// Does it for some of them, on a program of its own.
+  /// Does it for some of them, on a program of its own. Without it, a miss for one kind of device
+  /// means the real thing for all.
   std::function<Attempt(const Devices&)> run_apart;
   /// After either: why the result does not belong to the request after all, or nothing.
   std::function<std::string()> why_outdated;

@@ -62,6 +62,12 @@ std::string load_options(const BuildRequest& request) {
   return join(tokens, " ");
 }
 
+bool lists_a_kernel_twice(const Dispatch& cl, cl_program program) {
+  std::vector<std::string> names = read_kernel_names(cl, program);
+  std::sort(names.begin(), names.end());
+  return std::adjacent_find(names.begin(), names.end()) != names.end();
+}
+
 } // namespace
 
 Program Program::retain(const Dispatch& cl, cl_program handle) {
@@ -122,9 +128,19 @@ Program load_program(const Dispatch& cl, cl_context context, const Devices& devi
   Program program(cl, cl.clCreateProgramWithBinary(context, count, devices.data(), sizes.data(),
                                                    addresses.data(), nullptr, &error));
   const bool executable = result_type(request) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+  const auto build = [&] {
+    return cl.clBuildProgram(program.get(), count, devices.data(), load_options(request).c_str(),
+                             nullptr, nullptr);
+  };
   if (error == CL_SUCCESS && executable) {
-    error = cl.clBuildProgram(program.get(), count, devices.data(), load_options(request).c_str(),
-                              nullptr, nullptr);
+    error = build();
+  }
+  // Given binaries for several GPUs, Intel's driver puts all their kernels into the first one's
+  // list. A second build makes each list anew.
+  if (error == CL_SUCCESS && executable && count > 1 && lists_a_kernel_twice(cl, program.get())) {
+    error = build();
+    error =
+        error == CL_SUCCESS && lists_a_kernel_twice(cl, program.get()) ? CL_INVALID_BINARY : error;
   }
   if (error != CL_SUCCESS) {
     log::debug("loading a binary failed with OpenCL error ", error);
@@ -138,12 +154,17 @@ Program load_program(const Dispatch& cl, cl_context context, const Devices& devi
   return program;
 }
 
-Buffer read_binary(const Dispatch& cl, cl_program program, cl_device_id device) {
-  const auto devices = query_list<cl_device_id>(cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
+Buffer read_binary(const Dispatch& cl, cl_program program, cl_device_id device,
+                   const Devices& built) {
+  auto devices = query_list<cl_device_id>(cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
   const auto sizes = query_list<std::size_t>(cl.clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
+  if (sizes.size() != devices.size()) {
+    // PoCL lists all devices, but has places only for the binaries of those that it built for.
+    devices = built;
+  }
   const auto index =
       static_cast<std::size_t>(std::find(devices.begin(), devices.end(), device) - devices.begin());
-  if (index >= sizes.size() || sizes[index] == 0) {
+  if (sizes.size() != devices.size() || index >= sizes.size() || sizes[index] == 0) {
     return {};
   }
   // The specification lets a null pointer skip a device, but not every driver does.
@@ -159,6 +180,10 @@ Buffer read_binary(const Dispatch& cl, cl_program program, cl_device_id device) 
     throw DriverError("reading the binary", error);
   }
   return std::move(binaries[index]);
+}
+
+std::vector<std::string> read_kernel_names(const Dispatch& cl, cl_program program) {
+  return split(query_text(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES), ";");
 }
 
 std::string read_build_log(const Dispatch& cl, cl_program program, cl_device_id device) {

@@ -44,8 +44,12 @@ Program load_program(const Dispatch& cl, cl_context context, const Devices& devi
 /// What a request yields: an executable, an object or a library.
 cl_program_binary_type result_type(const BuildRequest& request);
 
-/// Empty if the driver has none. Throws DriverError.
-Buffer read_binary(const Dispatch& cl, cl_program program, cl_device_id device);
+/// Empty if the driver has none. Throws DriverError. `built` are the devices of the program's
+/// latest build, which must have been in the context's order.
+Buffer read_binary(const Dispatch& cl, cl_program program, cl_device_id device,
+                   const Devices& built);
+
+std::vector<std::string> read_kernel_names(const Dispatch& cl, cl_program program);
 
 std::string read_build_log(const Dispatch& cl, cl_program program, cl_device_id device);
 

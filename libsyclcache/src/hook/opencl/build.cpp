@@ -1,105 +1,14 @@
-#include "hook/opencl/build.hpp"
-
+#include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
+#include "hook/opencl/spirv.hpp"
 #include "image/spirv.hpp"
 #include "key/headers.hpp"
-#include "key/options.hpp"
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
 #include "runtime/process_cache.hpp"
 
-#include <algorithm>
-#include <atomic>
-
 namespace syclcache::opencl::layer {
 namespace {
-
-constinit std::atomic<bool> untracked_constants = false;
-
-bool contains(const Devices& devices, cl_device_id device) {
-  return std::find(devices.begin(), devices.end(), device) != devices.end();
-}
-
-/// The arguments of clBuildProgram or clCompileProgram, but for the program and the devices.
-struct Call {
-  Operation operation;
-  const char* options;
-  cl_uint header_count = 0;
-  const cl_program* headers = nullptr;
-  const char** header_names = nullptr;
-
-  cl_int pass_on(cl_program program, cl_uint count, const cl_device_id* devices,
-                 Callback callback = nullptr, void* user_data = nullptr) const {
-    return operation == Operation::Build
-               ? next.clBuildProgram(program, count, devices, options, callback, user_data)
-               : next.clCompileProgram(program, count, devices, options, header_count, headers,
-                                       header_names, callback, user_data);
-  }
-
-  cl_int pass_on(cl_program program, const Devices& devices) const {
-    return pass_on(program, static_cast<cl_uint>(devices.size()), devices.data());
-  }
-
-  /// Nothing if the arguments are wrong, or a header is not a program of source.
-  std::optional<std::vector<Header>> embedded_headers() const {
-    if ((header_count == 0) != (headers == nullptr) ||
-        (header_count == 0) != (header_names == nullptr)) {
-      return std::nullopt;
-    }
-    std::vector<Header> embedded;
-    for (cl_uint index = 0; index < header_count; ++index) {
-      const ProgramPointer header = Registry::find(headers[index]);
-      if (!header || !header->image || header->image->format() != ImageFormat::Source ||
-          header_names[index] == nullptr) {
-        return std::nullopt;
-      }
-      embedded.push_back({header_names[index], *header->image});
-    }
-    return embedded;
-  }
-};
-
-/// Whether a compile of SPIR-V can be put off: it has only options that no driver would reject,
-/// since the error would then come late, from the link.
-bool can_defer(const BuildRequest& request) {
-  constexpr std::string_view harmless[] = {"-cl-opt-disable",
-                                           "-cl-fast-relaxed-math",
-                                           "-cl-fp32-correctly-rounded-divide-sqrt",
-                                           "-g",
-                                           "-ze-intel-enable-auto-large-GRF-mode",
-                                           "-ze-intel-128-GRF-per-thread",
-                                           "-ze-opt-large-register-file",
-                                           "-vc-codegen",
-                                           "-disable-finalizer-msg"};
-  const std::vector<std::string> tokens = option_tokens(request.options);
-  return std::all_of(tokens.begin(), tokens.end(), [&](const std::string& token) {
-    return std::find(std::begin(harmless), std::end(harmless), token) != std::end(harmless);
-  });
-}
-
-/// Needs the build mutex. A compile of SPIR-V only wraps it, so it gets no entry of its own.
-cl_int compile_spirv(TrackedProgram& program, const LinkInput& input) {
-  const os::Stopwatch watch;
-  const Call call{Operation::Compile, input.request.options.c_str()};
-  const cl_int error = call.pass_on(program.handle, input.devices);
-  process_cache().count_build(watch.elapsed());
-  auto compiled = error == CL_SUCCESS
-                      ? std::make_shared<const LinkInput>(LinkInput{input.request, input.devices})
-                      : nullptr;
-  program.update([&](ProgramState& state) {
-    state.driver_has_built = true;
-    state.overlay = nullptr;
-    state.link_input = compiled;
-  });
-  return error;
-}
-
-/// Needs the build mutex.
-void compile_if_deferred(TrackedProgram& program) {
-  if (const auto input = program.state().link_input; input && input->deferred) {
-    compile_spirv(program, *input);
-  }
-}
 
 /// One clBuildProgram or clCompileProgram on a tracked program, under its build mutex.
 class Build {
@@ -118,9 +27,7 @@ public:
   cl_int run() {
     describe();
     if (call_.operation == Operation::Compile && request_.image->format() == ImageFormat::Spirv) {
-      return can_defer(request_) && !before_.driver_has_built
-                 ? defer()
-                 : compile_spirv(program_, {request_, devices_});
+      return compile_spirv(program_, request_, devices_);
     }
     JobResult result = run_job(next, process_cache(), make_job());
     if (!result.denial.empty()) {
@@ -147,48 +54,29 @@ private:
     }
   }
 
-  std::vector<DevicePart> parts_with_log(const std::string& log) const {
-    std::vector<DevicePart> parts;
-    parts.reserve(devices_.size());
-    for (cl_device_id device : devices_) {
-      parts.push_back({device, request_.options, log});
-    }
-    return parts;
-  }
-
-  cl_int defer() {
-    const auto overlay = std::make_shared<const Overlay>(
-        Overlay{.parts = parts_with_log(""), .type = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT});
-    const auto input = std::make_shared<const LinkInput>(LinkInput{request_, devices_, true});
-    program_.update([&](ProgramState& state) {
-      state.overlay = overlay;
-      state.link_input = input;
-    });
-    return CL_SUCCESS;
-  }
-
-  /// The other devices for which an earlier call left the same kind of code.
+  /// The other devices for which an earlier call left an executable.
   std::vector<DevicePart> kept_parts() const {
     std::vector<DevicePart> kept;
-    const Overlay* overlay = before_.overlay.get();
-    if (overlay != nullptr ? !overlay->stand_in : !before_.driver_has_built) {
-      return kept;
-    }
-    cl_program code = overlay != nullptr ? overlay->stand_in->get() : program_.handle;
-    for (cl_device_id device :
-         query_list<cl_device_id>(next.clGetProgramInfo, code, CL_PROGRAM_DEVICES)) {
-      if (contains(devices_, device) ||
-          query<cl_program_binary_type>(next.clGetProgramBuildInfo, code, device,
-                                        CL_PROGRAM_BINARY_TYPE) != result_type(request_)) {
-        continue;
+    if (const Overlay* overlay = before_.overlay.get()) {
+      for (const DevicePart& part : overlay->parts) {
+        if (overlay->type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE &&
+            !contains(devices_, part.device)) {
+          kept.push_back(
+              {part.device, part.options, part.log, part.answers,
+               read_binary(next, overlay->stand_in->get(), part.device, overlay->devices())});
+        }
       }
-      const DevicePart* part = overlay != nullptr ? overlay->part_for(device) : nullptr;
-      kept.push_back({device,
-                      part != nullptr ? part->options
-                                      : query_text(next.clGetProgramBuildInfo, code, device,
-                                                   CL_PROGRAM_BUILD_OPTIONS),
-                      part != nullptr ? part->log : read_build_log(next, code, device),
-                      read_binary(next, code, device)});
+    } else if (const Devices* built = before_.built_in_place.get()) {
+      cl_program handle = program_.handle;
+      for (cl_device_id device : *built) {
+        if (!contains(devices_, device)) {
+          kept.push_back(
+              {device,
+               query_text(next.clGetProgramBuildInfo, handle, device, CL_PROGRAM_BUILD_OPTIONS),
+               read_build_log(next, handle, device), "",
+               read_binary(next, handle, device, *built)});
+        }
+      }
     }
     return kept;
   }
@@ -205,9 +93,10 @@ private:
         }
       }
     }
-    program_.update([](ProgramState& state) { state.driver_has_built = true; });
-    return checked(
-        {call_.pass_on(program_.handle, devices_), Program::retain(next, program_.handle)});
+    const cl_int error = call_.pass_on(program_.handle, devices_);
+    const bool executable = error == CL_SUCCESS && call_.operation == Operation::Build;
+    program_.note_real_build(executable ? devices_ : Devices());
+    return checked({error, Program::retain(next, program_.handle)});
   }
 
   Attempt run_apart(const Devices& devices) {
@@ -223,22 +112,30 @@ private:
   }
 
   Job make_job() {
-    return {.context = program_.context,
-            .devices = devices_,
-            .request = request_,
-            .why_uncacheable = why_uncacheable_,
-            .run = [this] { return run_in_place(); },
-            .run_apart = [this](const Devices& devices) { return run_apart(devices); },
-            .why_outdated = [this] { return outdated_ ? "a header changed during the build" : ""; },
-            .kept = kept_parts()};
+    Job job{
+        .context = program_.context,
+        .devices = devices_,
+        .request = request_,
+        .why_uncacheable = why_uncacheable_,
+        .run = [this] { return run_in_place(); },
+
+        .why_outdated = [this] { return outdated_ ? "a header changed during the build" : ""; },
+    };
+    // Not for objects: PoCL aborts in a link whose inputs were compiled for other sets of devices.
+    if (call_.operation == Operation::Build) {
+      job.run_apart = [this](const Devices& devices) { return run_apart(devices); };
+      job.kept = kept_parts();
+    }
+    return job;
   }
 
   void record(JobResult& result) {
     std::shared_ptr<const Overlay> overlay;
     if (!result.denial.empty()) {
-      overlay = std::make_shared<const Overlay>(Overlay{.parts = parts_with_log(result.denial),
-                                                        .status = CL_BUILD_ERROR,
-                                                        .type = CL_PROGRAM_BINARY_TYPE_NONE});
+      overlay = std::make_shared<const Overlay>(
+          Overlay{.parts = equal_parts(devices_, request_.options, result.denial),
+                  .status = CL_BUILD_ERROR,
+                  .type = CL_PROGRAM_BINARY_TYPE_NONE});
     } else if (!result.parts.empty()) {
       overlay = std::make_shared<const Overlay>(
           Overlay{.stand_in = std::make_shared<const Program>(std::move(result.program)),
@@ -322,76 +219,12 @@ cl_int intercept(cl_program handle, const Call& call, cl_uint count, const cl_de
       result == CL_COMPILE_PROGRAM_FAILURE) {
     process_cache().count_uncacheable("the driver allows a build that the specification does not");
     process_cache().count_build(watch.elapsed());
-    program->update([](ProgramState& state) {
-      state.driver_has_built = true;
-      state.overlay = nullptr;
-      state.link_input = nullptr;
-    });
+    program->note_real_build({});
   }
   return result;
 }
 
-cl_int set_constant(cl_program handle, cl_uint id, size_t size, const void* value) {
-  const ProgramPointer program = Registry::find(handle);
-  if (!program) {
-    const cl_int error = next.clSetProgramSpecializationConstant(handle, id, size, value);
-    untracked_constants = untracked_constants || error == CL_SUCCESS;
-    return error;
-  }
-  try {
-    const std::lock_guard lock(program->build_mutex);
-    compile_if_deferred(*program);
-    // Allocated first, so that the driver never has a value that the key lacks.
-    Constants changed = program->constants;
-    changed[id] = value != nullptr && size <= sizeof(cl_ulong)
-                      ? std::string(static_cast<const char*>(value), size)
-                      : std::string();
-    const cl_int error = next.clSetProgramSpecializationConstant(handle, id, size, value);
-    if (error == CL_SUCCESS) {
-      program->constants = std::move(changed);
-      // Drivers differ in whether a link sees a value that was set after the compile.
-      program->update([](ProgramState& state) { state.link_input = nullptr; });
-    }
-    return error;
-  } catch (const std::exception&) {
-    return CL_OUT_OF_HOST_MEMORY;
-  }
-}
-
 } // namespace
-
-std::optional<Devices> devices_meant(cl_context context, cl_uint count, const cl_device_id* list,
-                                     Callback callback, const void* user_data) {
-  if ((count == 0) != (list == nullptr) || (callback == nullptr && user_data != nullptr)) {
-    return std::nullopt;
-  }
-  const auto all = query_list<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
-  Devices devices;
-  for (cl_device_id device : count > 0 ? std::span(list, count) : std::span(all)) {
-    if (!contains(all, device)) {
-      return std::nullopt;
-    }
-    if (!contains(devices, device)) {
-      devices.push_back(device);
-    }
-  }
-  return devices.empty() ? std::nullopt : std::optional(devices);
-}
-
-void finish_deferred_compile(TrackedProgram& program) noexcept {
-  try {
-    if (const auto input = program.state().link_input; input && input->deferred) {
-      const std::lock_guard lock(program.build_mutex);
-      compile_if_deferred(program);
-    }
-  } catch (const std::exception& error) {
-    log::warning("cannot compile: ", error.what());
-  }
-}
-
-bool has_untracked_constants() {
-  return untracked_constants;
-}
 
 void intercept_builds(Dispatch& table) {
   table.clBuildProgram = [](cl_program program, cl_uint count, const cl_device_id* devices,
@@ -404,7 +237,6 @@ void intercept_builds(Dispatch& table) {
     return intercept(program, {Operation::Compile, options, header_count, headers, header_names},
                      count, devices, callback, user_data);
   };
-  table.clSetProgramSpecializationConstant = set_constant;
 }
 
 } // namespace syclcache::opencl::layer

@@ -1,6 +1,5 @@
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/registry.hpp"
-#include "os/bytes.hpp"
 
 namespace syclcache::opencl::layer {
 namespace {
@@ -70,14 +69,6 @@ cl_kernel clone_kernel(cl_kernel original, cl_int* error) {
   return tracked(next.clCloneKernel(original, error), Registry::program_of(original), error);
 }
 
-cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t capacity, void* value,
-                       size_t* size) {
-  if (const auto program = name == CL_KERNEL_PROGRAM ? Registry::program_of(kernel) : nullptr) {
-    return answer(bytes_of(program->handle), capacity, value, size);
-  }
-  return next.clGetKernelInfo(kernel, name, capacity, value, size);
-}
-
 } // namespace
 
 void intercept_kernels(Dispatch& table) {
@@ -86,7 +77,6 @@ void intercept_kernels(Dispatch& table) {
   table.clCloneKernel = clone_kernel;
   table.clRetainKernel = Registry::retain;
   table.clReleaseKernel = Registry::release;
-  table.clGetKernelInfo = get_kernel_info;
 }
 
 } // namespace syclcache::opencl::layer

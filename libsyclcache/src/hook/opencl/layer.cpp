@@ -74,6 +74,7 @@ using namespace syclcache::opencl;
   static Dispatch table = layer::next;
   if (switched_on) {
     layer::intercept_lifetime(table);
+    layer::intercept_constants(table);
     layer::intercept_builds(table);
     layer::intercept_kernels(table);
     layer::intercept_queries(table);

@@ -15,6 +15,7 @@ extern Dispatch next;
 
 // Each puts its file's entry points into the layer's table.
 void intercept_lifetime(Dispatch& table);
+void intercept_constants(Dispatch& table);
 void intercept_builds(Dispatch& table);
 void intercept_links(Dispatch& table);
 void intercept_kernels(Dispatch& table);

@@ -1,5 +1,6 @@
-#include "hook/opencl/build.hpp"
+#include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
+#include "hook/opencl/spirv.hpp"
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
 #include "runtime/process_cache.hpp"
@@ -46,7 +47,7 @@ std::optional<BuildRequest> describe_binary(cl_program input, const Devices& dev
     if (type != CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT && type != CL_PROGRAM_BINARY_TYPE_LIBRARY) {
       return std::nullopt;
     }
-    const Buffer binary = read_binary(next, input, device);
+    const Buffer binary = read_binary(next, input, device, {});
     if (binary.empty() || (image && image->bytes() != binary.view())) {
       return std::nullopt;
     }
@@ -70,9 +71,7 @@ std::optional<BuildRequest> describe_input(cl_program input, cl_context context,
     return fits && !has_untracked_constants() ? describe_binary(input, devices) : std::nullopt;
   }
   const auto known = program->state().link_input;
-  const auto is_compiled = [&](cl_device_id device) {
-    return std::count(known->devices.begin(), known->devices.end(), device) > 0;
-  };
+  const auto is_compiled = [&](cl_device_id device) { return contains(known->devices, device); };
   if (!known || program->context != context ||
       !std::all_of(devices.begin(), devices.end(), is_compiled)) {
     return std::nullopt;
@@ -85,8 +84,7 @@ Attempt link_through_cache(const Link& link, const Devices& devices) {
           .devices = devices,
           .request = {.operation = Operation::Link,
                       .options = link.options != nullptr ? link.options : ""},
-          .run = [&] { return link.pass_on(devices); },
-          .run_apart = [&](const Devices& some) { return link.pass_on(some); }};
+          .run = [&] { return link.pass_on(devices); }};
   for (cl_program input : link.inputs) {
     if (auto described = describe_input(input, link.context, devices)) {
       job.request.inputs.push_back(std::move(*described));

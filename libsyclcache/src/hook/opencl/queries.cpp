@@ -1,6 +1,7 @@
-#include "hook/opencl/build.hpp"
+#include "backend/opencl/answers.hpp"
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/registry.hpp"
+#include "hook/opencl/spirv.hpp"
 #include "os/bytes.hpp"
 
 #include <algorithm>
@@ -16,6 +17,9 @@ struct Reply {
 
   cl_int with(std::string_view bytes) const { return answer(bytes, capacity, value, size); }
   cl_int with_text(const std::string& text) const { return with({text.c_str(), text.size() + 1}); }
+  cl_int with(const RecordedAnswer& recorded) const {
+    return recorded.error == CL_SUCCESS ? with(recorded.value) : recorded.error;
+  }
   cl_int from(cl_program program, cl_program_info name) const {
     return next.clGetProgramInfo(program, name, capacity, value, size);
   }
@@ -36,16 +40,21 @@ cl_int reference_count(const TrackedProgram& program, cl_program code, const Rep
   return reply.with(bytes_of(count));
 }
 
-/// The stand-in may have fewer devices than the host's program, and in another order.
-cl_int binaries(cl_program handle, cl_program stand_in, cl_program_info name, const Reply& reply) {
+/// The stand-in may have fewer devices than the host's program, and in another order. And PoCL
+/// gives back no binary that it has not built, such as a library's.
+cl_int binaries(cl_program handle, cl_program code, const Overlay& overlay, cl_program_info name,
+                const Reply& reply) {
   const Devices devices = devices_of(handle);
-  if (devices == devices_of(stand_in)) {
-    return reply.from(stand_in, name);
+  if (overlay.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE && devices == devices_of(code)) {
+    return reply.from(code, name);
   }
   std::string sizes;
   std::vector<Buffer> contents;
   for (cl_device_id device : devices) {
-    contents.push_back(read_binary(next, stand_in, device));
+    const DevicePart* part = overlay.part_for(device);
+    const bool at_hand = part != nullptr && !part->binary.empty();
+    contents.push_back(at_hand ? Buffer(part->binary.view())
+                               : read_binary(next, code, device, overlay.devices()));
     sizes += bytes_of(contents.back().size());
   }
   if (name == CL_PROGRAM_BINARY_SIZES) {
@@ -84,10 +93,11 @@ cl_int program_info(TrackedProgram& program, cl_program_info name, const Reply& 
   if (name == CL_PROGRAM_REFERENCE_COUNT) {
     return reference_count(program, code, reply);
   }
-  if (code != program.handle && (name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES)) {
-    return binaries(program.handle, code, name, reply);
+  if (overlay && (name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES)) {
+    return binaries(program.handle, code, *overlay, name, reply);
   }
-  return reply.from(code, name);
+  const auto recorded = overlay ? program_answer(overlay->answers(), name) : std::nullopt;
+  return recorded ? reply.with(*recorded) : reply.from(code, name);
 }
 
 cl_int get_program_info(cl_program handle, cl_program_info name, size_t capacity, void* value,
@@ -136,9 +146,52 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
   }
 }
 
+/// Nothing unless the kernel comes from a hit, and `find` has an answer in what was recorded.
+template <class Find>
+std::optional<cl_int> replay(cl_kernel kernel, const Reply& reply, const Find& find) {
+  const ProgramPointer program = Registry::program_of(kernel);
+  const auto overlay = program ? program->state().overlay : nullptr;
+  if (!overlay || overlay->answers().empty()) {
+    return std::nullopt;
+  }
+  try {
+    const auto recorded =
+        find(overlay->answers(), query_text(next.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME));
+    return recorded ? std::optional(reply.with(*recorded)) : std::nullopt;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t capacity, void* value,
+                       size_t* size) {
+  const Reply reply{capacity, value, size};
+  std::optional<cl_int> error;
+  if (name == CL_KERNEL_ATTRIBUTES) {
+    error = replay(kernel, reply, [&](std::string_view answers, std::string_view kernel_name) {
+      return kernel_answer(answers, kernel_name, name);
+    });
+  } else if (const auto program =
+                 name == CL_KERNEL_PROGRAM ? Registry::program_of(kernel) : nullptr) {
+    error = reply.with(bytes_of(program->handle));
+  }
+  return error ? *error : next.clGetKernelInfo(kernel, name, capacity, value, size);
+}
+
+cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t capacity,
+                         void* value, size_t* size) {
+  const auto error = replay(kernel, {capacity, value, size},
+                            [&](std::string_view answers, std::string_view kernel_name) {
+                              return argument_answer(answers, kernel_name, index, name);
+                            });
+  return error ? *error : next.clGetKernelArgInfo(kernel, index, name, capacity, value, size);
+}
+
 } // namespace
 
 void intercept_queries(Dispatch& table) {
+  table.clGetKernelInfo = get_kernel_info;
+  table.clGetKernelArgInfo = get_argument_info;
   table.clGetProgramInfo = get_program_info;
   table.clGetProgramBuildInfo = get_build_info;
 }

@@ -1,5 +1,6 @@
 #include "hook/opencl/registry.hpp"
 
+#include "backend/opencl/device.hpp"
 #include "hook/opencl/layer.hpp"
 
 #include <unordered_map>
@@ -37,13 +38,43 @@ Tables& tables() {
 
 } // namespace
 
-const DevicePart* Overlay::part_for(cl_device_id device) const {
+Devices Overlay::devices() const {
+  Devices devices;
   for (const DevicePart& part : parts) {
-    if (part.device == device) {
-      return &part;
+    devices.push_back(part.device);
+  }
+  return devices;
+}
+
+const DevicePart* Overlay::part_for(cl_device_id device) const {
+  // Some drivers take a sub-device for the device that it is a part of.
+  for (; device != nullptr; device = parent_of(next, device)) {
+    for (const DevicePart& part : parts) {
+      if (part.device == device) {
+        return &part;
+      }
     }
   }
   return nullptr;
+}
+
+std::vector<DevicePart> equal_parts(const Devices& devices, const std::string& options,
+                                    const std::string& log) {
+  std::vector<DevicePart> parts;
+  parts.reserve(devices.size());
+  for (cl_device_id device : devices) {
+    parts.push_back({device, options, log});
+  }
+  return parts;
+}
+
+void TrackedProgram::note_real_build(const Devices& with_executable) {
+  const auto devices = std::make_shared<const Devices>(with_executable);
+  update([&](ProgramState& state) {
+    state.built_in_place = devices;
+    state.overlay = nullptr;
+    state.link_input = nullptr;
+  });
 }
 
 ProgramState TrackedProgram::state() const {

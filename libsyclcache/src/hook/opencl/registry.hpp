@@ -16,8 +16,15 @@ struct Overlay {
   cl_build_status status = CL_BUILD_SUCCESS;
   cl_program_binary_type type = CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
 
+  Devices devices() const;
   const DevicePart* part_for(cl_device_id device) const;
+  /// Kernels are declared alike for all devices, so any device's answers will do.
+  std::string_view answers() const { return parts.back().answers; }
 };
+
+/// A part for each device, all with these options and this log.
+std::vector<DevicePart> equal_parts(const Devices& devices, const std::string& options,
+                                    const std::string& log);
 
 /// How an object or a library was made, for the key of a link that takes it.
 struct LinkInput {
@@ -33,8 +40,9 @@ struct ProgramState {
   unsigned references = 1;
   unsigned kernels = 0;
   bool building = false;
-  /// Whether the host's own program has been given to the driver's compiler.
-  bool driver_has_built = false;
+  /// Null until the host's own program has been given to the driver's compiler. Then the devices
+  /// for which that last made an executable, as far as they are known.
+  std::shared_ptr<const Devices> built_in_place;
   std::shared_ptr<const Overlay> overlay;
   std::shared_ptr<const LinkInput> link_input;
 };
@@ -55,6 +63,9 @@ public:
 
   ProgramState state() const;
   void update(const std::function<void(ProgramState&)>& change);
+
+  /// The driver has worked on the host's own program, and from now on speaks for it.
+  void note_real_build(const Devices& with_executable);
 
   /// The program that has the code: the stand-in, or else the host's own. `keep_alive` holds it
   /// even if another thread builds again.

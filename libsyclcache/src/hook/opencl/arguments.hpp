@@ -1,0 +1,34 @@
+#pragma once
+
+#include "hook/opencl/registry.hpp"
+
+#include <optional>
+
+namespace syclcache::opencl::layer {
+
+using Callback = void(CL_CALLBACK*)(cl_program, void*);
+
+bool contains(const Devices& devices, cl_device_id device);
+
+/// The devices that a build, compile or link means, in the context's order. Nothing if its
+/// arguments are wrong, and the driver should be the one to say so.
+std::optional<Devices> devices_meant(cl_context context, cl_uint count, const cl_device_id* list,
+                                     Callback callback, const void* user_data);
+
+/// The arguments of clBuildProgram or clCompileProgram, but for the program and the devices.
+struct Call {
+  Operation operation;
+  const char* options;
+  cl_uint header_count = 0;
+  const cl_program* headers = nullptr;
+  const char** header_names = nullptr;
+
+  cl_int pass_on(cl_program program, cl_uint count, const cl_device_id* devices,
+                 Callback callback = nullptr, void* user_data = nullptr) const;
+  cl_int pass_on(cl_program program, const Devices& devices) const;
+
+  /// Nothing if the arguments are wrong, or a header is not a program of source.
+  std::optional<std::vector<Header>> embedded_headers() const;
+};
+
+} // namespace syclcache::opencl::layer

@@ -1,0 +1,186 @@
+// A hit cannot be told from a build: tests/programs/transcript prints the same bare, cold and warm.
+#include "os/text.hpp"
+#include "support/cache.hpp"
+#include "support/catch.hpp"
+
+namespace syclcache::test {
+namespace {
+
+struct Driver {
+  Stack stack;
+  bool runs_kernels = true;
+  os::Environment variables;
+};
+
+Driver simulated(Stack stack, os::Environment variables = {}) {
+  return {std::move(stack), false, std::move(variables)};
+}
+
+Driver three_gpus() {
+  return simulated(Stack::sid_gpu("pvc"), {{"CreateMultipleRootDevices", "3"}});
+}
+
+/// The first device is of another kind than the other two.
+Driver three_pocl_devices() {
+  return {Stack::pocl(), true, {{"POCL_DEVICES", "basic pthread pthread"}}};
+}
+
+/// Build logs name temporary files, so those of two real builds differ.
+std::string without_logs(const std::string& transcript) {
+  std::vector<std::string> lines = split(transcript, "\n");
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with("log: "); });
+  return join(lines, "\n");
+}
+
+struct Transcripts {
+  Driver driver;
+  Cache cache{.variables = driver.variables};
+
+  Arguments program(const std::string& scenario) const {
+    return {test_program("opencl_transcript"), scenario, driver.runs_kernels ? "run" : "build-only",
+            test_program("add_constant.spv")};
+  }
+
+  std::string bare(const std::string& scenario) const {
+    os::Command command = clean_command(cache.scratch, program(scenario));
+    command.environment.insert(driver.variables.begin(), driver.variables.end());
+    return run_ok(driver.stack.wrap(command)).output;
+  }
+
+  std::string cached(const std::string& scenario) const {
+    return cache.run_ok(driver.stack, program(scenario)).output;
+  }
+
+  /// Returns the warm transcript. Builds that fail are made again each time.
+  std::string check_alike(const std::string& scenario, int failing_builds = 0) const {
+    CAPTURE(scenario);
+    const std::string cold = cached(scenario);
+    const Stats after_cold = cache.stats();
+    std::string warm = cached(scenario);
+    CHECK(without_logs(cold) == without_logs(bare(scenario)));
+    CHECK(warm == cold);
+    const Stats after_warm = cache.stats();
+    CHECK(after_warm.builds - after_cold.builds == failing_builds);
+    CHECK(after_warm.hits > after_cold.hits);
+    CHECK(after_warm.rejected == 0);
+    return warm;
+  }
+};
+
+void check_source_scenarios(const Driver& driver) {
+  const Transcripts transcripts{driver};
+  CHECK_THAT(transcripts.check_alike("queries"), contains("argument name: out"));
+  CHECK_THAT(transcripts.check_alike("rebuild", 1), contains("with a kernel alive: -59"));
+  CHECK_THAT(transcripts.check_alike("lifetime"), contains("wrong count: -30"));
+  CHECK_THAT(transcripts.check_alike("release"), contains("gone after the kernel: 1"));
+  CHECK_THAT(transcripts.check_alike("callbacks"), contains("build: 0"));
+  CHECK_THAT(transcripts.check_alike("links"), contains("the log has the warning: 1"));
+
+  // Its library is a hit, and goes into a link that is new.
+  const Stats before = transcripts.cache.stats();
+  CHECK(without_logs(transcripts.cached("relink")) == without_logs(transcripts.bare("relink")));
+  CHECK(transcripts.cache.stats().builds - before.builds == 2);
+}
+
+void check_spirv_scenarios(const Driver& driver) {
+  const Transcripts transcripts{driver};
+  transcripts.check_alike("spirv");
+  CHECK(transcripts.cache.entries().size() == 4);
+  // An object that is asked about is compiled after all.
+  CHECK(transcripts.cached("spirv-object") == transcripts.bare("spirv-object"));
+}
+
+} // namespace
+
+TEST_CASE("queries answer alike after a build and after a hit on PoCL", "[E6]") {
+  check_source_scenarios({Stack::pocl()});
+  Transcripts{{Stack::pocl()}}.check_alike("revival");
+}
+
+TEST_CASE("queries answer alike after a build and after a hit on Intel's CPU runtime", "[E6]") {
+  check_source_scenarios({Stack::intel_cpu()});
+  check_spirv_scenarios({Stack::intel_cpu()});
+}
+
+TEST_CASE("queries answer alike after a build and after a hit on the current GPU driver", "[E6]") {
+  const Driver driver = simulated(Stack::sid_gpu("pvc"));
+  check_source_scenarios(driver);
+  check_spirv_scenarios(driver);
+  Transcripts{driver}.check_alike("revival");
+}
+
+TEST_CASE("queries answer alike after a build and after a hit on Debian 12's GPU driver", "[E6]") {
+  check_source_scenarios(simulated(Stack::debian12_gpu("pvc")));
+  check_spirv_scenarios(simulated(Stack::debian12_gpu("pvc")));
+}
+
+TEST_CASE("extension functions that take a program work after a hit") {
+  const std::string warm = Transcripts{{Stack::intel_cpu()}}.check_alike("variables");
+  CHECK_THAT(warm, contains("variable: 0\nits size: 4"));
+  CHECK_THAT(warm, contains("result: 30"));
+}
+
+TEST_CASE("a sub-device shares its parent's entry") {
+  const Transcripts transcripts{
+      {GENERATE(as<bool>(), false, true) ? Stack::intel_cpu() : Stack::pocl()}};
+  transcripts.cached("whole");
+  CHECK_THAT(transcripts.check_alike("sub-devices"), contains("result: 6"));
+  CHECK(transcripts.cache.stats().builds == 1);
+}
+
+TEST_CASE("threads that build two programs at once build each once") {
+  const Transcripts transcripts{{Stack::intel_cpu()}};
+  CHECK_THAT(transcripts.check_alike("concurrent"), contains("result: 41"));
+  CHECK(transcripts.cache.stats().builds == 2);
+}
+
+TEST_CASE("among unlike devices only the kinds without an entry are built for", "[K7]") {
+  const Transcripts transcripts{three_pocl_devices()};
+  transcripts.check_alike("devices-2-3");
+  CHECK(transcripts.cache.stats().builds == 1);
+  transcripts.check_alike("devices-1-2");
+  CHECK(transcripts.cache.stats().builds == 2);
+  transcripts.check_alike("whole");
+  CHECK(transcripts.cache.stats().builds == 2);
+}
+
+TEST_CASE("a program that is built for devices 1 and 2, then 2 and 3, runs on all", "[K7]") {
+  const Transcripts transcripts{three_pocl_devices()};
+  for (int pass = 0; pass < 2; ++pass) {
+    const std::vector<std::string> lines = split(transcripts.cached("two-steps"), "\n");
+    CHECK(std::count(lines.begin(), lines.end(), "  result: 7") == 3);
+    CHECK(transcripts.cache.stats().builds == 2);
+  }
+}
+
+TEST_CASE("compiles and links for unlike devices are cached") {
+  CHECK_THAT(Transcripts{three_pocl_devices()}.check_alike("relink"), contains("result: 22"));
+}
+
+TEST_CASE("equal GPUs share one entry in any combination", "[K7]") {
+  const Transcripts transcripts{three_gpus()};
+  transcripts.check_alike("devices-1-2");
+  CHECK_THAT(transcripts.cached("devices-2-3"), contains("kernel: 0"));
+  transcripts.check_alike("whole");
+  CHECK(transcripts.cache.stats().builds == 1);
+  transcripts.check_alike("two-steps");
+  transcripts.check_alike("lifetime");
+  CHECK(transcripts.cache.stats().builds == 3);
+}
+
+TEST_CASE("handles that outlive main, and forks during a build, end cleanly under ASan", "[P5]") {
+  const Stack stack = Stack::pocl();
+  const Cache cache{.variables = {{"ASAN_OPTIONS", "detect_leaks=0"}}};
+  for (int pass = 0; pass < 2; ++pass) {
+    const os::ProcessResult result =
+        cache.run_ok(stack, {test_program("opencl_transcript_asan"), "outlive", "run", ""});
+    CHECK_THAT(result.output, contains("unclean children: 0"));
+    CHECK_THAT(result.output, contains("result: 50"));
+    CHECK_THAT(result.errors, !contains("Sanitizer"));
+  }
+  CHECK(cache.stats().builds == 1);
+  CHECK(cache.stats().hits == 1);
+  CHECK(cache.litter().empty());
+}
+
+} // namespace syclcache::test
