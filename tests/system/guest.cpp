@@ -57,7 +57,9 @@ TEST_CASE("each hook exports its entry points alone, and needs only libc") {
     CAPTURE(name);
     const std::string file = concat(paths::hook_dir, '/', name);
     CHECK(exported_by(file) == entry_points);
-    CHECK(needed_beyond_libc(file) == Names{});
+    const Names needed = needed_beyond_libc(file);
+    CAPTURE(needed);
+    CHECK(needed.empty());
   }
 }
 

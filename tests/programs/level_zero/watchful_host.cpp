@@ -17,15 +17,19 @@
 
 namespace {
 
+void mark(const char* name) {
+  [[maybe_unused]] const int missing = access(name, F_OK);
+}
+
 int watch(const auto& build) {
   umask(027);
   std::setlocale(LC_ALL, "C.UTF-8");
   dlerror();
-  access("build starts", F_OK);
+  mark("build starts");
   errno = EDOM;
   const bool built = build();
   const int error = errno;
-  access("build ends", F_OK);
+  mark("build ends");
   std::printf("%s\nerrno %s\numask %o\nlocale %s\ndlerror %s\n", built ? "built" : "failed",
               error == EDOM ? "kept" : "changed", umask(0), std::setlocale(LC_ALL, nullptr),
               dlerror() == nullptr ? "clear" : "set");
