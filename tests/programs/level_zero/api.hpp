@@ -2,16 +2,14 @@
 
 #include <level_zero/ze_api.h>
 
-#define FOR_EACH_FUNCTION(DO)                                                                      \
-  DO(zeInit)                                                                                       \
-  DO(zeDriverGet)                                                                                  \
-  DO(zeDeviceGet)                                                                                  \
-  DO(zeDeviceGetSubDevices) DO(zeContextCreate) DO(zeContextDestroy) DO(zeModuleCreate)            \
-      DO(zeModuleDestroy) DO(zeModuleDynamicLink) DO(zeModuleGetProperties)                        \
-          DO(zeModuleGetKernelNames) DO(zeModuleGetNativeBinary) DO(zeModuleGetGlobalPointer)      \
-              DO(zeModuleGetFunctionPointer) DO(zeModuleBuildLogGetString)                         \
-                  DO(zeModuleBuildLogDestroy) DO(zeKernelCreate) DO(zeKernelGetProperties)         \
-                      DO(zeKernelDestroy)
+// clang-format off
+#define FOR_EACH_FUNCTION(DO) \
+  DO(zeInit) DO(zeDriverGet) DO(zeDeviceGet) DO(zeDeviceGetSubDevices) DO(zeContextCreate) \
+  DO(zeContextDestroy) DO(zeModuleCreate) DO(zeModuleDestroy) DO(zeModuleDynamicLink) \
+  DO(zeModuleGetProperties) DO(zeModuleGetKernelNames) DO(zeModuleGetNativeBinary) \
+  DO(zeModuleGetGlobalPointer) DO(zeModuleGetFunctionPointer) DO(zeModuleBuildLogGetString) \
+  DO(zeModuleBuildLogDestroy) DO(zeKernelCreate) DO(zeKernelGetProperties) DO(zeKernelDestroy)
+// clang-format on
 
 /// The functions that the client calls. Each of its executables comes by them in another way.
 struct Api {
