@@ -42,7 +42,8 @@ function(syclcache_add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LIBRARIES")
   list(TRANSFORM arg_USES PREPEND syclcache_)
   add_library(syclcache_${name} STATIC ${arg_SOURCES})
-  target_include_directories(syclcache_${name} PUBLIC ${PROJECT_SOURCE_DIR}/libsyclcache/src)
+  target_include_directories(syclcache_${name} PUBLIC ${PROJECT_SOURCE_DIR}/libsyclcache/src
+                             ${PROJECT_SOURCE_DIR}/libsyclcache/include)
   target_link_libraries(syclcache_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
 endfunction()
 

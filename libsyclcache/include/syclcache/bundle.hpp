@@ -1,0 +1,65 @@
+#pragma once
+
+#include <syclcache/context.hpp>
+
+namespace syclcache {
+
+struct Bundle;
+
+enum class bundle_state { input, object, executable };
+
+/// Kernels for some devices of one context, on their way from images to programs. It is a value:
+/// changing one leaves its copies alone.
+class SYCLCACHE_API kernel_bundle {
+public:
+  /// The named kernels or, with no names, every registered one that suits a device. Images are
+  /// chosen as by context::get_kernel(), except that only an executable bundle can hold a native
+  /// one. With no devices, it is for all of the context's.
+  kernel_bundle(const context& owner, bundle_state state, std::span<const std::string> kernels = {},
+                std::span<const device> devices = {});
+
+  /// Just these images, which need not have kernels.
+  static kernel_bundle from_images(const context& owner, bundle_state state,
+                                   std::span<const image> images,
+                                   std::span<const device> devices = {});
+
+  bundle_state state() const noexcept;
+  std::vector<device> devices() const;
+  std::vector<std::string> kernel_names() const;
+  bool has_kernel(std::string_view name, device target = {}) const;
+
+  /// Of an input bundle, in each image that has the constant. The name is one from the property
+  /// set "SYCL/specialization constants", and may stand for a structure.
+  void set_constant(std::uint32_t id, std::size_t size, const void* value);
+  void set_constant(std::string_view name, std::size_t size, const void* value);
+
+  /// Of an executable bundle. The second also checks that the bundle belongs to the context in
+  /// which the kernel is going to run.
+  kernel get_kernel(std::string_view name, device target = {}) const;
+  kernel get_kernel(std::string_view name, const context& user, device target = {}) const;
+
+private:
+  friend Access;
+  explicit kernel_bundle(std::shared_ptr<const Bundle> state) noexcept : state_(std::move(state)) {}
+  std::shared_ptr<const Bundle> state_;
+};
+
+// Options are added to each image's own.
+
+/// From input to object. SPIR-V is compiled only when a link misses the cache, so its errors come
+/// from link().
+SYCLCACHE_API kernel_bundle compile(const kernel_bundle& input, std::string_view options = {});
+
+/// From objects to one program for each device that they all have. What they import and do not
+/// export themselves comes from the registered images.
+SYCLCACHE_API kernel_bundle link(std::span<const kernel_bundle> objects,
+                                 std::string_view options = {});
+
+/// From input to executable, a program for each image. With no options and no constants set, these
+/// are the very programs that context::get_kernel() uses.
+SYCLCACHE_API kernel_bundle build(const kernel_bundle& input, std::string_view options = {});
+
+/// The kernels of bundles of one context, state and set of devices.
+SYCLCACHE_API kernel_bundle join(std::span<const kernel_bundle> bundles);
+
+} // namespace syclcache

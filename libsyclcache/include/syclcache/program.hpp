@@ -1,0 +1,75 @@
+#pragma once
+
+#include <syclcache/error.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace syclcache {
+
+class Access;
+class LoadedKernel;
+class LoadedProgram;
+
+/// A driver's kernel. Copies refer to the same one, and keep it and its program in memory. On
+/// Level Zero, keep a copy until the kernel has finished running.
+class SYCLCACHE_API kernel {
+public:
+  kernel(const kernel& other) noexcept;
+  kernel& operator=(const kernel& other) noexcept;
+  ~kernel();
+
+  const std::string& name() const noexcept;
+  bool operator==(const kernel& other) const noexcept { return state_ == other.state_; }
+
+  /// The handle, for queries; null on the other API. To set arguments, take a kernel_lock.
+  _cl_kernel* opencl() const noexcept;
+  _ze_kernel_handle_t* level_zero() const noexcept;
+
+private:
+  friend Access;
+  explicit kernel(std::shared_ptr<LoadedKernel> state) noexcept : state_(std::move(state)) {}
+  std::shared_ptr<LoadedKernel> state_;
+};
+
+/// Arguments are part of a kernel's state, which all threads share. Hold this from the first
+/// argument until the launch has been enqueued.
+class SYCLCACHE_API kernel_lock {
+public:
+  explicit kernel_lock(const kernel& locked);
+  kernel_lock(const kernel_lock&) = delete;
+  kernel_lock& operator=(const kernel_lock&) = delete;
+  ~kernel_lock();
+
+  /// As clSetKernelArg and zeKernelSetArgumentValue.
+  void set_argument(std::uint32_t index, std::size_t size, const void* value);
+
+private:
+  kernel kernel_;
+};
+
+/// A driver's executable program or module, for one device. Copies refer to the same one.
+class SYCLCACHE_API program {
+public:
+  /// The same object each time.
+  kernel get_kernel(std::string_view name) const;
+  std::vector<std::string> kernel_names() const;
+  /// That of the real build, also when the program came from the cache.
+  const std::string& build_log() const noexcept;
+  bool operator==(const program& other) const noexcept { return state_ == other.state_; }
+
+  /// The handle, which stays the library's; null on the other API.
+  _cl_program* opencl() const noexcept;
+  _ze_module_handle_t* level_zero() const noexcept;
+
+private:
+  friend Access;
+  explicit program(std::shared_ptr<LoadedProgram> state) noexcept : state_(std::move(state)) {}
+  std::shared_ptr<LoadedProgram> state_;
+};
+
+} // namespace syclcache
