@@ -63,6 +63,7 @@ TEST_CASE("both APIs share a compilation where they can, and a second pass compi
   CHECK(first["compiled"].integer() == 4);
   CHECK(setup.compilations().size() == 3);
   CHECK(setup.entries().size() == 4);
+  CHECK(setup.stats().builds == 3);
   for (const Json& entry : first["entries"].items()) {
     CHECK_THAT(setup.cli("show", {entry["key"].text()}).output,
                contains(entry["target"].text()) && contains(entry["api"].text()));

@@ -40,6 +40,8 @@ struct ScriptedBuilder final : Builder {
   std::function<bool(std::string_view)> accepts = [](std::string_view) { return true; };
   std::function<void()> while_building = [] {};
 
+  std::optional<os::Duration> earlier;
+
   int builds = 0;
   /// The code that the host program ends up with.
   std::string program;
@@ -56,6 +58,8 @@ struct ScriptedBuilder final : Builder {
     program = succeeds ? binary : "";
     return succeeds;
   }
+
+  std::optional<os::Duration> earlier_build_time() const override { return earlier; }
 
   BuildProduct read_back() override { return {Buffer(binary), {"k"}, "a warning"}; }
 };

@@ -2,6 +2,7 @@
 
 #include "config/units.hpp"
 #include "image/native_binary.hpp"
+#include "key/headers.hpp"
 #include "os/text.hpp"
 #include "precompile/interruption.hpp"
 #include "store/tree.hpp"
@@ -33,7 +34,15 @@ public:
     return compilation_->failure.empty();
   }
 
+  std::optional<os::Duration> earlier_build_time() const override {
+    return compilation_ ? std::optional(compile_time_) : std::nullopt;
+  }
+
   BuildProduct read_back() override {
+    const BuildRequest& request = job_.input->request;
+    if (request.image->format() == ImageFormat::Source && !headers_are_unchanged(request)) {
+      throw std::runtime_error("a header changed in the meantime. Precompile it again.");
+    }
     BuildProduct product{Buffer(compilation_->binary), native_kernel_names(compilation_->binary),
                          compilation_->log};
     drop_embedded_ir(product.binary.span());

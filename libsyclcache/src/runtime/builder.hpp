@@ -3,6 +3,7 @@
 #include "os/buffer.hpp"
 #include "store/entry.hpp"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,10 @@ public:
 
   /// Compiles. False if that fails. An exception reaches the caller of Cache::get_or_build().
   virtual bool build() = 0;
+
+  /// Asked before build(). If that is only going to hand over the result of a compile that was done
+  /// and counted for another request, how long that compile took.
+  virtual std::optional<os::Duration> earlier_build_time() const { return std::nullopt; }
 
   /// After a build, and only if the result is going to be stored: on some drivers it is costly.
   /// Throws, with the reason, if the result must not be stored after all.

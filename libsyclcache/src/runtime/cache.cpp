@@ -100,10 +100,13 @@ BuildResult Cache::build_uncached(std::string_view reason, Builder& builder) {
 }
 
 BuildResult Cache::run_build(Builder& builder, os::Duration& build_time) {
+  const std::optional<os::Duration> earlier = builder.earlier_build_time();
   const os::Stopwatch watch;
   const bool built = builder.build();
-  build_time = watch.elapsed();
-  count_build(build_time);
+  build_time = earlier.value_or(watch.elapsed());
+  if (!earlier) {
+    count_build(build_time);
+  }
   return {built ? Outcome::Built : Outcome::BuildFailed};
 }
 
