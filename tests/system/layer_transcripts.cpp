@@ -154,7 +154,11 @@ TEST_CASE("a program that is built for devices 1 and 2, then 2 and 3, runs on al
 }
 
 TEST_CASE("compiles and links for unlike devices are cached") {
-  CHECK_THAT(Transcripts{three_pocl_devices()}.check_alike("relink"), contains("result: 22"));
+  const Transcripts transcripts{three_pocl_devices()};
+  CHECK_THAT(transcripts.check_alike("relink"), contains("result: 22"));
+  // Each of two compiles and two links fills an entry for both kinds.
+  CHECK(transcripts.cache.stats().stores == 8);
+  CHECK(transcripts.cache.stats().builds == 4);
 }
 
 TEST_CASE("equal GPUs share one entry in any combination", "[K7]") {

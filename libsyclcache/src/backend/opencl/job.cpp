@@ -48,13 +48,18 @@ std::string options_as_reported(const std::string& options, DriverFamily family)
   return join(tokens, " ");
 }
 
+/// The result of Job::run, which serves every group.
+struct WholeBuild : Attempt {
+  os::Duration time{};
+};
+
 /// Gets one program for one group.
 class GroupBuilder final : public Builder {
 public:
   /// `whole` takes the result of Job::run, and may have it from another group. If it is null, the
   /// group is built apart.
   GroupBuilder(const Dispatch& cl, const Job& job, const Devices& devices,
-               std::optional<Attempt>* whole)
+               std::optional<WholeBuild>* whole)
       : cl_(cl), job_(job), devices_(devices), whole_(whole) {}
 
   bool load(Entry entry) override {
@@ -70,9 +75,17 @@ public:
     if (whole_ == nullptr) {
       own_ = job_.run_apart(devices_);
     } else {
-      attempt_ = *whole_ ? &**whole_ : &whole_->emplace(job_.run());
+      if (!*whole_) {
+        const os::Stopwatch watch;
+        *whole_ = WholeBuild{job_.run(), watch.elapsed()};
+      }
+      attempt_ = &**whole_;
     }
     return attempt_->error == CL_SUCCESS;
+  }
+
+  std::optional<os::Duration> earlier_build_time() const override {
+    return whole_ != nullptr && *whole_ ? std::optional((*whole_)->time) : std::nullopt;
   }
 
   BuildProduct read_back() override {
@@ -138,7 +151,7 @@ private:
   const Dispatch& cl_;
   const Job& job_;
   const Devices& devices_;
-  std::optional<Attempt>* whole_;
+  std::optional<WholeBuild>* whole_;
   Attempt own_;
   Attempt* attempt_ = &own_;
   std::optional<Entry> hit_;
@@ -168,7 +181,7 @@ std::string why_driver_prevents_caching(const Job& job, const DeviceFacts& facts
 }
 
 JobResult run_uncached(const Dispatch& cl, Cache& cache, const Job& job, std::string_view reason) {
-  std::optional<Attempt> whole;
+  std::optional<WholeBuild> whole;
   GroupBuilder builder(cl, job, job.devices, &whole);
   return builder.finish(cache.build_uncached(reason, builder));
 }
@@ -177,7 +190,7 @@ JobResult run_uncached(const Dispatch& cl, Cache& cache, const Job& job, std::st
 std::optional<JobResult> run_in_parts(const Dispatch& cl, Cache& cache, Job& job,
                                       const std::vector<Group>& groups) {
   std::vector<DevicePart> parts = std::move(job.kept);
-  std::optional<Attempt> whole;
+  std::optional<WholeBuild> whole;
   for (const Group& group : groups) {
     GroupBuilder builder(cl, job, group.devices, job.run_apart ? nullptr : &whole);
     const BuildResult outcome = resolve(cache, job, group, builder);
@@ -230,7 +243,7 @@ JobResult run_job(const Dispatch& cl, Cache& cache, Job job) {
       job.why_uncacheable = why_driver_prevents_caching(job, *group->facts);
     }
     if ((groups.size() == 1 || !job.why_uncacheable.empty()) && job.kept.empty()) {
-      std::optional<Attempt> whole;
+      std::optional<WholeBuild> whole;
       GroupBuilder builder(cl, job, job.devices, &whole);
       return builder.finish(resolve(cache, job, groups.front(), builder));
     }
