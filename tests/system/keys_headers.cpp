@@ -158,6 +158,15 @@ TEST_CASE("a computed include is uncacheable, and the log says so", "[K2]") {
   CHECK(project.cache.entries().empty());
 }
 
+TEST_CASE("an edited header beside the path that -s gives is not served stale", "[K2]") {
+  const Project project(Stack::intel_cpu(), "#include \"value.h\"",
+                        GENERATE("-s original/kernel.cl", "\"-s\" original/kernel.cl"));
+  for (const int value : {1, 2}) {
+    project.files.write("original/value.h", value_header(value));
+    project.check_run(value, "uncacheable");
+  }
+}
+
 TEST_CASE("__TIME__ in a header is uncacheable, and the log names both", "[K2]") {
   const Project project(each_stack_that_runs_kernels(), "#include <clock.h>", "-I include");
   project.files.write("include/clock.h", "#define VALUE sizeof(__TIME__)\n");

@@ -54,6 +54,12 @@ std::string unquoted_path(std::string_view text) {
   return std::string(text);
 }
 
+/// With "-s PATH", Intel's compilers take the source to lie there, and look for headers beside it.
+bool names_source_path(std::string_view token) {
+  const std::vector<std::string> pieces = split(token, " \t\r\n\"'\\");
+  return std::find(pieces.begin(), pieces.end(), "-s") != pieces.end();
+}
+
 /// A token that is kept whole because of its quotes may be several options to some driver.
 void check_hides_no_option(std::string_view token) {
   std::vector<std::string> pieces = split(token, " \t\r\n\"'\\");
@@ -81,7 +87,7 @@ IncludeOptions parse_include_options(std::string_view options) {
       const bool apart = *token == flag && token + 1 != tokens.end();
       return apart ? *++token : token->substr(flag.size());
     };
-    if (!flag_at_start(*token, untracked_flags).empty()) {
+    if (!flag_at_start(*token, untracked_flags).empty() || names_source_path(*token)) {
       throw Untrackable(concat("the option ", *token, " may read files that cannot be tracked"));
     }
     if (const auto flag = flag_at_start(*token, folder_flags); !flag.empty()) {
