@@ -162,6 +162,7 @@ TEST_CASE("Another program's tree with names like ours is left as it is") {
   const Cache cache;
   const std::string name = "v1/ab/" + std::string(30, 'c');
   write_file(cache.root + '/' + name, "not an entry");
+  CHECK_THAT(cache.cli("run", {"true"}).errors, contains("another program's files"));
   cache.json("clear");
   cache.json("prune", {"--max-size", "1"});
   cache.json("verify", {"--repair"});

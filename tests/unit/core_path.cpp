@@ -29,6 +29,34 @@ TEST_CASE("the first request builds and the next one gets the same code") {
   CHECK(work_files_of(settings.dir).empty());
 }
 
+TEST_CASE("a result that an earlier compile made has its time, and is not counted again") {
+  const Scratch scratch;
+  const Settings settings = settings_for(scratch / "root");
+  ScriptedBuilder builder;
+  builder.earlier = std::chrono::minutes(3);
+  CHECK(ask(settings, builder) == Outcome::Built);
+  CHECK(counters_of(settings.dir)[Counter::Builds] == 0);
+  const auto entry = Store(settings.dir, StoreAccess::ReadOnly).find(key_number(0), false);
+  CHECK(entry.value().details.build_time == builder.earlier);
+}
+
+TEST_CASE("nothing is written among another program's files that have names like ours", "[O1]") {
+  const Scratch scratch;
+  const std::string name = "v1/ab/" + std::string(30, 'c');
+  make_older(scratch.write("root/" + name, std::string(50'000, 'x')), 86'400);
+  CHECK(ask(settings_for(scratch / "root", {{"max_size", "20K"}})) == Outcome::Built);
+  CHECK(files_under(scratch / "root") == std::vector{name});
+}
+
+TEST_CASE("a copy of the shards alone is a store that can be written to") {
+  const Scratch scratch;
+  REQUIRE(ask(settings_for(scratch / "root")) == Outcome::Built);
+  const Digest key = key_number(0).digest();
+  write_file(entry_path(scratch / "copy", key), read_file(entry_path(scratch / "root", key)));
+  CHECK(ask(settings_for(scratch / "copy"), 1) == Outcome::Built);
+  CHECK(entries_of(scratch / "copy").size() == 2);
+}
+
 TEST_CASE("a hit makes at most five calls and writes only to refresh an old time") {
   const Scratch scratch;
   const Settings settings = settings_for(scratch / "root");

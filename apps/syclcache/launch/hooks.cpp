@@ -4,6 +4,7 @@
 #include "os/system_calls.hpp"
 #include "output/console.hpp"
 #include "store/layout.hpp"
+#include "store/tree.hpp"
 #include "store/trust.hpp"
 
 #include <algorithm>
@@ -131,6 +132,9 @@ void warn_if_root_is_unusable(const Settings& settings) {
     check_root(settings.dir, StoreAccess::Writable);
     if (settings.mode == Mode::On || settings.mode == Mode::Rebuild) {
       check_writable(settings.dir);
+      if (const auto tree = Tree::open(settings.dir)) {
+        tree->check_is_not_foreign();
+      }
     }
   } catch (const std::runtime_error& error) {
     print_warning(concat("nothing will be stored: ", error.what()));

@@ -23,6 +23,9 @@ constexpr mode_t private_file = 0600;
 /// Each retry needs another process to remove the shard within a few microseconds.
 constexpr int max_attempts = 8;
 
+/// An unmarked tree may also be a copy of just our shards. Not this many of those are all damaged.
+constexpr unsigned foreign_sample_size = 16;
+
 bool holds_entry(const os::Directory& shard, const std::string& name) {
   const auto file = shard.open_file(name, os::Access::Read);
   return file && looks_like_entry(*file);
@@ -61,8 +64,37 @@ Tree Tree::open_or_create(const std::string& root) {
     }
   }
   check_trust(tree.directory_.file().status(), tree.directory_.path(), StoreAccess::Writable);
+  tree.check_is_not_foreign();
   tree.marked_ = true;
   return tree;
+}
+
+void Tree::check_is_not_foreign() const {
+  if (!has_mark() && looks_foreign()) {
+    throw UnusableRoot(directory_.path() + " holds another program's files with names like those "
+                                           "of entries. Choose another cache root.");
+  }
+}
+
+bool Tree::looks_foreign() const {
+  unsigned strangers = 0;
+  for (unsigned index = 0; index < shard_count && strangers < foreign_sample_size; ++index) {
+    const auto shard = directory_.open_directory(shard_name(index));
+    for (const std::string& name : shard ? shard->names() : std::vector<std::string>()) {
+      const auto parsed = parse_name(index, name);
+      const bool has_entry_name = parsed && parsed->kind == ShardFileName::Kind::Entry;
+      const auto status = has_entry_name ? shard->status_of(name) : std::nullopt;
+      if (status && status->kind == os::FileKind::Regular) {
+        if (holds_entry(*shard, name)) {
+          return false;
+        }
+        if (++strangers == foreign_sample_size) {
+          break;
+        }
+      }
+    }
+  }
+  return strangers > 0;
 }
 
 bool Tree::has_mark() const {

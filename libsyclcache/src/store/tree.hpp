@@ -49,6 +49,10 @@ public:
   /// other program's: then only files that start as entries do are taken for ours.
   bool is_marked() const { return marked_; }
 
+  /// Throws UnusableRoot if such files are here. A write would mark the tree, and eviction would
+  /// then take them for old entries.
+  void check_is_not_foreign() const;
+
   /// Nothing if there is no such shard.
   std::optional<Shard> scan(unsigned shard) const;
 
@@ -66,6 +70,7 @@ private:
       : directory_(std::move(directory)), root_(root) {}
 
   bool has_mark() const;
+  bool looks_foreign() const;
   void adopt(const os::File& created, os::FileKind kind) const;
   std::optional<os::File> create_file(const os::Directory& parent, const std::string& name) const;
   void write_cache_tag(const os::Directory& parent) const;
