@@ -32,9 +32,11 @@ std::size_t end_of_options(std::span<const Option> options, Arguments arguments,
       index += separate ? 1 : 0;
       // An unset shell variable must not make a verb act on some default, or take the next option
       // for the value.
-      if (argument == concat(option.name, '=') ||
-          (separate && (index == arguments.size() || arguments[index].empty() ||
-                        arguments[index].starts_with("--")))) {
+      const bool missing =
+          separate && (index == arguments.size() || arguments[index].starts_with("--"));
+      const bool empty =
+          separate ? !missing && arguments[index].empty() : argument == concat(option.name, '=');
+      if (missing || (empty && !option.may_be_empty)) {
         throw InvalidValue(concat(option.name, " needs a value, as in ", option.name, ' ',
                                   option.value_name, '.'));
       }
@@ -83,10 +85,28 @@ void check_operands(const Verb& verb, Arguments operands) {
   }
 }
 
+/// CLI11 would take the argument after "--name=" for the value.
+std::vector<std::string> with_empty_values_apart(std::span<const Option> options,
+                                                 Arguments arguments) {
+  std::vector<std::string> result;
+  for (const std::string& argument : arguments) {
+    const auto option = std::find_if(options.begin(), options.end(), [&](const Option& other) {
+      return other.may_be_empty && argument == concat(other.name, '=');
+    });
+    if (option == options.end()) {
+      result.push_back(argument);
+    } else {
+      result.insert(result.end(), {std::string(option->name), ""});
+    }
+  }
+  return result;
+}
+
 CommandLine parse_for(const Verb& verb, Arguments arguments) {
   const std::vector<Option> options = options_of(verb);
   const std::size_t end = end_of_options(options, arguments, verb.operands == Operands::Command);
-  Invocation invocation = parse_options(options, arguments.first(end));
+  Invocation invocation =
+      parse_options(options, with_empty_values_apart(options, arguments.first(end)));
   if (invocation.has("--help")) {
     return {.text = help_for(verb)};
   }

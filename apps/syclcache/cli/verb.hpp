@@ -31,6 +31,8 @@ struct Option {
   std::string_view help;
   /// Another spelling, such as "-j".
   std::string_view alias;
+  /// Whether the value is free text that means something even when it is empty.
+  bool may_be_empty = false;
 };
 
 inline constexpr Option json_option{"--json", "", "Print one JSON object"};
