@@ -30,8 +30,8 @@ struct Setup : Cache {
     need_installed(real);
     variables = {{"TMPDIR", temporary}, {"RECORD", record}, {"REAL", real}};
     write_file(ocloc,
-               concat("#!/bin/sh\n", "case $3 in input.*) echo $$ >>\"$RECORD\";; esac\n",
-                      "case $3 in input.spv) ", fault, ";; esac\n", "exec \"$REAL\" \"$@\"\n"));
+               concat("#!/bin/sh\n", "case $3 in */input.*) echo $$ >>\"$RECORD\";; esac\n",
+                      "case $3 in */input.spv) ", fault, ";; esac\n", "exec \"$REAL\" \"$@\"\n"));
     std::filesystem::permissions(ocloc, std::filesystem::perms::owner_all);
   }
 
@@ -136,6 +136,27 @@ TEST_CASE("a compiler that crashes, hangs or writes nothing fails that input alo
   CHECK(setup.is_tidy());
 }
 
+TEST_CASE("a header that changes during the compilation leaves no entry") {
+  const Setup setup;
+  setup.scratch.write("n.h", "#define N 1\n");
+  write_file(setup.ocloc, "#!/bin/sh\ncase $3 in */input.cl) echo '#define N 2' >n.h;; esac\n"
+                          "exec \"$REAL\" \"$@\"\n");
+  const auto result =
+      run(setup.precompile({setup.scratch.write("k.cl", "#include \"n.h\"\n" + kernel_adding(1))}));
+  CHECK(result.status == 1);
+  CHECK_THAT(result.errors, contains("a header changed"));
+  CHECK(setup.entries().empty());
+}
+
+TEST_CASE("empty build options equal none") {
+  const Setup setup;
+  const std::string file = setup.scratch.write("k.cl", kernel_adding(1));
+  run_ok(setup.precompile({"--options", "", file}));
+  run_ok(setup.precompile({"--options=", file}));
+  run_ok(setup.precompile({file}));
+  CHECK(setup.compilations().size() == 1);
+}
+
 TEST_CASE("a result that is not stored is a failure") {
   Setup setup;
   setup.variables["SYCLCACHE_MAX_SIZE"] = "1K";
@@ -174,7 +195,9 @@ TEST_CASE("an unusable input is refused before any work") {
   check(scratch.write("empty.cl", ""), "is empty");
   check(scratch.write("text.spv", kernel_adding(1)), "is not SPIR-V");
   check(scratch.write("short.spv", read_file(good).substr(0, 50)), "cut short");
-  check(scratch.write("include.cl", "#include \"other.h\"\n"), "other.h");
+  check(scratch.write("include.cl", "#include NAME\n"), "computed");
+  scratch.write("macro.h", "#ifdef cl_khr_gl_sharing\n#endif\n");
+  check(scratch.write("header.cl", "#include \"macro.h\"\n"), "cl_khr_gl_");
   check(scratch.write("clock.cl", "constant char built[] = __TIME__;\n"), "__TIME__");
   check(scratch.write("nul.cl", kernel_adding(1) + '\0' + "more"), "NUL");
   check(scratch.write("macro.cl", "#ifdef cl_intel_bfloat16_conversions\n#endif\n"), "disagree");
@@ -195,6 +218,7 @@ TEST_CASE("wrong usage is refused before any work") {
   check({"--spec-constant", "1=6"}, "-spec_const");
   check({"--spec-constant", "1=six"}, "an integer of 32 bits");
   check({"--spec-constant", "2=6"}, "with the id 2");
+  check({"--options", "-g", setup.scratch.write("g.cl", "#include \"../n.h\"\n")}, "debug");
   check({"--timeout", "soon"}, "soon");
   check({"-j", "0"}, "--jobs");
   setup.check_refused(setup.precompile({file}, ","), "--target");

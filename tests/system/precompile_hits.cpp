@@ -31,11 +31,15 @@ const Gpu bmg{true, "bmg", "intel_gpu_bmg_g21"};
 const std::string source =
     "kernel void compute(global uint* out) { vstore3(vload3(1, out) + 3, get_global_id(0), out); }";
 
-/// With the ocloc that belongs to the GPU's driver.
-Json precompile(const Cache& cache, const Gpu& gpu, Arguments arguments) {
-  const std::string ocloc = gpu.current_driver ? sid_ocloc() : "/usr/bin/ocloc";
+/// The one that belongs to the GPU's driver.
+std::string ocloc_of(const Gpu& gpu) {
+  std::string ocloc = gpu.current_driver ? sid_ocloc() : "/usr/bin/ocloc";
   need_installed(ocloc);
-  arguments.insert(arguments.begin(), {"--ocloc", ocloc, "--target", gpu.target});
+  return ocloc;
+}
+
+Json precompile(const Cache& cache, const Gpu& gpu, Arguments arguments) {
+  arguments.insert(arguments.begin(), {"--ocloc", ocloc_of(gpu), "--target", gpu.target});
   return cache.json("precompile", arguments);
 }
 
@@ -174,6 +178,35 @@ TEST_CASE("source that is built with an include folder, but includes nothing, is
                                cache.scratch.write("k.cl", source)};
   precompile(cache, old_pvc, arguments);
   check_hit(run_on(cache, old_pvc, arguments));
+}
+
+TEST_CASE("precompiled source has the code of its headers, and serves only those", "[K2]") {
+  const Gpu gpu = GENERATE(old_pvc, pvc);
+  const Cache cache;
+  const Scratch& scratch = cache.scratch;
+  scratch.write("work/here.h", "#include <far.h>\n");
+  scratch.write("work/inc/far.h", "#define N 0x12345678\n");
+  scratch.write("here.h", "#error a driver does not look beside the input\n");
+  const std::string file = scratch.write(
+      "k.cl", "#include \"here.h\"\nkernel void compute(global uint* out) { out[0] = N; }");
+  const auto in_work = [&](os::Command command) {
+    command.working_directory = scratch / "work";
+    return command;
+  };
+  const auto build_with = [&](const std::string& options) {
+    run_ok(in_work(cache.run_command(
+        gpu.stack(), {test_program("opencl_client"), "--build-only", "--options", options, file})));
+    return cache.stats();
+  };
+
+  run_ok(in_work(cache.command("precompile", {"--ocloc", ocloc_of(gpu), "--target", gpu.target,
+                                              "--options", "-I inc", file})));
+  CHECK(files_under(scratch / "work") == Arguments{"here.h", "inc/far.h"});
+  CHECK_THAT(to_hex(read_file(cache.entries().at(0).path)), contains("78563412"));
+  CHECK(build_with("-I inc").hits == 1);
+  CHECK(build_with("-I " + scratch / "work/inc").hits == 2);
+  scratch.write("work/inc/far.h", "#define N 2\n");
+  CHECK(build_with("-I inc").misses == 1);
 }
 
 TEST_CASE("an entry for any driver serves another driver") {

@@ -1,6 +1,5 @@
 #include "key/source_scan.hpp"
 
-#include "key/options.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -175,24 +174,6 @@ SourceDependencies scan_source(std::string_view source) {
   }
   const std::string spliced = splice_lines(source);
   return Scanner(spliced).run();
-}
-
-std::string why_source_is_untracked(std::string_view source, std::string_view options) {
-  for (const std::string& token : option_tokens(options)) {
-    if (token.starts_with("-i") && !token.starts_with("-igc")) {
-      return concat("the option ", token, " reads other files");
-    }
-  }
-  for (const std::string_view text : {source, options}) {
-    const SourceDependencies found = scan_source(text);
-    if (!found.why_untracked.empty()) {
-      return found.why_untracked;
-    }
-    if (!found.includes.empty()) {
-      return concat("it includes ", found.includes.front());
-    }
-  }
-  return {};
 }
 
 } // namespace syclcache

@@ -19,7 +19,4 @@ struct SourceDependencies {
 
 SourceDependencies scan_source(std::string_view source);
 
-/// Why a build's result depends on more than this text and these options; empty if it does not.
-std::string why_source_is_untracked(std::string_view source, std::string_view options);
-
 } // namespace syclcache

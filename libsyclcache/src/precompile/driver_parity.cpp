@@ -2,7 +2,9 @@
 
 #include "config/units.hpp"
 #include "key/code_settings.hpp"
+#include "key/include_options.hpp"
 #include "key/options.hpp"
+#include "key/source_scan.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -77,8 +79,12 @@ std::string level_zero_options(std::string options) {
 std::string_view first_mentioned(std::span<const std::string_view> names,
                                  const BuildRequest& request) {
   const auto found = std::find_if(names.begin(), names.end(), [&](std::string_view name) {
-    return request.image->bytes().find(name) != std::string_view::npos ||
-           request.options.find(name) != std::string::npos;
+    const auto is_in = [name](std::string_view text) {
+      return text.find(name) != std::string_view::npos;
+    };
+    return is_in(request.image->bytes()) || is_in(request.options) ||
+           std::any_of(request.headers.begin(), request.headers.end(),
+                       [&](const Header& header) { return is_in(header.text.bytes()); });
   });
   return found != names.end() ? *found : std::string_view();
 }
@@ -90,6 +96,11 @@ std::string why_source_differs(const Ocloc& ocloc, const BuildRequest& request) 
   // ocloc takes the second for the start of a C++ string that has the real source in it.
   if (source.find('\0') != std::string_view::npos || source.find("R\"===(") != std::string::npos) {
     return concat("it has a NUL byte or the text R\"===(, so ocloc would compile only a part. ",
+                  let_the_driver_build);
+  }
+  if (parse_include_options(request.options).debug_info &&
+      (!request.headers.empty() || !scan_source(source).includes.empty())) {
+    return concat("with debug information, ocloc looks for headers where a driver does not. ",
                   let_the_driver_build);
   }
   if (const auto name = first_mentioned(machine_extensions, request); !name.empty()) {
@@ -166,6 +177,8 @@ OclocEnvironment ocloc_environment(os::Environment environment,
     }
   }
   result.variables["NEO_CACHE_PERSISTENT"] = "0";
+  // With this, ocloc may take settings from a config file in the user's working folder.
+  result.variables.erase("NEOReadDebugKeys");
   return result;
 }
 

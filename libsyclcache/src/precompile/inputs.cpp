@@ -3,7 +3,6 @@
 #include "config/units.hpp"
 #include "image/spirv.hpp"
 #include "key/headers.hpp"
-#include "key/source_scan.hpp"
 #include "os/bytes.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
@@ -50,13 +49,9 @@ Constants constants_for(std::string_view spirv, const ConstantTexts& texts,
   return canonical_constants(spirv, std::move(constants));
 }
 
-void check_source(std::string_view source, const InputOptions& options) {
+void check_opencl_is_chosen(const InputOptions& options) {
   if (std::find(options.apis.begin(), options.apis.end(), Api::OpenCl) == options.apis.end()) {
     throw InvalidValue("only OpenCL builds OpenCL C. Use --api opencl, or give SPIR-V.");
-  }
-  if (const std::string why = why_source_is_untracked(source, options.options); !why.empty()) {
-    throw InvalidValue(concat(why, ", so no entry can stand for it. Make it self-contained, or "
-                                   "compile it to SPIR-V first."));
   }
 }
 
@@ -68,10 +63,9 @@ Input read_input(const std::string& path, const InputOptions& options,
     input.request.constants = constants_for(bytes, options.constants, used_ids);
     input.request.image = Image::owning(ImageFormat::Spirv, std::move(bytes));
   } else if (path.ends_with(".cl")) {
-    check_source(bytes, options);
+    check_opencl_is_chosen(options);
     input.request.image = Image::owning(ImageFormat::Source, std::move(bytes));
     input.apis = {Api::OpenCl};
-    // There are no headers, but this is also how a hook puts include folders into the key.
     track_headers(input.request);
   } else {
     throw InvalidValue(concat("it is not SPIR-V. ", what_is_accepted));

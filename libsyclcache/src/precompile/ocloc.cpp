@@ -156,8 +156,15 @@ Compilation Ocloc::compile(const BuildRequest& request, const std::vector<std::s
   const std::string input = spirv ? "input.spv" : "input.cl";
   workspace.write(input, request.image->bytes());
 
-  std::vector<std::string> arguments = {
-      "compile", "-file", input, "-output", "output", "-output_no_suffix", "-exclude_ir"};
+  std::vector<std::string> arguments = {"compile",
+                                        "-file",
+                                        concat(workspace.path(), '/', input),
+                                        "-out_dir",
+                                        workspace.path(),
+                                        "-output",
+                                        "output",
+                                        "-output_no_suffix",
+                                        "-exclude_ir"};
   if (spirv) {
     arguments.emplace_back("-spirv_input");
   }
@@ -167,7 +174,13 @@ Compilation Ocloc::compile(const BuildRequest& request, const std::vector<std::s
   }
   arguments.insert(arguments.end(), flags.begin(), flags.end());
 
-  const os::ProcessResult result = workspace.run(command(std::move(arguments)), timeout);
+  os::Command compiler = command(std::move(arguments));
+  if (!spirv) {
+    // The compiler looks for headers from its working folder. In ours it finds the files that were
+    // tracked for the key, as a driver would.
+    compiler.working_directory = ".";
+  }
+  const os::ProcessResult result = workspace.run(std::move(compiler), timeout);
   Compilation compilation{.log = without_chatter(result.output)};
   if (result.timed_out) {
     compilation.failure = concat("ocloc was stopped at the timeout of ", format_duration(*timeout));

@@ -52,7 +52,9 @@ std::optional<std::string> Workspace::read(const std::string& name) const {
 }
 
 os::ProcessResult Workspace::run(os::Command command, std::optional<os::Duration> timeout) const {
-  command.working_directory = path_;
+  if (command.working_directory.empty()) {
+    command.working_directory = path_;
+  }
   command.environment["TMPDIR"] = path_;
   os::ChildProcess child(command);
   const os::Stopwatch watch;

@@ -19,13 +19,15 @@ public:
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
 
+  const std::string& path() const { return path_; }
+
   void write(const std::string& name, std::string_view bytes) const;
 
   /// Nothing if there is no such file.
   std::optional<std::string> read(const std::string& name) const;
 
-  /// Runs the command with this folder as its working directory and TMPDIR. After a deferred signal
-  /// it kills the child and throws Interrupted.
+  /// Runs the command with this folder as its TMPDIR and, unless it names another, as its working
+  /// directory. After a deferred signal it kills the child and throws Interrupted.
   os::ProcessResult run(os::Command command, std::optional<os::Duration> timeout) const;
 
 private:
