@@ -1,4 +1,5 @@
 #include "cli_fixture.hpp"
+#include "support/client.hpp"
 
 #include <csignal>
 #include <filesystem>
@@ -75,6 +76,29 @@ TEST_CASE("run adds its layer once, keeps the user's, and turns other caches off
              contains("/here\n"));
   cache.variables["SYCLCACHE_MODE"] = "off";
   CHECK(seen({}) == Arguments{theirs, "1"});
+}
+
+TEST_CASE("A relative root stays the same for a process that changes its folder") {
+  const Cache cache;
+  const auto result =
+      run_script(cache, R"(SYCLCACHE_DIR=here "$0" run sh -c 'cd tmp; "$0" stats --json' "$0")");
+  CHECK(Json(result.output)["dir"].text() ==
+        std::filesystem::canonical(cache.scratch.path()) / "here");
+}
+
+TEST_CASE("A layer of the user's sees every build, and what it changes is part of the key") {
+  const Stack stack = GENERATE(Stack::pocl(), Stack::intel_cpu());
+  Cache cache;
+  cache.variables["OPENCL_LAYERS"] = test_program("libusers_layer.so");
+  const std::string file = cache.scratch.write(
+      "k.cl",
+      "kernel void compute(global uint* out) { out[get_global_id(0)] = get_global_id(0) + N; }");
+  for (const int value : {1, 2, 1}) {
+    cache.variables["USERS_LAYER_OPTIONS"] = concat("-DN=", value);
+    CHECK(cache.run_ok(stack, client({file})).output == "source\nbuild\n" + result_line(value));
+  }
+  CHECK(cache.stats().builds == 2);
+  CHECK(cache.stats().hits == 1);
 }
 
 TEST_CASE("env quotes its values, and can be saved and evaluated twice") {

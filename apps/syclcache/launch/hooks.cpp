@@ -160,7 +160,9 @@ std::vector<Assignment> cache_variables(const Invocation& invocation) {
       assignments.push_back({std::string(name), "0"});
     }
   }
-  if (invocation.has("--dir")) {
+  // A relative root would be another one for each process that changes its working folder.
+  const auto inherited = os::value_of(invocation.environment, "SYCLCACHE_DIR");
+  if (invocation.has("--dir") || (inherited && *inherited != invocation.settings().dir)) {
     assignments.push_back({"SYCLCACHE_DIR", invocation.settings().dir});
   }
   return assignments;
