@@ -12,6 +12,7 @@ TEST_CASE("Wrong usage is exit status 2, with what is accepted, and removes noth
       {"prune --max-size lots", "500M"},
       {"prune --max-size -1", "500M"},
       {"prune --older-than 30", "30d"},
+      {"prune --older-than 3M", "30d"},
       {"prune --max-size", "needs a value"},
       {"clear --dir ''", "needs a value"},
       {"clear --dir=", "needs a value"},

@@ -90,7 +90,9 @@ std::uint64_t parse_size(std::string_view text) {
 }
 
 os::Duration parse_duration(std::string_view text) {
-  if (const auto nanoseconds = parse_quantity(text, duration_units)) {
+  // Elsewhere "3M" is three months. As minutes, it would have `prune` empty the cache.
+  const bool ambiguous = trim(text).ends_with('M');
+  if (const auto nanoseconds = parse_quantity(text, duration_units); nanoseconds && !ambiguous) {
     return os::Duration(*nanoseconds);
   }
   throw InvalidValue(concat('\'', text,
