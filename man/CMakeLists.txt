@@ -32,4 +32,6 @@ if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
     add_test(NAME "manual: mandoc accepts every page"
              COMMAND ${SYCLCACHE_MANDOC} -T lint -W warning ${rendered_pages})
   endif()
+  get_directory_property(tests TESTS)
+  set_tests_properties(${tests} PROPERTIES LABELS manual)
 endif()
