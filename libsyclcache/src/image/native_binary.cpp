@@ -122,6 +122,32 @@ std::vector<std::string> patch_token_kernel_names(std::string_view code) {
   return names;
 }
 
+ZebinTarget target_in_notes(std::string_view notes) {
+  constexpr Elf64_Word product_family_note = 1;
+  constexpr Elf64_Word ip_version_note = 6;
+  ByteReader reader(notes);
+  const auto take_padded = [&reader](std::size_t size) {
+    const std::string_view part = reader.take(size);
+    reader.skip(std::min(-size % sizeof(Elf64_Word), reader.remaining()));
+    return part;
+  };
+  ZebinTarget target;
+  while (!reader.at_end()) {
+    const auto note = reader.read<Elf64_Nhdr>();
+    const std::string_view owner = take_padded(note.n_namesz);
+    ByteReader value(take_padded(note.n_descsz));
+    if (owner.substr(0, owner.find('\0')) != "IntelGT") {
+      continue;
+    }
+    if (note.n_type == product_family_note) {
+      target.product_family = value.read<std::uint32_t>();
+    } else if (note.n_type == ip_version_note) {
+      target.ip_version = value.read<std::uint32_t>();
+    }
+  }
+  return target;
+}
+
 } // namespace
 
 void drop_embedded_ir(std::span<char> binary) {
@@ -150,6 +176,19 @@ std::vector<std::string> native_kernel_names(std::string_view binary) {
   }
   std::erase(names, placeholder_kernel);
   return names;
+}
+
+ZebinTarget zebin_target(std::string_view binary) {
+  // Other note sections need not be well formed.
+  constexpr char wanted[] = ".note.intelgt.compat";
+  const GpuBinary parsed = parse(binary);
+  for (const Section& section : parsed.sections) {
+    if (section.type == SHT_NOTE && section.name_offset < parsed.section_names.size() &&
+        parsed.section_names.substr(section.name_offset).starts_with({wanted, sizeof wanted})) {
+      return target_in_notes(section.data);
+    }
+  }
+  return {};
 }
 
 } // namespace syclcache

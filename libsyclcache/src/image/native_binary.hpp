@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,5 +17,13 @@ void drop_embedded_ir(std::span<char> binary);
 
 /// In the binary's order; none for other drivers' binaries.
 std::vector<std::string> native_kernel_names(std::string_view binary);
+
+/// What a zebin's notes say that it was built for. 0 stands for what they do not say.
+struct ZebinTarget {
+  std::uint32_t ip_version = 0;
+  std::uint32_t product_family = 0;
+};
+
+ZebinTarget zebin_target(std::string_view binary);
 
 } // namespace syclcache

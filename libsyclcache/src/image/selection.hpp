@@ -40,6 +40,9 @@ struct Suitability {
   int rank = 0;
   /// If not empty, why it cannot be used at all.
   std::string objection;
+  /// If not empty, what it needs that the device cannot be asked about. Such an image ranks after
+  /// all that are known to fit. Worth adding to the message if the driver then fails.
+  std::string caveat;
 };
 
 /// A native image that passes may still be refused by the driver.

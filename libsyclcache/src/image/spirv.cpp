@@ -15,25 +15,41 @@ using Word = std::uint32_t;
 /// Magic number, version, generator, bound, and a reserved word.
 constexpr std::size_t header_size = 5 * sizeof(Word);
 
-/// Calls `visit(opcode, operands)` for each instruction before the first function.
+constexpr const char* cut_short = "the SPIR-V module is cut short";
+
+/// Calls `visit(opcode, operands)` for as long as it returns true.
 template <class Visit>
-void for_each_declaration(std::string_view spirv, Visit visit) {
+void for_each_instruction(std::string_view spirv, Visit visit) {
   if (!is_spirv(spirv)) {
     throw FormatError("the data is not SPIR-V");
   }
   ByteReader reader(spirv.substr(header_size));
   while (!reader.at_end()) {
     const auto first = reader.read<Word>();
-    const auto opcode = static_cast<spv::Op>(first & spv::OpCodeMask);
     const std::size_t words = first >> spv::WordCountShift;
     if (words == 0) {
       throw FormatError("a SPIR-V instruction has a length of zero");
     }
-    if (opcode == spv::Op::OpFunction) {
+    const std::size_t size = (words - 1) * sizeof(Word);
+    if (size > reader.remaining()) {
+      throw FormatError(cut_short);
+    }
+    if (!visit(static_cast<spv::Op>(first & spv::OpCodeMask), ByteReader(reader.take(size)))) {
       return;
     }
-    visit(opcode, ByteReader(reader.take((words - 1) * sizeof(Word))));
   }
+}
+
+/// For each instruction before the first function.
+template <class Visit>
+void for_each_declaration(std::string_view spirv, Visit visit) {
+  for_each_instruction(spirv, [&visit](spv::Op opcode, ByteReader operands) {
+    if (opcode == spv::Op::OpFunction) {
+      return false;
+    }
+    visit(opcode, operands);
+    return true;
+  });
 }
 
 /// Relies on the order that SPIR-V prescribes: decorations, then types, then constants.
@@ -173,6 +189,48 @@ Constants canonical_constants(std::string_view spirv, Constants given) {
     }
   }
   return given;
+}
+
+Linkage spirv_linkage(std::string_view spirv) {
+  Linkage linkage;
+  std::vector<std::pair<Word, std::string_view>> imports;
+  std::set<Word> built_ins;
+  for_each_declaration(spirv, [&](spv::Op opcode, ByteReader operands) {
+    if (opcode != spv::Op::OpDecorate) {
+      return;
+    }
+    const auto target = operands.read<Word>();
+    const auto decoration = operands.read<spv::Decoration>();
+    if (decoration == spv::Decoration::BuiltIn) {
+      built_ins.insert(target);
+    } else if (decoration == spv::Decoration::LinkageAttributes) {
+      const std::string_view name = c_string_at(operands);
+      operands.skip((name.size() / sizeof(Word) + 1) * sizeof(Word));
+      if (const auto type = operands.read<spv::LinkageType>(); type == spv::LinkageType::Import) {
+        imports.emplace_back(target, name);
+      } else if (type == spv::LinkageType::Export) {
+        linkage.exports.emplace_back(name);
+      }
+    }
+  });
+  for (const auto& [target, name] : imports) {
+    if (!built_ins.contains(target)) {
+      linkage.imports.emplace_back(name);
+    }
+  }
+  return linkage;
+}
+
+void check_spirv_lengths(std::string_view spirv) {
+  bool in_function = false;
+  for_each_instruction(spirv, [&in_function](spv::Op opcode, ByteReader) {
+    in_function =
+        opcode == spv::Op::OpFunction || (in_function && opcode != spv::Op::OpFunctionEnd);
+    return true;
+  });
+  if (in_function) {
+    throw FormatError(cut_short);
+  }
 }
 
 } // namespace syclcache

@@ -40,4 +40,19 @@ Constants spirv_default_constants(std::string_view spirv);
 /// bool as 0 or 1. What cannot be judged is kept, so a malformed module is no error here.
 Constants canonical_constants(std::string_view spirv, Constants given);
 
+/// The names that a module shares with others, in its order.
+struct Linkage {
+  /// Without built-in variables, but with built-in functions.
+  std::vector<std::string> imports;
+  /// With the kernels, if the compiler exports those. Not inline functions, which any module that
+  /// needs them defines for itself.
+  std::vector<std::string> exports;
+};
+
+Linkage spirv_linkage(std::string_view spirv);
+
+/// Unlike the rest, this walks the whole module. Throws FormatError if it ends inside an
+/// instruction or a function, on which drivers crash.
+void check_spirv_lengths(std::string_view spirv);
+
 } // namespace syclcache

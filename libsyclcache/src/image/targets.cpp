@@ -66,6 +66,21 @@ constexpr Target targets[] = {
     {"intel_gpu_cri", "", ip(35, 11, 0), "cri", "674C-6750"},
 };
 
+/// Code for the first runs on the second.
+constexpr std::pair<std::uint32_t, std::uint32_t> compatible_pairs[] = {
+    {ip(12, 55, 8), ip(12, 56, 5)}, {ip(12, 55, 8), ip(12, 57, 0)}, {ip(12, 70, 4), ip(12, 71, 4)},
+    {ip(20, 1, 0), ip(20, 2, 0)},   {ip(20, 1, 0), ip(20, 4, 4)},   {ip(30, 0, 4), ip(30, 1, 0)},
+    {ip(30, 0, 4), ip(30, 3, 1)},   {ip(30, 0, 4), ip(30, 4, 4)},   {ip(30, 0, 4), ip(30, 5, 4)},
+};
+
+/// The product families of compilers that put no IP version in a zebin.
+constexpr std::pair<std::uint32_t, std::string_view> families[] = {
+    {29, "tgllp"},
+    {1210, "dg1"},
+    {1270, "acm_g10 acm_g11 acm_g12"},
+    {1271, "pvc pvc_vg"},
+};
+
 /// Drivers before 23.09 give each part a byte, and number the architectures differently.
 bool is_old_encoding(std::uint32_t version) {
   return version < targets[0].ip_version;
@@ -78,9 +93,8 @@ const Target* find_target(Predicate predicate) {
 }
 
 const Target* target_of_ip_version(std::uint32_t version) {
-  return find_target([version](const Target& target) {
-    return target.ip_version >> minor_shift == version >> minor_shift;
-  });
+  return find_target(
+      [version](const Target& target) { return is_same_architecture(target.ip_version, version); });
 }
 
 bool has_pci_id(const Target& target, std::uint32_t id) {
@@ -107,6 +121,13 @@ const Target* target_of_numbers(std::string_view text) {
   };
   const bool fits = number(0) <= max_major && number(1) <= max_minor && number(2) <= max_revision;
   return fits ? target_of_ip_version(ip(number(0), number(1), number(2))) : nullptr;
+}
+
+/// As names_of() spells it.
+std::string normalized(std::string_view text) {
+  std::string word = to_lower(text);
+  std::replace_if(word.begin(), word.end(), [](char c) { return c == '-' || c == '.'; }, '_');
+  return word.starts_with(name_prefix) ? word.substr(name_prefix.size()) : word;
 }
 
 std::string advice_for(const std::string& word) {
@@ -152,19 +173,51 @@ std::string dotted_ip_version(std::uint32_t ip_version) {
 }
 
 const Target& parse_target(std::string_view text) {
-  std::string word = to_lower(text);
-  std::replace_if(word.begin(), word.end(), [](char c) { return c == '-' || c == '.'; }, '_');
-  if (word.starts_with(name_prefix)) {
-    word.erase(0, name_prefix.size());
+  if (const Target* target = target_named(text)) {
+    return *target;
   }
+  throw std::invalid_argument(
+      concat("'", printable(text), "' is not a target.", advice_for(normalized(text))));
+}
+
+const Target* target_named(std::string_view text) {
+  const std::string word = normalized(text);
   const Target* named = find_target([&word](const Target& target) {
     const std::vector<std::string> names = names_of(target);
     return std::find(names.begin(), names.end(), word) != names.end();
   });
-  if (const Target* target = named != nullptr ? named : target_of_numbers(word)) {
-    return *target;
+  return named != nullptr ? named : target_of_numbers(word);
+}
+
+bool is_same_architecture(std::uint32_t ip_version, std::uint32_t other) {
+  return ip_version >> minor_shift == other >> minor_shift;
+}
+
+bool is_compatible(std::uint32_t code_ip_version, std::uint32_t device_ip_version) {
+  return std::any_of(std::begin(compatible_pairs), std::end(compatible_pairs), [=](auto pair) {
+    return is_same_architecture(pair.first, code_ip_version) &&
+           is_same_architecture(pair.second, device_ip_version);
+  });
+}
+
+std::uint32_t architecture_of_device(std::uint32_t ip_version, std::uint32_t pci_id) {
+  if (!is_old_encoding(ip_version)) {
+    return ip_version;
   }
-  throw std::invalid_argument(concat("'", printable(text), "' is not a target.", advice_for(word)));
+  const Target* target = target_of_device(ip_version, pci_id);
+  return target != nullptr ? target->ip_version : 0;
+}
+
+std::vector<const Target*> targets_of_family(std::uint32_t product_family) {
+  std::vector<const Target*> members;
+  for (const auto& [family, names] : families) {
+    if (family == product_family) {
+      for (const std::string& name : split(names, " ")) {
+        members.push_back(&parse_target(name));
+      }
+    }
+  }
+  return members;
 }
 
 } // namespace syclcache

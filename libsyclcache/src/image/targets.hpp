@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace syclcache {
 
@@ -34,5 +35,20 @@ std::string dotted_ip_version(std::uint32_t ip_version);
 /// Accepts a name or an alias with or without "intel_gpu_", in either case and with '-' for '_', or
 /// an IP version. Throws std::invalid_argument with a suggestion, or with what is accepted.
 const Target& parse_target(std::string_view text);
+
+/// As parse_target(), but null for what is not a target.
+const Target* target_named(std::string_view text);
+
+/// Whether two packed IP versions differ in their revision at most.
+bool is_same_architecture(std::uint32_t ip_version, std::uint32_t other);
+
+/// Whether current drivers load code for one architecture on a device of another.
+bool is_compatible(std::uint32_t code_ip_version, std::uint32_t device_ip_version);
+
+/// The packed IP version of a device, also one that is too new for the table; 0 if it is unknown.
+std::uint32_t architecture_of_device(std::uint32_t ip_version, std::uint32_t pci_id);
+
+/// The targets in the product family that a zebin names; none if we do not know the family.
+std::vector<const Target*> targets_of_family(std::uint32_t product_family);
 
 } // namespace syclcache

@@ -1,8 +1,8 @@
 #include "store/entry.hpp"
 
 #include "os/bytes.hpp"
+#include "os/compression.hpp"
 #include "os/text.hpp"
-#include "store/compression.hpp"
 
 #include <algorithm>
 #include <cstddef>
