@@ -51,7 +51,10 @@ Tree Tree::open_or_create(const std::string& root) {
 
   auto directory = root_directory.open_directory(tree_name);
   const bool created = !directory && root_directory.create_directory(tree_name, private_directory);
-  if (!directory && !(directory = root_directory.open_directory(tree_name))) {
+  if (!directory) {
+    directory = root_directory.open_directory(tree_name);
+  }
+  if (!directory) {
     throw UnusableRoot(root_directory.path_of(tree_name) + " is not a directory. Move it away.");
   }
   Tree tree(std::move(*directory), root_status);
