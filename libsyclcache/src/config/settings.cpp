@@ -215,6 +215,14 @@ constexpr SettingInfo table[] = {
      .default_text = "15s",
      .assign = assign_duration<&Settings::lease_takeover, 100>,
      .print = [](const Settings& settings) { return exact_duration(settings.lease_takeover); }},
+    {.name = "memory_limit",
+     .variable = "SYCLCACHE_MEMORY_LIMIT",
+     .meaning = "For programs that link libsyclcache: the size above which a context releases "
+                "programs that are not in use. 0 is no limit.",
+     .default_description = "`1GiB`",
+     .default_text = "1GiB",
+     .assign = assign_size<&Settings::memory_limit>,
+     .print = [](const Settings& settings) { return exact_size(settings.memory_limit); }},
 };
 
 } // namespace

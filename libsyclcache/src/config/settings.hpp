@@ -31,6 +31,7 @@ struct Settings {
   std::vector<std::string> key_variables;
   os::Duration lease_wait{};
   os::Duration lease_takeover{};
+  std::uint64_t memory_limit = 0;
 };
 
 /// A setting's value as one source gives it.

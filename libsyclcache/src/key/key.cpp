@@ -3,6 +3,8 @@
 #include "key/options.hpp"
 #include "os/text.hpp"
 
+#include <algorithm>
+
 // Any change to what is written here makes every existing entry unreachable. The golden sample in
 // the tests guards against doing so by accident.
 namespace syclcache {
@@ -86,6 +88,22 @@ Key make_key(const BuildRequest& request, const TargetIdentity& target) {
   writer.add(key_field::target, target.target);
   writer.add(key_field::driver, target.driver_build);
   return writer.finish(target.settings);
+}
+
+Key make_custom_key(std::span<const std::pair<std::string_view, std::string_view>> fields) {
+  // Short text stays readable. A whole source file would make every hit read it twice.
+  constexpr std::size_t max_text_size = 256;
+  KeyWriter writer;
+  writer.add(key_field::api, "custom");
+  for (const auto& [name, value] : fields) {
+    const bool readable = value.size() <= max_text_size &&
+                          std::all_of(value.begin(), value.end(),
+                                      [](char next) { return next >= ' ' && next <= '~'; });
+    writer.add(concat("field.", name),
+               readable ? concat("text ", value)
+                        : concat("bytes ", Digest::of(value).hex(), ' ', value.size()));
+  }
+  return writer.finish({});
 }
 
 } // namespace syclcache

@@ -4,6 +4,7 @@
 #include "key/fields.hpp"
 #include "key/request.hpp"
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -90,5 +91,8 @@ std::string driver_build_number(std::string_view version);
 
 Key make_key(const BuildRequest& request, const DeviceIdentity& device);
 Key make_key(const BuildRequest& request, const TargetIdentity& target);
+
+/// For a caller's own compiler, from its names and values. Its `api` is "custom".
+Key make_custom_key(std::span<const std::pair<std::string_view, std::string_view>> fields);
 
 } // namespace syclcache

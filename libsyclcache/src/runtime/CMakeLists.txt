@@ -1,3 +1,5 @@
 syclcache_add_layer(runtime
-  SOURCES cache.cpp process_cache.cpp resolution.cpp summary_file.cpp tally.cpp
-  USES config key os store)
+  SOURCES bundle.cpp cache.cpp device_context.cpp error.cpp image_choice.cpp image_registry.cpp
+          loaded_program.cpp process_cache.cpp program_cache.cpp resolution.cpp summary_file.cpp
+          tally.cpp work.cpp
+  USES config image key os store)

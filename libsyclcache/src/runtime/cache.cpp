@@ -26,8 +26,11 @@ std::vector<Candidate> precompiled_candidates(const BuildRequest& request,
   return candidates;
 }
 
-std::string why_size_is_excluded(const BuildRequest& request, const Settings& settings) {
-  const std::uint64_t size = image_size(request);
+std::string why_size_is_excluded(const BuildRequest* request, const Settings& settings) {
+  if (request == nullptr) {
+    return {};
+  }
+  const std::uint64_t size = image_size(*request);
   if (size < settings.min_image_size) {
     return concat("an input of ", format_size(size), " is below min_image_size");
   }
@@ -55,7 +58,7 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
   if (!device.why_uncacheable.empty()) {
     return build_uncached(device.why_uncacheable, builder);
   }
-  return resolve({.request = request,
+  return resolve({.request = &request,
                   .own = {make_key(request, device.identity)},
                   .fallbacks = [&] { return precompiled_candidates(request, device.identity); },
                   .why_not_stored = device.why_not_stored},
@@ -64,11 +67,15 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
 
 BuildResult Cache::get_or_build(const BuildRequest& request, const TargetIdentity& target,
                                 const std::string& compiler, Builder& builder) {
-  return resolve({.request = request,
+  return resolve({.request = &request,
                   .own = {make_key(request, target),
                           target.driver_build == any_driver ? std::string() : compiler},
                   .counts_as_use = false},
                  builder);
+}
+
+BuildResult Cache::get_or_build(Key key, Builder& builder) {
+  return resolve({.request = nullptr, .own = {std::move(key)}}, builder);
 }
 
 BuildResult Cache::resolve(const Plan& plan, Builder& builder) {

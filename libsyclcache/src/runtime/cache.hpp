@@ -42,6 +42,9 @@ public:
   BuildResult get_or_build(const BuildRequest& request, const TargetIdentity& target,
                            const std::string& compiler, Builder& builder);
 
+  /// For a caller's own compiler, of whose inputs we know only the key.
+  BuildResult get_or_build(Key key, Builder& builder);
+
   /// For a request that has no key. It only builds, and counts and logs that.
   BuildResult build_uncached(std::string_view reason, Builder& builder);
 

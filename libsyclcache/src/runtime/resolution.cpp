@@ -180,7 +180,8 @@ void Resolution::write_back(os::Duration build_time, BuildResult& result) {
                                  .replaces_refused = found_refused_,
                                  .answers = product.answers};
       const std::string entry =
-          encode_entry(key, details, product.binary.view(), record_request(plan_.request));
+          encode_entry(key, details, product.binary.view(),
+                       plan_.request != nullptr ? record_request(*plan_.request) : "");
       const bool replace = found_unusable_ || settings.mode == Mode::Rebuild;
       const auto [publication, evictions] =
           publish(*tree_, key.digest(), entry, replace ? Existing::Replace : Existing::Keep,

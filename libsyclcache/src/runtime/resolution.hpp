@@ -19,7 +19,8 @@ struct Candidate {
 
 /// Where to look for a request's result, and where to put it.
 struct Plan {
-  const BuildRequest& request;
+  /// Null for a caller's own compiler.
+  const BuildRequest* request;
   /// Looked up first, and where a build is stored.
   Candidate own;
   /// Looked up next, in order. A function, since a hit should not pay for making their keys.

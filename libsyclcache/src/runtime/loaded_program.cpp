@@ -1,0 +1,27 @@
+#include "runtime/loaded_program.hpp"
+
+#include "runtime/program_cache.hpp"
+
+namespace syclcache {
+
+KernelPointer LoadedProgram::kernel(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  auto found = kernels_.find(name);
+  if (found == kernels_.end()) {
+    std::string own_name(name);
+    std::unique_ptr<DriverKernel> created;
+    const auto create = [&] { created = driver_->create_kernel(own_name); };
+    if (const auto cache = cache_.lock()) {
+      cache->retry_if_out_of_memory(create);
+    } else {
+      create();
+    }
+    found =
+        kernels_
+            .emplace(own_name, std::make_unique<LoadedKernel>(api(), own_name, std::move(created)))
+            .first;
+  }
+  return {shared_from_this(), found->second.get()};
+}
+
+} // namespace syclcache

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "runtime/loaded_program.hpp"
+
+#include <syclcache/context.hpp>
+
+#include <condition_variable>
+#include <functional>
+#include <optional>
+
+namespace syclcache {
+
+/// One context's programs in memory, and its builds that failed. Any thread may call at any time.
+class ProgramCache {
+public:
+  struct Made {
+    ProgramPointer program;
+    /// False if the key turned out not to say all.
+    bool keep = true;
+  };
+
+  /// 0 is no limit.
+  explicit ProgramCache(std::uint64_t limit) : limit_(limit) {}
+
+  /// Calls `make` unless the key has been made or is being made, and then shares that outcome. An
+  /// error that would only be repeated is remembered like a program.
+  ProgramPointer get(const std::string& key, const std::function<Made()>& make);
+
+  /// Notes a use that did not come through get().
+  void touch(LoadedProgram& program) {
+    program.last_used.store(clock_.fetch_add(1, std::memory_order_relaxed),
+                            std::memory_order_relaxed);
+  }
+
+  /// If the driver is out of memory, releases all that nobody holds and tries once more.
+  void retry_if_out_of_memory(const std::function<void()>& attempt);
+
+  void set_limit(std::uint64_t limit);
+  memory_use use() const;
+
+private:
+  struct Slot {
+    bool done = false;
+    ProgramPointer program;
+    /// Each thread throws a copy of its own, since a handler may change what it catches.
+    std::optional<error> failure;
+    std::uint64_t size = 0;
+    std::uint64_t failed_at = 0;
+  };
+  using SlotPointer = std::shared_ptr<Slot>;
+
+  ProgramPointer fill(const std::string& key, Slot& slot, const std::function<Made()>& make);
+  void settle(const std::string& key, Slot& slot, Slot outcome, bool keep);
+  void evict_down_to(std::uint64_t size);
+
+  mutable std::mutex mutex_;
+  std::condition_variable settled_;
+  NameMap<SlotPointer> slots_;
+  std::atomic<std::uint64_t> limit_;
+  memory_use use_;
+  std::atomic<std::uint64_t> clock_ = 1;
+};
+
+} // namespace syclcache
