@@ -135,6 +135,24 @@ TEST_CASE("a folder in quotes, which some drivers do not find, differs from one 
   CHECK(project.cache.run_ok(project.stack, project.program()).output == run_ok(bare).output);
 }
 
+TEST_CASE("an edited header beside the file that -s names is a miss", "[K2]") {
+  const Project project(Stack::intel_cpu(), "#include \"value.h\"", "-s kernels/kernel.cl");
+  const std::string header = project.files.write("kernels/value.h", value_header(1));
+  project.check_run(1, "stored");
+  project.check_run(1, "hit");
+  write_file(header, value_header(2));
+  project.check_run(2, "stored");
+}
+
+TEST_CASE("what looks like a comment in a #warning hides no header", "[K2]") {
+  const Project project(Stack::pocl(), "#warning see include/*\n#include <value.h>\n/* */",
+                        "-I include");
+  for (const int value : {1, 2}) {
+    project.files.write("include/value.h", value_header(value));
+    CHECK_THAT(project.check_run(value, "uncacheable"), contains("#warning"));
+  }
+}
+
 // None of the drivers here has the option.
 TEST_CASE("a header that -include names is in the key, and the driver's answer is kept", "[K2]") {
   Project project(each_stack_that_runs_kernels(), "");
@@ -158,9 +176,8 @@ TEST_CASE("a computed include is uncacheable, and the log says so", "[K2]") {
   CHECK(project.cache.entries().empty());
 }
 
-TEST_CASE("an edited header beside the path that -s gives is not served stale", "[K2]") {
-  const Project project(Stack::intel_cpu(), "#include \"value.h\"",
-                        GENERATE("-s original/kernel.cl", "\"-s\" original/kernel.cl"));
+TEST_CASE("a -s in quotes, which only some drivers obey, is uncacheable", "[K2]") {
+  const Project project(Stack::intel_cpu(), "#include \"value.h\"", "\"-s\" original/kernel.cl");
   for (const int value : {1, 2}) {
     project.files.write("original/value.h", value_header(value));
     project.check_run(value, "uncacheable");

@@ -34,6 +34,9 @@ std::vector<Folder> search_folders(const IncludeOptions& options) {
   for (const std::string& path : options.folders) {
     folders.push_back({concat(folder_label(folders.size() - 1), '/'), path + '/'});
   }
+  for (const std::string& path : options.source_paths) {
+    folders.push_back({"-s:" + folder_of(path), folder_of(path)});
+  }
   // Compilers that are built on Clang may search these as well.
   const os::Environment variables = os::current_environment(
       [](std::string_view name) { return name == "CPATH" || name == "C_INCLUDE_PATH"; });

@@ -54,19 +54,13 @@ std::string unquoted_path(std::string_view text) {
   return std::string(text);
 }
 
-/// With "-s PATH", Intel's compilers take the source to lie there, and look for headers beside it.
-bool names_source_path(std::string_view token) {
-  const std::vector<std::string> pieces = split(token, " \t\r\n\"'\\");
-  return std::find(pieces.begin(), pieces.end(), "-s") != pieces.end();
-}
-
 /// A token that is kept whole because of its quotes may be several options to some driver.
 void check_hides_no_option(std::string_view token) {
   std::vector<std::string> pieces = split(token, " \t\r\n\"'\\");
   const bool first_is_the_option = token.starts_with('-');
   for (std::size_t index = first_is_the_option ? 1 : 0; index < pieces.size(); ++index) {
     if (!flag_at_start(pieces[index], folder_flags).empty() ||
-        !flag_at_start(pieces[index], file_flags).empty()) {
+        !flag_at_start(pieces[index], file_flags).empty() || pieces[index] == "-s") {
       throw Untrackable(concat("drivers differ in how they read the quotes in ", token));
     }
   }
@@ -87,7 +81,7 @@ IncludeOptions parse_include_options(std::string_view options) {
       const bool apart = *token == flag && token + 1 != tokens.end();
       return apart ? *++token : token->substr(flag.size());
     };
-    if (!flag_at_start(*token, untracked_flags).empty() || names_source_path(*token)) {
+    if (!flag_at_start(*token, untracked_flags).empty()) {
       throw Untrackable(concat("the option ", *token, " may read files that cannot be tracked"));
     }
     if (const auto flag = flag_at_start(*token, folder_flags); !flag.empty()) {
@@ -101,6 +95,8 @@ IncludeOptions parse_include_options(std::string_view options) {
     const auto first = token;
     if (const auto flag = flag_at_start(*token, file_flags); !flag.empty()) {
       found.forced_includes.push_back(unquoted_path(argument_of(flag)));
+    } else if (*token == "-s") {
+      found.source_paths.push_back(unquoted_path(argument_of("-s")));
     } else {
       if (token->starts_with("-D")) {
         // Without its quotes, since some drivers remove them.
@@ -118,7 +114,7 @@ IncludeOptions parse_include_options(std::string_view options) {
 bool is_self_contained(std::string_view options) {
   try {
     const IncludeOptions found = parse_include_options(options);
-    return found.folders.empty() && found.forced_includes.empty();
+    return found.folders.empty() && found.forced_includes.empty() && found.source_paths.empty();
   } catch (const Untrackable&) {
     return false;
   }

@@ -10,6 +10,8 @@ namespace syclcache {
 struct IncludeOptions {
   /// From -I, -isystem, -iquote and -idirafter, in order.
   std::vector<std::string> folders;
+  /// From -s, with which Intel's compilers take the source for the file of that path.
+  std::vector<std::string> source_paths;
   /// From -include and -imacros.
   std::vector<std::string> forced_includes;
   /// The text of each -D.

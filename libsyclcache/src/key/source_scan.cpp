@@ -139,10 +139,22 @@ private:
       take_header_name(concat('#', name));
     } else if (name == "embed") {
       found_.why_untracked = "it uses #embed";
+    } else if (is_one_of(name, {"warning", "error", "pragma"})) {
+      examine_message(name);
     } else if (name == "define") {
       in_definition_ = rest_.data() + std::min(rest_.find_first_of(line_ends), rest_.size());
     } else if (!name.empty()) {
       examine_word(name);
+    }
+  }
+
+  /// Clang takes the rest of such a line as plain text, unless it is skipping the line.
+  void examine_message(std::string_view directive) {
+    const std::string_view line = rest_.substr(0, rest_.find_first_of(line_ends));
+    const std::size_t comment = line.rfind("/*");
+    if (comment != npos && line.find("*/", comment + 2) == npos &&
+        (directive != "pragma" || line.substr(0, comment).find("mark") != npos)) {
+      found_.why_untracked = concat("a comment may or may not begin in its #", directive);
     }
   }
 
