@@ -2,6 +2,7 @@
 
 #include "image/targets.hpp"
 #include "os/bytes.hpp"
+#include "os/file.hpp"
 #include "os/library.hpp"
 #include "os/text.hpp"
 #include "runtime/process_cache.hpp"
@@ -101,6 +102,34 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
   identity.settings = std::move(settings.values);
   profile.identity = std::move(identity);
   return profile;
+}
+
+std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity& device,
+                                      const BuildRequest& request) {
+  if (family != DriverFamily::IntelGpu || request.operation != Operation::Build) {
+    return {};
+  }
+  // It runs the preprocessor before it looks only if the source has this very word, and before
+  // version 23.35 it took no notice of constants.
+  const bool hides_headers =
+      !request.headers.empty() && request.image->bytes().find("#include") == std::string_view::npos;
+  const std::string_view ignored = hides_headers              ? "the headers"
+                                   : has_constants(request)   ? "the specialization constants"
+                                   : !device.settings.empty() ? "the settings"
+                                                              : "";
+  if (ignored.empty()) {
+    return {};
+  }
+  const auto reason = [&](std::string_view remedy) {
+    return concat("the driver's own cache is on, and may ignore ", ignored, ". ", remedy);
+  };
+  const os::Environment& variables = starting_point().variables;
+  if (os::value_of(variables, "NEO_CACHE_PERSISTENT") != "0") {
+    return reason("Set NEO_CACHE_PERSISTENT=0.");
+  }
+  // Before version 23.22 it had no switch, and was on if its folder existed.
+  const std::string folder = os::value_of(variables, "cl_cache_dir").value_or("cl_cache");
+  return os::status_of(folder) ? reason(concat("Remove its folder, ", folder, '.')) : std::string();
 }
 
 std::string why_settings_are_unknown(DriverFamily family) {

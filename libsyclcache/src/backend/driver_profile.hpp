@@ -22,6 +22,11 @@ void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std:
 DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
                                const void* driver_code);
 
+/// If the driver's own cache is on and may answer the request with the code of another, a sentence
+/// that says so. Otherwise empty.
+std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity& device,
+                                      const BuildRequest& request);
+
 /// If the program has changed a variable that changes code since the driver started, a sentence
 /// that says so: there is no telling which value the driver uses. Otherwise empty.
 std::string why_settings_are_unknown(DriverFamily family);

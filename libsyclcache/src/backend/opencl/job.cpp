@@ -158,9 +158,15 @@ private:
 };
 
 BuildResult resolve(Cache& cache, const Job& job, const Group& group, Builder& builder) {
-  return job.why_uncacheable.empty()
-             ? cache.get_or_build(job.request, group.facts->profile, builder)
-             : cache.build_uncached(job.why_uncacheable, builder);
+  if (!job.why_uncacheable.empty()) {
+    return cache.build_uncached(job.why_uncacheable, builder);
+  }
+  DeviceProfile profile = group.facts->profile;
+  if (profile.why_not_stored.empty()) {
+    profile.why_not_stored =
+        why_driver_cache_misleads(group.facts->family, profile.identity, job.request);
+  }
+  return cache.get_or_build(job.request, profile, builder);
 }
 
 bool reads_source(const BuildRequest& request) {
