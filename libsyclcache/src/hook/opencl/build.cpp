@@ -1,3 +1,4 @@
+#include "backend/opencl/device.hpp"
 #include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/spirv.hpp"
@@ -7,8 +8,16 @@
 #include "os/system_calls.hpp"
 #include "runtime/process_cache.hpp"
 
+#include <algorithm>
+
 namespace syclcache::opencl::layer {
 namespace {
+
+/// What the driver says of a real build, without the binary.
+DevicePart part_of(cl_program built, cl_device_id device) {
+  return {device, query_text(next.clGetProgramBuildInfo, built, device, CL_PROGRAM_BUILD_OPTIONS),
+          read_build_log(next, built, device)};
+}
 
 /// One clBuildProgram or clCompileProgram on a tracked program, under its build mutex.
 class Build {
@@ -70,11 +79,8 @@ private:
       cl_program handle = program_.handle;
       for (cl_device_id device : *built) {
         if (!contains(devices_, device)) {
-          kept.push_back(
-              {device,
-               query_text(next.clGetProgramBuildInfo, handle, device, CL_PROGRAM_BUILD_OPTIONS),
-               read_build_log(next, handle, device), "",
-               read_binary(next, handle, device, *built)});
+          kept.push_back(part_of(handle, device));
+          kept.back().binary = read_binary(next, handle, device, *built);
         }
       }
     }
@@ -104,10 +110,26 @@ private:
     return checked({call_.pass_on(copy.get(), devices), std::move(copy)});
   }
 
+  /// Intel's CPU runtime answers a second build of a program with the code or the object of the
+  /// first, whatever has become of its headers and constants. So only a first one can be stored.
+  Attempt run_for_all() {
+    if (!before_.built_in_place || !why_uncacheable_.empty()) {
+      return run_in_place();
+    }
+    if (Attempt attempt = run_apart(devices_); attempt.error == CL_SUCCESS) {
+      return attempt;
+    }
+    // A failure must show on the host's own program.
+    why_outdated_ = "the driver may have used parts of the program's earlier build";
+    return run_in_place();
+  }
+
   Attempt checked(Attempt attempt) {
-    outdated_ |= attempt.error == CL_SUCCESS && why_uncacheable_.empty() &&
-                 request_.image->format() == ImageFormat::Source &&
-                 !headers_are_unchanged(request_, embedded_);
+    if (attempt.error == CL_SUCCESS && why_uncacheable_.empty() &&
+        request_.image->format() == ImageFormat::Source &&
+        !headers_are_unchanged(request_, embedded_)) {
+      why_outdated_ = "a header changed during the build";
+    }
     return attempt;
   }
 
@@ -117,9 +139,8 @@ private:
         .devices = devices_,
         .request = request_,
         .why_uncacheable = why_uncacheable_,
-        .run = [this] { return run_in_place(); },
-
-        .why_outdated = [this] { return outdated_ ? "a header changed during the build" : ""; },
+        .run = [this] { return run_for_all(); },
+        .why_outdated = [this] { return why_outdated_; },
     };
     // Not for objects: PoCL aborts in a link whose inputs were compiled for other sets of devices.
     if (call_.operation == Operation::Build) {
@@ -130,6 +151,11 @@ private:
   }
 
   void record(JobResult& result) {
+    if (result.parts.empty() && result.program && result.program.get() != program_.handle) {
+      for (cl_device_id device : devices_) {
+        result.parts.push_back(part_of(result.program.get(), device));
+      }
+    }
     std::shared_ptr<const Overlay> overlay;
     if (!result.denial.empty()) {
       overlay = std::make_shared<const Overlay>(
@@ -143,7 +169,7 @@ private:
                   .type = result_type(request_)});
     }
     const bool linkable = call_.operation == Operation::Compile && result.error == CL_SUCCESS &&
-                          why_uncacheable_.empty() && !outdated_;
+                          why_uncacheable_.empty() && why_outdated_.empty();
     const auto input =
         linkable ? std::make_shared<const LinkInput>(LinkInput{request_, devices_}) : nullptr;
     program_.update([&](ProgramState& state) {
@@ -159,7 +185,7 @@ private:
   const ProgramState before_;
   BuildRequest request_;
   std::string why_uncacheable_;
-  bool outdated_ = false;
+  std::string why_outdated_;
 };
 
 /// The specification forbids building a program that has kernels, and leaves it to the driver to
@@ -169,6 +195,14 @@ bool is_refused_for_its_kernels(const TrackedProgram& program) {
   return program.state().kernels > 0 && program.code(keep_alive) != program.handle &&
          next.clBuildProgram(program.code(keep_alive), 0, nullptr, nullptr, nullptr, nullptr) ==
              CL_INVALID_OPERATION;
+}
+
+/// The specification has no build of what a link made, yet PoCL and Intel's CPU runtime take it
+/// for done. PoCL aborts in it, though, once the program has been asked for its binary.
+bool is_linked_already(const TrackedProgram& program, const Devices& devices) {
+  return !program.image && facts_of(next, devices.front()).family == DriverFamily::Pocl &&
+         query<cl_program_binary_type>(next.clGetProgramBuildInfo, program.handle, devices.front(),
+                                       CL_PROGRAM_BINARY_TYPE) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
 }
 
 /// Nothing if the call is not for the cache, and has not been made.
@@ -181,6 +215,10 @@ std::optional<cl_int> through_cache(TrackedProgram& program, const Call& call,
       return CL_INVALID_OPERATION;
     }
     const ProgramState state = program.state();
+    if (call.operation == Operation::Build && devices && state.kernels == 0 &&
+        is_linked_already(program, *devices)) {
+      return CL_SUCCESS;
+    }
     if (!program.image || !devices || !embedded || (state.kernels > 0 && !state.overlay)) {
       return std::nullopt;
     }
@@ -194,32 +232,64 @@ std::optional<cl_int> through_cache(TrackedProgram& program, const Call& call,
   }
 }
 
+/// Whether a call that ended so got as far as the compiler.
+bool reached_compiler(cl_int error) {
+  return error == CL_SUCCESS || error == CL_BUILD_PROGRAM_FAILURE ||
+         error == CL_COMPILE_PROGRAM_FAILURE;
+}
+
+/// Whether a program that the host made of binaries is still to be compiled: it is of SPIR, of
+/// SPIR-V or of an object.
+bool needs_compiler(cl_program handle) noexcept try {
+  const auto devices = query_list<cl_device_id>(next.clGetProgramInfo, handle, CL_PROGRAM_DEVICES);
+  return std::any_of(devices.begin(), devices.end(), [&](cl_device_id device) {
+    const auto type = query<cl_program_binary_type>(next.clGetProgramBuildInfo, handle, device,
+                                                    CL_PROGRAM_BINARY_TYPE);
+    return type && type != CL_PROGRAM_BINARY_TYPE_NONE && type != CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+  });
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+/// After a real build that the cache had no part in. `program` may be null.
+void note_passed_build(TrackedProgram* program, std::string_view reason, os::Duration time) noexcept
+    try {
+  const os::PreservedErrno preserved;
+  if (program != nullptr) {
+    program->note_real_build({});
+  }
+  process_cache().count_uncacheable(reason);
+  process_cache().count_build(time);
+} catch (const std::bad_alloc&) {
+  log::warning("no memory to keep track of a build");
+}
+
 cl_int intercept(cl_program handle, const Call& call, cl_uint count, const cl_device_id* list,
                  Callback callback, void* user_data) {
   const ProgramPointer program = Registry::find(handle);
-  if (!program) {
-    return call.pass_on(handle, count, list, callback, user_data);
-  }
   std::optional<cl_int> error;
-  {
+  if (program) {
     const os::PreservedErrno preserved;
     error = through_cache(*program, call,
                           devices_meant(program->context, count, list, callback, user_data));
   }
-  if (error) {
+  // Drivers differ in whether they call back after refusing a call, so then they get it again.
+  if (error &&
+      (callback == nullptr || reached_compiler(*error) || *error == CL_INVALID_OPERATION)) {
     // The specification lets the callback come before the call returns.
-    if (callback != nullptr && *error != CL_INVALID_OPERATION) {
+    if (callback != nullptr && reached_compiler(*error)) {
       callback(handle, user_data);
     }
     return *error;
   }
+  const bool is_real = program || (call.operation == Operation::Build && needs_compiler(handle));
   const os::Stopwatch watch;
   const cl_int result = call.pass_on(handle, count, list, callback, user_data);
-  if (result == CL_SUCCESS || result == CL_BUILD_PROGRAM_FAILURE ||
-      result == CL_COMPILE_PROGRAM_FAILURE) {
-    process_cache().count_uncacheable("the driver allows a build that the specification does not");
-    process_cache().count_build(watch.elapsed());
-    program->note_real_build({});
+  if (is_real && reached_compiler(result)) {
+    note_passed_build(program.get(),
+                      program ? "the driver allows a build that the specification does not"
+                              : "the program was made of a binary that is not yet an executable",
+                      watch.elapsed());
   }
   return result;
 }

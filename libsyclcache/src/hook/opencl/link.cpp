@@ -79,7 +79,10 @@ std::optional<BuildRequest> describe_input(cl_program input, cl_context context,
   return known->request;
 }
 
-Attempt link_through_cache(const Link& link, const Devices& devices) {
+/// Nothing if a real link failed and the host waits for a callback. Drivers differ in whether and
+/// with what they call back then, and in what they return, so the host's own call must be made.
+std::optional<Attempt> link_through_cache(const Link& link, const Devices& devices,
+                                          bool has_callback) {
   Job job{.context = link.context,
           .devices = devices,
           .request = {.operation = Operation::Link,
@@ -99,7 +102,10 @@ Attempt link_through_cache(const Link& link, const Devices& devices) {
 
   JobResult result = run_job(next, process_cache(), std::move(job));
   if (!result.denial.empty()) {
-    return {CL_LINK_PROGRAM_FAILURE};
+    return Attempt{CL_LINK_PROGRAM_FAILURE};
+  }
+  if (result.error != CL_SUCCESS && has_callback) {
+    return std::nullopt;
   }
   if (result.error == CL_SUCCESS && result.program) {
     // The host has no handle yet, so it simply gets the program that was made from binaries.
@@ -115,7 +121,7 @@ Attempt link_through_cache(const Link& link, const Devices& devices) {
     });
     Registry::add(program);
   }
-  return {result.error, std::move(result.program)};
+  return Attempt{result.error, std::move(result.program)};
 }
 
 cl_program link_program(cl_context context, cl_uint count, const cl_device_id* list,
@@ -131,9 +137,13 @@ cl_program link_program(cl_context context, cl_uint count, const cl_device_id* l
   try {
     const os::PreservedErrno preserved;
     const auto devices = devices_meant(context, count, list, callback, user_data);
-    attempt = devices ? link_through_cache(link, *devices)
-                      : link.pass_on(count, list, callback, user_data);
-    owes_callback = devices && callback != nullptr && attempt.program;
+    auto cached = devices ? link_through_cache(link, *devices, callback != nullptr) : std::nullopt;
+    owes_callback = cached && callback != nullptr && cached->program;
+    const os::Stopwatch watch;
+    attempt = cached ? std::move(*cached) : link.pass_on(count, list, callback, user_data);
+    if (devices && !cached) {
+      process_cache().count_build(watch.elapsed());
+    }
   } catch (const std::exception& failure) {
     log::warning("cannot link: ", failure.what());
     attempt.error = CL_OUT_OF_HOST_MEMORY;

@@ -33,7 +33,10 @@ bool can_defer(const BuildRequest& request) {
 }
 
 cl_int compile_now(TrackedProgram& program, const BuildRequest& request, const Devices& devices) {
-  const auto compiled = std::make_shared<const LinkInput>(LinkInput{request, devices});
+  // A driver that has worked on the program before may keep the constants of that time.
+  const auto compiled = program.state().built_in_place
+                            ? nullptr
+                            : std::make_shared<const LinkInput>(LinkInput{request, devices});
   const os::Stopwatch watch;
   const cl_int error =
       Call{Operation::Compile, request.options.c_str()}.pass_on(program.handle, devices);
