@@ -58,7 +58,9 @@ struct Transcripts {
     const Stats after_cold = cache.stats();
     std::string warm = cached(scenario);
     CHECK(without_logs(cold) == without_logs(bare(scenario)));
-    CHECK(warm == cold);
+    // Equal GPUs share one log, where a real build gives each its own.
+    const bool one_log = !driver.variables.contains("CreateMultipleRootDevices");
+    CHECK((one_log ? warm : without_logs(warm)) == (one_log ? cold : without_logs(cold)));
     const Stats after_warm = cache.stats();
     CHECK(after_warm.builds - after_cold.builds == failing_builds);
     CHECK(after_warm.hits > after_cold.hits);
@@ -112,6 +114,67 @@ TEST_CASE("queries answer alike after a build and after a hit on the current GPU
 TEST_CASE("queries answer alike after a build and after a hit on Debian 12's GPU driver", "[E6]") {
   check_source_scenarios(simulated(Stack::debian12_gpu("pvc")));
   check_spirv_scenarios(simulated(Stack::debian12_gpu("pvc")));
+}
+
+TEST_CASE("what Intel's CPU runtime keeps of a program's first build is not stored as its second") {
+  const Transcripts transcripts{{Stack::intel_cpu()}};
+  for (int pass = 0; pass < 2; ++pass) {
+    CHECK_THAT(transcripts.cached("reload"), contains("size: 2\nbuild: 0\nsize: 4"));
+    CHECK_THAT(transcripts.cached("respecialize"), contains("result: 22"));
+    CHECK_THAT(transcripts.cached("build-object"), contains("size: 4"));
+    CHECK(transcripts.cache.stats().builds == 6);
+  }
+}
+
+TEST_CASE("what the GPU driver's own cache may have built of other headers is not stored", "[K2]") {
+  const Transcripts transcripts{simulated(Stack::sid_gpu("pvc"))};
+  Arguments program = transcripts.program("spaced-include");
+  program.insert(program.begin(), {"env", "NEO_CACHE_PERSISTENT=1",
+                                   "NEO_CACHE_DIR=" + transcripts.cache.scratch.folder("own")});
+  transcripts.cache.run_ok(transcripts.driver.stack, program);
+  CHECK(transcripts.cache.entries().empty());
+  CHECK_THAT(transcripts.cached("spaced-include"), contains("size: 4"));
+  CHECK(transcripts.cache.entries().size() == 2);
+}
+
+TEST_CASE("Debian 12's GPU driver has a cache wherever there is a folder for it", "[K2]") {
+  const Transcripts transcripts{simulated(Stack::debian12_gpu("pvc"))};
+  transcripts.cache.scratch.folder("cl_cache");
+  transcripts.cached("spaced-include");
+  transcripts.cached("respecialize");
+  CHECK(transcripts.cache.entries().empty());
+  // It does notice headers that are included in the usual spelling.
+  CHECK_THAT(transcripts.cached("reload"), contains("size: 4"));
+  CHECK(transcripts.cache.entries().size() == 2);
+}
+
+TEST_CASE("a call that fails gets the callbacks that the driver would make") {
+  const Transcripts transcripts{
+      {GENERATE(as<bool>(), false, true) ? Stack::intel_cpu() : Stack::pocl()}};
+  for (const char* scenario : {"wrong-option", "failed-link"}) {
+    const std::string bare = transcripts.bare(scenario);
+    CHECK_THAT(bare, contains("callbacks: 1"));
+    CHECK(transcripts.cached(scenario) == bare);
+    CHECK(transcripts.cached(scenario) == bare);
+  }
+}
+
+TEST_CASE("a clone of a kernel answers alike after a build and after a hit", "[E6]") {
+  const Transcripts transcripts{GENERATE(as<bool>(), false, true)
+                                    ? Driver{Stack::intel_cpu()}
+                                    : simulated(Stack::sid_gpu("pvc"))};
+  CHECK_THAT(transcripts.check_alike("clone"), contains("program: 1\nargument name: out"));
+}
+
+TEST_CASE("PoCL survives a build of what it has linked") {
+  CHECK_THAT(Transcripts{{Stack::pocl()}}.check_alike("build-linked"), contains("linked: 0"));
+}
+
+TEST_CASE("a build of SPIR-V that was given as a binary is counted") {
+  const Transcripts transcripts{simulated(Stack::debian12_gpu("pvc"))};
+  CHECK_THAT(transcripts.cached("spirv-as-binary"), contains("build: 0"));
+  CHECK(transcripts.cache.stats().builds == 1);
+  CHECK(transcripts.cache.stats().uncacheable == 1);
 }
 
 TEST_CASE("extension functions that take a program work after a hit") {

@@ -1,5 +1,5 @@
 function(syclcache_add_transcript name)
-  add_executable(${name} main.cpp report.cpp scenarios.cpp)
+  add_executable(${name} main.cpp report.cpp scenarios.cpp second_tries.cpp steps.cpp)
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs)
   target_link_libraries(${name} PRIVATE opencl_session Threads::Threads)

@@ -27,7 +27,9 @@ int main(int argc, char** argv) try {
       clReleaseContext);
   world.context = context.get();
 
-  transcript::scenarios().at(arguments[0])(world);
+  transcript::Scenarios all = transcript::scenarios();
+  all.merge(transcript::second_tries());
+  all.at(arguments[0])(world);
   return 0;
 } catch (const std::exception& error) {
   std::printf("%s\n", error.what());

@@ -1,5 +1,7 @@
 #include "scenarios.hpp"
 
+#include "steps.hpp"
+
 #include <future>
 #include <thread>
 
@@ -10,60 +12,6 @@ namespace transcript {
 namespace {
 
 using example::check;
-using example::Kernel;
-using example::Program;
-
-constexpr char compute_source[] = R"(
-#warning mind the gap
-kernel __attribute__((work_group_size_hint(4, 1, 1))) void compute(global uint* out) {
-  out[get_global_id(0)] = get_global_id(0) + N;
-}
-kernel void other(global float* unused) {}
-)";
-
-Program from_source(const World& world, const std::string& source) {
-  // In two pieces, one with a length and one without.
-  const char* pieces[] = {source.c_str(), source.c_str() + 3};
-  const std::size_t lengths[] = {3, 0};
-  cl_int error = CL_SUCCESS;
-  Program program(clCreateProgramWithSource(world.context, 2, pieces, lengths, &error),
-                  clReleaseProgram);
-  check(error, "clCreateProgramWithSource");
-  return program;
-}
-
-Program from_spirv(const World& world, decltype(clCreateProgramWithIL)* create) {
-  cl_int error = CL_SUCCESS;
-  Program program(create(world.context, world.spirv.data(), world.spirv.size(), &error),
-                  clReleaseProgram);
-  check(error, "clCreateProgramWithIL");
-  return program;
-}
-
-cl_int build(const Program& program, const char* options, const Devices& devices = {}) {
-  return clBuildProgram(program.get(), static_cast<cl_uint>(devices.size()),
-                        devices.empty() ? nullptr : devices.data(), options, nullptr, nullptr);
-}
-
-cl_int compile(const Program& program, const char* options) {
-  return clCompileProgram(program.get(), 0, nullptr, options, 0, nullptr, nullptr, nullptr,
-                          nullptr);
-}
-
-Program link(const World& world, const char* options, const std::vector<cl_program>& inputs) {
-  cl_int error = CL_SUCCESS;
-  Program program(clLinkProgram(world.context, 0, nullptr, options,
-                                static_cast<cl_uint>(inputs.size()), inputs.data(), nullptr,
-                                nullptr, &error),
-                  clReleaseProgram);
-  check(error, "clLinkProgram");
-  return program;
-}
-
-void report(const World& world, const Program& program, const std::string& title) {
-  report_program(world.devices, program.get(), title);
-  report_kernel(world, world.devices, program.get());
-}
 
 void queries(World& world) {
   for (const char* options :
@@ -152,6 +100,33 @@ void revival(World& world) {
   program.reset(after);
   kernel.reset();
   report(world, program, "got back from its kernel");
+}
+
+/// Only a clone of a kernel holds the program.
+void cloning(World& world) {
+  Program program = from_source(world, compute_source);
+  say("build", build(program, "-DN=3 -cl-kernel-arg-info"));
+  const Kernel kernel(clCloneKernel(example::create_kernel(program, "compute").get(), nullptr),
+                      clReleaseKernel);
+  cl_program before = program.get();
+  program.reset();
+  cl_program after = nullptr;
+  clGetKernelInfo(kernel.get(), CL_KERNEL_PROGRAM, sizeof(cl_program), &after, nullptr);
+  say("the same program", before == after ? 1 : 0);
+  char name[8] = {};
+  clGetKernelArgInfo(kernel.get(), 0, CL_KERNEL_ARG_NAME, sizeof name, name, nullptr);
+  say("argument name", name);
+  const std::size_t group_size = 64;
+  for (const cl_kernel_sub_group_info question :
+       {CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE,
+        CL_KERNEL_MAX_NUM_SUB_GROUPS, CL_KERNEL_COMPILE_NUM_SUB_GROUPS}) {
+    std::size_t answer = 0;
+    say("sub-groups",
+        clGetKernelSubGroupInfo(kernel.get(), world.devices.front(), question, sizeof group_size,
+                                &group_size, sizeof answer, &answer, nullptr));
+    say("  answer", static_cast<long long>(answer));
+  }
+  run(world, world.devices.front(), kernel.get());
 }
 
 void callbacks(World& world) {
@@ -350,13 +325,14 @@ void outlive(World& world) {
 
 } // namespace
 
-std::map<std::string, std::function<void(World&)>> scenarios() {
+Scenarios scenarios() {
   return {
       {"queries", queries},
       {"rebuild", rebuild},
       {"lifetime", lifetime},
       {"release", release},
       {"revival", revival},
+      {"clone", cloning},
       {"callbacks", callbacks},
       {"links", links},
       {"relink", relink},

@@ -8,6 +8,11 @@
 namespace transcript {
 
 /// By name. Each goes through the life of some programs and prints all that it sees.
-std::map<std::string, std::function<void(World&)>> scenarios();
+using Scenarios = std::map<std::string, std::function<void(World&)>>;
+
+Scenarios scenarios();
+
+/// Those in which a program is given to the compiler a second time, or a call fails.
+Scenarios second_tries();
 
 } // namespace transcript

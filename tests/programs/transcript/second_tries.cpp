@@ -1,0 +1,140 @@
+#include "scenarios.hpp"
+#include "steps.hpp"
+
+#include <atomic>
+#include <fstream>
+#include <thread>
+
+namespace transcript {
+namespace {
+
+/// Shows which code a program has, even where no kernel can be launched.
+constexpr char sized_kernel[] = R"(
+kernel __attribute__((reqd_work_group_size(N, 1, 1))) void compute(global uint* out) {}
+)";
+
+void say_size(const World& world, const Program& program) {
+  std::size_t size[3] = {};
+  clGetKernelWorkGroupInfo(example::create_kernel(program, "compute").get(), world.devices.front(),
+                           CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof size, size, nullptr);
+  say("size", static_cast<long long>(size[0]));
+}
+
+cl_build_status status_of(const World& world, const Program& program) {
+  cl_build_status status = CL_BUILD_NONE;
+  clGetProgramBuildInfo(program.get(), world.devices.front(), CL_PROGRAM_BUILD_STATUS,
+                        sizeof status, &status, nullptr);
+  return status;
+}
+
+void write_header(int size) {
+  std::ofstream("size.h") << "#define N " << size << '\n';
+}
+
+void reload(World& world) {
+  const std::string source = std::string("#include \"size.h\"") + sized_kernel;
+  const Program program = from_source(world, source);
+  for (const int size : {2, 4}) {
+    write_header(size);
+    say("build", build(program, "-I ."));
+    say_size(world, program);
+  }
+}
+
+void build_object(World& world) {
+  const Program program = from_source(world, sized_kernel);
+  say("compile", compile(program, "-DN=2"));
+  say("build", build(program, "-DN=4"));
+  say_size(world, program);
+}
+
+void spaced_include(World& world) {
+  for (const int size : {2, 4}) {
+    write_header(size);
+    const Program program = from_source(world, std::string("# include \"size.h\"") + sized_kernel);
+    say("build", build(program, "-I ."));
+    say_size(world, program);
+  }
+}
+
+void respecialize(World& world) {
+  const Program program = from_spirv(world, clCreateProgramWithIL);
+  for (const cl_uint value : {21, 22}) {
+    clSetProgramSpecializationConstant(program.get(), 1, sizeof value, &value);
+    say("build", build(program, ""));
+    report_kernel(world, world.devices, program.get());
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  }
+}
+
+void build_linked(World& world) {
+  const Program object = from_source(world, compute_source);
+  say("compile", compile(object, "-DN=8"));
+  const Program linked = link(world, "", {object.get()});
+  say("build what was linked", build(linked, ""));
+  say("status", status_of(world, linked));
+}
+
+std::atomic<int> callbacks = 0;
+
+void count_callback(cl_program, void*) {
+  ++callbacks;
+}
+
+/// After a call that succeeded, the callback may still be on its way.
+void say_callbacks(cl_int error) {
+  for (int tries = 0; error == CL_SUCCESS && callbacks == 0 && tries < 3000; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  say("error", error);
+  say("callbacks", callbacks.exchange(0));
+}
+
+void wrong_option(World& world) {
+  const Program program = from_source(world, compute_source);
+  for (const char* options : {"-DN=8", "-cl-no-such-option"}) {
+    say_callbacks(clBuildProgram(program.get(), 0, nullptr, options, count_callback, nullptr));
+    say("status", status_of(world, program));
+  }
+}
+
+void failed_link(World& world) {
+  const Program object = from_source(world, std::string("uint add(uint x);") + compute_source);
+  say("compile", compile(object, "-DN=add(1)"));
+  cl_program inputs[] = {object.get(), object.get()};
+  for (const char* options : {"", "-cl-no-such-option"}) {
+    cl_int error = CL_SUCCESS;
+    cl_program linked = clLinkProgram(world.context, 0, nullptr, options, 2, inputs, count_callback,
+                                      nullptr, &error);
+    say("it gave a program", linked != nullptr ? 1 : 0);
+    say_callbacks(error);
+  }
+}
+
+void spirv_as_binary(World& world) {
+  const std::size_t size = world.spirv.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(world.spirv.data());
+  cl_int error = CL_SUCCESS;
+  const Program program(clCreateProgramWithBinary(world.context, 1, world.devices.data(), &size,
+                                                  &bytes, nullptr, &error),
+                        clReleaseProgram);
+  example::check(error, "clCreateProgramWithBinary");
+  say("build", build(program, ""));
+}
+
+} // namespace
+
+Scenarios second_tries() {
+  return {
+      {"reload", reload},
+      {"spaced-include", spaced_include},
+      {"respecialize", respecialize},
+      {"build-linked", build_linked},
+      {"wrong-option", wrong_option},
+      {"failed-link", failed_link},
+      {"build-object", build_object},
+      {"spirv-as-binary", spirv_as_binary},
+  };
+}
+
+} // namespace transcript

@@ -1,0 +1,51 @@
+#include "steps.hpp"
+
+namespace transcript {
+
+using example::check;
+
+Program from_source(const World& world, const std::string& source) {
+  // In two pieces, one with a length and one without.
+  const char* pieces[] = {source.c_str(), source.c_str() + 3};
+  const std::size_t lengths[] = {3, 0};
+  cl_int error = CL_SUCCESS;
+  Program program(clCreateProgramWithSource(world.context, 2, pieces, lengths, &error),
+                  clReleaseProgram);
+  check(error, "clCreateProgramWithSource");
+  return program;
+}
+
+Program from_spirv(const World& world, decltype(clCreateProgramWithIL)* create) {
+  cl_int error = CL_SUCCESS;
+  Program program(create(world.context, world.spirv.data(), world.spirv.size(), &error),
+                  clReleaseProgram);
+  check(error, "clCreateProgramWithIL");
+  return program;
+}
+
+cl_int build(const Program& program, const char* options, const Devices& devices) {
+  return clBuildProgram(program.get(), static_cast<cl_uint>(devices.size()),
+                        devices.empty() ? nullptr : devices.data(), options, nullptr, nullptr);
+}
+
+cl_int compile(const Program& program, const char* options) {
+  return clCompileProgram(program.get(), 0, nullptr, options, 0, nullptr, nullptr, nullptr,
+                          nullptr);
+}
+
+Program link(const World& world, const char* options, const std::vector<cl_program>& inputs) {
+  cl_int error = CL_SUCCESS;
+  Program program(clLinkProgram(world.context, 0, nullptr, options,
+                                static_cast<cl_uint>(inputs.size()), inputs.data(), nullptr,
+                                nullptr, &error),
+                  clReleaseProgram);
+  check(error, "clLinkProgram");
+  return program;
+}
+
+void report(const World& world, const Program& program, const std::string& title) {
+  report_program(world.devices, program.get(), title);
+  report_kernel(world, world.devices, program.get());
+}
+
+} // namespace transcript
