@@ -1,2 +1,4 @@
 add_subdirectory(syclcache)
-add_subdirectory(example)
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(example)
+endif()

@@ -1,4 +1,6 @@
 # Each folder of src/ is a layer that includes only the ones above it in this list.
 foreach(layer IN ITEMS os config key store image runtime backend hook api admin precompile)
-  add_subdirectory(src/${layer})
+  if(SYCLCACHE_BUILD_TOOLS OR NOT layer MATCHES "^(hook|admin|precompile)$")
+    add_subdirectory(src/${layer})
+  endif()
 endforeach()

@@ -21,3 +21,8 @@ set_target_properties(syclcache PROPERTIES
 # interface. It is never unloaded, since fork handlers and threads' destructors refer to it.
 target_link_options(syclcache PRIVATE
   LINKER:--version-script=${map} LINKER:-z,nodelete LINKER:-z,defs)
+
+# CMake refuses a C++ feature in a folder that has enabled only C.
+target_compile_features(syclcache INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
+
+include(${PROJECT_SOURCE_DIR}/libsyclcache/cmake/Package.cmake)
