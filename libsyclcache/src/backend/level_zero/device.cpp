@@ -21,39 +21,6 @@ struct IpVersionQuery {
   std::uint32_t ip_version = 0;
 };
 
-struct Hardware {
-  /// Not enough by itself: a host may unload the driver, and meet the address again later.
-  ze_device_handle_t handle;
-  bool is_intel_gpu;
-  std::uint32_t pci_id;
-  std::uint32_t ip_version;
-  std::string name;
-
-  bool operator==(const Hardware&) const = default;
-};
-
-Hardware hardware_of(const Functions& ze, ze_device_handle_t device) {
-  IpVersionQuery query;
-  ze_device_properties_t properties{.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES, .pNext = &query};
-  check(ze.get_device_properties(device, &properties), "asking what the device is");
-  return {device, properties.vendorId == intel_vendor_id && properties.type == ZE_DEVICE_TYPE_GPU,
-          properties.deviceId, query.ip_version,
-          std::string(trim({properties.name, strnlen(properties.name, sizeof properties.name)}))};
-}
-
-/// Takes a function that lists handles, and its arguments up to the count. Empty if it fails.
-template <class Handle, class Function, class... Arguments>
-std::vector<Handle> list(Function function, Arguments... arguments) {
-  std::uint32_t count = 0;
-  if (function(arguments..., &count, nullptr) != ZE_RESULT_SUCCESS || count == 0) {
-    return {};
-  }
-  std::vector<Handle> handles(count);
-  const bool listed = function(arguments..., &count, handles.data()) == ZE_RESULT_SUCCESS;
-  handles.resize(listed ? std::min<std::size_t>(count, handles.size()) : 0);
-  return handles;
-}
-
 /// An address in the library of Intel's GPU driver, or null for any other driver. Names of files
 /// would not do: the legacy driver can be loaded beside the current one.
 const void* intel_gpu_code(const Functions& ze, ze_driver_handle_t driver) {
@@ -112,6 +79,23 @@ DeviceProfile examine(const Functions& ze, const Hardware& hardware) {
 }
 
 } // namespace
+
+Hardware hardware_of(const Functions& ze, ze_device_handle_t device) {
+  IpVersionQuery query;
+  ze_device_properties_t properties{.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES, .pNext = &query};
+  check(ze.get_device_properties(device, &properties), "asking what the device is");
+  return {device, properties.vendorId == intel_vendor_id && properties.type == ZE_DEVICE_TYPE_GPU,
+          properties.deviceId, query.ip_version,
+          std::string(trim({properties.name, strnlen(properties.name, sizeof properties.name)}))};
+}
+
+bool is_foreign(const Functions& ze, ze_device_handle_t device) {
+  const auto drivers = list<ze_driver_handle_t>(ze.get_drivers);
+  return !drivers.empty() &&
+         std::none_of(drivers.begin(), drivers.end(), [&](ze_driver_handle_t driver) {
+           return is_among(ze, device, list<ze_device_handle_t>(ze.get_devices, driver));
+         });
+}
 
 const DeviceProfile& profile_of(const Functions& ze, ze_device_handle_t device) {
   const Hardware hardware = hardware_of(ze, device);

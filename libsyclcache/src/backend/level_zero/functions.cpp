@@ -31,11 +31,14 @@ Functions find_functions(const std::function<void*(const char*)>& find) {
   return ze;
 }
 
+std::string describe(ze_result_t result) {
+  const std::uint32_t big_endian = __builtin_bswap32(result);
+  return concat("Level Zero error 0x", to_hex(bytes_of(big_endian)));
+}
+
 void check(ze_result_t result, const char* what) {
   if (result != ZE_RESULT_SUCCESS) {
-    const std::uint32_t big_endian = __builtin_bswap32(result);
-    throw std::runtime_error(
-        concat(what, " failed with Level Zero error 0x", to_hex(bytes_of(big_endian))));
+    throw std::runtime_error(concat(what, " failed with ", describe(result)));
   }
 }
 

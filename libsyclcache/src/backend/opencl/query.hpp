@@ -19,8 +19,13 @@ using Devices = std::vector<cl_device_id>;
 class DriverError : public std::runtime_error {
 public:
   DriverError(const char* what, cl_int code)
-      : std::runtime_error(std::string(what) + " failed with OpenCL error " +
-                           std::to_string(code)) {}
+      : std::runtime_error(std::string(what) + " failed with OpenCL error " + std::to_string(code)),
+        code_(code) {}
+
+  cl_int code() const { return code_; }
+
+private:
+  cl_int code_;
 };
 
 // Each takes a clGet...Info function and its arguments up to the parameter's name.

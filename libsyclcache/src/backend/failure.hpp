@@ -1,0 +1,31 @@
+#pragma once
+
+#include "os/text.hpp"
+
+#include <syclcache/error.hpp>
+
+// The errors of the linked library that read the same on both APIs.
+namespace syclcache {
+
+/// `what` says what failed and how. The message repeats the log, which is what people need to see.
+inline error failure_with_log(errc code, std::string_view what, int driver_code, std::string log) {
+  const std::string_view said = trim(log);
+  const std::string message = concat(what, said.empty() ? "" : ":\n", said);
+  return {code, message, driver_code, std::move(log)};
+}
+
+inline error refused_binary() {
+  return {errc::no_suitable_image, "the driver refuses the binary, or would compile it again"};
+}
+
+inline error native_link_input() {
+  return {errc::no_suitable_image,
+          "a native image cannot be compiled or linked. Register its SPIR-V as well."};
+}
+
+inline error missing_kernel(std::string_view name, int driver_code) {
+  return {errc::unknown_kernel, concat("the program has no kernel '", printable(name), '\''),
+          driver_code};
+}
+
+} // namespace syclcache

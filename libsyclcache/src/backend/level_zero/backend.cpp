@@ -1,0 +1,208 @@
+#include "backend/backends.hpp"
+#include "backend/failure.hpp"
+#include "backend/hook_bypass.hpp"
+#include "backend/level_zero/capabilities.hpp"
+#include "backend/level_zero/device.hpp"
+#include "backend/level_zero/job.hpp"
+#include "backend/level_zero/module_description.hpp"
+#include "runtime/process_cache.hpp"
+
+#include <algorithm>
+
+namespace syclcache::level_zero {
+namespace {
+
+/// With the functions that only the linked library calls.
+struct Driver {
+  Driver() {
+    loader.need(get_module_properties, "zeModuleGetProperties");
+    loader.need(get_kernel_names, "zeModuleGetKernelNames");
+    loader.need(create_kernel, "zeKernelCreate");
+    loader.need(destroy_kernel, "zeKernelDestroy");
+    loader.need(set_argument, "zeKernelSetArgumentValue");
+  }
+
+  Loader loader{"ze_loader", "the Level Zero loader (Debian's libze1)"};
+  Functions ze = find_functions([this](const char* name) { return loader.find(name); });
+  decltype(&zeModuleGetProperties) get_module_properties = nullptr;
+  decltype(&zeModuleGetKernelNames) get_kernel_names = nullptr;
+  decltype(&zeKernelCreate) create_kernel = nullptr;
+  decltype(&zeKernelDestroy) destroy_kernel = nullptr;
+  decltype(&zeKernelSetArgumentValue) set_argument = nullptr;
+};
+
+/// Never destroyed: hosts release kernels from static destructors.
+const Driver& driver() {
+  static const Driver& loaded = *new Driver;
+  return loaded;
+}
+
+error failure(errc otherwise, std::string_view what, ze_result_t code, std::string log = {}) {
+  const bool memory =
+      code == ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY || code == ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
+  return failure_with_log(
+      memory ? errc::out_of_memory : otherwise,
+      concat(what, memory ? " ran out of memory," : " failed", " with ", describe(code)),
+      static_cast<int>(code), std::move(log));
+}
+
+class LevelZeroKernel final : public DriverKernel {
+public:
+  LevelZeroKernel(ze_module_handle_t module, const std::string& name) {
+    const ze_kernel_desc_t descriptor{.stype = ZE_STRUCTURE_TYPE_KERNEL_DESC,
+                                      .pKernelName = name.c_str()};
+    ze_kernel_handle_t created = nullptr;
+    const ze_result_t code = driver().create_kernel(module, &descriptor, &created);
+    if (code == ZE_RESULT_ERROR_INVALID_KERNEL_NAME) {
+      throw missing_kernel(name, code);
+    }
+    if (code != ZE_RESULT_SUCCESS) {
+      throw failure(errc::driver_failed, concat("creating the kernel '", printable(name), '\''),
+                    code);
+    }
+    handle_.reset(created);
+  }
+
+  void* handle() const override { return handle_.get(); }
+
+  void set_argument(std::uint32_t index, std::size_t size, const void* value) override {
+    if (const ze_result_t code = driver().set_argument(handle_.get(), index, size, value)) {
+      throw failure(errc::invalid_argument, concat("setting argument ", index), code);
+    }
+  }
+
+private:
+  std::unique_ptr<_ze_kernel_handle_t, decltype(&zeKernelDestroy)> handle_{nullptr,
+                                                                           driver().destroy_kernel};
+};
+
+class LevelZeroProgram final : public DriverProgram {
+public:
+  LevelZeroProgram(Module module, std::string log)
+      : module_(std::move(module)), log_(std::move(log)) {
+    driver().ze.get_native_binary(module_.get(), &size_, nullptr);
+  }
+
+  void* handle() const override { return module_.get(); }
+  const std::string& log() const override { return log_; }
+  std::uint64_t size() const override { return size_; }
+
+  std::vector<std::string> kernel_names() const override {
+    const auto listed = list<const char*>(driver().get_kernel_names, module_.get());
+    std::vector<std::string> names(listed.begin(), listed.end());
+    // The compiler keeps a module's exported functions in a kernel of its own making.
+    std::erase(names, "Intel_Symbol_Table_Void_Program");
+    return names;
+  }
+
+  std::unique_ptr<DriverKernel> create_kernel(const std::string& name) const override {
+    return std::make_unique<LevelZeroKernel>(module_.get(), name);
+  }
+
+private:
+  Module module_;
+  std::string log_;
+  std::size_t size_ = 0;
+};
+
+/// The driver leaves what a module imports to a later zeModuleDynamicLink, and reports success.
+std::unique_ptr<DriverProgram> complete_program(Module module, std::string log) {
+  ze_module_properties_t properties{.stype = ZE_STRUCTURE_TYPE_MODULE_PROPERTIES};
+  if (driver().get_module_properties(module.get(), &properties) == ZE_RESULT_SUCCESS &&
+      (properties.flags & ZE_MODULE_PROPERTY_FLAG_IMPORTS) != 0) {
+    throw failure_with_log(errc::build_failed,
+                           "the module imports a symbol that none of its images exports",
+                           ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED, std::move(log));
+  }
+  return std::make_unique<LevelZeroProgram>(std::move(module), std::move(log));
+}
+
+class LevelZeroBackend final : public Backend {
+public:
+  LevelZeroBackend(ze_context_handle_t context, std::vector<void*> devices)
+      : context_(context), devices_(std::move(devices)) {
+    for (std::size_t index = 0; index < devices_.size(); ++index) {
+      // The API does not say which devices a context has.
+      if (devices_[index] == nullptr || is_foreign(ze_, site(index).device)) {
+        throw error(errc::wrong_device,
+                    concat("device ", index, " of the list is not a Level Zero device"));
+      }
+      capabilities_.push_back(capabilities_of(driver().loader, ze_, site(index).device));
+    }
+  }
+
+  Api api() const override { return Api::LevelZero; }
+  const std::vector<void*>& devices() const override { return devices_; }
+
+  const DeviceCapabilities& capabilities(std::size_t device) const override {
+    return capabilities_[device];
+  }
+
+  std::unique_ptr<DriverProgram> make(const BuildRequest& request, std::size_t device,
+                                      const std::string& why_uncacheable) override {
+    const ModuleDescription description(request);
+    const HookBypass bypass(busy_flag_);
+    JobResult result = run_job(site(device), process_cache(), description.get(), why_uncacheable);
+    Attempt& attempt = result.attempt;
+    if (!attempt.module && result.log) {
+      throw error(errc::not_cached, *result.log);
+    }
+    std::string log = result.log ? std::move(*result.log) : read_log(ze_, attempt.log);
+    if (!attempt.module) {
+      throw failure(errc::build_failed, concat("the ", name_of(request.operation)), attempt.error,
+                    std::move(log));
+    }
+    return complete_program(std::move(attempt.module), std::move(log));
+  }
+
+  std::unique_ptr<DriverProgram> load(const BuildRequest& request, std::size_t device) override {
+    std::optional<Attempt> loaded = load_module(site(device), request.image->bytes(), request);
+    if (!loaded) {
+      throw refused_binary();
+    }
+    return complete_program(std::move(loaded->module), read_log(ze_, loaded->log));
+  }
+
+  std::unique_ptr<DriverProgram> adopt(void* handle, std::size_t /*device*/) override {
+    if (handle == nullptr) {
+      throw error(errc::invalid_argument, "the module to adopt is null");
+    }
+    const auto leave_to_owner = [](ze_module_handle_t) { return ZE_RESULT_SUCCESS; };
+    return std::make_unique<LevelZeroProgram>(
+        Module(static_cast<ze_module_handle_t>(handle), leave_to_owner), "");
+  }
+
+private:
+  Site site(std::size_t device) const {
+    return {ze_, context_, static_cast<ze_device_handle_t>(devices_[device])};
+  }
+
+  const Functions& ze_ = driver().ze;
+  const BusyFlag busy_flag_ = find_busy_flag(Api::LevelZero);
+  ze_context_handle_t context_;
+  std::vector<void*> devices_;
+  std::vector<DeviceCapabilities> capabilities_;
+};
+
+} // namespace
+} // namespace syclcache::level_zero
+
+namespace syclcache {
+
+std::shared_ptr<Backend> make_level_zero_backend(_ze_context_handle_t* context,
+                                                 std::vector<void*> devices) {
+  if (context == nullptr || devices.empty()) {
+    throw error(errc::invalid_argument, context == nullptr
+                                            ? "the Level Zero context is null"
+                                            : "a Level Zero context needs the list of its devices");
+  }
+  try {
+    return std::make_shared<level_zero::LevelZeroBackend>(context, std::move(devices));
+  } catch (const error&) {
+    throw;
+  } catch (const std::runtime_error& trouble) {
+    throw error(errc::driver_failed, trouble.what());
+  }
+}
+
+} // namespace syclcache

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "backend/level_zero/functions.hpp"
+#include "key/request.hpp"
+
+#include <deque>
+
+namespace syclcache::level_zero {
+
+/// The reverse of request_of(): a descriptor, with all that it points to but the request's images
+/// and constants. A Link of one input is a plain build, and a link's options go to each input.
+class ModuleDescription {
+public:
+  /// Throws syclcache::error for what the API cannot do.
+  explicit ModuleDescription(const BuildRequest& request);
+  ModuleDescription(const ModuleDescription&) = delete;
+  ModuleDescription& operator=(const ModuleDescription&) = delete;
+
+  const ze_module_desc_t& get() const { return descriptor_; }
+
+private:
+  struct Input {
+    std::string flags;
+    std::vector<std::uint32_t> ids;
+    std::vector<const void*> values;
+    ze_module_constants_t constants{};
+  };
+
+  void add(const BuildRequest& request, std::string flags);
+
+  std::deque<Input> inputs_;
+  std::vector<std::size_t> sizes_;
+  std::vector<const std::uint8_t*> images_;
+  std::vector<const char*> flags_;
+  std::vector<const ze_module_constants_t*> constants_;
+  ze_module_program_exp_desc_t program_{};
+  ze_module_desc_t descriptor_{};
+};
+
+} // namespace syclcache::level_zero

@@ -1,0 +1,40 @@
+#include "backend/loader.hpp"
+
+#include "os/library.hpp"
+#include "os/text.hpp"
+
+#include <syclcache/error.hpp>
+
+#include <dlfcn.h>
+
+namespace syclcache {
+
+Loader::Loader(std::string_view name, std::string_view package)
+    : file_(concat("lib", name, ".so.1")),
+      handle_(::dlopen(file_.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
+  if (handle_ == nullptr) {
+    // Python wheels bring a private copy, with a hash in its name.
+    if (const auto renamed = os::library_named(concat("lib", name, '-'))) {
+      file_ = renamed->path;
+    }
+    handle_ = ::dlopen(file_.c_str(), RTLD_LAZY);
+  }
+  if (handle_ == nullptr) {
+    throw error(errc::driver_failed, concat(::dlerror(), ". Install ", package,
+                                            ", or add its folder to LD_LIBRARY_PATH."));
+  }
+}
+
+void* Loader::find(const char* name) const {
+  return ::dlsym(handle_, name);
+}
+
+void* Loader::need(const char* name) const {
+  void* function = find(name);
+  if (function == nullptr) {
+    throw error(errc::driver_failed, concat(file_, " has no ", name, ". Install a newer one."));
+  }
+  return function;
+}
+
+} // namespace syclcache
