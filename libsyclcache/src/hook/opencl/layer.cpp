@@ -43,7 +43,10 @@ using namespace syclcache::opencl;
                        param_value_size, param_value, param_value_size_ret);
 }
 
-[[gnu::visibility("default")]] cl_int clInitLayer(cl_uint num_entries,
+namespace {
+
+// Not through an exported name, which another layer in the process has too.
+cl_int initialise(cl_uint num_entries,
                                                   const cl_icd_dispatch* target_dispatch,
                                                   cl_uint* num_entries_ret,
                                                   const cl_icd_dispatch** layer_dispatch_ret) {
@@ -80,8 +83,24 @@ using namespace syclcache::opencl;
     layer::intercept_queries(table);
     layer::intercept_extensions(table);
     layer::intercept_links(table);
+    layer::allow_bypass(table);
   }
   *layer_dispatch_ret = &table;
   *num_entries_ret = static_cast<cl_uint>(entries);
   return CL_SUCCESS;
+}
+
+} // namespace
+
+[[gnu::visibility("default")]] cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
+  return initialise(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
+}
+
+/// Newer Khronos loaders skip a layer that lacks this. There are no properties so far, and nothing
+/// to undo at the end, since the layer is never unloaded.
+extern "C" [[gnu::visibility("default")]] cl_int
+clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                          cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret,
+                          const cl_properties* /*properties*/) {
+  return initialise(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
 }

@@ -22,6 +22,9 @@ void intercept_kernels(Dispatch& table);
 void intercept_queries(Dispatch& table);
 void intercept_extensions(Dispatch& table);
 
+/// Comes last. Lets the linked library's own builds through as they are.
+void allow_bypass(Dispatch& table);
+
 /// Answers a clGet...Info call with these bytes.
 cl_int answer(std::string_view value, std::size_t capacity, void* destination, std::size_t* size);
 
