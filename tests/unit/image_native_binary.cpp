@@ -1,48 +1,16 @@
 #include "image/native_binary.hpp"
 #include "os/bytes.hpp"
 #include "support/catch.hpp"
+#include "unit/image.hpp"
 
 #include <elf.h>
 
 using namespace syclcache;
+using namespace syclcache::test;
 
 namespace {
 
 constexpr Elf64_Word spirv_type = 0xff000009;
-constexpr Elf64_Half intel_gpu = 205;
-
-struct Section {
-  std::string name;
-  Elf64_Word type;
-  std::string data;
-};
-
-/// The section headers come last, so a file that is cut short lacks some.
-std::string elf_of(Elf64_Half type, Elf64_Half machine, const std::vector<Section>& sections) {
-  std::string data;
-  std::string names(1, '\0');
-  std::string table;
-  const auto add = [&](std::size_t name, Elf64_Word section_type, const std::string& bytes) {
-    table += bytes_of(Elf64_Shdr{.sh_name = static_cast<Elf64_Word>(name),
-                                 .sh_type = section_type,
-                                 .sh_offset = sizeof(Elf64_Ehdr) + data.size(),
-                                 .sh_size = bytes.size()});
-    data += bytes;
-  };
-  for (const Section& section : sections) {
-    add(names.size(), section.type, section.data);
-    names += section.name + '\0';
-  }
-  add(0, SHT_STRTAB, names);
-  const Elf64_Ehdr header{.e_ident = {ELFMAG0, 'E', 'L', 'F', ELFCLASS64},
-                          .e_type = type,
-                          .e_machine = machine,
-                          .e_shoff = sizeof(Elf64_Ehdr) + data.size(),
-                          .e_shentsize = sizeof(Elf64_Shdr),
-                          .e_shnum = static_cast<Elf64_Half>(sections.size() + 1),
-                          .e_shstrndx = static_cast<Elf64_Half>(sections.size())};
-  return std::string(bytes_of(header)) + data + table;
-}
 
 std::string with_spirv(Elf64_Half type, Elf64_Half machine) {
   return elf_of(type, machine,

@@ -1,10 +1,12 @@
 #include "image/spirv.hpp"
 #include "os/bytes.hpp"
 #include "support/catch.hpp"
+#include "unit/image.hpp"
 
 #include <vector>
 
 using namespace syclcache;
+using test::module_of;
 using namespace std::string_literals;
 
 namespace {
@@ -26,21 +28,6 @@ constexpr std::uint32_t spec_id = 1;
 constexpr std::uint32_t kernel_model = 6;
 
 enum Type : std::uint32_t { Bool = 100, Int8, Int32, Int64, Float32 };
-
-/// Each instruction is its opcode and its operands.
-std::string module_of(const std::vector<std::vector<std::uint32_t>>& instructions) {
-  std::string bytes;
-  for (const std::uint32_t word : {0x07230203U, 0x00010000U, 0U, 200U, 0U}) {
-    bytes += bytes_of(word);
-  }
-  for (std::vector<std::uint32_t> words : instructions) {
-    words[0] |= static_cast<std::uint32_t>(words.size()) << 16;
-    for (const std::uint32_t word : words) {
-      bytes += bytes_of(word);
-    }
-  }
-  return bytes;
-}
 
 std::string module_with_constants() {
   return module_of({{Decorate, 1, spec_id, 10},
