@@ -13,6 +13,7 @@ execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/setup-rig --print-dir
 set(SYCLCACHE_RIG_DIR ${default_rig_dir} CACHE PATH "Where scripts/setup-rig put DPC++ and sid")
 
 add_subdirectory(programs)
+add_subdirectory(benchmarks)
 add_subdirectory(support)
 
 # The files FOLDER/NAME.cpp and FOLDER/NAME_*.cpp make the executable FOLDER_NAME, and the target

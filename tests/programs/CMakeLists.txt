@@ -12,13 +12,15 @@ if(TARGET opencl_session)
   add_subdirectory(clients)
 endif()
 
+add_subdirectory(capi)
 add_subdirectory(level_zero)
+add_subdirectory(library)
 
 find_program(SYCLCACHE_SPIR_CLANG clang-15)
 find_program(SYCLCACHE_LLVM_SPIRV llvm-spirv-15)
 if(SYCLCACHE_SPIR_CLANG AND SYCLCACHE_LLVM_SPIRV)
   foreach(name IN ITEMS add_seven add_constant level_zero/exporter level_zero/importer
-                        level_zero/spills)
+                        level_zero/spills library/callee library/caller library/pair)
     add_custom_command(OUTPUT ${name}.spv DEPENDS ${name}.cl VERBATIM
       COMMAND ${SYCLCACHE_SPIR_CLANG} -c -target spir64 -emit-llvm -cl-std=CL2.0
               ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cl -o ${name}.bc

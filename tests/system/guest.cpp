@@ -1,42 +1,13 @@
 // The hooks live in other people's processes, and must leave no mark there.
 #include "levelzero_fixture.hpp"
+#include "support/binary.hpp"
 #include "support/paths.hpp"
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 namespace syclcache::test {
 namespace {
-
-using Names = std::set<std::string>;
-
-std::vector<std::string> lines_from(const std::string& tool, Arguments arguments) {
-  need_installed(tool);
-  arguments.insert(arguments.begin(), tool);
-  return split(run_ok({.arguments = arguments}).output, "\n");
-}
-
-Names exported_by(const std::string& file) {
-  const auto names =
-      lines_from("/usr/bin/nm", {"--dynamic", "--defined-only", "--format=just-symbols", file});
-  return {names.begin(), names.end()};
-}
-
-/// Leaves out the parts of glibc, whose number depends on its version.
-Names needed_beyond_libc(const std::string& file) {
-  Names needed;
-  for (const std::string& line : lines_from("/usr/bin/readelf", {"--dynamic", file})) {
-    if (line.find("(NEEDED)") != std::string::npos) {
-      needed.insert(split(line, "[]").at(1));
-    }
-  }
-  REQUIRE(needed.erase("libc.so.6") == 1);
-  for (const char* part : {"ld-linux-x86-64.so.2", "libdl.so.2", "libm.so.6", "libpthread.so.0"}) {
-    needed.erase(part);
-  }
-  return needed;
-}
 
 Arguments host(std::string_view variant, const std::string& api) {
   return {ze_file(concat("watchful_host_", variant)), api, test_program("add_seven.spv")};
