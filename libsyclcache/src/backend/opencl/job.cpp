@@ -170,7 +170,8 @@ BuildResult resolve(Cache& cache, const Job& job, const Group& group, Builder& b
 }
 
 bool reads_source(const BuildRequest& request) {
-  return request.image && request.image->format() == ImageFormat::Source;
+  return (request.image && request.image->format() == ImageFormat::Source) ||
+         std::any_of(request.inputs.begin(), request.inputs.end(), reads_source);
 }
 
 std::string why_driver_prevents_caching(const Job& job, const DeviceFacts& facts) {
