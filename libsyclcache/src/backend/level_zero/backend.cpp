@@ -85,7 +85,7 @@ public:
 
   void* handle() const override { return module_.get(); }
   const std::string& log() const override { return log_; }
-  std::uint64_t size() const override { return size_; }
+  std::uint64_t size() const override { return size_ + overhead; }
 
   std::vector<std::string> kernel_names() const override {
     const auto listed = list<const char*>(driver().get_kernel_names, module_.get());
@@ -100,6 +100,9 @@ public:
   }
 
 private:
+  /// The growth of a process for each module of one line, rounded up.
+  static constexpr std::uint64_t overhead = 32 << 10;
+
   Module module_;
   std::string log_;
   std::size_t size_ = 0;

@@ -5,6 +5,7 @@
 #include "backend/opencl/capabilities.hpp"
 #include "backend/opencl/device.hpp"
 #include "backend/opencl/maker.hpp"
+#include "image/native_binary.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -48,6 +49,15 @@ const Dispatch& functions() {
   return cl;
 }
 
+/// What a driver holds for a program beside its code. These are the growth of a process for each
+/// program of one line, rounded up: a driver for CPUs keeps a part of its compiler with each.
+std::uint64_t overhead_of(DriverFamily family, bool is_from_binary) {
+  if (family == DriverFamily::IntelGpu) {
+    return 32 << 10;
+  }
+  return family == DriverFamily::IntelCpu && !is_from_binary ? 2 << 20 : 640 << 10;
+}
+
 class OpenClKernel final : public DriverKernel {
 public:
   OpenClKernel(cl_program program, const std::string& name) {
@@ -76,14 +86,21 @@ private:
 
 class OpenClProgram final : public DriverProgram {
 public:
-  OpenClProgram(MadeProgram made, std::uint64_t size) : made_(std::move(made)), size_(size) {}
+  OpenClProgram(MadeProgram made, cl_device_id device, std::uint64_t size)
+      : made_(std::move(made)), device_(device), size_(size) {}
 
   void* handle() const override { return made_.program.get(); }
   const std::string& log() const override { return made_.log; }
   std::uint64_t size() const override { return size_; }
 
   std::vector<std::string> kernel_names() const override {
-    return read_kernel_names(functions(), made_.program.get());
+    cl_program program = made_.program.get();
+    std::vector<std::string> names = read_kernel_names(functions(), program);
+    // Intel's GPU driver answers for the context's first device, whichever it has built for.
+    if (names.empty() && facts_of(functions(), device_).family == DriverFamily::IntelGpu) {
+      return native_kernel_names(read_binary(functions(), program, device_, {device_}).view());
+    }
+    return names;
   }
 
   std::unique_ptr<DriverKernel> create_kernel(const std::string& name) const override {
@@ -92,6 +109,7 @@ public:
 
 private:
   MadeProgram made_;
+  cl_device_id device_;
   std::uint64_t size_;
 };
 
@@ -140,7 +158,7 @@ public:
     if (!program) {
       throw refused_binary();
     }
-    return wrap(with_log(std::move(program), device), request, device);
+    return wrap(loaded(std::move(program), device), request, device);
   }
 
   std::unique_ptr<DriverProgram> adopt(void* handle, std::size_t device) override {
@@ -160,15 +178,16 @@ public:
                   concat("the program to adopt has no executable for ", capabilities_[device].name,
                          ". Build or link it first."));
     }
-    return std::make_unique<OpenClProgram>(with_log(Program::retain(cl_, program), device), 0);
+    return std::make_unique<OpenClProgram>(loaded(Program::retain(cl_, program), device),
+                                           id(device), 0);
   }
 
 private:
   cl_device_id id(std::size_t device) const { return static_cast<cl_device_id>(devices_[device]); }
 
-  MadeProgram with_log(Program program, std::size_t device) const {
+  MadeProgram loaded(Program program, std::size_t device) const {
     std::string log = read_build_log(cl_, program.get(), id(device));
-    return {std::move(program), std::move(log)};
+    return {std::move(program), std::move(log), true};
   }
 
   std::unique_ptr<DriverProgram> wrap(MadeProgram made, const BuildRequest& request,
@@ -181,7 +200,8 @@ private:
                                                  CL_PROGRAM_BINARY_SIZES);
       size = std::max(size, std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}));
     }
-    return std::make_unique<OpenClProgram>(std::move(made), size);
+    size += overhead_of(family, made.is_from_binary);
+    return std::make_unique<OpenClProgram>(std::move(made), id(device), size);
   }
 
   const Dispatch& cl_ = functions();

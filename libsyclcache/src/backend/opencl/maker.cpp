@@ -28,6 +28,7 @@ public:
     MadeProgram made = checked(request, {result.error, std::move(result.program)});
     if (!result.parts.empty()) {
       made.log = std::move(result.parts.front().log);
+      made.is_from_binary = true;
     }
     return made;
   }

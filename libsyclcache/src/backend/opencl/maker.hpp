@@ -13,6 +13,7 @@ error failure(errc otherwise, std::string_view what, cl_int code, std::string lo
 struct MadeProgram {
   Program program;
   std::string log;
+  bool is_from_binary = false;
 };
 
 /// Backend::make() for one device: the jobs that the layer would run for the same calls.
