@@ -1,26 +1,35 @@
 #pragma once
 
-#include "key/key.hpp"
+#include <utility>
 
 // Under `syclcache run`, the linked library's calls to the driver pass through a hook, which would
-// count them again and wait for the lease that this very thread holds. So each hook exports a
-// function that gives the address of a flag of the calling thread, and passes all calls straight on
-// while that is set. The library looks for the hook, so other programs pay nothing.
+// count them again and wait for the lease that this very thread holds. So each hook has a function
+// that gives the address of a flag of the calling thread, and passes all builds straight on while
+// that is set. It is the library that looks for the hook, so other programs pay nothing.
 namespace syclcache {
 
 using BusyFlag = bool* (*)();
 
-/// Null if the API has no hook in this process. A hook is loaded before the first context exists,
-/// and is never unloaded.
-BusyFlag find_busy_flag(Api api);
+/// The layer offers its function as that of an extension, since its symbols are not global.
+inline constexpr char opencl_busy_flag_name[] = "syclcache_opencl_busy";
+/// The preloaded library exports its own.
+inline constexpr char level_zero_busy_flag_name[] = "syclcache_level_zero_busy";
 
 /// While it lives, the hook leaves this thread's builds alone.
 class HookBypass {
 public:
-  explicit HookBypass(BusyFlag flag);
+  /// `flag` is null if there is no hook.
+  explicit HookBypass(BusyFlag flag)
+      : flag_(flag != nullptr ? flag() : nullptr),
+        was_set_(flag_ != nullptr && std::exchange(*flag_, true)) {}
   HookBypass(const HookBypass&) = delete;
   HookBypass& operator=(const HookBypass&) = delete;
-  ~HookBypass();
+
+  ~HookBypass() {
+    if (flag_ != nullptr) {
+      *flag_ = was_set_;
+    }
+  }
 
 private:
   bool* flag_;

@@ -9,6 +9,8 @@
 
 #include <algorithm>
 
+#include <dlfcn.h>
+
 namespace syclcache::level_zero {
 namespace {
 
@@ -35,6 +37,13 @@ struct Driver {
 const Driver& driver() {
   static const Driver& loaded = *new Driver;
   return loaded;
+}
+
+BusyFlag find_busy_flag() {
+  void* flag = ::dlsym(RTLD_DEFAULT, level_zero_busy_flag_name);
+  // The host must not take our failure for its own.
+  ::dlerror();
+  return reinterpret_cast<BusyFlag>(flag);
 }
 
 error failure(errc otherwise, std::string_view what, ze_result_t code, std::string log = {}) {
@@ -181,7 +190,7 @@ private:
   }
 
   const Functions& ze_ = driver().ze;
-  const BusyFlag busy_flag_ = find_busy_flag(Api::LevelZero);
+  const BusyFlag busy_flag_ = find_busy_flag();
   ze_context_handle_t context_;
   std::vector<void*> devices_;
   std::vector<DeviceCapabilities> capabilities_;

@@ -18,6 +18,7 @@ Dispatch load_functions() {
   Dispatch cl{};
 #define SYCLCACHE_NEED(name) loader.need(cl.name, #name)
   SYCLCACHE_NEED(clGetPlatformInfo);
+  SYCLCACHE_NEED(clGetExtensionFunctionAddressForPlatform);
   SYCLCACHE_NEED(clGetDeviceInfo);
   SYCLCACHE_NEED(clGetContextInfo);
   SYCLCACHE_NEED(clRetainContext);
@@ -135,6 +136,9 @@ public:
         throw error(errc::driver_failed, trouble.what());
       }
     }
+    const auto platform = query<cl_platform_id>(cl_.clGetDeviceInfo, id(0), CL_DEVICE_PLATFORM);
+    busy_flag_ = reinterpret_cast<BusyFlag>(cl_.clGetExtensionFunctionAddressForPlatform(
+        platform.value_or(nullptr), opencl_busy_flag_name));
   }
 
   Api api() const override { return Api::OpenCl; }
@@ -205,7 +209,7 @@ private:
   }
 
   const Dispatch& cl_ = functions();
-  const BusyFlag busy_flag_ = find_busy_flag(Api::OpenCl);
+  BusyFlag busy_flag_ = nullptr;
   std::unique_ptr<_cl_context, cl_int (*)(cl_context)> context_{nullptr, cl_.clReleaseContext};
   std::vector<void*> devices_;
   std::vector<DeviceCapabilities> capabilities_;

@@ -1,14 +1,14 @@
+#include "backend/hook_bypass.hpp"
 #include "hook/opencl/layer.hpp"
-
-/// Whether the linked library is taking this thread's calls through the cache itself: see
-/// backend/hook_bypass.hpp.
-extern "C" [[gnu::visibility("default")]] bool* syclcache_opencl_busy() {
-  static constinit thread_local bool busy = false;
-  return &busy;
-}
 
 namespace syclcache::opencl::layer {
 namespace {
+
+/// Whether the linked library is taking this thread's builds through the cache itself.
+bool* busy_flag() {
+  static constinit thread_local bool busy = false;
+  return &busy;
+}
 
 /// The layer's own entry points.
 Dispatch intercepting{};
@@ -16,7 +16,7 @@ Dispatch intercepting{};
 template <auto function>
 void bypass_when_busy(Dispatch& table) {
   table.*function = [](auto... arguments) {
-    return ((*syclcache_opencl_busy() ? next : intercepting).*function)(arguments...);
+    return ((*busy_flag() ? next : intercepting).*function)(arguments...);
   };
 }
 
@@ -25,6 +25,11 @@ void bypass_when_busy(Dispatch& table) {
 // A program that is made so has no record, and the other entry points leave it alone anyway.
 void allow_bypass(Dispatch& table) {
   intercepting = table;
+  table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id platform, const char* name) {
+    return name != nullptr && std::string_view(name) == opencl_busy_flag_name
+               ? reinterpret_cast<void*>(busy_flag)
+               : intercepting.clGetExtensionFunctionAddressForPlatform(platform, name);
+  };
   bypass_when_busy<&Dispatch::clCreateProgramWithSource>(table);
   bypass_when_busy<&Dispatch::clCreateProgramWithIL>(table);
   bypass_when_busy<&Dispatch::clCreateProgramWithBinary>(table);
