@@ -10,13 +10,15 @@
 #include <optional>
 #include <set>
 
+#include <sys/resource.h>
+
 using namespace syclcache;
 
 namespace {
 
 constexpr char usage[] = R"(usage: library_client opencl|level-zero STEP...
 A step is `[NAME =] VERB ...`. What is given a name is held until `drop NAME`.
-  image FILE [source=KERNEL] [options=] [properties=FILE]   registers it; NAME is its label
+  image FILE [source=yes] [kernels=] [options=] [properties=FILE] [spec=]   NAME is its label
   unregister IMAGE
   context [devices=N,...] [null=yes]        later steps use a new context of the driver
   use N                                     or an earlier one; the first is 0
@@ -68,6 +70,12 @@ std::string outcome_of(const std::function<std::string()>& action) {
     std::replace(text.begin(), text.end(), '\n', ' ');
     return text;
   }
+}
+
+long peak_mebibytes() {
+  rusage use{};
+  ::getrusage(RUSAGE_SELF, &use);
+  return use.ru_maxrss / 1024;
 }
 
 constant_values constant_of(std::uint32_t value) {
@@ -155,9 +163,10 @@ private:
     const image added = registry_.register_image(
         {.bytes = bytes,
          .format = step["source"].empty() ? image_format::detect : image_format::source,
-         .kernels = step.list("source"),
+         .kernels = step.list("kernels"),
          .compile_options = step["options"],
          .properties = parse_properties(properties.empty() ? "" : read_file(properties)),
+         .target_spec = step["spec"],
          .label = step.name});
     std::fill(std::begin(place), std::end(place), '\0');
     return describe(hold(step, added).kernels());
@@ -267,6 +276,7 @@ private:
   }
 
   std::string variants(const Step& step) {
+    const long before = peak_mebibytes();
     for (int value = 100; value < 100 + std::stoi(step.operands.at(1)); ++value) {
       const program variant = owner().get_program(operand<image>(step), {}, "", constant_of(value));
       const std::string result = driver().run(variant.get_kernel("compute"));
@@ -280,7 +290,7 @@ private:
         owner().get_kernel(step["touching"]);
       }
     }
-    return "within the limit";
+    return "within the limit; growth in MiB: " + std::to_string(peak_mebibytes() - before);
   }
 
   std::string memory(const Step& /*step*/) {
