@@ -62,7 +62,7 @@ struct Library {
   bool is_level_zero() const { return way == Way::GpuLevelZero; }
 
   /// The real builds in a link of that many SPIR-V images. OpenCL compiles each one first.
-  int builds_in_link(int images) const { return is_level_zero() ? 1 : images + 1; }
+  std::int64_t builds_in_link(int images) const { return is_level_zero() ? 1 : images + 1; }
 
   /// An option of the compiler that changes the key and not the result.
   std::string option() const { return is_level_zero() ? "-ze-opt-disable" : "-cl-opt-disable"; }

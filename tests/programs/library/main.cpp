@@ -123,7 +123,7 @@ private:
   }
 
   template <class Kind>
-  const Kind& hold(const Step& step, const Kind& object) {
+  Kind hold(const Step& step, const Kind& object) {
     if (!step.name.empty()) {
       objects_.insert_or_assign(step.name, object);
     }
