@@ -137,6 +137,21 @@ TEST_CASE("what the GPU driver's own cache may have built of other headers is no
   CHECK(transcripts.cache.entries().size() == 2);
 }
 
+TEST_CASE("the current GPU driver's own cache tells constants apart, so those builds are stored") {
+  const Stack stack = Stack::sid_gpu("pvc");
+  const Cache cache;
+  const std::string own = cache.scratch.folder("own");
+  std::vector<std::size_t> own_files;
+  for (const char* value : {"8", "9"}) {
+    cache.run_ok(stack, {"env", "NEO_CACHE_PERSISTENT=1", "NEO_CACHE_DIR=" + own,
+                         test_program("opencl_client"), "--build-only", "--constant", "1", value,
+                         test_program("add_constant.spv")});
+    own_files.push_back(files_under(own).size());
+  }
+  CHECK(own_files[1] == own_files[0] + 1);
+  CHECK(cache.entries().size() == 2);
+}
+
 TEST_CASE("Debian 12's GPU driver has a cache wherever there is a folder for it", "[K2]") {
   const Transcripts transcripts{simulated(Stack::debian12_gpu("pvc"))};
   transcripts.cache.scratch.folder("cl_cache");

@@ -113,8 +113,12 @@ std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity&
   // version 23.35 it took no notice of constants.
   const bool hides_headers =
       !request.headers.empty() && request.image->bytes().find("#include") == std::string_view::npos;
+  constexpr std::uint64_t build_of_23_35 = 27191;
+  const bool hides_constants =
+      has_constants(request) &&
+      parse_unsigned(driver_build_number(device.driver_version)).value_or(0) < build_of_23_35;
   const std::string_view ignored = hides_headers              ? "the headers"
-                                   : has_constants(request)   ? "the specialization constants"
+                                   : hides_constants          ? "the specialization constants"
                                    : !device.settings.empty() ? "the settings"
                                                               : "";
   if (ignored.empty()) {
