@@ -71,8 +71,8 @@ program context::get_program(const image& source, device target, std::string_vie
                   std::string(options), constants};
   for (const auto& [id, value] : constants) {
     if (!takes_constant(*unit.image, id, value.size())) {
-      throw error(errc::invalid_argument, concat("image ", printable(unit.image->label),
-                                                 " has no specialization constant ", id));
+      throw error(errc::invalid_argument,
+                  concat("image ", unit.image->label, " has no specialization constant ", id));
     }
   }
   return Access::wrap<program>(state_->build(unit, index));

@@ -41,7 +41,7 @@ struct Suitability {
   /// If not empty, why it cannot be used at all.
   std::string objection;
   /// If not empty, what it needs that the device cannot be asked about. Such an image ranks after
-  /// all that are known to fit. Worth adding to the message if the driver then fails.
+  /// all that are known to fit.
   std::string caveat;
 };
 

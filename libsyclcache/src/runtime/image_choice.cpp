@@ -1,6 +1,6 @@
 #include "runtime/image_choice.hpp"
 
-#include "os/text.hpp"
+#include "os/log.hpp"
 
 #include <algorithm>
 #include <map>
@@ -14,18 +14,13 @@ bool is_native(const DeviceImage& image) {
 }
 
 std::string line_for(const DeviceImage& image, std::string_view objection) {
-  return concat("\n  ", printable(image.label), " (", name_of(image.code.format()),
+  return concat("\n  ", image.label, " (", name_of(image.code.format()),
                 "): ", printable(objection));
 }
 
 /// Builds of one kernel for two architectures are alternatives, even where a device runs both.
 bool have_same_target(const DeviceImage& a, const DeviceImage& b) {
-  const auto target = [](const DeviceImage& image) {
-    const property* found =
-        find_property(image.properties, "SYCL/device requirements", "compile_target");
-    return found != nullptr ? found->value : decltype(found->value)();
-  };
-  return target(a) == target(b);
+  return a.requirements.compile_target == b.requirements.compile_target;
 }
 
 } // namespace
@@ -84,13 +79,16 @@ ImagePointer choose_image(const Images& images, std::string_view what,
       if (chosen) {
         throw error(
             errc::ambiguous_kernel,
-            concat("the images ", printable(chosen->label), " and ", printable(image->label),
-                   " differ, and both have ", printable(what), " for ", device.name,
+            concat("the images ", chosen->label, " and ", image->label, " differ, and both have ",
+                   printable(what), " for ", device.name,
                    ". Ask for the program of one image, or keep them in separate registries."));
       }
       chosen = image;
     }
     if (chosen) {
+      if (const std::string caveat = judge(*chosen, device).caveat; !caveat.empty()) {
+        log::warning("image ", chosen->label, " is the last resort for ", what, ": ", caveat);
+      }
       return chosen;
     }
   }

@@ -56,10 +56,9 @@ void add_exporters(std::vector<Unit>& units, const ImageRegistry& registry,
           rank_images(registry.exporting(symbol), device, NativeImages::Excluded);
       if (ranking.groups.empty()) {
         throw error(errc::build_failed,
-                    concat("image ", printable(importer.image->label), " imports ",
-                           printable(symbol), ", which no registered image exports for ",
-                           device.name, ". Register the image that defines it.",
-                           ranking.objections));
+                    concat("image ", importer.image->label, " imports ", printable(symbol),
+                           ", which no registered image exports for ", device.name,
+                           ". Register the image that defines it.", ranking.objections));
       }
       const ImagePointer& exporter = ranking.groups.front().front();
       defined.insert(exporter->exports.begin(), exporter->exports.end());
@@ -118,8 +117,8 @@ bool takes_constant(const DeviceImage& image, std::uint32_t id, std::size_t size
   const auto found = declared.find(id);
   if (found != declared.end() && found->second.size != size) {
     throw error(errc::invalid_argument,
-                concat("specialization constant ", id, " of image ", printable(image.label),
-                       " has ", found->second.size, " bytes, not ", size));
+                concat("specialization constant ", id, " of image ", image.label, " has ",
+                       found->second.size, " bytes, not ", size));
   }
   return found != declared.end();
 }
