@@ -36,7 +36,11 @@ struct Project {
     return run(command(arguments));
   }
 
-  void make() const { output_of({paths::cmake, "--build", build, "--parallel", "2"}); }
+  /// Building the whole library on a loaded machine can outlast the usual patience, so only CTest's
+  /// limit applies.
+  void make() const {
+    expect_success(os::run_process(command({paths::cmake, "--build", build, "--parallel", "2"})));
+  }
 };
 
 /// It is moved after it was installed, so no path in it can be absolute.
@@ -81,6 +85,18 @@ std::string make_repository(const Project& project) {
   project.output_of({"git", "-C", folder, "-c", "user.name=Test", "-c",
                      "user.email=test@example.invalid", "commit", "--message=Everything"});
   return "file://" + folder;
+}
+
+/// Flags that halve the time that the library takes to compile, by parsing the usual headers once.
+std::string precompiled_headers(const Project& project) {
+  std::string text;
+  for (const char* name : {"algorithm", "atomic", "chrono", "functional", "map", "memory", "mutex",
+                           "optional", "set", "span", "string", "variant", "vector"}) {
+    text += concat("#include <", name, ">\n");
+  }
+  const std::string header = project.scratch.write("usual.hpp", text);
+  project.output_of({"c++", "-std=c++20", "-fPIC", header});
+  return "-include " + header;
 }
 
 /// Whether a mangled name is in one of the public headers. Those are in lower case, and the names
@@ -154,7 +170,8 @@ TEST_CASE("FetchContent builds the library alone, and leaves the parent's settin
   project.take("tests/programs/capi/fetched/.");
   project.take("tests/programs/capi/own_compiler.c");
   project.take("tests/programs/capi/own_compiler.cpp");
-  expect_success(project.configure({"-Drepository=" + make_repository(project)}));
+  expect_success(project.configure({"-Drepository=" + make_repository(project),
+                                    "-DCMAKE_CXX_FLAGS=" + precompiled_headers(project)}));
   project.make();
   CHECK(project.output_of({project.build + "/user_c", "stressed"}) == "desserts");
   CHECK(project.output_of({project.build + "/in_cpp/user_cpp", "drawer"}) == "reward");
