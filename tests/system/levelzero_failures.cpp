@@ -114,6 +114,36 @@ TEST_CASE("a binary that Level Zero refuses is built again and replaced", "[E4]"
   CHECK(observe(cache, gpu_of(driver), program).verdict() == "hit");
 }
 
+TEST_CASE("what Level Zero's own cache may have built with other constants is not stored") {
+  const Arguments form = GENERATE(Arguments{}, Arguments{"--link"});
+  CAPTURE(form);
+  const Cache cache;
+  const auto verdict = [&](Arguments arguments) {
+    arguments.insert(arguments.begin(), form.begin(), form.end());
+    arguments.push_back(test_program("add_constant.spv"));
+    return observe(cache, gpu_of(Driver::Debian12), ze_client(arguments)).verdict();
+  };
+
+  // This driver has no switch: the folder turns its cache on.
+  const std::string own = cache.scratch.folder("l0_cache");
+  CHECK(verdict({"--constant", "1=8"}) == "not stored");
+  // It answers this one with the code for 8.
+  CHECK(verdict({}) == "not stored");
+  CHECK(files_under(own).size() == 1);
+
+  const Arguments without_constants = ze_client({test_program("add_seven.spv")});
+  CHECK(observe(cache, gpu_of(Driver::Debian12), without_constants).verdict() == "stored");
+}
+
+TEST_CASE("what Level Zero's own cache may have built under other settings is not stored", "[K3]") {
+  Cache cache;
+  cache.variables = {{"IGC_DisableLoopUnroll", "1"}};
+  const Arguments program = {"env", "NEO_CACHE_PERSISTENT=1",
+                             "NEO_CACHE_DIR=" + cache.scratch.folder("own"), ze_file("ze_linked"),
+                             test_program("add_seven.spv")};
+  CHECK(observe(cache, gpu_of(Driver::Sid), program).verdict() == "not stored");
+}
+
 TEST_CASE("a setting counts on Level Zero as it was when the driver started", "[K3]") {
   const Driver driver = GENERATE(Driver::Debian12, Driver::Sid);
   const std::string client = GENERATE("ze_linked", "ze_opened");

@@ -116,15 +116,12 @@ TEST_CASE("a debug key counts with any prefix, and together with the switch that
         name + " NEOReadDebugKeys");
 }
 
-TEST_CASE("dumps need a real build, and the driver's own cache may ignore settings") {
+TEST_CASE("dumps need a real build") {
   const auto gpu = [](const os::Environment& variables) {
     return code_settings(DriverFamily::IntelGpu, variables, {});
   };
   CHECK(gpu({{"IGC_ShaderDumpEnable", "1"}}).needs_real_build == "IGC_ShaderDumpEnable");
   CHECK(gpu({{"IGC_ShaderDumpEnable", "0"}}).needs_real_build.empty());
-  CHECK(gpu({{"IGC_A", "1"}}).driver_cache_may_be_stale);
-  CHECK_FALSE(gpu({{"IGC_A", "1"}, {"NEO_CACHE_PERSISTENT", "0"}}).driver_cache_may_be_stale);
-  CHECK_FALSE(gpu({}).driver_cache_may_be_stale);
 }
 
 TEST_CASE("recorded inputs that are cut short or nested without end are refused") {

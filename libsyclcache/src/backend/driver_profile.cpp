@@ -1,5 +1,6 @@
 #include "backend/driver_profile.hpp"
 
+#include "image/spirv.hpp"
 #include "image/targets.hpp"
 #include "os/bytes.hpp"
 #include "os/file.hpp"
@@ -7,6 +8,7 @@
 #include "os/text.hpp"
 #include "runtime/process_cache.hpp"
 
+#include <algorithm>
 #include <system_error>
 
 #include <unistd.h>
@@ -45,6 +47,20 @@ os::Environment code_variables_in(char** variables) {
 
 CodeSettings settings_in(const os::Environment& variables, DriverFamily family) {
   return code_settings(family, variables, process_cache().settings().key_variables);
+}
+
+/// Whether this request, or another with the same image, can have constants.
+bool can_be_specialized(const BuildRequest& request) {
+  try {
+    if (request.image && request.image->format() == ImageFormat::Spirv &&
+        !spirv_constants(request.image->bytes()).empty()) {
+      return true;
+    }
+  } catch (const FormatError&) {
+    return true;
+  }
+  return !request.constants.empty() ||
+         std::any_of(request.inputs.begin(), request.inputs.end(), can_be_specialized);
 }
 
 } // namespace
@@ -94,11 +110,6 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
   if (!settings.needs_real_build.empty()) {
     profile.why_uncacheable = concat(settings.needs_real_build, " asks for a real build");
   }
-  if (settings.driver_cache_may_be_stale) {
-    profile.why_not_stored =
-        concat(settings.values.front().name, " is set and the driver's own cache is on, which may "
-                                             "ignore it. Set NEO_CACHE_PERSISTENT=0.");
-  }
   identity.settings = std::move(settings.values);
   profile.identity = std::move(identity);
   return profile;
@@ -106,21 +117,26 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
 
 std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity& device,
                                       const BuildRequest& request) {
-  if (family != DriverFamily::IntelGpu || request.operation != Operation::Build) {
+  if (family != DriverFamily::IntelGpu) {
     return {};
   }
+  const bool is_level_zero = device.api == Api::LevelZero;
+  const bool is_build = request.operation == Operation::Build;
+  // Level Zero builds a program of one module as it would the module alone.
+  const bool is_built_whole = is_build || (is_level_zero && request.inputs.size() == 1);
   // It runs the preprocessor before it looks only if the source has this very word, and before
   // version 23.35 it took no notice of constants.
-  const bool hides_headers =
-      !request.headers.empty() && request.image->bytes().find("#include") == std::string_view::npos;
+  const bool hides_headers = is_build && !request.headers.empty() &&
+                             request.image->bytes().find("#include") == std::string_view::npos;
   constexpr std::uint64_t build_of_23_35 = 27191;
   const bool hides_constants =
-      has_constants(request) &&
-      parse_unsigned(driver_build_number(device.driver_version)).value_or(0) < build_of_23_35;
-  const std::string_view ignored = hides_headers              ? "the headers"
-                                   : hides_constants          ? "the specialization constants"
-                                   : !device.settings.empty() ? "the settings"
-                                                              : "";
+      is_built_whole &&
+      parse_unsigned(driver_build_number(device.driver_version)).value_or(0) < build_of_23_35 &&
+      can_be_specialized(request);
+  const std::string ignored = hides_headers              ? "the headers"
+                              : hides_constants          ? "the specialization constants"
+                              : !device.settings.empty() ? device.settings.front().name
+                                                         : "";
   if (ignored.empty()) {
     return {};
   }
@@ -132,7 +148,8 @@ std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity&
     return reason("Set NEO_CACHE_PERSISTENT=0.");
   }
   // Before version 23.22 it had no switch, and was on if its folder existed.
-  const std::string folder = os::value_of(variables, "cl_cache_dir").value_or("cl_cache");
+  const std::string usual_folder = is_level_zero ? "l0_cache" : "cl_cache";
+  const std::string folder = os::value_of(variables, usual_folder + "_dir").value_or(usual_folder);
   return os::status_of(folder) ? reason(concat("Remove its folder, ", folder, '.')) : std::string();
 }
 

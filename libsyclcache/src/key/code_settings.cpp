@@ -28,7 +28,6 @@ using enum DriverFamily;
 using enum Effect;
 
 constexpr std::string_view read_debug_keys = "NEOReadDebugKeys";
-constexpr std::string_view driver_cache_switch = "NEO_CACHE_PERSISTENT";
 
 // The first rule that matches counts. Keys that only choose which device is seen, such as
 // ProductFamilyOverride, are absent because the device's own fields cover them.
@@ -62,7 +61,7 @@ constexpr Rule rules[] = {
     {IntelGpu, "ForceCompilerUsePlatform", DebugKey},
     {IntelGpu, "UseIgcAsFcl", DebugKey},
     {IntelGpu, read_debug_keys, NoEffect},
-    {IntelGpu, driver_cache_switch, NoEffect},
+    {IntelGpu, "NEO_CACHE_PERSISTENT", NoEffect},
 
     {IntelCpu, "CL_CONFIG_DUMP_*", NeedsRealBuild},
     {IntelCpu, "CL_CONFIG_USE_NATIVE_DEBUGGER", NeedsRealBuild},
@@ -186,8 +185,6 @@ CodeSettings code_settings(DriverFamily family, const os::Environment& variables
   if (has_debug_key) {
     settings.values.insert(settings.values.end(), debug_switches.begin(), debug_switches.end());
   }
-  settings.driver_cache_may_be_stale = family == IntelGpu && !settings.values.empty() &&
-                                       os::value_of(variables, driver_cache_switch) != "0";
   return settings;
 }
 

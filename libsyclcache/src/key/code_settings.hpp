@@ -19,8 +19,6 @@ struct CodeSettings {
   Fields values;
   /// If not empty, the setting that asks for dumps or debugging, which need a real build.
   std::string needs_real_build;
-  /// Whether the driver's own cache is on and may answer with code made under other settings.
-  bool driver_cache_may_be_stale = false;
 };
 
 /// The driver's config files that exist, as variables named "FILE:NAME". `library` is the path of
