@@ -14,7 +14,11 @@ inline error failure_with_log(errc code, std::string_view what, int driver_code,
   return {code, message, driver_code, std::move(log)};
 }
 
-inline error refused_binary() {
+/// A refusal is remembered and another image is tried, so a lack of memory must not pass for one.
+inline error failed_load(const error& cause) {
+  if (cause.code() == errc::out_of_memory) {
+    return cause;
+  }
   return {errc::no_suitable_image, "the driver refuses the binary, or would compile it again"};
 }
 

@@ -168,9 +168,11 @@ public:
   }
 
   std::unique_ptr<DriverProgram> load(const BuildRequest& request, std::size_t device) override {
-    std::optional<Attempt> loaded = load_module(site(device), request.image->bytes(), request);
+    ze_result_t code = ZE_RESULT_SUCCESS;
+    std::optional<Attempt> loaded =
+        load_module(site(device), request.image->bytes(), request, &code);
     if (!loaded) {
-      throw refused_binary();
+      throw failed_load(failure(errc::no_suitable_image, "loading the binary", code));
     }
     return complete_program(std::move(loaded->module), read_log(ze_, loaded->log));
   }

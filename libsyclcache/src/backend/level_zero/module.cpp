@@ -46,7 +46,7 @@ Attempt create_module(const Site& site, const ze_module_desc_t& descriptor) {
 }
 
 std::optional<Attempt> load_module(const Site& site, std::string_view binary,
-                                   const BuildRequest& request) {
+                                   const BuildRequest& request, ze_result_t* code) {
   const std::string flags = load_flags(request);
   Attempt attempt =
       create_module(site, {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
@@ -56,6 +56,9 @@ std::optional<Attempt> load_module(const Site& site, std::string_view binary,
                            .pBuildFlags = flags.c_str()});
   if (attempt.error != ZE_RESULT_SUCCESS) {
     log::debug("loading a binary failed with Level Zero error ", std::uint32_t{attempt.error});
+    if (code != nullptr) {
+      *code = attempt.error;
+    }
     return std::nullopt;
   }
   if (was_recompiled(read_log(site.ze, attempt.log))) {

@@ -30,9 +30,9 @@ struct Attempt {
 Attempt create_module(const Site& site, const ze_module_desc_t& descriptor);
 
 /// The request's module, from its binary. Nothing if the driver refuses the binary, or accepts it
-/// only by compiling the SPIR-V inside it.
+/// only by compiling the SPIR-V inside it. `code`, if given, takes the error of a failed call.
 std::optional<Attempt> load_module(const Site& site, std::string_view binary,
-                                   const BuildRequest& request);
+                                   const BuildRequest& request, ze_result_t* code = nullptr);
 
 /// Throws std::runtime_error.
 Buffer read_binary(const Functions& ze, const Module& module);

@@ -99,7 +99,11 @@ public:
     std::vector<std::string> names = read_kernel_names(functions(), program);
     // Intel's GPU driver answers for the context's first device, whichever it has built for.
     if (names.empty() && facts_of(functions(), device_).family == DriverFamily::IntelGpu) {
-      return native_kernel_names(read_binary(functions(), program, device_, {device_}).view());
+      try {
+        return native_kernel_names(read_binary(functions(), program, device_, {device_}).view());
+      } catch (const std::runtime_error& trouble) {
+        throw error(errc::driver_failed, trouble.what());
+      }
     }
     return names;
   }
@@ -158,9 +162,10 @@ public:
   std::unique_ptr<DriverProgram> load(const BuildRequest& request, std::size_t device) override {
     const HookBypass bypass(busy_flag_);
     const std::string_view binary = request.image->bytes();
-    Program program = load_program(cl_, context_.get(), {id(device)}, {&binary, 1}, request);
+    cl_int code = CL_SUCCESS;
+    Program program = load_program(cl_, context_.get(), {id(device)}, {&binary, 1}, request, &code);
     if (!program) {
-      throw refused_binary();
+      throw failed_load(failure(errc::no_suitable_image, "loading the binary", code));
     }
     return wrap(loaded(std::move(program), device), request, device);
   }

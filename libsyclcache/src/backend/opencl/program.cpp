@@ -116,7 +116,8 @@ cl_program_binary_type result_type(const BuildRequest& request) {
 }
 
 Program load_program(const Dispatch& cl, cl_context context, const Devices& devices,
-                     std::span<const std::string_view> binaries, const BuildRequest& request) {
+                     std::span<const std::string_view> binaries, const BuildRequest& request,
+                     cl_int* code) {
   std::vector<std::size_t> sizes;
   std::vector<const unsigned char*> addresses;
   for (const std::string_view binary : binaries) {
@@ -144,6 +145,9 @@ Program load_program(const Dispatch& cl, cl_context context, const Devices& devi
   }
   if (error != CL_SUCCESS) {
     log::debug("loading a binary failed with OpenCL error ", error);
+    if (code != nullptr) {
+      *code = error;
+    }
     return {};
   }
   for (cl_device_id device : devices) {

@@ -37,9 +37,11 @@ Program create_program(const Dispatch& cl, cl_context context, const Image& imag
                        const Constants& constants);
 
 /// What the driver made of a request for these devices, with a binary for each. Nothing if the
-/// driver refuses one, or accepts it only by compiling the SPIR-V inside it.
+/// driver refuses one, or accepts it only by compiling the SPIR-V inside it. `code`, if given,
+/// takes the error of the call that failed.
 Program load_program(const Dispatch& cl, cl_context context, const Devices& devices,
-                     std::span<const std::string_view> binaries, const BuildRequest& request);
+                     std::span<const std::string_view> binaries, const BuildRequest& request,
+                     cl_int* code = nullptr);
 
 /// What a request yields: an executable, an object or a library.
 cl_program_binary_type result_type(const BuildRequest& request);
