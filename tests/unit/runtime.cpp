@@ -1,5 +1,6 @@
 // Programs in memory and bundles, over a backend that can be slow, fail and run out of memory on
 // demand. tests/system/library_*.cpp has the same on real drivers.
+#include "os/bytes.hpp"
 #include "os/text.hpp"
 #include "runtime/bundle.hpp"
 #include "support/catch.hpp"
@@ -287,6 +288,27 @@ TEST_CASE_METHOD(Runtime, "source whose header changes during its build is not k
 
   const auto untracked = [&] { return context->realize(work_for_source("__TIME__", ""), 0); };
   CHECK(untracked() != untracked());
+}
+
+TEST_CASE_METHOD(Runtime, "options with a NUL are refused, since a driver would drop the rest") {
+  const std::string options("-DA\0-DB", 7);
+  add("one", {"a"});
+  const Bundle object = bundle(bundle_state::object);
+  const Bundle* objects[] = {&object};
+  const int builds = backend->builds;
+  CHECK(failure_of([&] { work_for_source("k", options); }) == errc::invalid_argument);
+  CHECK(failure_of([&] { build_bundle(bundle(bundle_state::input), options); }) ==
+        errc::invalid_argument);
+  CHECK(failure_of([&] { link_bundles(objects, options); }) == errc::invalid_argument);
+  CHECK(backend->builds == builds);
+}
+
+TEST_CASE("SPIR-V whose constants cannot be read is refused when it is registered") {
+  // A header, and an OpTypeInt without its width.
+  const std::uint32_t words[] = {0x07230203, 0x10000, 0, 2, 0, 2 << 16 | 21, 1};
+  const std::string_view spirv(reinterpret_cast<const char*>(words), sizeof words);
+  CHECK_NOTHROW(make_device_image({.bytes = spirv.substr(0, 20)}));
+  CHECK_THROWS_AS(make_device_image({.bytes = spirv}), FormatError);
 }
 
 TEST_CASE_METHOD(Runtime, "bundles refuse what does not fit") {

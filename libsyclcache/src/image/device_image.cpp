@@ -138,6 +138,8 @@ void read_symbols(const Names& described_kernels, DeviceImage& image) {
   if (image.code.format() == ImageFormat::Spirv) {
     own_kernels = sorted(spirv_kernel_names(image.code.bytes()));
     own = spirv_linkage(image.code.bytes());
+    // So that a malformed constant is reported now, and not by the call that first sets one.
+    spirv_constants(image.code.bytes());
     own.exports = sorted(without(std::move(own.exports), own_kernels));
     std::erase_if(own.imports, may_be_built_in);
   } else if (image.target_spec == gpu_target_spec) {

@@ -15,7 +15,15 @@ std::string joined(std::string_view first, std::string_view second) {
   return concat(first, first.empty() || second.empty() ? "" : " ", second);
 }
 
+/// Drivers take C strings, so they would silently build without the rest.
+void refuse_nul(std::string_view options) {
+  if (options.find('\0') != std::string_view::npos) {
+    throw error(errc::invalid_argument, "the options hold a NUL. Leave it out of their length.");
+  }
+}
+
 Work with_headers(BuildRequest request) {
+  refuse_nul(request.options);
   Work work{std::move(request)};
   try {
     if (work.request.image->format() == ImageFormat::Source) {
@@ -86,6 +94,7 @@ Work work_to_build(const Unit& unit, const ImageRegistry& registry,
 
 Work work_to_link(std::vector<Unit> units, std::string_view options, const ImageRegistry& registry,
                   const DeviceCapabilities& device) {
+  refuse_nul(options);
   add_exporters(units, registry, device);
   Work link{{.operation = Operation::Link}};
   std::set<std::string_view> seen_options;
