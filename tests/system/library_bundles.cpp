@@ -188,4 +188,7 @@ TEST_CASE("equal GPUs share one build, and a bundle serves only its own devices"
                           .added;
   CHECK(added.builds == 1);
   CHECK(added.hits == 1);
+  // It was built for the second device, about whose kernels the OpenCL driver says nothing.
+  const Json entry = library.cache.json("show", {library.cache.entries().at(0).key});
+  CHECK(entry["kernels"].items().size() == 2);
 }

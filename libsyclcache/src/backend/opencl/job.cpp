@@ -93,6 +93,11 @@ public:
       throw std::runtime_error(reason);
     }
     BuildProduct product{binary(), kernels(), log(), answers()};
+    // Intel's GPU driver lists the kernels of the context's first device, whichever it built for.
+    if (is_executable() && product.kernels.empty() &&
+        facts_of(cl_, devices_.front()).family == DriverFamily::IntelGpu) {
+      product.kernels = native_kernel_names(product.binary.view());
+    }
     if (is_executable() && has_constants(job_.request)) {
       drop_embedded_ir(product.binary.span());
     }
