@@ -64,7 +64,8 @@ TEST_CASE("dlsym and dlerror answer as they do without the hook, and no loader i
   const std::string bare = run_ok(clean_command(cache.scratch, {ze_file("ze_probe")})).output;
   REQUIRE_THAT(bare, contains("default zeModuleCreate: not found, undefined symbol") &&
                          contains("default probe: libze_probe_plugin.so, no error") &&
-                         contains("weak symbol: unusable, no error"));
+                         contains("weak symbol: unusable, no error") &&
+                         contains("past a private loader, zeModuleCreate: not found"));
   CHECK(expect_success(cache.cli("run", {"--", ze_file("ze_probe")})).output == bare);
 }
 

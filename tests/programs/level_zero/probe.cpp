@@ -1,4 +1,4 @@
-// Asks the dynamic linker what programs that look for Level Zero ask it, with no loader present.
+// Asks the dynamic linker what programs that look for Level Zero ask it, with no loader in sight.
 // It is built twice: as a program, and as a plug-in that the program opens.
 #include <level_zero/ze_api.h>
 
@@ -41,5 +41,8 @@ int main() {
       zeModuleCreate(nullptr, nullptr, nullptr, nullptr, nullptr) != ZE_RESULT_ERROR_UNINITIALIZED;
   std::printf("weak symbol: %s, %s\n", usable ? "usable" : "unusable",
               dlerror() == nullptr ? "no error" : "error");
+  if (dlopen("libze_loader.so.1", RTLD_NOW | RTLD_LOCAL) != nullptr) {
+    report("program, past a private loader,", dlopen(nullptr, RTLD_NOW), "zeModuleCreate");
+  }
 }
 #endif

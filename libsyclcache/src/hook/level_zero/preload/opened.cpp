@@ -92,8 +92,9 @@ void* find_in_library(void* handle, const char* name) {
     return nullptr;
   }
   const os::PreservedErrno preserved;
-  if (is_hollow(found, __builtin_return_address(0), name)) {
-    return fail_to_find(handle, name);
+  // The program's handle leads to our export, but never to a loader that was opened privately.
+  if (is_ours(found) && next_definition(name) == nullptr) {
+    return nullptr;
   }
   // Drivers and layers export the same names, for the loader.
   return is_in_loader(found) ? interception_of(name)->stand_in_for(found) : found;
