@@ -167,10 +167,8 @@ BuildResult resolve(Cache& cache, const Job& job, const Group& group, Builder& b
     return cache.build_uncached(job.why_uncacheable, builder);
   }
   DeviceProfile profile = group.facts->profile;
-  if (profile.why_not_stored.empty()) {
-    profile.why_not_stored =
-        why_driver_cache_misleads(group.facts->family, profile.identity, job.request);
-  }
+  profile.why_not_stored =
+      why_driver_cache_misleads(group.facts->family, profile.identity, job.request);
   return cache.get_or_build(job.request, profile, builder);
 }
 
