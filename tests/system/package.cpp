@@ -95,7 +95,8 @@ std::string precompiled_headers(const Project& project) {
     text += concat("#include <", name, ">\n");
   }
   const std::string header = project.scratch.write("usual.hpp", text);
-  project.output_of({"c++", "-std=c++20", "-fPIC", header});
+  // GCC passes over the result in silence unless these flags are the library's.
+  project.output_of({"c++", "-std=c++20", "-fPIC", "-Wpedantic", header});
   return "-include " + header;
 }
 
