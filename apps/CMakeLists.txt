@@ -1,3 +1,6 @@
+# Each verb has a function named `run`.
+set(CMAKE_UNITY_BUILD OFF)
+
 add_subdirectory(syclcache)
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(example)

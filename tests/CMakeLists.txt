@@ -8,6 +8,9 @@ if(NOT Catch2_FOUND)
 endif()
 include(Catch)
 
+# Files of test cases use the same names for their helpers.
+set(CMAKE_UNITY_BUILD OFF)
+
 execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/setup-rig --print-dir
                 OUTPUT_VARIABLE default_rig_dir OUTPUT_STRIP_TRAILING_WHITESPACE)
 set(SYCLCACHE_RIG_DIR ${default_rig_dir} CACHE PATH "Where scripts/setup-rig put DPC++ and sid")

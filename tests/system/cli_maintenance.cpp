@@ -110,7 +110,7 @@ TEST_CASE("Litter and junk bookkeeping are not damage, and are cleaned up", "[E2
   CHECK(cache.json(words[0], {words.begin() + 1, words.end()})["litter"].integer() == 1);
   CHECK_FALSE(exists(lease + "0"));
   CHECK(exists(lease + "1"));
-  CHECK(read_file(usage).size() == shard_count * 32);
+  CHECK(read_file(usage).size() == std::size_t{shard_count} * 32);
 }
 
 TEST_CASE("prune removes exactly the least recently used") {

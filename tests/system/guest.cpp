@@ -19,7 +19,8 @@ constexpr char untouched[] = "built\nerrno kept\numask 27\nlocale C.UTF-8\ndlerr
 
 TEST_CASE("each hook exports its entry points alone, and needs only libc") {
   const std::map<std::string, Names> hooks = {
-      {"libsyclcache-opencl-layer.so", {"clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties"}},
+      {"libsyclcache-opencl-layer.so",
+       {"clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties"}},
       {"libsyclcache-level-zero-worker.so", {"syclcache_level_zero_worker_1"}},
       {"libsyclcache-level-zero-preload.so",
        {"dlsym", "syclcache_level_zero_busy", "zeModuleBuildLogDestroy",

@@ -104,8 +104,8 @@ TEST_CASE("many writers at the limit keep near it and leave no litter") {
   constexpr std::uint64_t limit = 500'000;
   {
     std::vector<std::jthread> writers(8);
-    for (std::size_t writer = 0; writer < writers.size(); ++writer) {
-      writers[writer] = std::jthread([&tree, first = static_cast<int>(writer) * 1000] {
+    for (int count = 0; std::jthread & writer : writers) {
+      writer = std::jthread([&tree, first = 1000 * count++] {
         for (int number = first; number < first + 150; ++number) {
           store(tree, number, limit, 100 + number % 7 * 3000);
         }

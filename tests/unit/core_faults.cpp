@@ -125,7 +125,10 @@ TEST_CASE("whichever system call fails, the program gets its code", "[E2]") {
         const bool filling_table =
             (call == "open" && previous == "write") || (call == "write" && previous == "open");
         previous = call;
-        return (!filling_table || seen == failing - 1) && seen++ == failing ? error : 0;
+        if (filling_table && seen != failing - 1) {
+          return 0;
+        }
+        return seen++ == failing ? error : 0;
       });
       for (const int number : {0, 0, 1}) {
         ScriptedBuilder builder;

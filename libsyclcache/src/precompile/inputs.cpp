@@ -17,18 +17,18 @@ namespace {
 /// The largest modules of real libraries have tens of megabytes.
 constexpr std::size_t max_input_size = std::size_t{1} << 30;
 
-constexpr std::string_view what_is_accepted = "Give a SPIR-V module, or OpenCL C in a .cl file.";
+constexpr std::string_view accepted_inputs = "Give a SPIR-V module, or OpenCL C in a .cl file.";
 
 std::string read_bytes(const std::string& path) {
   std::optional<std::string> bytes;
   try {
     bytes = os::read_file(path, max_input_size);
   } catch (const std::system_error& error) {
-    throw InvalidValue(concat(error.what(), ". ", what_is_accepted));
+    throw InvalidValue(concat(error.what(), ". ", accepted_inputs));
   }
   if (!bytes || bytes->empty()) {
     throw InvalidValue(
-        concat(bytes ? "it is empty. " : "there is no such file. ", what_is_accepted));
+        concat(bytes ? "it is empty. " : "there is no such file. ", accepted_inputs));
   }
   return std::move(*bytes);
 }
@@ -68,7 +68,7 @@ Input read_input(const std::string& path, const InputOptions& options,
     input.apis = {Api::OpenCl};
     track_headers(input.request);
   } else {
-    throw InvalidValue(concat("it is not SPIR-V. ", what_is_accepted));
+    throw InvalidValue(concat("it is not SPIR-V. ", accepted_inputs));
   }
   return input;
 }

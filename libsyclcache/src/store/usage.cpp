@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Enough for a queue of writers that each trim a shard. A stopped holder costs each of them this.
-constexpr os::Duration lock_patience = 100ms;
+constexpr os::Duration table_lock_patience = 100ms;
 
 struct Slot {
   std::uint64_t bytes;
@@ -36,7 +36,7 @@ ShardUsage usage_of(std::span<const StoredEntry> entries) {
 }
 
 UsageTable::UsageTable(const Tree& tree)
-    : file_(tree.open_bookkeeping(usage_name)), lock_(file_, lock_patience) {
+    : file_(tree.open_bookkeeping(usage_name)), lock_(file_, table_lock_patience) {
   std::string content(shard_count * sizeof(Slot), '\0');
   file_.read_at(content, 0);
   ByteReader reader(content);

@@ -46,10 +46,8 @@ using namespace syclcache::opencl;
 namespace {
 
 // Not through an exported name, which another layer in the process has too.
-cl_int initialise(cl_uint num_entries,
-                                                  const cl_icd_dispatch* target_dispatch,
-                                                  cl_uint* num_entries_ret,
-                                                  const cl_icd_dispatch** layer_dispatch_ret) {
+cl_int initialise(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                  cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
   constexpr std::size_t our_entries = sizeof(Dispatch) / sizeof(void*);
   constexpr std::size_t needed_entries =
       offsetof(Dispatch, clSetProgramSpecializationConstant) / sizeof(void*) + 1;
@@ -92,7 +90,10 @@ cl_int initialise(cl_uint num_entries,
 
 } // namespace
 
-[[gnu::visibility("default")]] cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
+[[gnu::visibility("default")]] cl_int clInitLayer(cl_uint num_entries,
+                                                  const cl_icd_dispatch* target_dispatch,
+                                                  cl_uint* num_entries_ret,
+                                                  const cl_icd_dispatch** layer_dispatch_ret) {
   return initialise(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
 }
 

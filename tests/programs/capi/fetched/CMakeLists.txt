@@ -8,6 +8,10 @@ foreach(name IN LISTS our_settings)
   set(${name}_before "${${name}}")
 endforeach()
 
+# Only to save time.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 include(FetchContent)
 FetchContent_Declare(syclcache GIT_REPOSITORY ${repository} GIT_TAG main)
 FetchContent_MakeAvailable(syclcache)
