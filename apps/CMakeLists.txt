@@ -1,4 +1,4 @@
-# Each verb has a function named `run`.
+# The verbs use the same names for their own functions.
 set(CMAKE_UNITY_BUILD OFF)
 
 add_subdirectory(syclcache)

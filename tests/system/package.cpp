@@ -87,19 +87,6 @@ std::string make_repository(const Project& project) {
   return "file://" + folder;
 }
 
-/// Flags that halve the time that the library takes to compile, by parsing the usual headers once.
-std::string precompiled_headers(const Project& project) {
-  std::string text;
-  for (const char* name : {"algorithm", "atomic", "chrono", "functional", "map", "memory", "mutex",
-                           "optional", "set", "span", "string", "variant", "vector"}) {
-    text += concat("#include <", name, ">\n");
-  }
-  const std::string header = project.scratch.write("usual.hpp", text);
-  // GCC passes over the result in silence unless these flags are the library's.
-  project.output_of({"c++", "-std=c++20", "-fPIC", "-Wpedantic", header});
-  return "-include " + header;
-}
-
 /// Whether a mangled name is in one of the public headers. Those are in lower case, and the names
 /// of internal classes are not.
 bool is_public(const std::string& symbol, const std::string& headers) {
@@ -171,8 +158,7 @@ TEST_CASE("FetchContent builds the library alone, and leaves the parent's settin
   project.take("tests/programs/capi/fetched/.");
   project.take("tests/programs/capi/own_compiler.c");
   project.take("tests/programs/capi/own_compiler.cpp");
-  expect_success(project.configure({"-Drepository=" + make_repository(project),
-                                    "-DCMAKE_CXX_FLAGS=" + precompiled_headers(project)}));
+  expect_success(project.configure({"-Drepository=" + make_repository(project)}));
   project.make();
   CHECK(project.output_of({project.build + "/user_c", "stressed"}) == "desserts");
   CHECK(project.output_of({project.build + "/in_cpp/user_cpp", "drawer"}) == "reward");

@@ -101,7 +101,7 @@ void assign_duration(Settings& settings, const SettingText& value, const Environ
   settings.*member = duration;
 }
 
-constexpr SettingInfo table[] = {
+constexpr SettingInfo all_settings[] = {
     {.name = "dir",
      .variable = "SYCLCACHE_DIR",
      .meaning = "The root of the writable store. It is created when it is first needed.",
@@ -232,7 +232,7 @@ std::string_view name_of(Mode mode) {
 }
 
 std::span<const SettingInfo> settings_table() {
-  return table;
+  return all_settings;
 }
 
 std::optional<SettingText> xdg_directory(const Environment& environment, std::string_view variable,

@@ -22,6 +22,7 @@ public:
 template <class T>
 std::string_view bytes_of(const T& value) {
   static_assert(std::has_unique_object_representations_v<T>);
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): some values are handles
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
