@@ -119,13 +119,12 @@ TEST_CASE("whichever system call fails, the program gets its code", "[E2]") {
     const Settings settings = settings_for(scratch / "root", {{"max_size", "10K"}});
     {
       int seen = 0;
-      std::string_view previous;
+      int opens_in_a_row = 0;
       const Interception interception([&](std::string_view call) {
-        // A new table of sizes is filled in by 256 equal steps. One of them is enough.
-        const bool filling_table =
-            (call == "open" && previous == "write") || (call == "write" && previous == "open");
-        previous = call;
-        if (filling_table && seen != failing - 1) {
+        // A new table of sizes is filled in by 256 equal steps. The first few are enough.
+        const bool filling_table = call == "open" && ++opens_in_a_row > 3;
+        opens_in_a_row = call == "open" ? opens_in_a_row : 0;
+        if (filling_table) {
           return 0;
         }
         return seen++ == failing ? error : 0;

@@ -94,7 +94,9 @@ void settle_shard(const Tree& tree, unsigned shard, std::span<const StoredEntry>
   // queue here instead of polling for that lock.
   static std::mutex turn;
   const std::lock_guard lock(turn);
-  UsageTable(tree).set(shard, usage_of(entries));
+  UsageTable table(tree);
+  table.set(shard, usage_of(entries));
+  table.save();
 }
 
 std::size_t collect_litter(const Shard& shard, bool dry_run) {

@@ -72,6 +72,8 @@ public:
     return evicted_;
   }
 
+  void save() { table_.save(); }
+
 private:
   std::optional<Shard> recount(unsigned index) {
     std::optional<Shard> shard;
@@ -156,7 +158,9 @@ std::uint64_t book_and_evict(const Tree& tree, const StoredEntry& added, bool re
   Evictor evictor(tree, added);
   evictor.book(replaced);
   evictor.heal();
-  return max_size == 0 ? 0 : evictor.evict(max_size);
+  const std::uint64_t evicted = max_size == 0 ? 0 : evictor.evict(max_size);
+  evictor.save();
+  return evicted;
 }
 
 } // namespace syclcache

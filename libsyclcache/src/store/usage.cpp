@@ -49,9 +49,23 @@ UsageTable::UsageTable(const Tree& tree)
 
 void UsageTable::set(unsigned shard, const ShardUsage& usage) {
   slots_[shard] = usage;
-  Slot slot{usage.bytes, usage.count, usage.oldest.time_since_epoch().count()};
-  slot.check = slot.compute_check();
-  file_.write_at(bytes_of(slot), shard * sizeof slot);
+  changed_[shard] = true;
+}
+
+void UsageTable::save() {
+  std::string neighbours;
+  for (unsigned shard = 0; shard <= shard_count; ++shard) {
+    if (shard < shard_count && changed_[shard]) {
+      const ShardUsage& usage = *slots_[shard];
+      Slot slot{usage.bytes, usage.count, usage.oldest.time_since_epoch().count()};
+      slot.check = slot.compute_check();
+      neighbours += bytes_of(slot);
+    } else if (!neighbours.empty()) {
+      file_.write_at(neighbours, shard * sizeof(Slot) - neighbours.size());
+      neighbours.clear();
+    }
+  }
+  changed_.reset();
 }
 
 std::uint64_t UsageTable::estimated_disk_size() const {

@@ -5,6 +5,7 @@
 #include "store/tree.hpp"
 
 #include <array>
+#include <bitset>
 #include <optional>
 #include <span>
 
@@ -38,8 +39,11 @@ public:
   /// Nothing if it is unknown.
   const std::optional<ShardUsage>& operator[](unsigned shard) const { return slots_[shard]; }
 
-  /// Writes the slot.
   void set(unsigned shard, const ShardUsage& usage);
+
+  /// Writes the slots that were set, and no others, which a writer without the lock may have
+  /// changed.
+  void save();
 
   /// Keys spread evenly, so an unknown shard is taken to be like the known ones.
   std::uint64_t estimated_disk_size() const;
@@ -48,6 +52,7 @@ private:
   os::File file_;
   os::FileLock lock_;
   std::array<std::optional<ShardUsage>, shard_count> slots_;
+  std::bitset<shard_count> changed_;
 };
 
 } // namespace syclcache

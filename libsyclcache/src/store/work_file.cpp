@@ -63,8 +63,12 @@ bool WorkFile::is_ours() const {
 }
 
 bool owner_is_dead(const os::Directory& shard, const os::File& file, std::string_view owner_tag) {
-  // An owner locks the file before it writes to it. An empty one may be a microsecond old.
-  return owner_tag == host_tag(shard) && file.status().size > 0 && os::is_unlocked(file);
+  // An owner locks the file right after creating it, and before it writes to it. Should one be
+  // held up in between for longer than this, it only loses its entry.
+  constexpr os::Duration time_to_lock = 100ms;
+  const os::FileStatus status = file.status();
+  return owner_tag == host_tag(shard) &&
+         (status.size > 0 || os::now() - status.modified > time_to_lock) && os::is_unlocked(file);
 }
 
 std::vector<std::string> find_litter(const Shard& shard) {
