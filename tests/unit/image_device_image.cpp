@@ -7,8 +7,8 @@
 #include <cstring>
 #include <set>
 
-using namespace syclcache;
-using namespace syclcache::test;
+namespace syclcache::test {
+
 using namespace std::string_literals;
 
 namespace {
@@ -230,3 +230,5 @@ TEST_CASE("all else changes the identity") {
   }
   CHECK(identities.size() == descriptions.size());
 }
+
+} // namespace syclcache::test

@@ -5,8 +5,7 @@
 
 #include <elf.h>
 
-using namespace syclcache;
-using namespace syclcache::test;
+namespace syclcache::test {
 
 namespace {
 
@@ -64,3 +63,5 @@ TEST_CASE("a section that lies outside the binary is a format error") {
   binary.replace(binary.size() - 2 * sizeof(Elf64_Shdr) + member, 8, 8, '\xff');
   CHECK_THROWS_AS(drop_embedded_ir(binary), FormatError);
 }
+
+} // namespace syclcache::test

@@ -2,8 +2,8 @@
 #include "support/catch.hpp"
 #include "unit/image.hpp"
 
-using namespace syclcache;
-using namespace syclcache::test;
+namespace syclcache::test {
+
 using namespace std::string_literals;
 
 namespace {
@@ -146,3 +146,5 @@ TEST_CASE("a named constant is split into its scalars, without the padding") {
   CHECK_THROWS_WITH(split_named_constant(*image, name, "a.......bbbbbbbbcc"),
                     contains("has 24 bytes, and the value has 18"));
 }
+
+} // namespace syclcache::test

@@ -4,8 +4,8 @@
 #include "support/stack.hpp"
 #include "unit/image.hpp"
 
-using namespace syclcache;
-using namespace syclcache::test;
+namespace syclcache::test {
+
 using namespace std::string_literals;
 
 namespace {
@@ -261,3 +261,5 @@ TEST_CASE("an archive of the installed ocloc names its members") {
   CHECK(objection(archive, gpu("tgllp")).empty());
   CHECK(objection(archive, gpu("dg1")) == "it is for intel_gpu_pvc or intel_gpu_tgllp");
 }
+
+} // namespace syclcache::test

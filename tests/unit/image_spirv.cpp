@@ -5,7 +5,8 @@
 
 #include <vector>
 
-using namespace syclcache;
+namespace syclcache::test {
+
 using test::module_of;
 using namespace std::string_literals;
 
@@ -109,3 +110,5 @@ TEST_CASE("a malformed declaration is a format error") {
   CHECK_THROWS_AS(spirv_kernel_names(module_of({{EntryPoint, kernel_model, 1, 0x64636261}})),
                   FormatError);
 }
+
+} // namespace syclcache::test
