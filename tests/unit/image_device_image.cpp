@@ -33,7 +33,7 @@ Words linkage(std::uint32_t id, const std::string& name, std::uint32_t type) {
   return words;
 }
 
-const std::string& spirv() {
+const std::string& small_module() {
   static const std::string bytes = module_of({with_name({EntryPoint, KernelModel, 1}, "zeta"),
                                               with_name({EntryPoint, KernelModel, 2}, "alpha"),
                                               linkage(1, "zeta", Export),
@@ -60,7 +60,7 @@ std::string streamed_frame(std::uint32_t blocks, std::uint32_t block_size) {
 } // namespace
 
 TEST_CASE("SPIR-V names its kernels, imports and exports") {
-  const ImagePointer image = make_device_image({.bytes = spirv()});
+  const ImagePointer image = make_device_image({.bytes = small_module()});
   CHECK(image->code.format() == ImageFormat::Spirv);
   CHECK(image->kernels == Names{"alpha", "zeta"});
   CHECK(image->imports == Names{"wanted"});
@@ -68,17 +68,18 @@ TEST_CASE("SPIR-V names its kernels, imports and exports") {
 }
 
 TEST_CASE("either set of symbols replaces what the SPIR-V says") {
-  const ImagePointer importer = make_device_image(
-      {.bytes = spirv(), .properties = {{"SYCL/imported symbols", {{"z", 1U}, {"__lib", 1U}}}}});
+  const ImagePointer importer =
+      make_device_image({.bytes = small_module(),
+                         .properties = {{"SYCL/imported symbols", {{"z", 1U}, {"__lib", 1U}}}}});
   CHECK(importer->imports == Names{"__lib", "z"});
   CHECK(importer->exports.empty());
-  CHECK(make_device_image({.bytes = spirv(), .properties = {{"SYCL/exported symbols", {}}}})
+  CHECK(make_device_image({.bytes = small_module(), .properties = {{"SYCL/exported symbols", {}}}})
             ->imports.empty());
 }
 
 TEST_CASE("exported functions among the described kernels are not kernels") {
   const ImagePointer image = make_device_image(
-      {.bytes = spirv(),
+      {.bytes = small_module(),
        .kernels = {"zeta", "listed", "helper", "zeta"},
        .properties = {{"SYCL/exported symbols", {{"listed", 1U}, {"zeta", 1U}}}}});
   CHECK(image->kernels == Names{"zeta"});
@@ -125,12 +126,12 @@ TEST_CASE("bytes that no driver could take are refused with the cause") {
       {"kernel void k() {}", spirv, "given as spirv, but it is text"},
       {"kernel void k() {}", native, "given as native, but it is text"},
       {"k\0e\0r\0"s, source, "given as source, but it is binary"},
-      {::spirv(), native, "given as native, but it is SPIR-V"},
-      {::spirv(), source, "given as source, but it is SPIR-V"},
+      {small_module(), native, "given as native, but it is SPIR-V"},
+      {small_module(), source, "given as source, but it is SPIR-V"},
       {zebin_of(""), spirv, "given as spirv, but it is a native binary"},
-      {::spirv().substr(0, ::spirv().size() - 4), detect, "cut short"},
-      {::spirv().substr(0, ::spirv().size() - 8), detect, "cut short"},
-      {compress(compress(::spirv())), detect, "compressed twice"},
+      {small_module().substr(0, small_module().size() - 4), detect, "cut short"},
+      {small_module().substr(0, small_module().size() - 8), detect, "cut short"},
+      {compress(compress(small_module())), detect, "compressed twice"},
       {archive_of({{"generic_ir", zebin_of("")}}), detect, "no binary for a device"},
       {"!<arch>\n" + std::string(60, '9'), detect, "damaged header"},
       {zebin_of(packed({8, 400, 6})), detect, "past the end"},
@@ -154,7 +155,7 @@ TEST_CASE("a description that contradicts itself is refused") {
 
 TEST_CASE("any damage to an image is a format error or goes unnoticed") {
   const std::string zebin = zebin_of(note_of(ip_version_note, 0x030f0007));
-  const std::string wholes[] = {spirv(), compress(spirv()), zebin,
+  const std::string wholes[] = {small_module(), compress(small_module()), zebin,
                                 archive_of({{"64.pvc", zebin}, {"64.dg1", zebin}})};
   const std::string& whole = wholes[GENERATE(0, 1, 2, 3)];
   const auto is_refused = [](const std::string& bytes) {
@@ -180,7 +181,7 @@ TEST_CASE("frames are decompressed up to a limit, whether or not they record the
   CHECK_THROWS_WITH(decompress(compress("ab") + compress("cde"), 4), contains("at most"));
   CHECK_THROWS_WITH(decompress(compress("abc"), 2), contains("at most"));
   CHECK_THROWS_AS(decompress(compress("abc") + "junk", 100), FormatError);
-  const std::string frame = compress(spirv());
+  const std::string frame = compress(small_module());
   for (std::size_t size = 0; size < frame.size(); ++size) {
     CHECK_THROWS_AS(decompress(frame.substr(0, size), 10'000), FormatError);
   }
@@ -190,13 +191,13 @@ TEST_CASE("frames are decompressed up to a limit, whether or not they record the
 }
 
 TEST_CASE("the identity ignores the address, the label and the compression") {
-  std::string buffer = spirv();
+  std::string buffer = small_module();
   const ImagePointer image = make_device_image({.bytes = buffer});
   buffer.assign(buffer.size(), '\0');
-  CHECK(image->code.bytes() == spirv());
+  CHECK(image->code.bytes() == small_module());
   CHECK(image->identity.hex().starts_with(image->label));
 
-  const ImagePointer other = make_device_image({.bytes = compress(spirv()),
+  const ImagePointer other = make_device_image({.bytes = compress(small_module()),
                                                 .format = image_format::spirv,
                                                 .kernels = {"zeta", "alpha"},
                                                 .target_spec = "spir64",
@@ -209,20 +210,20 @@ TEST_CASE("all else changes the identity") {
   const std::string zebin = zebin_of("");
   const std::string cpu_object = elf_of(ET_DYN, EM_X86_64, {});
   const std::vector<image_description> descriptions{
-      {.bytes = spirv()},
+      {.bytes = small_module()},
       {.bytes = zebin},
       {.bytes = cpu_object},
       {.bytes = cpu_object, .target_spec = "spir64_x86_64"},
-      {.bytes = spirv(), .kernels = {"zeta"}},
-      {.bytes = spirv(), .compile_options = "-O0"},
-      {.bytes = spirv(), .link_options = "-O0"},
-      {.bytes = spirv(), .properties = {{"s", {}}}},
-      {.bytes = spirv(), .properties = {{"s", {{"p", 1U}}}}},
-      {.bytes = spirv(), .properties = {{"s", {{"p", 2U}}}}},
-      {.bytes = spirv(), .properties = {{"s", {{"q", 1U}}}}},
-      {.bytes = spirv(), .properties = {{"t", {{"p", 1U}}}}},
-      {.bytes = spirv(), .properties = {{"s", {{"p", packed({1})}}}}},
-      {.bytes = spirv(), .properties = {{"s", {{"p", packed({1}), 1}}}}},
+      {.bytes = small_module(), .kernels = {"zeta"}},
+      {.bytes = small_module(), .compile_options = "-O0"},
+      {.bytes = small_module(), .link_options = "-O0"},
+      {.bytes = small_module(), .properties = {{"s", {}}}},
+      {.bytes = small_module(), .properties = {{"s", {{"p", 1U}}}}},
+      {.bytes = small_module(), .properties = {{"s", {{"p", 2U}}}}},
+      {.bytes = small_module(), .properties = {{"s", {{"q", 1U}}}}},
+      {.bytes = small_module(), .properties = {{"t", {{"p", 1U}}}}},
+      {.bytes = small_module(), .properties = {{"s", {{"p", packed({1})}}}}},
+      {.bytes = small_module(), .properties = {{"s", {{"p", packed({1}), 1}}}}},
   };
   std::set<Digest> identities;
   for (const image_description& description : descriptions) {
