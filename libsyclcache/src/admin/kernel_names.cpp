@@ -41,6 +41,10 @@ std::string demangle_kernel(const std::string& name) {
 }
 
 std::string abbreviate_kernel(std::string name, std::size_t width) {
+  constexpr std::string_view anonymous = "(anonymous namespace)::";
+  while (name.size() > width && name.find(anonymous) != std::string::npos) {
+    name.erase(name.find(anonymous), anonymous.size());
+  }
   for (int deepest = 3; deepest >= 0 && name.size() > width; --deepest) {
     name = without_nesting_below(name, deepest);
   }

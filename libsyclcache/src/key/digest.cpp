@@ -33,6 +33,10 @@ std::optional<Digest> Digest::from_hex(std::string_view hex) {
   return digest;
 }
 
+std::size_t quick_hash(std::string_view data) {
+  return XXH3_64bits(data.data(), data.size());
+}
+
 std::string Digest::hex() const {
   return to_hex(bytes_of(bytes));
 }

@@ -19,4 +19,7 @@ struct Digest {
   auto operator<=>(const Digest&) const = default;
 };
 
+/// For tables in memory. On names as long as DPC++'s it is faster than std::hash.
+std::size_t quick_hash(std::string_view data);
+
 } // namespace syclcache

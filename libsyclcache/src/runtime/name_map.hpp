@@ -1,5 +1,7 @@
 #pragma once
 
+#include "key/digest.hpp"
+
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -8,9 +10,7 @@ namespace syclcache {
 
 struct NameHash {
   using is_transparent = void;
-  std::size_t operator()(std::string_view name) const {
-    return std::hash<std::string_view>()(name);
-  }
+  std::size_t operator()(std::string_view name) const { return quick_hash(name); }
 };
 
 /// Can be searched with a string_view, and so without allocating.

@@ -28,8 +28,11 @@ public:
 
   /// Notes a use that did not come through get().
   void touch(LoadedProgram& program) {
-    program.last_used.store(clock_.fetch_add(1, std::memory_order_relaxed),
-                            std::memory_order_relaxed);
+    // Not an atomic increment, which would cost a tenth of a lookup. Threads that race lose ticks,
+    // and so blur the order of eviction a little.
+    const std::uint64_t now = clock_.load(std::memory_order_relaxed);
+    clock_.store(now + 1, std::memory_order_relaxed);
+    program.last_used.store(now, std::memory_order_relaxed);
   }
 
   /// If the driver is out of memory, releases all that nobody holds and tries once more.
