@@ -11,7 +11,12 @@ DeviceContext::DeviceContext(std::shared_ptr<const ImageRegistry> registry,
                              std::shared_ptr<Backend> backend, std::uint64_t memory_limit)
     : registry_(std::move(registry)), backend_(std::move(backend)),
       programs_(std::make_shared<ProgramCache>(memory_limit)),
-      shortcuts_(backend_->devices().size()) {}
+      shortcuts_(backend_->devices().size()) {
+  // Each other name in a bucket is a mispredicted branch and a cache miss on the way to a launch.
+  for (NameMap<Shortcut>& shortcuts : shortcuts_) {
+    shortcuts.max_load_factor(0.125F);
+  }
+}
 
 std::size_t DeviceContext::index_of(const void* device) const {
   if (device == nullptr) {
@@ -46,7 +51,7 @@ void DeviceContext::add_shortcut(std::string_view name, std::size_t device, Shor
   if (generation > shortcut_generation_) {
     shortcut_generation_ = generation;
     for (NameMap<Shortcut>& outdated : shortcuts_) {
-      outdated = {};
+      outdated.clear();
     }
   }
   // A choice that was made while an image came or went is not kept.
