@@ -3,3 +3,7 @@ syclcache_add_layer(precompile
           workspace.cpp
   USES config image key os runtime store
   LIBRARIES Threads::Threads)
+
+add_subdirectory(dpcpp)
+add_subdirectory(files)
+add_subdirectory(native)
