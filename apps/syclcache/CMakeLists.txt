@@ -14,7 +14,7 @@ set(verbs
 
 add_executable(syclcache_cli
   main.cpp
-  cli/command_line.cpp cli/help.cpp cli/option_parser.cpp
+  cli/command_line.cpp cli/destination_options.cpp cli/help.cpp cli/option_parser.cpp
   launch/hooks.cpp launch/supervisor.cpp
   output/console.cpp output/json_writer.cpp output/phrases.cpp output/reports.cpp
   output/table.cpp)
