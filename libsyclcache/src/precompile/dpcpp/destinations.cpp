@@ -1,0 +1,49 @@
+#include "precompile/dpcpp/destinations.hpp"
+
+namespace syclcache {
+namespace {
+
+/// No Intel GPU allows more, and what one allows depends on its size.
+constexpr std::uint64_t largest_work_group = 1024;
+
+/// Lacking them is what makes DPC++ pick another library, so here a guess would cost a miss.
+bool has_matrix_units(const Target& target) {
+  return target.ip_version >= parse_target("acm_g10").ip_version &&
+         target.name != "intel_gpu_pvc_vg" && !target.name.starts_with("intel_gpu_mtl_");
+}
+
+DeviceCapabilities capabilities_of_target(const Target& target, Api api) {
+  const auto is_since = [&target](std::string_view name) {
+    return target.ip_version >= parse_target(name).ip_version;
+  };
+  const bool is_pvc = target.name.starts_with("intel_gpu_pvc");
+  const bool has_wide_units = is_pvc || is_since("bmg_g21");
+  return {.name = std::string(target.name),
+          .is_gpu = true,
+          .ip_version = target.ip_version,
+          .builds_source = api == Api::OpenCl,
+          .builds_spirv = true,
+          .has_fp16 = true,
+          .has_fp64 = !is_since("icllp") || is_since("pvc"),
+          .has_atomic64 = true,
+          .has_images = true,
+          .has_matrix_units = has_matrix_units(target),
+          .has_native_bfloat16 = has_matrix_units(target),
+          .sub_group_sizes = has_wide_units ? std::vector<std::uint32_t>{16, 32}
+                                            : std::vector<std::uint32_t>{8, 16, 32},
+          .max_work_group_size = largest_work_group,
+          .max_work_item_sizes = {largest_work_group, largest_work_group, largest_work_group}};
+}
+
+} // namespace
+
+std::vector<Destination> destinations_for(const Target& target, std::span<const Api> apis) {
+  std::vector<Destination> destinations;
+  for (const Api api : apis) {
+    destinations.push_back(
+        {.api = api, .target = &target, .device = capabilities_of_target(target, api)});
+  }
+  return destinations;
+}
+
+} // namespace syclcache

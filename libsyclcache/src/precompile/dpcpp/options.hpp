@@ -1,0 +1,29 @@
+#pragma once
+
+#include "os/environment.hpp"
+#include "precompile/demand.hpp"
+#include "precompile/files/found_image.hpp"
+
+#include <string>
+
+namespace syclcache {
+
+/// The options that DPC++'s runtime makes of an image's, stray spaces included.
+struct DpcppOptions {
+  std::string compile;
+  std::string link;
+};
+
+/// The image's payload is not read. Throws FormatError for a malformed property.
+DpcppOptions dpcpp_options(const FoundImage& image, const Destination& destination,
+                           const os::Environment& environment);
+
+/// The request that a hook makes of DPC++'s build of one image, with its default constants.
+BuildRequest dpcpp_build_request(const Image& code, const DpcppOptions& options, Api api,
+                                 const os::Environment& environment);
+
+/// The same for the compiles and the link of several.
+BuildRequest dpcpp_link_request(std::span<const Image> code, const DpcppOptions& options, Api api,
+                                const os::Environment& environment);
+
+} // namespace syclcache
