@@ -6,18 +6,14 @@ namespace {
 /// No Intel GPU allows more, and what one allows depends on its size.
 constexpr std::uint64_t largest_work_group = 1024;
 
-/// Lacking them is what makes DPC++ pick another library, so here a guess would cost a miss.
-bool has_matrix_units(const Target& target) {
-  return target.ip_version >= parse_target("acm_g10").ip_version &&
-         target.name != "intel_gpu_pvc_vg" && !target.name.starts_with("intel_gpu_mtl_");
-}
-
 DeviceCapabilities capabilities_of_target(const Target& target, Api api) {
   const auto is_since = [&target](std::string_view name) {
     return target.ip_version >= parse_target(name).ip_version;
   };
   const bool is_pvc = target.name.starts_with("intel_gpu_pvc");
   const bool has_wide_units = is_pvc || is_since("bmg_g21");
+  // DPC++ picks a library by this, so here it would not do to claim the more.
+  const bool converts_bfloat16 = is_since("acm_g10") && !target.name.starts_with("intel_gpu_mtl_");
   return {.name = std::string(target.name),
           .is_gpu = true,
           .ip_version = target.ip_version,
@@ -27,8 +23,8 @@ DeviceCapabilities capabilities_of_target(const Target& target, Api api) {
           .has_fp64 = !is_since("icllp") || is_since("pvc"),
           .has_atomic64 = true,
           .has_images = true,
-          .has_matrix_units = has_matrix_units(target),
-          .has_native_bfloat16 = has_matrix_units(target),
+          .has_matrix_units = converts_bfloat16,
+          .has_native_bfloat16 = converts_bfloat16,
           .sub_group_sizes = has_wide_units ? std::vector<std::uint32_t>{16, 32}
                                             : std::vector<std::uint32_t>{8, 16, 32},
           .max_work_group_size = largest_work_group,

@@ -1,0 +1,167 @@
+#include "precompile/dpcpp/options.hpp"
+
+#include "key/options.hpp"
+#include "os/text.hpp"
+
+namespace syclcache {
+namespace {
+
+/// To DPC++, a variable that is set to nothing is set.
+std::optional<std::string> dpcpp_variable(const os::Environment& environment,
+                                          std::string_view name) {
+  const auto found = environment.find(name);
+  return found != environment.end() ? std::optional(found->second) : std::nullopt;
+}
+
+bool is_above_zero(const os::Environment& environment, std::string_view name) {
+  const std::string value = dpcpp_variable(environment, name).value_or("");
+  const std::string_view text = trim(value);
+  return parse_unsigned(text.substr(0, text.find_first_not_of("0123456789"))).value_or(0) > 0;
+}
+
+std::optional<std::uint64_t> misc_number(const FoundImage& image, std::string_view name) {
+  const property* entry = find_property(image.properties, "SYCL/misc properties", name);
+  if (entry == nullptr) {
+    return std::nullopt;
+  }
+  const std::vector<std::uint64_t> numbers = numbers_in(*entry, sizeof(std::uint32_t));
+  if (numbers.size() != 1) {
+    reject_property(*entry, "is not one number");
+  }
+  return numbers.front();
+}
+
+void add_option(std::string& options, std::string_view option) {
+  if (!option.empty()) {
+    options += concat(options.empty() ? "" : " ", option);
+  }
+}
+
+void replace_first(std::string& options, std::string_view word, std::string_view replacement) {
+  if (const std::size_t start = options.find(word); start != std::string::npos) {
+    options.replace(start, word.size(), replacement);
+  }
+}
+
+std::string_view register_option(const FoundImage& image, bool is_esimd) {
+  constexpr std::uint64_t automatic = 0;
+  constexpr std::uint64_t large_size = 256;
+  constexpr std::uint64_t large_mode = 2;
+  const auto size = misc_number(image, "sycl-grf-size");
+  const auto mode = misc_number(image, "sycl-register-alloc-mode");
+  if (size == large_size || mode == large_mode) {
+    return is_esimd ? "-doubleGRF" : "-ze-opt-large-register-file";
+  }
+  return size == automatic || mode == automatic ? "-ze-intel-enable-auto-large-GRF-mode" : "";
+}
+
+std::string_view level_option(std::optional<std::uint64_t> level, Api api) {
+  if (level == 0U) {
+    return api == Api::OpenCl ? "-cl-opt-disable" : "-ze-opt-disable";
+  }
+  return level && *level <= 3 && api == Api::LevelZero ? "-ze-opt-level=2" : "";
+}
+
+/// DPC++ goes by the PCI id, which a target without a device does not have.
+bool counts_as_pvc(const Destination& destination) {
+  if (const std::uint32_t id = destination.device.pci_id; id != 0) {
+    return (id & 0xff00) == 0x0b00;
+  }
+  return destination.target != nullptr && destination.target->name.starts_with("intel_gpu_pvc");
+}
+
+/// "-ftarget-register-alloc-mode=DEVICE:OPTION" stands for OPTION on that device alone.
+std::string with_register_modes_resolved(std::string_view options, bool is_pvc) {
+  constexpr std::string_view flag = "-ftarget-register-alloc-mode=";
+  constexpr std::string_view pvc = "pvc:";
+  std::string resolved;
+  for (std::size_t start = options.find(flag); start != std::string::npos;
+       start = options.find(flag)) {
+    resolved += options.substr(0, start);
+    options.remove_prefix(start + flag.size());
+    const std::string_view value = options.substr(0, options.find(' '));
+    options.remove_prefix(value.size());
+    if (is_pvc && value.starts_with(pvc)) {
+      resolved += concat(' ', value.substr(pvc.size()), ' ');
+    }
+  }
+  return concat(resolved, options);
+}
+
+void translate_portable_options(std::string& options, const Destination& destination) {
+  const DeviceCapabilities& device = destination.device;
+  const bool is_intel_gpu = device.is_gpu && (device.ip_version != 0 || device.pci_id != 0);
+  replace_first(options, "-ftarget-compile-fast",
+                is_intel_gpu ? "-igc_opts 'PartitionUnit=1,SubroutineThreshold=50000'" : "");
+  options = with_register_modes_resolved(options, counts_as_pvc(destination));
+  for (const std::string_view flag : {"-foffload-fp32-prec-div", "-foffload-fp32-prec-sqrt"}) {
+    replace_first(options, flag,
+                  destination.api == Api::OpenCl ? "-cl-fp32-correctly-rounded-divide-sqrt"
+                                                 : "-ze-fp32-correctly-rounded-divide-sqrt");
+  }
+}
+
+/// What DPC++'s adapter for the API adds to the options of each build and compile.
+std::string_view adapter_suffix(Api api, const os::Environment& environment) {
+  return api == Api::LevelZero &&
+                 is_above_zero(environment, "UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS")
+             ? " -ze-opt-greater-than-4GB-buffer-required"
+             : "";
+}
+
+} // namespace
+
+DpcppOptions dpcpp_options(const FoundImage& image, const Destination& destination,
+                           const os::Environment& environment) {
+  const auto variable = [&](std::string_view name) { return dpcpp_variable(environment, name); };
+  const auto replacement = variable("SYCL_PROGRAM_COMPILE_OPTIONS");
+  DpcppOptions options{.compile = replacement.value_or(image.compile_options),
+                       .link = variable("SYCL_PROGRAM_LINK_OPTIONS").value_or(image.link_options)};
+  const bool is_esimd = misc_number(image, "isEsimdImage").value_or(0) != 0;
+  if (is_esimd) {
+    add_option(options.compile, "-vc-codegen");
+    if (!is_above_zero(environment, "SYCL_RT_WARNING_LEVEL")) {
+      add_option(options.compile, "-disable-finalizer-msg");
+    }
+  }
+  add_option(options.compile, register_option(image, is_esimd));
+  if (!replacement) {
+    if (!is_esimd) {
+      add_option(options.compile, level_option(misc_number(image, "optLevel"), destination.api));
+    }
+    translate_portable_options(options.compile, destination);
+  }
+  add_option(options.compile, variable("SYCL_PROGRAM_APPEND_COMPILE_OPTIONS").value_or(""));
+  add_option(options.link, variable("SYCL_PROGRAM_APPEND_LINK_OPTIONS").value_or(""));
+  return options;
+}
+
+BuildRequest dpcpp_build_request(const Image& code, const DpcppOptions& options, Api api,
+                                 const os::Environment& environment) {
+  return {.image = code,
+          .options = concat(options.compile, options.link.empty() ? "" : " ", options.link,
+                            adapter_suffix(api, environment))};
+}
+
+BuildRequest dpcpp_link_request(std::span<const Image> code, const DpcppOptions& options, Api api,
+                                const os::Environment& environment) {
+  const std::string flags = concat(options.compile, adapter_suffix(api, environment));
+  // Level Zero has one call for both, and a link of one module is a build to it.
+  if (api == Api::LevelZero && code.size() == 1) {
+    return {.image = code.front(), .options = flags};
+  }
+  BuildRequest link{.operation = Operation::Link, .options = options.link};
+  for (const Image& input : code) {
+    link.inputs.push_back({.operation = Operation::Compile, .image = input, .options = flags});
+  }
+  // Level Zero's driver joins the flags with nothing in between, and the hook keys on the result
+  // if that runs two of them together.
+  const std::vector<std::string> all_flags(code.size(), flags);
+  if (api == Api::LevelZero &&
+      option_tokens(join(all_flags, "")) != option_tokens(join(all_flags, " "))) {
+    link.keyed_options = join(all_flags, "");
+  }
+  return link;
+}
+
+} // namespace syclcache
