@@ -2,29 +2,11 @@
 
 #include "config/units.hpp"
 #include "os/log.hpp"
-#include "runtime/resolution.hpp"
+#include "runtime/precompiled.hpp"
 #include "runtime/summary_file.hpp"
 
 namespace syclcache {
 namespace {
-
-/// The driver's own build first. Code from another compiler is used only if the user has asked for
-/// that by precompiling for any driver.
-std::vector<Candidate> precompiled_candidates(const BuildRequest& request,
-                                              const DeviceIdentity& device) {
-  std::vector<Candidate> candidates;
-  if (device.target.empty()) {
-    return candidates;
-  }
-  TargetIdentity target{device.api, device.target, driver_build_number(device.driver_version),
-                        device.settings};
-  if (!target.driver_build.empty() && !device.compiler.empty()) {
-    candidates.push_back({make_key(request, target), device.compiler});
-  }
-  target.driver_build = any_driver;
-  candidates.push_back({make_key(request, target)});
-  return candidates;
-}
 
 std::string why_size_is_excluded(const BuildRequest* request, const Settings& settings) {
   if (request == nullptr) {
@@ -58,11 +40,13 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
   if (!device.why_uncacheable.empty()) {
     return build_uncached(device.why_uncacheable, builder);
   }
-  return resolve({.request = &request,
-                  .own = {make_key(request, device.identity)},
-                  .fallbacks = [&] { return precompiled_candidates(request, device.identity); },
-                  .why_not_stored = device.why_not_stored},
-                 builder);
+  return resolve(
+      {.request = &request,
+       .own = {make_key(request, device.identity)},
+       .fallbacks = [&] { return precompiled_candidates(request, device.identity); },
+       .describe_miss = [&] { return describe_other_targets(request, device.identity, stores_); },
+       .why_not_stored = device.why_not_stored},
+      builder);
 }
 
 BuildResult Cache::get_or_build(const BuildRequest& request, const TargetIdentity& target,

@@ -33,7 +33,12 @@ BuildResult Resolution::run() {
     return {Outcome::Hit};
   }
 
-  const std::string name = plan_.own.key.digest().hex();
+  std::string name = plan_.own.key.digest().hex();
+  if (plan_.describe_miss && (mode == Mode::RequireHit || log::enabled(log::Level::Info))) {
+    if (const std::string near = plan_.describe_miss(); !near.empty()) {
+      name += ": " + near;
+    }
+  }
   if (plan_.counts_as_use) {
     cache_.tally_.add(Counter::Misses);
   }

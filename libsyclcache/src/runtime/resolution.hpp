@@ -25,6 +25,8 @@ struct Plan {
   Candidate own;
   /// Looked up next, in order. A function, since a hit should not pay for making their keys.
   std::function<std::vector<Candidate>()> fallbacks;
+  /// For people: what was nearly a hit, if anything. Asked only if somebody is going to be told.
+  std::function<std::string()> describe_miss;
   std::string why_not_stored;
   /// Filling the cache ahead of time is not use of it.
   bool counts_as_use = true;
