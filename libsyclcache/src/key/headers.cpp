@@ -29,7 +29,8 @@ std::string folder_of(const std::string& path) {
   return path.substr(0, path.rfind('/') + 1);
 }
 
-std::vector<Folder> search_folders(const IncludeOptions& options) {
+std::vector<Folder> search_folders(const IncludeOptions& options,
+                                   const std::string& working_folder) {
   std::vector<Folder> folders = {{"./", ""}};
   for (const std::string& path : options.folders) {
     folders.push_back({concat(folder_label(folders.size() - 1), '/'), path + '/'});
@@ -47,6 +48,11 @@ std::vector<Folder> search_folders(const IncludeOptions& options) {
   }
   for (const char* path : {"/usr/local/include/", "/usr/include/"}) {
     folders.push_back({path, path});
+  }
+  for (Folder& folder : folders) {
+    if (!folder.path.starts_with('/')) {
+      folder.path.insert(0, working_folder);
+    }
   }
   return folders;
 }
@@ -141,9 +147,10 @@ private:
 
 } // namespace
 
-void track_headers(BuildRequest& request, const std::vector<Header>& embedded) {
+void track_headers(BuildRequest& request, const std::vector<Header>& embedded,
+                   const std::string& working_folder) {
   const IncludeOptions options = parse_include_options(request.options);
-  Tracker tracker(search_folders(options));
+  Tracker tracker(search_folders(options, working_folder));
   try {
     for (const Header& header : embedded) {
       tracker.scan_embedded(header);
@@ -166,14 +173,16 @@ void track_headers(BuildRequest& request, const std::vector<Header>& embedded) {
                               : std::optional(options.with_folders_labelled);
 }
 
-bool headers_are_unchanged(const BuildRequest& request, const std::vector<Header>& embedded) {
+bool headers_are_unchanged(const BuildRequest& request, const std::vector<Header>& embedded,
+                           const std::string& working_folder) {
   BuildRequest now = request;
   try {
-    track_headers(now, embedded);
+    track_headers(now, embedded, working_folder);
   } catch (const Untrackable&) {
     return false;
   }
-  return std::equal(now.headers.begin(), now.headers.end(), request.headers.begin(),
+  return now.keyed_options == request.keyed_options &&
+         std::equal(now.headers.begin(), now.headers.end(), request.headers.begin(),
                     request.headers.end(), [](const Header& a, const Header& b) {
                       return a.name == b.name && a.text.digest() == b.text.digest();
                     });

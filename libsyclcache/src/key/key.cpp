@@ -72,8 +72,8 @@ Key make_key(const BuildRequest& request, const DeviceIdentity& device) {
   writer.add(key_field::api, name_of(device.api));
   writer.add("device.vendor", device.vendor);
   writer.add(key_field::device_name, device.name);
-  writer.add("device.id", device.id);
-  writer.add("device.architecture", device.architecture);
+  writer.add(key_field::device_id, device.id);
+  writer.add(key_field::device_architecture, device.architecture);
   writer.add("device.features", device.features);
   writer.add(key_field::driver, device.driver_version);
   writer.add(key_field::driver_library, device.driver_library);

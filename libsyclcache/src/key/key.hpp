@@ -39,6 +39,8 @@ inline constexpr std::string_view options = "options";
 /// Every field that describes the hardware starts so.
 inline constexpr std::string_view device_prefix = "device.";
 inline constexpr std::string_view device_name = "device.name";
+inline constexpr std::string_view device_id = "device.id";
+inline constexpr std::string_view device_architecture = "device.architecture";
 /// The driver's version or, in a precompiled entry, its build number or "any".
 inline constexpr std::string_view driver = "driver";
 inline constexpr std::string_view driver_library = "driver.library";

@@ -4,11 +4,14 @@
 #include "image/targets.hpp"
 #include "key/key.hpp"
 
+#include <memory>
 #include <string>
 #include <vector>
 
 // What precompiling works from: the builds that programs are going to ask for, and where.
 namespace syclcache {
+
+class Workspace;
 
 /// One API on one kind of device.
 struct Destination {
@@ -33,6 +36,10 @@ struct Demand {
   PropertySets properties;
   /// If not empty, what had to be assumed about the program.
   std::string guess;
+  /// For source, where the compiler must work to find the request's headers; empty for our own
+  /// working folder. It lasts as long as the workspace.
+  std::string working_folder;
+  std::shared_ptr<const Workspace> workspace;
 };
 
 enum class OmissionKind {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "key/key.hpp"
+#include "os/environment.hpp"
 #include "precompile/constants.hpp"
+#include "precompile/demand.hpp"
 
 #include <span>
 #include <string>
@@ -9,26 +10,30 @@
 
 namespace syclcache {
 
-/// A build that a program is going to ask for.
-struct Input {
-  /// For people: where it came from.
-  std::string name;
-  /// What a hook will make of the program's call.
-  BuildRequest request;
-  /// Those through which it can be asked for.
-  std::vector<Api> apis;
-};
-
 /// How the program builds the files.
 struct InputOptions {
+  /// Only for read_inputs().
   std::vector<Api> apis;
+  /// For SPIR-V and OpenCL C, the options that reach the driver. For DPC++'s `.table` and `.prop`
+  /// files, those that the compiler would put into the images, if they are not its default.
   std::string options;
   /// Each applies to the modules that declare it, and at least one must.
   ConstantTexts constants;
 };
 
-/// Reads SPIR-V, known by its content, and OpenCL C, known by the extension ".cl". Throws
-/// InvalidValue, with the file's name, the cause and the remedy, for the first that is unusable.
+/// What programs will ask of the destinations for these files and folders: DPC++ programs and
+/// libraries, `.table` and `.prop` files, SPIR-V, and OpenCL C, which is known by the extension
+/// ".cl". Throws InvalidValue, with the name, the cause and the remedy, for the first that is
+/// unusable.
+Forecast forecast_inputs(std::span<const std::string> paths, const InputOptions& options,
+                         std::span<const Destination> destinations,
+                         const os::Environment& environment);
+
+struct Input {
+  std::string name;
+  BuildRequest request;
+  std::vector<Api> apis;
+};
 std::vector<Input> read_inputs(std::span<const std::string> paths, const InputOptions& options);
 
 } // namespace syclcache

@@ -1,0 +1,140 @@
+#include "precompile/recorded/forecast.hpp"
+
+#include "key/headers.hpp"
+#include "os/text.hpp"
+#include "precompile/recorded/bfloat16.hpp"
+#include "precompile/recorded/header_stage.hpp"
+#include "precompile/recorded/translation.hpp"
+
+#include <algorithm>
+
+namespace syclcache {
+namespace {
+
+bool holds_format(const BuildRequest& request, ImageFormat format) {
+  return (request.image && request.image->format() == format) ||
+         std::ranges::any_of(request.inputs, [format](const BuildRequest& input) {
+           return holds_format(input, format);
+         });
+}
+
+class RecordForecaster {
+public:
+  RecordForecaster(Records records, const os::Environment& environment)
+      : records_(std::move(records.builds)), environment_(environment),
+        bfloat16_(records_, environment), forecast_{.omissions = std::move(records.omissions)} {}
+
+  Forecast run(std::span<const Destination> destinations) {
+    for (Record& record : records_) {
+      try {
+        const std::string folder = restore_headers(record);
+        for (const Destination& destination : destinations) {
+          add(record, folder, destination);
+        }
+      } catch (const Untrackable& error) {
+        omit(record, nullptr, OmissionKind::Unpredictable, error.what());
+      }
+    }
+    // Of equal demands the first is kept, and one record may know what another has to guess.
+    std::ranges::stable_partition(forecast_.demands,
+                                  [](const Demand& demand) { return demand.guess.empty(); });
+    return std::move(forecast_);
+  }
+
+private:
+  void omit(const Record& record, const Destination* destination, OmissionKind kind,
+            std::string reason) {
+    forecast_.omissions.push_back({record.name, destination, kind, std::move(reason)});
+  }
+
+  /// Returns the folder in which the compiler must work; empty if that does not matter.
+  std::string restore_headers(Record& record) {
+    const auto has_headers = [](const BuildRequest& input) { return !input.headers.empty(); };
+    if (std::ranges::any_of(record.request.inputs, has_headers)) {
+      throw Untrackable("it links source that has headers");
+    }
+    if (!record.request.image || record.request.image->format() != ImageFormat::Source) {
+      return {};
+    }
+    if (!workspace_) {
+      workspace_ = std::make_shared<const Workspace>();
+    }
+    return stage_headers(record.request, *workspace_, concat(++staged_));
+  }
+
+  static std::string why_not_needed(const Record& record, const Destination& destination,
+                                    bool from_dpcpp) {
+    if (!from_dpcpp && record.api != destination.api) {
+      return concat("the program uses ", name_of(record.api));
+    }
+    if (holds_format(record.request, ImageFormat::Spirv) && !destination.device.builds_spirv) {
+      return "the device does not build SPIR-V";
+    }
+    return {};
+  }
+
+  void add(const Record& record, const std::string& folder, const Destination& destination) {
+    const bool from_dpcpp = is_from_dpcpp(record.request);
+    if (std::string why = why_not_needed(record, destination, from_dpcpp); !why.empty()) {
+      return omit(record, &destination, OmissionKind::NotNeeded, std::move(why));
+    }
+    if (holds_format(record.request, ImageFormat::Native)) {
+      return omit(record, &destination, OmissionKind::Unpredictable,
+                  "it was made from a native binary, which is for one device and driver");
+    }
+    Translation translation =
+        from_dpcpp ? translate_dpcpp_record(record, destination) : Translation{record.request};
+    // On its own target the record is the better witness of what the runtime picks.
+    const bool stays = record.target != nullptr && record.target == destination.target;
+    if (from_dpcpp && !stays && !pick_bfloat16_library(translation, destination)) {
+      return omit(record, &destination, OmissionKind::Unpredictable,
+                  "it needs DPC++'s other bfloat16 library there. Put DPC++'s lib folder on "
+                  "LD_LIBRARY_PATH, or precompile the program's own file");
+    }
+    for (const Field& setting : record.settings) {
+      if (os::value_of(environment_, setting.name).value_or("") != setting.value) {
+        translation.guesses.push_back(
+            concat("the program no longer runs with ", setting.name, '=', setting.value));
+      }
+    }
+    forecast_.demands.push_back({.name = record.name,
+                                 .destination = &destination,
+                                 .request = std::move(translation.request),
+                                 .guess = join(translation.guesses, "; "),
+                                 .working_folder = folder,
+                                 .workspace = folder.empty() ? nullptr : workspace_});
+  }
+
+  /// False if the one that the destination needs is nowhere to be found.
+  bool pick_bfloat16_library(Translation& translation, const Destination& destination) const {
+    const bool native = destination.device.has_native_bfloat16;
+    const auto unwanted = native ? Bfloat16Library::Fallback : Bfloat16Library::Native;
+    for (BuildRequest& input : translation.request.inputs) {
+      if (bfloat16_library_in(*input.image) == unwanted) {
+        input.image = bfloat16_.counterpart_of(*input.image);
+        if (!input.image) {
+          return false;
+        }
+        translation.guesses.push_back(concat("the program links DPC++'s ",
+                                             native ? "native" : "fallback", " bfloat16 library"));
+      }
+    }
+    return true;
+  }
+
+  std::vector<Record> records_;
+  const os::Environment& environment_;
+  Bfloat16Libraries bfloat16_;
+  Forecast forecast_;
+  std::shared_ptr<const Workspace> workspace_;
+  std::size_t staged_ = 0;
+};
+
+} // namespace
+
+Forecast forecast_recorded(const std::string& root, std::span<const Destination> destinations,
+                           const os::Environment& environment) {
+  return RecordForecaster(read_records(root), environment).run(destinations);
+}
+
+} // namespace syclcache
