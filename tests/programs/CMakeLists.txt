@@ -29,6 +29,21 @@ if(SYCLCACHE_SPIR_CLANG AND SYCLCACHE_LLVM_SPIRV)
   endforeach()
 endif()
 
+# syclcache_run_dpcpp(OUTPUT [ARGUMENTS ARGUMENT...] [DEPENDS FILE...]) has DPC++ make a file, with
+# the current ocloc for ahead-of-time images.
+function(syclcache_run_dpcpp output)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ARGUMENTS;DEPENDS")
+  set(dpcpp ${SYCLCACHE_RIG_DIR}/dpcpp)
+  if(EXISTS ${dpcpp}/.complete)
+    add_custom_command(OUTPUT ${output} DEPENDS ${arg_DEPENDS} VERBATIM
+      COMMAND ${CMAKE_COMMAND} -E env LD_LIBRARY_PATH=${dpcpp}/lib
+              --modify PATH=path_list_prepend:${dpcpp}/bin
+              --modify PATH=path_list_prepend:${PROJECT_BINARY_DIR}/tests/support/sid-bin
+              ${dpcpp}/bin/icpx -fsycl ${arg_ARGUMENTS} -o ${output})
+    target_sources(test_programs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${output})
+  endif()
+endfunction()
+
 # syclcache_add_sycl_program(NAME [SOURCE STEM] [FLAGS FLAG...] [DEPENDS FILE...]) compiles
 # sycl/STEM.cpp with DPC++. STEM is NAME unless given.
 function(syclcache_add_sycl_program name)
@@ -36,15 +51,9 @@ function(syclcache_add_sycl_program name)
   if(NOT arg_SOURCE)
     set(arg_SOURCE ${name})
   endif()
-  set(dpcpp ${SYCLCACHE_RIG_DIR}/dpcpp)
-  if(EXISTS ${dpcpp}/.complete)
-    add_custom_command(OUTPUT ${name} DEPENDS sycl/${arg_SOURCE}.cpp ${arg_DEPENDS} VERBATIM
-      COMMAND ${CMAKE_COMMAND} -E env LD_LIBRARY_PATH=${dpcpp}/lib
-              --modify PATH=path_list_prepend:${dpcpp}/bin
-              ${dpcpp}/bin/icpx -fsycl -std=c++20 -O2 -Wall -Wextra
-              ${CMAKE_CURRENT_SOURCE_DIR}/sycl/${arg_SOURCE}.cpp ${arg_FLAGS} -o ${name})
-    target_sources(test_programs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name})
-  endif()
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/sycl/${arg_SOURCE}.cpp)
+  syclcache_run_dpcpp(${name} ARGUMENTS -std=c++20 -O2 -Wall -Wextra ${source} ${arg_FLAGS}
+    DEPENDS ${source} ${arg_DEPENDS})
 endfunction()
 
 syclcache_add_sycl_program(many_kernels FLAGS -fsycl-device-code-split=per_kernel)
@@ -59,3 +68,33 @@ syclcache_add_sycl_program(libdevice_library_next.so SOURCE device_library
 syclcache_add_sycl_program(library_user
   FLAGS ${across_files} -L. -Wl,--no-as-needed -ldevice_library -Wl,-rpath,$ORIGIN
   DEPENDS sycl/harness.hpp sycl/device_library.hpp ${CMAKE_CURRENT_BINARY_DIR}/libdevice_library.so)
+syclcache_add_sycl_program(demanding
+  FLAGS ${across_files} -fsycl-device-code-split=per_kernel -L. -Wl,--no-as-needed -ldevice_library
+        -Wl,-rpath,$ORIGIN
+  DEPENDS sycl/harness.hpp sycl/device_library.hpp ${CMAKE_CURRENT_BINARY_DIR}/libdevice_library.so)
+
+# One program in every form. Most differ only in their link, so they share an object.
+function(syclcache_compile_form name)
+  syclcache_add_sycl_program(${name} SOURCE forms FLAGS ${ARGN} DEPENDS sycl/harness.hpp)
+endfunction()
+function(syclcache_link_form name)
+  syclcache_run_dpcpp(${name} ARGUMENTS -O2 forms.o ${ARGN}
+    DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/forms.o)
+endfunction()
+
+syclcache_compile_form(forms.o -c -fPIC)
+syclcache_link_form(forms_stripped -fPIC -pie -s)
+syclcache_link_form(forms_no_pie -no-pie)
+syclcache_link_form(forms_lld -fPIC -pie -fuse-ld=lld)
+syclcache_link_form(forms_compressed --offload-compress)
+syclcache_link_form(forms_per_kernel -fsycl-device-code-split=per_kernel)
+syclcache_link_form(libforms.so -fPIC -shared)
+# All of it, even main(), is in the library.
+syclcache_run_dpcpp(forms_library ARGUMENTS -L. -lforms -Wl,-rpath,$ORIGIN
+  DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/libforms.so)
+syclcache_compile_form(forms_new_driver --offload-new-driver)
+syclcache_compile_form(forms_bfloat16 -DWITH_BFLOAT16)
+syclcache_compile_form(forms_unoptimized -O0)
+if(EXISTS ${SYCLCACHE_RIG_DIR}/sid/.complete)
+  syclcache_compile_form(forms_aot_pvc -fsycl-targets=intel_gpu_pvc,spir64)
+endif()

@@ -33,12 +33,29 @@ public:
   Executable timed(const auto& make_bundle) const {
     const auto start = std::chrono::steady_clock::now();
     const Executable bundle = make_bundle();
-    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    print_time_since(start);
     for (const sycl::kernel_id& id : bundle.get_kernel_ids()) {
       bundle.get_kernel(id);
     }
-    std::printf("built in %.3f ms\n", time.count());
     return bundle;
+  }
+
+  /// Builds as an ordinary launch does, which chooses its image by other rules than a bundle, and
+  /// prints how long that took. No device takes such a work-group, so nothing runs.
+  template <typename Kernel>
+  void build_by_launch(const Kernel& kernel) {
+    constexpr std::size_t too_many = 1 << 20;
+    const auto start = std::chrono::steady_clock::now();
+    try {
+      queue_.parallel_for(sycl::nd_range<1>(too_many, too_many), kernel);
+    } catch (const sycl::exception& error) {
+      if (error.code() != sycl::errc::nd_range) {
+        throw;
+      }
+      print_time_since(start);
+      return;
+    }
+    throw std::runtime_error("the launch was not refused");
   }
 
   /// Runs the kernel, in which work-item i must compute i + N, and prints "result N". Without a
@@ -84,6 +101,11 @@ public:
   }
 
 private:
+  static void print_time_since(std::chrono::steady_clock::time_point start) {
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    std::printf("built in %.3f ms\n", time.count());
+  }
+
   bool build_only_;
   sycl::queue queue_;
 };
