@@ -18,10 +18,11 @@ enum class FileKind {
   /// These two are left by `icpx -save-temps`.
   Table,
   Properties,
+  Folder,
   Other,
 };
 
-/// "elf", "spirv", "gpu-binary", "table", "properties" or "other".
+/// "elf", "spirv", "gpu-binary", "table", "properties", "folder" or "other".
 std::string_view name_of(FileKind kind);
 
 struct ImageFile {
@@ -34,7 +35,8 @@ struct ImageFile {
   PropertySets lone_properties;
 };
 
-/// By the first bytes and, for text, the extension. Other if read_image_file() would not try.
+/// By the first bytes and, for text, the extension. Throws InvalidValue, as below, if there is no
+/// such file or it may not be read.
 FileKind kind_of_file(const std::string& path);
 
 /// A host ELF file may have no images. Code in a file of its own gets the properties of the .prop
