@@ -10,18 +10,21 @@ set(verbs
   stats
   config
   precompile
+  inspect
 )
 
 add_executable(syclcache_cli
   main.cpp
   cli/command_line.cpp cli/destination_options.cpp cli/help.cpp cli/option_parser.cpp
+  cli/compiler_options.cpp output/precompile_report.cpp output/progress.cpp
   launch/hooks.cpp launch/supervisor.cpp
   output/console.cpp output/json_writer.cpp output/phrases.cpp output/reports.cpp
-  output/table.cpp)
+  output/inspection.cpp output/inspection_json.cpp output/table.cpp)
 target_link_libraries(syclcache_cli PRIVATE
   syclcache_admin syclcache_runtime
   syclcache_precompile
-  syclcache_dep_cli11 syclcache_dep_json)
+  syclcache_dep_cli11 syclcache_dep_json Threads::Threads)
+add_dependencies(syclcache_cli syclcache_driver_helper)
 
 set(verb_declarations "")
 set(verb_calls "")

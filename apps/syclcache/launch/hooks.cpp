@@ -58,8 +58,7 @@ std::string parent_of(const std::string& path) {
 
 std::optional<std::string> locate(const Hook& hook) {
   try {
-    const std::string folder =
-        concat(parent_of(real_path("/proc/self/exe")), '/', SYCLCACHE_HOOKS_FROM_BIN, '/');
+    const std::string folder = hook_folder();
     real_path(concat(folder, hook.companion));
     return real_path(concat(folder, hook.file_name));
   } catch (const std::system_error& error) {
@@ -142,6 +141,10 @@ void warn_if_root_is_unusable(const Settings& settings) {
 }
 
 } // namespace
+
+std::string hook_folder() {
+  return concat(parent_of(real_path("/proc/self/exe")), '/', SYCLCACHE_HOOKS_FROM_BIN, '/');
+}
 
 std::vector<Assignment> cache_variables(const Invocation& invocation) {
   std::vector<Assignment> assignments;

@@ -17,6 +17,9 @@ struct Assignment {
   ListEnd end = ListEnd::Front;
 };
 
+/// Where the hooks and helper programs are installed, with a slash at the end.
+std::string hook_folder();
+
 /// The variables that put a program under the cache. It warns of whatever will keep the cache from
 /// working, and throws InvalidValue only if the installation's path cannot be put in a list.
 std::vector<Assignment> cache_variables(const Invocation& invocation);

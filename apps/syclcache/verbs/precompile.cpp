@@ -1,52 +1,23 @@
+#include "cli/compiler_options.hpp"
+#include "cli/destination_options.hpp"
 #include "cli/verb.hpp"
 #include "output/console.hpp"
-#include "output/json_writer.hpp"
-#include "output/phrases.hpp"
+#include "output/precompile_report.hpp"
+#include "output/progress.hpp"
+#include "precompile/capacity.hpp"
 #include "precompile/driver_parity.hpp"
+#include "precompile/inputs.hpp"
 #include "precompile/interruption.hpp"
-#include "precompile/runner.hpp"
+#include "precompile/native/driver_compiler.hpp"
+#include "precompile/ocloc_compiler.hpp"
+#include "precompile/recorded/forecast.hpp"
+#include "precompile/shard.hpp"
 
 #include <algorithm>
-#include <cstdio>
-#include <system_error>
-#include <utility>
-
-#include <sched.h>
+#include <iterator>
 
 namespace syclcache::cli {
 namespace {
-
-std::vector<const Target*> chosen_targets(const Invocation& invocation) {
-  std::vector<const Target*> targets;
-  for (const std::string& word : split(join(invocation.values("--target"), ","), ",")) {
-    try {
-      const Target* target = &parse_target(trim(word));
-      if (std::find(targets.begin(), targets.end(), target) == targets.end()) {
-        targets.push_back(target);
-      }
-    } catch (const std::invalid_argument& error) {
-      throw InvalidValue(error.what());
-    }
-  }
-  if (targets.empty()) {
-    throw InvalidValue("name the GPU with --target, as in --target intel_gpu_pvc.");
-  }
-  return targets;
-}
-
-std::vector<Api> chosen_apis(const Invocation& invocation) {
-  std::vector<Api> apis = {Api::OpenCl, Api::LevelZero};
-  const std::vector<std::string> names = invocation.values("--api");
-  for (const std::string& name : names) {
-    if (std::none_of(apis.begin(), apis.end(), [&](Api api) { return name_of(api) == name; })) {
-      throw InvalidValue(concat("--api: '", name, "' is not an API. Use opencl or level_zero."));
-    }
-  }
-  std::erase_if(apis, [&names](Api api) {
-    return !names.empty() && std::find(names.begin(), names.end(), name_of(api)) == names.end();
-  });
-  return apis;
-}
 
 std::size_t parse_job_count(std::string_view text) {
   const std::uint64_t count = parse_unsigned(text).value_or(0);
@@ -56,145 +27,208 @@ std::size_t parse_job_count(std::string_view text) {
   return count;
 }
 
-/// A batch system may give a job only some of the machine's.
-std::size_t usable_cores() {
-  cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
-std::size_t count_in(std::span<const JobResult> results, EntryState state) {
-  std::size_t count = 0;
-  for (const JobResult& result : results) {
-    count += std::count_if(result.entries.begin(), result.entries.end(),
-                           [state](const EntryResult& entry) { return entry.state == state; });
+void check_usage(const Invocation& invocation, const TargetChoice& targets) {
+  if (targets.empty()) {
+    throw InvalidValue("name the GPU with --target, as in --target intel_gpu_pvc.");
   }
-  return count;
-}
-
-/// One line for the APIs that fared alike.
-void print_result(const JobResult& result) {
-  std::vector<std::string> apis;
-  for (auto entry = result.entries.begin(); entry != result.entries.end(); ++entry) {
-    apis.emplace_back(name_of(entry->api));
-    const auto next = entry + 1;
-    if (next != result.entries.end() && next->state == entry->state &&
-        next->failure == entry->failure) {
-      continue;
-    }
-    const std::string subject = concat(result.job->input->name, " for ", result.job->target->name,
-                                       " (", join(std::exchange(apis, {}), ", "), ')');
-    if (entry->state == EntryState::Failed) {
-      print_error(concat(subject, ": ", entry->failure));
-      for (const std::string& line : split(result.log, "\n")) {
-        print_note("  " + line);
-      }
-    } else if (entry->state == EntryState::Cached) {
-      print(concat("cached    ", printable(subject), '\n'));
-    } else {
-      print(concat("compiled  ", printable(subject), " in ", format_duration(result.compile_time),
-                   '\n'));
+  if (invocation.has("--source-dir") && !invocation.has("--from-cache")) {
+    throw InvalidValue("--source-dir says where --from-cache reads. Give that too.");
+  }
+  if (invocation.has("--any-driver") && targets.named.empty()) {
+    throw InvalidValue("what a driver builds serves only that driver. For --any-driver, give "
+                       "--target the name that `syclcache devices` shows.");
+  }
+  if (!invocation.operands.empty()) {
+    return;
+  }
+  if (!invocation.has("--from-cache")) {
+    throw InvalidValue("name at least one program, library, folder, SPIR-V module or .cl file to "
+                       "precompile, or give --from-cache.");
+  }
+  for (const std::string_view option : {"--options", "--spec-constant"}) {
+    if (invocation.has(option)) {
+      throw InvalidValue(concat(option, " is for inputs, since recorded builds have their own. ",
+                                "Leave it out, or name an input."));
     }
   }
-  // A log of a run that takes hours should show how far it has come.
-  std::fflush(stdout);
 }
 
-void print_json(const Ocloc& ocloc, std::span<const JobResult> results) {
-  JsonWriter json;
-  json.member("ocloc_version", ocloc.version()).member("compiler", ocloc.compiler());
-  for (const EntryState state : {EntryState::Compiled, EntryState::Cached, EntryState::Failed}) {
-    json.member(name_of(state), count_in(results, state));
-  }
-  json.key("entries").begin_array();
-  for (const JobResult& result : results) {
-    for (const EntryResult& entry : result.entries) {
-      json.begin_object()
-          .member("input", result.job->input->name)
-          .member("target", result.job->target->name)
-          .member("api", name_of(entry.api))
-          .member("key", entry.key.hex())
-          .member("state", name_of(entry.state))
-          .member_or_null("error", entry.failure)
-          .member("log", result.log)
-          .end();
-    }
-  }
-  json.finish();
+template <class Item>
+void append(std::vector<Item>& items, std::vector<Item> more) {
+  std::move(more.begin(), more.end(), std::back_inserter(items));
 }
 
-Ocloc find_ocloc(const Invocation& invocation, const os::Environment& variables,
-                 std::span<const Target* const> targets) {
-  try {
-    return {invocation.value("--ocloc").value_or("ocloc"), variables, targets};
-  } catch (const std::system_error& error) {
-    throw InvalidValue(error.what());
+Forecast make_forecast(const Invocation& invocation, std::span<const Destination> destinations) {
+  Forecast forecast;
+  if (!invocation.operands.empty()) {
+    forecast = forecast_inputs(
+        invocation.operands,
+        {.options = join(invocation.values("--options"), " "),
+         .constants = parse_constant_assignments(invocation.values("--spec-constant"))},
+        destinations, invocation.environment);
   }
+  if (invocation.has("--from-cache")) {
+    const auto source = invocation.value("--source-dir");
+    Forecast recorded =
+        forecast_recorded(source ? os::absolute_path(*source) : invocation.settings().dir,
+                          destinations, invocation.environment);
+    append(forecast.demands, std::move(recorded.demands));
+    append(forecast.omissions, std::move(recorded.omissions));
+  }
+  return forecast;
 }
 
-ExitStatus precompile(const Invocation& invocation) {
-  const std::vector<const Target*> targets = chosen_targets(invocation);
+OclocCompiler make_ocloc_compiler(const Invocation& invocation, const TargetChoice& targets) {
   const OclocEnvironment environment =
       ocloc_environment(invocation.environment, invocation.settings().key_variables);
-  const auto timeout = invocation.parsed("--timeout", parse_duration);
-  const RunOptions options{
-      .settings = environment.settings,
-      .for_any_driver = invocation.has("--any-driver"),
-      .parallel_jobs = invocation.parsed("--jobs", parse_job_count).value_or(usable_cores()),
-      .timeout = timeout == os::Duration::zero() ? std::nullopt : timeout,
-      .on_result = invocation.wants_json() ? nullptr : print_result};
-  if (invocation.operands.empty()) {
-    throw InvalidValue("name at least one SPIR-V module or .cl file to precompile.");
-  }
-  const std::vector<Input> inputs = read_inputs(
-      invocation.operands, {chosen_apis(invocation), join(invocation.values("--options"), " "),
-                            parse_constant_assignments(invocation.values("--spec-constant"))});
-
-  defer_signals_for_cleanup();
-  const Ocloc ocloc = find_ocloc(invocation, environment.variables, targets);
-  const std::vector<Job> jobs = plan_jobs(ocloc, inputs, targets);
-  check_cache_is_writable(invocation.settings());
+  Ocloc ocloc = find_ocloc(invocation, environment.variables, targets.named);
   for (const std::string& name : environment.left_out) {
     print_warning(concat(name, " is ignored: programs that run with it set will not use these "
                                "entries."));
   }
+  return {std::move(ocloc), environment.settings, invocation.has("--any-driver")};
+}
 
-  Cache cache(invocation.settings());
-  const std::vector<JobResult> results = run_jobs(cache, ocloc, jobs, options);
-  const std::size_t failed = count_in(results, EntryState::Failed);
-  if (invocation.wants_json()) {
-    print_json(ocloc, results);
-  } else {
-    print(concat(
-        entry_count(count_in(results, EntryState::Compiled)), " compiled, ",
-        count_in(results, EntryState::Cached), " already cached, ", failed, " failed, for ",
-        options.for_any_driver ? "any driver" : "driver " + printable(ocloc.version()), '\n'));
+void compile_pending(const Invocation& invocation, std::span<JobResult> results,
+                     RunOptions options) {
+  const auto effort = [](const JobResult& result) {
+    return effort_of(result.job->demand().request);
+  };
+  std::uint64_t count = 0;
+  std::uint64_t total_effort = 0;
+  for (const JobResult& result : results) {
+    count += result.is_pending() ? 1 : 0;
+    total_effort += result.is_pending() ? effort(result) : 0;
   }
-  return failed == 0 ? ExitStatus::Done : ExitStatus::Failed;
+  Progress progress("compiling", count, total_effort);
+  const ResultLines lines =
+      progress.is_shown() && terminal_width() ? ResultLines::OnlyFailures : ResultLines::All;
+  const auto report = [&](const JobResult& result) {
+    if (!invocation.wants_json()) {
+      print_job_result(result, lines);
+    }
+  };
+  progress.aside([&] {
+    for (const JobResult& result : results) {
+      if (!result.is_pending()) {
+        report(result);
+      }
+    }
+  });
+  options.on_result = [&](const JobResult& result) {
+    progress.advance(effort(result));
+    if (lines == ResultLines::All || result.has(EntryState::Failed)) {
+      progress.aside([&] { report(result); });
+    }
+  };
+  Cache cache(invocation.settings());
+  run_jobs(cache, results, options);
+}
+
+std::vector<JobResult> fill_cache(const Invocation& invocation, std::span<const Job> jobs,
+                                  std::optional<std::size_t> parallel_jobs,
+                                  std::optional<os::Duration> timeout) {
+  check_cache_is_writable(invocation.settings());
+  const std::optional<OutputFolder> folder(invocation.value("--output"));
+  const OutputFolder* output = folder ? &*folder : nullptr;
+  std::vector<JobResult> results =
+      survey_jobs(invocation.settings(), jobs, SurveyUse::KeepEntries, output);
+  // The memory is looked at only now, when the inputs have taken their part of it.
+  const Capacity capacity = parallel_jobs
+                                ? Capacity{*parallel_jobs}
+                                : Capacity{usable_cores(), available_memory().value_or(UINT64_MAX)};
+  compile_pending(invocation, results,
+                  {capacity, timeout == os::Duration::zero() ? std::nullopt : timeout, output});
+  return results;
+}
+
+std::vector<JobResult> rehearse(const Invocation& invocation, std::span<const Job> jobs) {
+  std::vector<JobResult> results =
+      survey_jobs(invocation.settings(), jobs, SurveyUse::LookOnly, nullptr);
+  if (!invocation.wants_json()) {
+    for (const JobResult& result : results) {
+      print_job_result(result, ResultLines::All);
+    }
+  }
+  return results;
+}
+
+ExitStatus precompile(const Invocation& invocation) {
+  const TargetChoice targets = chosen_targets(invocation);
+  const std::vector<Api> apis = chosen_apis(invocation);
+  const auto timeout = invocation.parsed("--timeout", parse_duration);
+  const auto parallel_jobs = invocation.parsed("--jobs", parse_job_count);
+  const auto share = invocation.parsed("--shard", parse_share);
+  check_usage(invocation, targets);
+
+  defer_signals_for_cleanup();
+  std::vector<Destination> destinations = named_destinations(targets.named, apis);
+  std::optional<DriverCompiler> drivers;
+  if (targets.native) {
+    drivers.emplace(find_drivers(invocation), apis);
+    append(destinations, destinations_of(drivers->survey().devices));
+    for (const std::string& problem : drivers->survey().problems) {
+      print_warning(problem);
+    }
+  }
+  Forecast forecast = make_forecast(invocation, destinations);
+  if (share) {
+    keep_share(forecast.demands, *share);
+  }
+  const std::optional<OclocCompiler> offline =
+      targets.named.empty() ? std::nullopt
+                            : std::optional(make_ocloc_compiler(invocation, targets));
+  const std::vector<Job> jobs =
+      plan_jobs(forecast, {offline ? &*offline : nullptr, drivers ? &*drivers : nullptr},
+                invocation.operands);
+
+  const bool is_dry_run = invocation.has("--dry-run");
+  const std::vector<JobResult> results = is_dry_run
+                                             ? rehearse(invocation, jobs)
+                                             : fill_cache(invocation, jobs, parallel_jobs, timeout);
+  const PrecompileReport report{.results = results,
+                                .omissions = forecast.omissions,
+                                .ocloc = offline ? &offline->ocloc() : nullptr,
+                                .for_any_driver = invocation.has("--any-driver"),
+                                .for_devices = targets.native,
+                                .is_dry_run = is_dry_run};
+  if (invocation.wants_json()) {
+    print_json(report);
+  } else {
+    print_summary(report);
+  }
+  return report.count(EntryState::Failed) == 0 ? ExitStatus::Done : ExitStatus::Failed;
 }
 
 } // namespace
 
 Verb precompile_verb() {
-  return {
-      .name = "precompile",
-      .summary = "Fill the cache for Intel GPUs ahead of time, with no GPU",
-      .options = {{"--target", "T[,T...]", "The GPUs, such as intel_gpu_pvc"},
-                  {"--api", "API", "Only for opencl, or only for level_zero"},
-                  {.name = "--options",
-                   .value_name = "TEXT",
-                   .help = "The build options that the program passes",
-                   .may_be_empty = true},
-                  {"--spec-constant", "ID=VALUE", "A specialization constant that it sets"},
-                  {"--any-driver", "", "Serve every driver version, not only ocloc's own"},
-                  {"--ocloc", "PATH", "The offline compiler, if not the ocloc on PATH"},
-                  {"--jobs", "N", "Compilers to run at once; by default one for each core", "-j"},
-                  {"--timeout", "TIME", "Give up on a compilation that takes longer"},
-                  json_option},
-      .operands = Operands::Any,
-      .operand_names = "INPUT...",
-      .examples = {"syclcache precompile --target intel_gpu_pvc kernels.spv",
-                   "syclcache precompile --target bmg_g21,lnl_m --options '-DTILE=16' gemm.cl"},
-      .action = precompile};
+  return {.name = "precompile",
+          .summary = "Fill the cache for Intel GPUs ahead of time, with no GPU",
+          .options = {{"--target", "T[,T...]", "The GPUs, such as intel_gpu_pvc, or native"},
+                      api_option,
+                      {"--from-cache", "", "Build what programs have built before"},
+                      {"--source-dir", "DIR", "The cache that has those builds, if not this one"},
+                      {.name = "--options",
+                       .value_name = "TEXT",
+                       .help = "The build options that the program passes",
+                       .may_be_empty = true},
+                      {"--spec-constant", "ID=VALUE", "A specialization constant that it sets"},
+                      {"--any-driver", "", "Serve every driver version, not only ocloc's own"},
+                      ocloc_option,
+                      {"--jobs", "N", "Compilers at once; by default what cores and memory allow",
+                       "-j"},
+                      {"--timeout", "TIME", "Give up on a compilation that takes longer"},
+                      {"--shard", "I/N", "Do only part I of N, counting from 1"},
+                      {"--output", "DIR", "Also write each binary there, with a .prop file"},
+                      {"--dry-run", "", "Say what would be compiled, and change nothing"},
+                      json_option},
+          .operands = Operands::Any,
+          .operand_names = "[INPUT...]",
+          .examples = {"syclcache precompile --target intel_gpu_bmg_g21 ./llama-server",
+                       "syclcache precompile --target native --from-cache",
+                       "syclcache precompile --target bmg_g21,lnl_m --options '-DTILE=16' gemm.cl"},
+          .action = precompile};
 }
 
 } // namespace syclcache::cli

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 #include <thread>
+#include <utility>
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -55,6 +56,21 @@ private:
   posix_spawn_file_actions_t actions_{};
 };
 
+class SpawnAttributes {
+public:
+  explicit SpawnAttributes(bool new_group) {
+    posix_spawnattr_init(&attributes_);
+    posix_spawnattr_setflags(&attributes_, new_group ? POSIX_SPAWN_SETPGROUP : 0);
+  }
+  SpawnAttributes(const SpawnAttributes&) = delete;
+  SpawnAttributes& operator=(const SpawnAttributes&) = delete;
+  ~SpawnAttributes() { posix_spawnattr_destroy(&attributes_); }
+  const posix_spawnattr_t* get() const { return &attributes_; }
+
+private:
+  posix_spawnattr_t attributes_{};
+};
+
 /// A file in memory. Unlike a pipe, it never makes the child wait for us to read.
 File capture_file() {
   File file(::memfd_create("output", MFD_CLOEXEC), "a child's output");
@@ -75,7 +91,8 @@ std::string captured(const File& file) {
 } // namespace
 
 ChildProcess::ChildProcess(const Command& command)
-    : output_(capture_file()), errors_(capture_file()) {
+    : output_(capture_file()), errors_(capture_file()),
+      leads_group_(command.ends_with_descendants) {
   SpawnActions actions;
   posix_spawn_file_actions_adddup2(actions.get(), output_.descriptor(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(actions.get(), errors_.descriptor(), STDERR_FILENO);
@@ -85,7 +102,7 @@ ChildProcess::ChildProcess(const Command& command)
   }
   const std::string& program = command.arguments.at(0);
   const int error =
-      ::posix_spawnp(&id_, program.c_str(), actions.get(), nullptr,
+      ::posix_spawnp(&id_, program.c_str(), actions.get(), SpawnAttributes(leads_group_).get(),
                      StringArray(command.arguments).get(), assignments(command.environment).get());
   if (error != 0) {
     errno = error;
@@ -95,37 +112,52 @@ ChildProcess::ChildProcess(const Command& command)
 
 ChildProcess::~ChildProcess() {
   if (id_ != 0) {
-    ::kill(id_, SIGKILL);
-    uninterrupted([&] { return ::waitpid(id_, nullptr, 0); });
+    kill_and_collect();
   }
+}
+
+bool ChildProcess::has_ended() const {
+  siginfo_t state{};
+  return ::waitid(P_PID, id_, &state, WEXITED | WNOHANG | WNOWAIT) != 0 || state.si_pid != 0;
+}
+
+std::optional<int> ChildProcess::kill_and_collect() {
+  const pid_t id = std::exchange(id_, 0);
+  // Until the child is collected its id, which is also its group's, can be nobody else's.
+  siginfo_t state{};
+  if (::waitid(P_PID, id, &state, WEXITED | WNOHANG | WNOWAIT) != 0) {
+    return std::nullopt;
+  }
+  ::kill(id, SIGKILL);
+  if (leads_group_) {
+    ::kill(-id, SIGKILL);
+  }
+  int status = 0;
+  const pid_t ended = uninterrupted([&] { return ::waitpid(id, &status, 0); });
+  return ended == id ? std::optional(status) : std::nullopt;
 }
 
 ProcessResult ChildProcess::wait(std::optional<Duration> timeout) {
   ProcessResult result;
-  const Stopwatch waited;
-  int status = 0;
-  for (;;) {
-    const int flags = timeout && !result.timed_out ? WNOHANG : 0;
-    const pid_t ended = uninterrupted([&] { return ::waitpid(id_, &status, flags); });
-    if (ended < 0) {
-      id_ = 0;
-      throw_errno("wait for", "a child process");
+  if (timeout) {
+    const Stopwatch waited;
+    while (!has_ended() && waited.elapsed() < *timeout) {
+      // Polling in proportion to the time so far adds about 3% at most.
+      std::this_thread::sleep_for(std::clamp<Duration>(waited.elapsed() / 32, 200us, 20ms));
     }
-    if (ended > 0) {
-      break;
-    }
-    if (waited.elapsed() >= *timeout) {
-      result.timed_out = true;
-      ::kill(id_, SIGKILL);
-    }
-    // Polling in proportion to the time so far adds about 3% at most.
-    std::this_thread::sleep_for(std::clamp<Duration>(waited.elapsed() / 32, 200us, 20ms));
-  }
-  id_ = 0;
-  if (WIFEXITED(status)) {
-    result.status = WEXITSTATUS(status);
+    result.timed_out = !has_ended();
   } else {
-    result.signal = WTERMSIG(status);
+    siginfo_t state{};
+    uninterrupted([&] { return ::waitid(P_PID, id_, &state, WEXITED | WNOWAIT); });
+  }
+  const std::optional<int> status = kill_and_collect();
+  if (!status) {
+    throw_errno("wait for", "a child process");
+  }
+  if (WIFEXITED(*status)) {
+    result.status = WEXITSTATUS(*status);
+  } else {
+    result.signal = WTERMSIG(*status);
   }
   result.output = captured(output_);
   result.errors = captured(errors_);

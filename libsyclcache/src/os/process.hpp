@@ -18,6 +18,9 @@ struct Command {
   Environment environment;
   /// Empty for this process's own.
   std::string working_directory;
+  /// Puts the child into a process group of its own, all of which is killed when the child ends or
+  /// is killed. The terminal's signals no longer reach it.
+  bool ends_with_descendants = false;
 };
 
 struct ProcessResult {
@@ -43,13 +46,20 @@ public:
 
   pid_t id() const { return id_; }
 
+  /// Leaves the result to be collected by wait().
+  bool has_ended() const;
+
   /// Waits for the end, and kills the child once the time is up. Call it once.
   ProcessResult wait(std::optional<Duration> timeout = std::nullopt);
 
 private:
+  /// Returns the status as waitpid() gives it, or nothing if that fails.
+  std::optional<int> kill_and_collect();
+
   File output_;
   File errors_;
   pid_t id_ = 0;
+  bool leads_group_;
 };
 
 ProcessResult run_process(const Command& command, std::optional<Duration> timeout = std::nullopt);

@@ -1,8 +1,9 @@
 syclcache_add_layer(precompile
-  SOURCES constants.cpp driver_parity.cpp inputs.cpp interruption.cpp jobs.cpp ocloc.cpp runner.cpp
+  SOURCES constants.cpp driver_parity.cpp inputs.cpp interruption.cpp jobs.cpp ocloc.cpp ocloc_link.cpp runner.cpp
           workspace.cpp
+          capacity.cpp ocloc_compiler.cpp output_folder.cpp scheduler.cpp shard.cpp
   USES admin config image key os runtime store
-  LIBRARIES Threads::Threads)
+  LIBRARIES Threads::Threads syclcache_dep_spirv)
 
 add_subdirectory(dpcpp)
 add_subdirectory(files)

@@ -28,7 +28,7 @@ void on_signal(int signal) {
 } // namespace
 
 void defer_signals_for_cleanup() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE}) {
     struct sigaction action{};
     if (::sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
       action.sa_handler = on_signal;

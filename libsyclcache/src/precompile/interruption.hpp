@@ -4,8 +4,9 @@
 
 namespace syclcache {
 
-/// From now on, SIGINT, SIGTERM, SIGHUP and SIGPIPE end the process only once no CleanupGuard is
-/// left. Signals that are ignored stay so. This is for a program's own use, never for a hook's.
+/// From now on, SIGINT, SIGQUIT, SIGTERM, SIGHUP and SIGPIPE end the process only once no
+/// CleanupGuard is left. Signals that are ignored stay so. This is for a program's own use, never
+/// for a hook's.
 void defer_signals_for_cleanup();
 
 /// Unwinds a thread so that its guards can go.

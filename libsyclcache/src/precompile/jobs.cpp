@@ -1,32 +1,95 @@
 #include "precompile/jobs.hpp"
 
 #include "config/units.hpp"
+#include "os/file.hpp"
 #include "os/text.hpp"
-#include "precompile/driver_parity.hpp"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 namespace syclcache {
+namespace {
 
-std::vector<Job> plan_jobs(const Ocloc& ocloc, std::span<const Input> inputs,
-                           std::span<const Target* const> targets) {
-  std::vector<Job> jobs;
-  for (const Input& input : inputs) {
-    if (const std::string why = why_ocloc_differs(ocloc, input.request); !why.empty()) {
-      throw InvalidValue(concat("cannot precompile ", input.name, ": ", why));
+bool is_a_named_file(const Demand& demand, std::span<const std::string> named_files) {
+  if (!demand.request.image ||
+      std::find(named_files.begin(), named_files.end(), demand.name) == named_files.end()) {
+    return false;
+  }
+  const auto file = os::status_of(demand.name);
+  return file && file->size == demand.request.image->bytes().size();
+}
+
+/// Gathers demands into orders, and orders into jobs.
+class JobList {
+public:
+  void add(const Demand& demand, const Compiler& compiler) {
+    Candidate entry = compiler.entry_for(demand);
+    const auto [place, is_new_entry] = places_.try_emplace(entry.key.digest());
+    auto& [job, order] = place->second;
+    if (!is_new_entry) {
+      merge(demand, jobs_[job].orders[order]);
+      return;
     }
-    for (const Target* target : targets) {
-      for (const Api api : input.apis) {
-        std::vector<std::string> flags = ocloc_flags(ocloc, input.request, *target, api);
-        if (jobs.empty() || jobs.back().input != &input || jobs.back().flags != flags) {
-          jobs.push_back({&input, target, {}, std::move(flags)});
-        }
-        jobs.back().apis.push_back(api);
-      }
+    const Run run{&compiler, digest_of(demand.request), compiler.setup_for(demand)};
+    job = runs_.try_emplace(run, jobs_.size()).first->second;
+    if (job == jobs_.size()) {
+      jobs_.push_back({&compiler});
+    }
+    order = jobs_[job].orders.size();
+    jobs_[job].orders.push_back({&demand, {demand.name}, std::move(entry)});
+  }
+
+  std::vector<Job> take() { return std::move(jobs_); }
+
+private:
+  using Run = std::tuple<const Compiler*, Digest, std::vector<std::string>>;
+
+  static void merge(const Demand& demand, Order& order) {
+    if (order.names.back() != demand.name) {
+      order.names.push_back(demand.name);
+    }
+    if (demand.guess.empty() && !order.demand->guess.empty()) {
+      order.demand = &demand;
     }
   }
+
+  std::vector<Job> jobs_;
+  std::map<Run, std::size_t> runs_;
+  /// For each key, the positions of its job and its order.
+  std::map<Digest, std::pair<std::size_t, std::size_t>> places_;
+};
+
+} // namespace
+
+Digest digest_of(const BuildRequest& request) {
+  return make_key(request, TargetIdentity{}).digest();
+}
+
+std::uint64_t effort_of(const BuildRequest& request) {
+  // Starting the compiler takes about as long as compiling this much SPIR-V.
+  constexpr std::uint64_t start = 8 << 10;
+  return start + image_size(request);
+}
+
+std::vector<Job> plan_jobs(Forecast& forecast, const Compilers& compilers,
+                           std::span<const std::string> named_files) {
+  JobList list;
+  for (const Demand& demand : forecast.demands) {
+    const bool is_present = demand.destination->device_index.has_value();
+    const Compiler& compiler = *(is_present ? compilers.for_devices : compilers.for_targets);
+    std::optional<Omission> objection = compiler.objection_to(demand);
+    if (!objection) {
+      list.add(demand, compiler);
+    } else if (!is_present && is_a_named_file(demand, named_files)) {
+      throw InvalidValue(concat("cannot precompile ", demand.name, ": ", objection->reason));
+    } else {
+      forecast.omissions.push_back(std::move(*objection));
+    }
+  }
+  std::vector<Job> jobs = list.take();
   std::stable_sort(jobs.begin(), jobs.end(), [](const Job& left, const Job& right) {
-    return image_size(left.input->request) > image_size(right.input->request);
+    return effort_of(left.demand().request) > effort_of(right.demand().request);
   });
   return jobs;
 }

@@ -1,113 +1,173 @@
 #include "precompile/runner.hpp"
 
 #include "config/units.hpp"
-#include "image/native_binary.hpp"
-#include "key/headers.hpp"
 #include "os/text.hpp"
+#include "precompile/capacity.hpp"
 #include "precompile/interruption.hpp"
+#include "runtime/work.hpp"
 #include "store/tree.hpp"
 #include "store/trust.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
-#include <thread>
 
 namespace syclcache {
 namespace {
 
-/// Serves each of a job's APIs in turn, from one compilation.
-class OclocBuilder : public Builder {
+/// Serves each of a job's orders in turn, from one compilation.
+class JobBuilder : public Builder {
 public:
-  OclocBuilder(const Ocloc& ocloc, const Job& job, std::optional<os::Duration> timeout)
-      : ocloc_(ocloc), job_(job), timeout_(timeout) {}
+  JobBuilder(const Job& job, std::optional<os::Duration> timeout) : job_(job), timeout_(timeout) {}
 
-  bool load(Entry /*entry*/) override { return true; }
+  bool load(Entry entry) override {
+    found_ = std::move(entry);
+    return true;
+  }
 
   bool build() override {
     guard_.emplace();
-    if (!compilation_) {
+    if (!output_) {
       const os::Stopwatch watch;
-      compilation_ = ocloc_.compile(job_.input->request, job_.flags, timeout_);
+      output_ = job_.compiler->compile(job_.demand(), timeout_);
       compile_time_ = watch.elapsed();
     }
-    return compilation_->failure.empty();
+    return output_->failure.empty();
   }
 
   std::optional<os::Duration> earlier_build_time() const override {
-    return compilation_ ? std::optional(compile_time_) : std::nullopt;
+    return output_ ? std::optional(compile_time_) : std::nullopt;
   }
 
   BuildProduct read_back() override {
-    const BuildRequest& request = job_.input->request;
-    if (request.image->format() == ImageFormat::Source && !headers_are_unchanged(request)) {
+    if (!is_current(job_.demand().request)) {
       throw std::runtime_error("a header changed in the meantime. Precompile it again.");
     }
-    BuildProduct product{Buffer(compilation_->binary), native_kernel_names(compilation_->binary),
-                         compilation_->log};
-    drop_embedded_ir(product.binary.span());
-    return product;
+    return {Buffer(output_->binary), output_->kernels, output_->log, output_->answers};
   }
 
   /// From a build until this call, a signal waits for the cache to give up its lease.
   void allow_exit() { guard_.reset(); }
 
-  const std::optional<Compilation>& compilation() const { return compilation_; }
+  /// After a hit.
+  std::string_view found_binary() const { return found_->binary; }
+  const std::optional<CompilerOutput>& output() const { return output_; }
   os::Duration compile_time() const { return compile_time_; }
 
 private:
-  const Ocloc& ocloc_;
   const Job& job_;
   std::optional<os::Duration> timeout_;
-  std::optional<Compilation> compilation_;
+  std::optional<Entry> found_;
+  std::optional<CompilerOutput> output_;
   os::Duration compile_time_{};
   std::optional<CleanupGuard> guard_;
 };
 
-void record_outcome(const BuildResult& result, const OclocBuilder& builder, EntryResult& entry) {
+void record_failure(EntryResult& entry, std::string failure) {
+  entry.state = EntryState::Failed;
+  entry.failure = std::move(failure);
+}
+
+void record_success(EntryResult& entry, EntryState state, std::string_view binary,
+                    const OutputFolder* output) {
+  entry.state = state;
+  try {
+    entry.output = output != nullptr ? output->write(*entry.order, binary) : "";
+  } catch (const std::runtime_error& error) {
+    record_failure(entry, concat("it is cached, but not in the output folder: ", error.what()));
+  }
+}
+
+void record_outcome(EntryResult& entry, const BuildResult& result, const JobBuilder& builder,
+                    const OutputFolder* output) {
   if (result.outcome == Outcome::Hit) {
-    entry.state = EntryState::Cached;
+    record_success(entry, EntryState::Cached, builder.found_binary(), output);
   } else if (result.stored) {
-    entry.state = EntryState::Compiled;
+    record_success(entry, EntryState::Compiled, builder.output()->binary, output);
   } else if (result.outcome == Outcome::BuildFailed) {
-    entry.failure = builder.compilation()->failure;
+    record_failure(entry, builder.output()->failure);
   } else {
-    entry.failure = concat(result.succeeded() ? "compiled, but not stored: " : "", result.reason);
+    record_failure(entry,
+                   concat(result.succeeded() ? "compiled, but not stored: " : "", result.reason));
   }
 }
 
 /// Throws only Interrupted.
-JobResult run_job(Cache& cache, const Ocloc& ocloc, const Job& job, const RunOptions& options) {
-  const BuildRequest& request = job.input->request;
-  const std::string driver_build =
-      options.for_any_driver ? std::string(any_driver) : driver_build_number(ocloc.version());
-  OclocBuilder builder(ocloc, job, options.timeout);
-  JobResult result{.job = &job};
-  for (const Api api : job.apis) {
-    const TargetIdentity target{api, std::string(job.target->name), driver_build, options.settings};
-    EntryResult entry{api, make_key(request, target).digest()};
+void run_job(Cache& cache, JobResult& result, const RunOptions& options) {
+  JobBuilder builder(*result.job, options.timeout);
+  for (EntryResult& entry : result.entries) {
+    if (entry.state != EntryState::Pending) {
+      continue;
+    }
     try {
-      record_outcome(cache.get_or_build(request, target, ocloc.compiler(), builder), builder,
-                     entry);
+      record_outcome(entry, result.job->compiler->fill(cache, *entry.order->demand, builder),
+                     builder, options.output);
     } catch (const std::exception& error) {
-      entry.failure = error.what();
+      record_failure(entry, error.what());
     }
     builder.allow_exit();
     throw_if_interrupted();
-    result.entries.push_back(std::move(entry));
   }
-  if (builder.compilation()) {
+  if (builder.output()) {
     result.compile_time = builder.compile_time();
-    result.log = builder.compilation()->log;
+    result.log = builder.output()->log;
   }
-  return result;
+}
+
+std::optional<Entry> find_usable(const Store& store, const Candidate& wanted, bool record_use) {
+  try {
+    std::optional<Entry> entry = store.find(wanted.key, record_use);
+    if (entry && (wanted.compiler.empty() || entry->details.compiler == wanted.compiler)) {
+      return entry;
+    }
+    return std::nullopt;
+  } catch (const std::runtime_error&) {
+    // The cache meets the same trouble when the job runs, and then reports and mends it.
+    return std::nullopt;
+  }
 }
 
 } // namespace
 
 std::string_view name_of(EntryState state) {
-  constexpr std::string_view names[] = {"compiled", "cached", "failed"};
+  constexpr std::string_view names[] = {"compiled", "cached", "failed", "pending"};
   return names[static_cast<std::size_t>(state)];
+}
+
+bool JobResult::has(EntryState state) const {
+  return std::any_of(entries.begin(), entries.end(),
+                     [state](const EntryResult& entry) { return entry.state == state; });
+}
+
+std::vector<JobResult> survey_jobs(const Settings& settings, std::span<const Job> jobs,
+                                   SurveyUse use, const OutputFolder* output) {
+  std::deque<Store> stores;
+  if (settings.mode != Mode::Rebuild) {
+    stores.emplace_back(settings.dir, StoreAccess::Writable);
+    for (const std::string& root : settings.readonly_dirs) {
+      stores.emplace_back(root, StoreAccess::ReadOnly);
+    }
+  }
+  const auto look_for = [&](const Order& order) {
+    EntryResult result{&order};
+    for (const Store& store : stores) {
+      const bool record_use = use == SurveyUse::KeepEntries && &store == &stores.front();
+      if (const auto entry = find_usable(store, order.entry, record_use)) {
+        record_success(result, EntryState::Cached, entry->binary, output);
+        break;
+      }
+    }
+    return result;
+  };
+
+  std::vector<JobResult> results;
+  results.reserve(jobs.size());
+  for (const Job& job : jobs) {
+    JobResult& result = results.emplace_back(JobResult{&job});
+    for (const Order& order : job.orders) {
+      result.entries.push_back(look_for(order));
+    }
+  }
+  return results;
 }
 
 void check_cache_is_writable(const Settings& settings) {
@@ -125,34 +185,21 @@ void check_cache_is_writable(const Settings& settings) {
   }
 }
 
-std::vector<JobResult> run_jobs(Cache& cache, const Ocloc& ocloc, std::span<const Job> jobs,
-                                const RunOptions& options) {
-  std::vector<JobResult> results(jobs.size());
-  std::atomic<std::size_t> next_job = 0;
-  std::mutex reporting;
-  const auto work = [&] {
-    try {
-      for (std::size_t index = next_job++; index < jobs.size(); index = next_job++) {
-        results[index] = run_job(cache, ocloc, jobs[index], options);
-        if (options.on_result) {
-          const std::lock_guard lock(reporting);
-          options.on_result(results[index]);
-        }
-      }
-    } catch (const Interrupted&) {
-      // Another thread is still cleaning up, and will end the process.
-      return;
+void run_jobs(Cache& cache, std::span<JobResult> results, const RunOptions& options) {
+  std::vector<JobResult*> pending;
+  std::vector<std::uint64_t> memory_needs;
+  for (JobResult& result : results) {
+    if (result.is_pending()) {
+      pending.push_back(&result);
+      memory_needs.push_back(memory_to_compile(result.job->demand().request));
     }
-  };
-  {
-    std::vector<std::jthread> workers;
-    for (std::size_t count = 1; count < std::min(options.parallel_jobs, jobs.size()); ++count) {
-      workers.emplace_back(work);
-    }
-    work();
   }
-  throw_if_interrupted();
-  return results;
+  std::mutex reporting;
+  run_within(options.capacity, memory_needs, [&](std::size_t index) {
+    run_job(cache, *pending[index], options);
+    const std::lock_guard lock(reporting);
+    options.on_result(*pending[index]);
+  });
 }
 
 } // namespace syclcache

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "precompile/jobs.hpp"
-#include "runtime/cache.hpp"
+#include "precompile/output_folder.hpp"
+#include "precompile/scheduler.hpp"
 
 #include <functional>
 #include <optional>
@@ -11,45 +12,58 @@
 
 namespace syclcache {
 
-enum class EntryState { Compiled, Cached, Failed };
+enum class EntryState { Compiled, Cached, Failed, Pending };
 
-/// "compiled", "cached" or "failed".
+/// "compiled", "cached", "failed" or "pending".
 std::string_view name_of(EntryState state);
 
-/// What became of one input for one target and API.
+/// What has become of an order.
 struct EntryResult {
-  Api api;
-  Digest key;
-  EntryState state = EntryState::Failed;
+  const Order* order;
+  EntryState state = EntryState::Pending;
   /// For people; empty unless it failed.
   std::string failure;
+  /// The binary's path in the output folder, if it was written.
+  std::string output;
 };
 
 struct JobResult {
   const Job* job = nullptr;
-  /// In the order of the job's APIs.
+  /// One for each of the job's orders.
   std::vector<EntryResult> entries;
-  /// Zero and empty if ocloc did not have to run.
+  /// Zero and empty if the compiler did not have to run.
   os::Duration compile_time{};
   std::string log;
+
+  bool has(EntryState state) const;
+  bool is_pending() const { return has(EntryState::Pending); }
 };
 
+enum class SurveyUse {
+  /// Nothing at all is written.
+  LookOnly,
+  /// Entries that are found count as used, so that they are not the next to be evicted.
+  KeepEntries,
+};
+
+/// Finds out which entries are cached and which are pending, in the jobs' order. Those that are
+/// cached go into `output`, which may be null.
+std::vector<JobResult> survey_jobs(const Settings& settings, std::span<const Job> jobs,
+                                   SurveyUse use, const OutputFolder* output);
+
 struct RunOptions {
-  /// From ocloc_environment().
-  Fields settings;
-  bool for_any_driver = false;
-  std::size_t parallel_jobs = 1;
-  /// For each run of ocloc.
+  Capacity capacity;
+  /// For each compilation.
   std::optional<os::Duration> timeout;
-  /// Called as each job ends, from one thread at a time. It must not throw.
+  const OutputFolder* output = nullptr;
+  /// Called as each pending job ends, from one thread at a time.
   std::function<void(const JobResult&)> on_result;
 };
 
 /// Throws InvalidValue, with the remedy, unless entries can be written under these settings.
 void check_cache_is_writable(const Settings& settings);
 
-/// Fills the cache. A job that fails does not stop the others. The results are in the jobs' order.
-std::vector<JobResult> run_jobs(Cache& cache, const Ocloc& ocloc, std::span<const Job> jobs,
-                                const RunOptions& options);
+/// Makes the entries that a survey found pending. A job that fails does not stop the others.
+void run_jobs(Cache& cache, std::span<JobResult> results, const RunOptions& options);
 
 } // namespace syclcache

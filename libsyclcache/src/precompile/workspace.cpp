@@ -8,8 +8,6 @@
 #include <filesystem>
 #include <thread>
 
-#include <sys/wait.h>
-
 namespace syclcache {
 namespace {
 
@@ -17,12 +15,6 @@ using namespace std::chrono_literals;
 
 /// The most that a field of an entry can hold.
 constexpr std::size_t max_output_size = UINT32_MAX;
-
-/// Leaves the exit status to be collected.
-bool has_ended(const os::ChildProcess& child) {
-  siginfo_t state{};
-  return ::waitid(P_PID, child.id(), &state, WEXITED | WNOHANG | WNOWAIT) != 0 || state.si_pid != 0;
-}
 
 } // namespace
 
@@ -56,13 +48,14 @@ os::ProcessResult Workspace::run(os::Command command, std::optional<os::Duration
     command.working_directory = path_;
   }
   command.environment["TMPDIR"] = path_;
+  command.ends_with_descendants = true;
   os::ChildProcess child(command);
   const os::Stopwatch watch;
-  while (!has_ended(child) && (!timeout || watch.elapsed() < *timeout)) {
+  while (!child.has_ended() && (!timeout || watch.elapsed() < *timeout)) {
     throw_if_interrupted();
     std::this_thread::sleep_for(std::clamp<os::Duration>(watch.elapsed() / 32, 200us, 20ms));
   }
-  // Ctrl-C reaches the child too, and its death is then no failure of the compiler.
+  // A batch system signals the child too, and its death is then no failure of the compiler.
   throw_if_interrupted();
   return child.wait(0s);
 }

@@ -27,7 +27,8 @@ public:
   std::optional<std::string> read(const std::string& name) const;
 
   /// Runs the command with this folder as its TMPDIR and, unless it names another, as its working
-  /// directory. After a deferred signal it kills the child and throws Interrupted.
+  /// directory. After a deferred signal it kills the child and throws Interrupted. Whatever the
+  /// child has started ends with it.
   os::ProcessResult run(os::Command command, std::optional<os::Duration> timeout) const;
 
 private:

@@ -58,6 +58,12 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const TargetIdentit
                  builder);
 }
 
+BuildResult Cache::build_ahead(const BuildRequest& request, const DeviceIdentity& device,
+                               Builder& builder) {
+  return resolve({.request = &request, .own = {make_key(request, device)}, .counts_as_use = false},
+                 builder);
+}
+
 BuildResult Cache::get_or_build(Key key, Builder& builder) {
   return resolve({.request = nullptr, .own = {std::move(key)}}, builder);
 }

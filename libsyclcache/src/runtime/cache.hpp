@@ -42,6 +42,10 @@ public:
   BuildResult get_or_build(const BuildRequest& request, const TargetIdentity& target,
                            const std::string& compiler, Builder& builder);
 
+  /// Ahead of time, under the key of a device that is present. Precompiled entries do not count.
+  BuildResult build_ahead(const BuildRequest& request, const DeviceIdentity& device,
+                          Builder& builder);
+
   /// For a caller's own compiler, of whose inputs we know only the key.
   BuildResult get_or_build(Key key, Builder& builder);
 

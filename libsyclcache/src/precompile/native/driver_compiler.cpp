@@ -1,0 +1,75 @@
+#include "precompile/native/driver_compiler.hpp"
+
+#include "config/units.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+
+namespace syclcache {
+namespace {
+
+bool has_image_of(ImageFormat format, const BuildRequest& request) {
+  return (request.image && request.image->format() == format) ||
+         std::any_of(request.inputs.begin(), request.inputs.end(),
+                     [format](const BuildRequest& input) { return has_image_of(format, input); });
+}
+
+} // namespace
+
+DriverCompiler::DriverCompiler(DriverProcess drivers, std::span<const Api> apis)
+    : drivers_(std::move(drivers)), survey_(drivers_.find_devices(apis)) {
+  if (survey_.devices.empty()) {
+    throw InvalidValue(concat("--target native finds no device (", join(survey_.problems, "; "),
+                              "). Install a driver, or name a GPU, as in --target intel_gpu_pvc."));
+  }
+}
+
+const PresentDevice& DriverCompiler::device_for(const Demand& demand) const {
+  const Destination& place = *demand.destination;
+  return *std::find_if(survey_.devices.begin(), survey_.devices.end(), [&](const auto& device) {
+    return device.api() == place.api && device.index == place.device_index;
+  });
+}
+
+std::optional<Omission> DriverCompiler::objection_to(const Demand& demand) const {
+  const PresentDevice& device = device_for(demand);
+  const auto omission = [&](OmissionKind kind, std::string reason) {
+    return Omission{demand.name, demand.destination, kind, std::move(reason)};
+  };
+  if (!device.capabilities.builds_spirv && has_image_of(ImageFormat::Spirv, demand.request)) {
+    return omission(OmissionKind::NotNeeded, "it is SPIR-V, which the driver does not take");
+  }
+  if (!device.capabilities.builds_source && has_image_of(ImageFormat::Source, demand.request)) {
+    return omission(OmissionKind::NotNeeded, "it is OpenCL C, which the driver does not take");
+  }
+  if (has_image_of(ImageFormat::Native, demand.request)) {
+    return omission(OmissionKind::Unpredictable, "it takes a binary that was made for one device");
+  }
+  for (const std::string& reason :
+       {device.profile.why_uncacheable, device.profile.why_not_stored}) {
+    if (!reason.empty()) {
+      return omission(OmissionKind::Unpredictable, reason);
+    }
+  }
+  return std::nullopt;
+}
+
+Candidate DriverCompiler::entry_for(const Demand& demand) const {
+  return {make_key(demand.request, device_for(demand).profile.identity)};
+}
+
+std::vector<std::string> DriverCompiler::setup_for(const Demand& demand) const {
+  const PresentDevice& device = device_for(demand);
+  return {std::string(name_of(device.api())), concat(device.index)};
+}
+
+CompilerOutput DriverCompiler::compile(const Demand& demand,
+                                       std::optional<os::Duration> timeout) const {
+  return drivers_.build(demand.request, device_for(demand), timeout);
+}
+
+BuildResult DriverCompiler::fill(Cache& cache, const Demand& demand, Builder& builder) const {
+  return cache.build_ahead(demand.request, device_for(demand).profile.identity, builder);
+}
+
+} // namespace syclcache

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "precompile/compiler.hpp"
+#include "precompile/native/present_device.hpp"
+
+#include <span>
+#include <string>
+
+namespace syclcache {
+
+class Workspace;
+
+/// The file name of the program in helper/. It is installed beside the hooks.
+inline constexpr std::string_view driver_helper_name = "syclcache-driver-helper";
+
+/// Reaches the drivers through child processes, so that one that crashes or hangs costs one answer.
+/// It may be shared between threads.
+class DriverProcess {
+public:
+  /// `helper` is the path of that program. Its drivers see `environment` as `syclcache run` would
+  /// pass it on.
+  DriverProcess(std::string helper, os::Environment environment);
+
+  /// In the order of the APIs. Throws InvalidValue if the helper cannot be run.
+  DeviceSurvey find_devices(std::span<const Api> apis) const;
+
+  /// What the device's driver makes of the request, exactly as a hook would store it.
+  CompilerOutput build(const BuildRequest& request, const PresentDevice& device,
+                       std::optional<os::Duration> timeout) const;
+
+private:
+  /// Returns the failure, if any, and the log.
+  CompilerOutput ask(const Workspace& workspace, std::vector<std::string> arguments,
+                     std::optional<os::Duration> timeout) const;
+
+  std::string helper_;
+  os::Environment environment_;
+};
+
+} // namespace syclcache

@@ -1,0 +1,85 @@
+#include "backend/driver_profile.hpp"
+#include "os/text.hpp"
+#include "precompile/native/helper/drivers.hpp"
+#include "precompile/native/helper_protocol.hpp"
+#include "precompile/native/present_device.hpp"
+
+#include <syclcache/error.hpp>
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace syclcache {
+namespace {
+
+void write_answer(const std::string& folder, std::string_view name, std::string_view bytes) {
+  const os::File file = os::File::open_for_append(concat(folder, '/', name));
+  file.append(bytes);
+  file.flush();
+}
+
+DeviceSurvey describe_devices(const std::vector<DeviceHandle>& handles) {
+  DeviceSurvey survey;
+  for (std::size_t index = 0; index < handles.size(); ++index) {
+    try {
+      survey.devices.push_back(
+          {index, handles[index].profile(), handles[index].open()->capabilities(0)});
+    } catch (const std::runtime_error& trouble) {
+      survey.problems.push_back(concat("device ", index, ": ", trouble.what()));
+    }
+  }
+  if (handles.empty()) {
+    survey.problems.emplace_back("no driver has a device");
+  }
+  return survey;
+}
+
+void answer(const std::string& folder, std::string_view api, std::optional<std::uint64_t> index) {
+  note_driver_start();
+  const std::vector<DeviceHandle> handles =
+      api == name_of(Api::OpenCl) ? opencl_devices() : level_zero_devices();
+  if (!index) {
+    write_answer(folder, helper_file::devices, encode_survey(describe_devices(handles)));
+    return;
+  }
+  if (*index >= handles.size()) {
+    throw std::runtime_error("the device has gone");
+  }
+  const BuildRequest request = parse_recorded_request(
+      os::read_file(concat(folder, '/', helper_file::request), UINT32_MAX).value_or(""));
+  handles[*index].open()->make(request, 0, {});
+}
+
+int answer_or_explain(std::span<char*> arguments) {
+  if (arguments.size() != 3 && arguments.size() != 4) {
+    std::fputs("This program is for syclcache's own use. See 'syclcache --help'.\n", stderr);
+    return 2;
+  }
+  const std::string folder = arguments[1];
+  try {
+    answer(folder, arguments[2], parse_unsigned(arguments.size() == 4 ? arguments[3] : ""));
+    return 0;
+  } catch (const error& failure) {
+    // The message goes on with the log.
+    const std::string_view message = failure.what();
+    write_answer(folder, helper_file::failure, message.substr(0, message.find(":\n")));
+    write_answer(folder, helper_file::log, failure.build_log());
+  } catch (const std::exception& failure) {
+    write_answer(folder, helper_file::failure, failure.what());
+  }
+  return 1;
+}
+
+} // namespace
+} // namespace syclcache
+
+int main(int argc, char** argv) {
+  int status = 1;
+  try {
+    status = syclcache::answer_or_explain({argv, static_cast<std::size_t>(argc)});
+  } catch (const std::exception& failure) {
+    std::fputs(failure.what(), stderr);
+  }
+  // The answer is complete, and some drivers crash or hang while they shut down.
+  std::_Exit(status);
+}

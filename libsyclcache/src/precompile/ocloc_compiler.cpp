@@ -1,0 +1,49 @@
+#include "precompile/ocloc_compiler.hpp"
+
+#include "image/native_binary.hpp"
+#include "precompile/driver_parity.hpp"
+
+namespace syclcache {
+
+TargetIdentity OclocCompiler::identity_of(const Destination& destination) const {
+  return {destination.api, std::string(destination.target->name),
+          for_any_driver_ ? std::string(any_driver) : driver_build_number(ocloc_.version()),
+          settings_};
+}
+
+std::optional<Omission> OclocCompiler::objection_to(const Demand& demand) const {
+  std::string reason = why_ocloc_differs(ocloc_, demand.request);
+  if (reason.empty()) {
+    return std::nullopt;
+  }
+  return Omission{demand.name, demand.destination, OmissionKind::Unpredictable, std::move(reason)};
+}
+
+Candidate OclocCompiler::entry_for(const Demand& demand) const {
+  return {make_key(demand.request, identity_of(*demand.destination)),
+          for_any_driver_ ? std::string() : ocloc_.compiler()};
+}
+
+std::vector<std::string> OclocCompiler::setup_for(const Demand& demand) const {
+  return ocloc_flags(ocloc_, demand.request, *demand.destination->target, demand.destination->api);
+}
+
+CompilerOutput OclocCompiler::compile(const Demand& demand,
+                                      std::optional<os::Duration> timeout) const {
+  Compilation compilation = ocloc_.compile(demand.request, setup_for(demand), timeout);
+  CompilerOutput output{.failure = std::move(compilation.failure),
+                        .log = std::move(compilation.log),
+                        .binary = std::move(compilation.binary)};
+  if (output.failure.empty()) {
+    output.kernels = native_kernel_names(output.binary);
+    drop_embedded_ir(output.binary);
+  }
+  return output;
+}
+
+BuildResult OclocCompiler::fill(Cache& cache, const Demand& demand, Builder& builder) const {
+  return cache.get_or_build(demand.request, identity_of(*demand.destination), ocloc_.compiler(),
+                            builder);
+}
+
+} // namespace syclcache
