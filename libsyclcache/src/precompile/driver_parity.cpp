@@ -6,6 +6,7 @@
 #include "key/options.hpp"
 #include "key/source_scan.hpp"
 #include "os/text.hpp"
+#include "precompile/ocloc_link.hpp"
 
 #include <algorithm>
 
@@ -59,6 +60,8 @@ constexpr std::string_view disputed_extensions[] = {
 
 constexpr std::string_view addressing_flag = "-stateful_address_mode";
 
+constexpr std::string_view let_the_driver_build = "Let the program build it under `syclcache run`.";
+
 /// ocloc addresses buffers as Level Zero does. From DG2 until Xe3P that is bindless, which OpenCL
 /// does not use there; PVC has no bindless mode.
 bool opencl_needs_bindful_code(const Target& target) {
@@ -76,6 +79,21 @@ std::string level_zero_options(std::string options) {
   return options;
 }
 
+CompilerOptions compiler_options_of_build(const BuildRequest& request, Api api) {
+  const std::vector<std::string> given = option_tokens(request.options);
+  std::vector<std::string> internal;
+  if (request.image->format() == ImageFormat::Source) {
+    internal.emplace_back("-fpreserve-vec3-type");
+  }
+  for (const InternalOption& option : internal_options) {
+    if (option.api == api && std::find(given.begin(), given.end(), option.given) != given.end()) {
+      internal.emplace_back(option.internal);
+    }
+  }
+  return {api == Api::OpenCl ? request.options : level_zero_options(request.options),
+          join(internal, " ")};
+}
+
 std::string_view first_mentioned(std::span<const std::string_view> names,
                                  const BuildRequest& request) {
   const auto found = std::find_if(names.begin(), names.end(), [&](std::string_view name) {
@@ -90,8 +108,6 @@ std::string_view first_mentioned(std::span<const std::string_view> names,
 }
 
 std::string why_source_differs(const Ocloc& ocloc, const BuildRequest& request) {
-  constexpr std::string_view let_the_driver_build =
-      "Let the program build it under `syclcache run`.";
   const std::string_view source = request.image->bytes();
   // ocloc takes the second for the start of a C++ string that has the real source in it.
   if (source.find('\0') != std::string_view::npos || source.find("R\"===(") != std::string::npos) {
@@ -125,29 +141,26 @@ std::vector<std::string> ocloc_flags(const Ocloc& ocloc, const BuildRequest& req
     flags.insert(flags.end(), {std::string(addressing_flag), "bindful"});
   }
 
-  const std::vector<std::string> given = option_tokens(request.options);
-  if (!given.empty()) {
-    flags.insert(
-        flags.end(),
-        {"-options", api == Api::OpenCl ? request.options : level_zero_options(request.options)});
+  const CompilerOptions options = request.operation == Operation::Link
+                                      ? compiler_options_of_link(request, api)
+                                      : compiler_options_of_build(request, api);
+  if (!trim(options.given).empty()) {
+    flags.insert(flags.end(), {"-options", options.given});
   }
-
-  std::vector<std::string> internal;
-  if (request.image->format() == ImageFormat::Source) {
-    internal.emplace_back("-fpreserve-vec3-type");
-  }
-  for (const InternalOption& option : internal_options) {
-    if (option.api == api && std::find(given.begin(), given.end(), option.given) != given.end()) {
-      internal.emplace_back(option.internal);
-    }
-  }
-  if (!internal.empty()) {
-    flags.insert(flags.end(), {"-internal_options", join(internal, " ")});
+  if (!options.internal.empty()) {
+    flags.insert(flags.end(), {"-internal_options", options.internal});
   }
   return flags;
 }
 
 std::string why_ocloc_differs(const Ocloc& ocloc, const BuildRequest& request) {
+  if (request.operation == Operation::Link) {
+    const std::string reason = why_link_differs(request);
+    return reason.empty() ? reason : concat(reason, ". ", let_the_driver_build);
+  }
+  if (request.operation == Operation::Compile || request.image->format() == ImageFormat::Native) {
+    return concat("ocloc makes only whole programs, of SPIR-V or source. ", let_the_driver_build);
+  }
   if (!request.constants.empty() && !ocloc.has_flag("-spec_const")) {
     return concat("ocloc ", ocloc.version(), " cannot set specialization constants. ",
                   "Use one that has -spec_const, and give its path with --ocloc.");

@@ -4,6 +4,7 @@
 #include "key/key.hpp"
 #include "os/library.hpp"
 #include "os/text.hpp"
+#include "precompile/ocloc_link.hpp"
 #include "precompile/workspace.hpp"
 
 #include <algorithm>
@@ -22,7 +23,8 @@ constexpr std::string_view how_to_get_ocloc =
 
 /// Lines that ocloc prints around the compiler's own.
 constexpr std::string_view chatter[] = {"Compilation from IR", "Build succeeded.",
-                                        "Build failed with error code", "Command was: "};
+                                        "Build failed with error code",
+                                        "Command was: ", "Linker execution has succeeded!"};
 
 std::string without_chatter(std::string_view output) {
   std::string log;
@@ -54,6 +56,77 @@ std::string constants_file(const Constants& constants) {
     text += concat(id, ": ", value, '\n');
   }
   return text;
+}
+
+/// The time that the steps of one compilation have between them.
+struct TimeLimit {
+  std::optional<os::Duration> timeout;
+  os::Stopwatch watch;
+};
+
+Compilation run_step(const Workspace& workspace, os::Command step, const TimeLimit& limit) {
+  const auto time_left =
+      limit.timeout
+          ? std::optional(std::max(*limit.timeout - limit.watch.elapsed(), os::Duration(1)))
+          : std::nullopt;
+  const os::ProcessResult result = workspace.run(std::move(step), time_left);
+  Compilation outcome{.log = without_chatter(result.output)};
+  if (result.timed_out) {
+    outcome.failure =
+        concat("ocloc was stopped at the timeout of ", format_duration(*limit.timeout));
+  } else if (!result.succeeded()) {
+    outcome.failure = describe_failure(result);
+  }
+  if (!outcome.failure.empty()) {
+    outcome.log += without_chatter(result.errors);
+  }
+  return outcome;
+}
+
+constexpr char linked_bitcode[] = "linked.bc";
+
+/// Writes the link's inputs, and returns the arguments that make `linked_bitcode` of them.
+std::vector<std::string> prepare_link(const Workspace& workspace, const BuildRequest& link,
+                                      const std::vector<std::string>& flags) {
+  std::vector<std::string> arguments = {"link", "-out", linked_bitcode, "-out_format", "LLVM_BC"};
+  for (std::size_t index = 0; index < link.inputs.size(); ++index) {
+    const std::string file = concat("input", index, ".spv");
+    workspace.write(file, spirv_with_constants(link.inputs[index]));
+    arguments.insert(arguments.end(), {"-file", file});
+  }
+  // A driver gives its options to both steps. This one knows no device.
+  for (std::size_t index = 0; index + 1 < flags.size(); ++index) {
+    if (flags[index] == "-options" || flags[index] == "-internal_options") {
+      arguments.insert(arguments.end(), {flags[index], flags[index + 1]});
+      ++index;
+    }
+  }
+  return arguments;
+}
+
+/// Writes the compiler's inputs, unless a link has made them, and returns its arguments.
+std::vector<std::string> prepare_compile(const Workspace& workspace, const BuildRequest& request,
+                                         const std::vector<std::string>& flags) {
+  std::vector<std::string> arguments = {"compile", "-out_dir",          workspace.path(), "-output",
+                                        "output",  "-output_no_suffix", "-exclude_ir"};
+  std::string input = linked_bitcode;
+  if (request.operation == Operation::Link) {
+    arguments.emplace_back("-llvm_input");
+  } else {
+    const bool spirv = request.image->format() == ImageFormat::Spirv;
+    input = spirv ? "input.spv" : "input.cl";
+    workspace.write(input, request.image->bytes());
+    if (spirv) {
+      arguments.emplace_back("-spirv_input");
+    }
+  }
+  arguments.insert(arguments.end(), {"-file", concat(workspace.path(), '/', input)});
+  if (!request.constants.empty()) {
+    workspace.write("constants", constants_file(request.constants));
+    arguments.insert(arguments.end(), {"-spec_const", "constants"});
+  }
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  return arguments;
 }
 
 } // namespace
@@ -152,48 +225,27 @@ std::string Ocloc::find_compiler(const Workspace& workspace, const std::string& 
 Compilation Ocloc::compile(const BuildRequest& request, const std::vector<std::string>& flags,
                            std::optional<os::Duration> timeout) const {
   const Workspace workspace;
-  const bool spirv = request.image->format() == ImageFormat::Spirv;
-  const std::string input = spirv ? "input.spv" : "input.cl";
-  workspace.write(input, request.image->bytes());
-
-  std::vector<std::string> arguments = {"compile",
-                                        "-file",
-                                        concat(workspace.path(), '/', input),
-                                        "-out_dir",
-                                        workspace.path(),
-                                        "-output",
-                                        "output",
-                                        "-output_no_suffix",
-                                        "-exclude_ir"};
-  if (spirv) {
-    arguments.emplace_back("-spirv_input");
+  const TimeLimit limit{timeout};
+  Compilation link;
+  if (request.operation == Operation::Link) {
+    link = run_step(workspace, command(prepare_link(workspace, request, flags)), limit);
+    if (!link.failure.empty()) {
+      return link;
+    }
   }
-  if (!request.constants.empty()) {
-    workspace.write("constants", constants_file(request.constants));
-    arguments.insert(arguments.end(), {"-spec_const", "constants"});
-  }
-  arguments.insert(arguments.end(), flags.begin(), flags.end());
-
-  os::Command compiler = command(std::move(arguments));
-  if (!spirv) {
+  os::Command compiler = command(prepare_compile(workspace, request, flags));
+  if (request.image && request.image->format() == ImageFormat::Source) {
     // The compiler looks for headers from its working folder. In ours it finds the files that were
     // tracked for the key, as a driver would.
     compiler.working_directory = ".";
   }
-  const os::ProcessResult result = workspace.run(std::move(compiler), timeout);
-  Compilation compilation{.log = without_chatter(result.output)};
-  if (result.timed_out) {
-    compilation.failure = concat("ocloc was stopped at the timeout of ", format_duration(*timeout));
-  } else if (!result.succeeded()) {
-    compilation.failure = describe_failure(result);
-  } else {
+  Compilation compilation = run_step(workspace, std::move(compiler), limit);
+  compilation.log.insert(0, link.log);
+  if (compilation.failure.empty()) {
     // Releases differ in whether "no suffix" covers the extension.
     auto binary = workspace.read("output.bin");
     compilation.binary = binary ? std::move(*binary) : workspace.read("output").value_or("");
     compilation.failure = compilation.binary.empty() ? "ocloc wrote no binary" : "";
-  }
-  if (!compilation.failure.empty()) {
-    compilation.log += without_chatter(result.errors);
   }
   return compilation;
 }

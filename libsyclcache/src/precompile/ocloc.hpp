@@ -43,7 +43,8 @@ public:
   /// What `-device` takes for one of the constructor's targets.
   const std::string& device(const Target& target) const { return devices_.at(&target); }
 
-  /// Compiles the request's image with its constants. `flags` give the device and the options.
+  /// Compiles the request's image, or links its inputs, with their constants. `flags` give the
+  /// device and the options. It must be a request that why_ocloc_differs() lets pass.
   Compilation compile(const BuildRequest& request, const std::vector<std::string>& flags,
                       std::optional<os::Duration> timeout) const;
 

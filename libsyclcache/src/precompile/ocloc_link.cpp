@@ -1,0 +1,170 @@
+#include "precompile/ocloc_link.hpp"
+
+#include "image/spirv.hpp"
+#include "os/bytes.hpp"
+#include "os/text.hpp"
+
+#include <spirv/unified1/spirv.hpp11>
+
+#include <algorithm>
+
+namespace syclcache {
+namespace {
+
+/// Takes the first occurrence of an option out, and says whether there was one.
+bool take_option(std::string& options, std::string_view option) {
+  const std::size_t start = options.find(option);
+  if (start != std::string::npos) {
+    options.erase(start, option.size());
+  }
+  return start != std::string::npos;
+}
+
+void put_option(std::string& options, std::string_view option) {
+  options += concat(options.empty() || options.ends_with(' ') ? "" : " ", option);
+}
+
+constexpr std::string_view large_buffers_option = "-cl-intel-greater-than-4GB-buffer-required";
+
+/// OpenCL's driver does nothing when it compiles SPIR-V, so the inputs' options have no effect.
+CompilerOptions opencl_link_options(const BuildRequest& link) {
+  CompilerOptions options{.given = link.options};
+  for (const std::string_view option :
+       {std::string_view("-cl-intel-gtpin-rera"), large_buffers_option}) {
+    if (take_option(options.given, option)) {
+      put_option(options.internal, option);
+    }
+  }
+  return options;
+}
+
+CompilerOptions level_zero_input_options(std::string flags) {
+  constexpr std::pair<std::string_view, std::string_view> internal[] = {
+      {"-ze-opt-greater-than-4GB-buffer-required", large_buffers_option},
+      {"-ze-opt-large-register-file", "-cl-intel-256-GRF-per-thread"},
+      {"-ze-intel-enable-auto-large-GRF-mode", "-cl-intel-enable-auto-large-GRF-mode"}};
+  CompilerOptions options{.given = std::move(flags)};
+  if (take_option(options.given, "-ze-opt-disable")) {
+    put_option(options.given, "-cl-opt-disable");
+  }
+  for (const auto& [given, translation] : internal) {
+    if (take_option(options.given, given)) {
+      put_option(options.internal, translation);
+    }
+  }
+  for (const char level : {'0', '1', '2'}) {
+    if (take_option(options.given, concat("-ze-opt-level=", level))) {
+      put_option(options.given, concat("-ze-opt-level=O", level));
+    }
+  }
+  return options;
+}
+
+/// The driver translates each input's flags and joins the results with nothing in between. That
+/// runs some options together, which the compiler then ignores; so it must here.
+CompilerOptions level_zero_link_options(const BuildRequest& link) {
+  CompilerOptions all;
+  for (const BuildRequest& input : link.inputs) {
+    const CompilerOptions own = level_zero_input_options(
+        link.options.empty() ? input.options : concat(input.options, ' ', link.options, ' '));
+    all.given += own.given;
+    all.internal += own.internal;
+  }
+  return all;
+}
+
+/// Level Zero gives every input the constants of all the others, and OpenCL does not.
+std::string why_constants_differ(const BuildRequest& link) {
+  std::multimap<std::uint32_t, std::string_view> given;
+  for (const BuildRequest& input : link.inputs) {
+    given.insert(input.constants.begin(), input.constants.end());
+  }
+  for (const BuildRequest& input : link.inputs) {
+    const auto declared = spirv_constants(spirv_with_constants(input));
+    for (const auto& [id, value] : given) {
+      if (const auto own = declared.find(id);
+          own != declared.end() && own->second.default_value != value) {
+        return concat("the inputs of the link differ in specialization constant ", id);
+      }
+    }
+  }
+  return {};
+}
+
+/// `instruction` is an OpSpecConstant, or one of its two forms for bool.
+void write_default(std::span<char> instruction, spv::Op opcode, std::string_view value) {
+  constexpr std::size_t value_offset = 3 * sizeof(std::uint32_t);
+  if (opcode != spv::Op::OpSpecConstant) {
+    const bool is_true = value.find_first_not_of('\0') != std::string_view::npos;
+    const auto changed = static_cast<std::uint16_t>(is_true ? spv::Op::OpSpecConstantTrue
+                                                            : spv::Op::OpSpecConstantFalse);
+    bytes_of(changed).copy(instruction.data(), sizeof changed);
+  } else if (instruction.size() >= value_offset + value.size()) {
+    value.copy(instruction.data() + value_offset, value.size());
+  }
+}
+
+} // namespace
+
+CompilerOptions compiler_options_of_link(const BuildRequest& link, Api api) {
+  return api == Api::OpenCl ? opencl_link_options(link) : level_zero_link_options(link);
+}
+
+std::string why_link_differs(const BuildRequest& link) {
+  if (link.options.find("-create-library") != std::string::npos) {
+    return "the link makes a library, which ocloc cannot";
+  }
+  for (const BuildRequest& input : link.inputs) {
+    if (!input.image || input.image->format() != ImageFormat::Spirv) {
+      return "an input of the link is not SPIR-V";
+    }
+    if (concat(input.options, ' ', link.options).find("-vc-codegen") != std::string::npos) {
+      return "it links ESIMD code, which a driver compiles in another way than ocloc can";
+    }
+  }
+  try {
+    return has_constants(link) ? why_constants_differ(link) : "";
+  } catch (const FormatError& error) {
+    return error.what();
+  }
+}
+
+std::string spirv_with_constants(const BuildRequest& input) {
+  using enum spv::Op;
+  constexpr std::size_t header_size = 5 * sizeof(std::uint32_t);
+  std::string spirv(input.image->bytes());
+  if (input.constants.empty()) {
+    return spirv;
+  }
+  check_spirv_lengths(spirv);
+  // By the id of an instruction's result.
+  std::map<std::uint32_t, std::string_view> values;
+  for (std::size_t start = header_size, size = 0; start < spirv.size(); start += size) {
+    ByteReader reader(std::string_view(spirv).substr(start));
+    const auto opcode = static_cast<spv::Op>(reader.read<std::uint16_t>());
+    size = reader.read<std::uint16_t>() * sizeof(std::uint32_t);
+    if (opcode == OpDecorate) {
+      const auto result = reader.read<std::uint32_t>();
+      if (reader.read<spv::Decoration>() == spv::Decoration::SpecId) {
+        if (const auto value = input.constants.find(reader.read<std::uint32_t>());
+            value != input.constants.end()) {
+          values[result] = value->second;
+        }
+      }
+    } else if (opcode == OpSpecConstant || opcode == OpSpecConstantTrue ||
+               opcode == OpSpecConstantFalse) {
+      const auto value = values.find(reader.skip(sizeof(std::uint32_t)).read<std::uint32_t>());
+      if (value != values.end()) {
+        write_default({spirv.data() + start, size}, opcode, value->second);
+      }
+    }
+  }
+  // Only those that now equal their default are dropped from the canonical form.
+  if (const Constants left = canonical_constants(spirv, input.constants); !left.empty()) {
+    throw FormatError(concat("specialization constant ", left.begin()->first,
+                             " does not fit any that the SPIR-V declares"));
+  }
+  return spirv;
+}
+
+} // namespace syclcache
