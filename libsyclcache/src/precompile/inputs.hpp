@@ -12,8 +12,6 @@ namespace syclcache {
 
 /// How the program builds the files.
 struct InputOptions {
-  /// Only for read_inputs().
-  std::vector<Api> apis;
   /// For SPIR-V and OpenCL C, the options that reach the driver. For DPC++'s `.table` and `.prop`
   /// files, those that the compiler would put into the images, if they are not its default.
   std::string options;
@@ -28,12 +26,5 @@ struct InputOptions {
 Forecast forecast_inputs(std::span<const std::string> paths, const InputOptions& options,
                          std::span<const Destination> destinations,
                          const os::Environment& environment);
-
-struct Input {
-  std::string name;
-  BuildRequest request;
-  std::vector<Api> apis;
-};
-std::vector<Input> read_inputs(std::span<const std::string> paths, const InputOptions& options);
 
 } // namespace syclcache
