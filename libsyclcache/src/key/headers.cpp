@@ -147,10 +147,9 @@ private:
 
 } // namespace
 
-void track_headers(BuildRequest& request, const std::vector<Header>& embedded,
-                   const std::string& working_folder) {
+void track_headers(BuildRequest& request, const std::vector<Header>& embedded) {
   const IncludeOptions options = parse_include_options(request.options);
-  Tracker tracker(search_folders(options, working_folder));
+  Tracker tracker(search_folders(options, request.working_folder));
   try {
     for (const Header& header : embedded) {
       tracker.scan_embedded(header);
@@ -173,11 +172,10 @@ void track_headers(BuildRequest& request, const std::vector<Header>& embedded,
                               : std::optional(options.with_folders_labelled);
 }
 
-bool headers_are_unchanged(const BuildRequest& request, const std::vector<Header>& embedded,
-                           const std::string& working_folder) {
+bool headers_are_unchanged(const BuildRequest& request, const std::vector<Header>& embedded) {
   BuildRequest now = request;
   try {
-    track_headers(now, embedded, working_folder);
+    track_headers(now, embedded);
   } catch (const Untrackable&) {
     return false;
   }

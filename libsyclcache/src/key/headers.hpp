@@ -19,13 +19,9 @@ public:
 /// Drivers search folders in different orders. So each included name is looked for in every folder
 /// that any of them searches, and all files that are found count. A file that appears, vanishes or
 /// changes in any of those places changes the key. Throws Untrackable.
-///
-/// `working_folder` is the compiler's, with a slash at the end, if that is not this process's.
-void track_headers(BuildRequest& request, const std::vector<Header>& embedded = {},
-                   const std::string& working_folder = {});
+void track_headers(BuildRequest& request, const std::vector<Header>& embedded = {});
 
 /// Whether the files are still what they were. A build that ran in between may have seen either.
-bool headers_are_unchanged(const BuildRequest& request, const std::vector<Header>& embedded = {},
-                           const std::string& working_folder = {});
+bool headers_are_unchanged(const BuildRequest& request, const std::vector<Header>& embedded = {});
 
 } // namespace syclcache

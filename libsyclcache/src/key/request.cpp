@@ -100,6 +100,12 @@ std::uint64_t image_size(const BuildRequest& request) {
   return size;
 }
 
+bool has_image_of(ImageFormat format, const BuildRequest& request) {
+  return (request.image && request.image->format() == format) ||
+         std::any_of(request.inputs.begin(), request.inputs.end(),
+                     [format](const BuildRequest& input) { return has_image_of(format, input); });
+}
+
 bool has_constants(const BuildRequest& request) {
   return !request.constants.empty() ||
          std::any_of(request.inputs.begin(), request.inputs.end(), has_constants);

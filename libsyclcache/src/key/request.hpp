@@ -70,12 +70,18 @@ struct BuildRequest {
   std::vector<Header> headers;
   /// For a link, in order. An object that came as a binary is a Compile of a Native image.
   std::vector<BuildRequest> inputs;
+  /// Where the compiler works, and so looks for headers, with a slash at the end. Empty for this
+  /// process's working folder. It is neither keyed nor recorded.
+  std::string working_folder;
 };
 
 std::string_view name_of(Operation operation);
 
 /// The bytes in all of its images.
 std::uint64_t image_size(const BuildRequest& request);
+
+/// Whether its image, or that of any of its inputs, has this format.
+bool has_image_of(ImageFormat format, const BuildRequest& request);
 
 /// Whether it, or any of its inputs, sets a specialization constant.
 bool has_constants(const BuildRequest& request);

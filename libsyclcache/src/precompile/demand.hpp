@@ -36,9 +36,7 @@ struct Demand {
   PropertySets properties;
   /// If not empty, what had to be assumed about the program.
   std::string guess;
-  /// For source, where the compiler must work to find the request's headers; empty for our own
-  /// working folder. It lasts as long as the workspace.
-  std::string working_folder;
+  /// Keeps the request's working folder, if that was made for it.
   std::shared_ptr<const Workspace> workspace;
 };
 

@@ -145,8 +145,16 @@ Ocloc::Ocloc(std::string program, os::Environment environment,
   }
   for (const Target* target : targets) {
     devices_[target] = find_device(workspace, *target);
+    if (device(*target).empty()) {
+      throw InvalidValue(
+          concat("ocloc ", version_, " cannot compile for ", target->name,
+                 ". Use the ocloc that comes with that GPU's driver, and give its path "
+                 "with --ocloc."));
+    }
   }
-  compiler_ = find_compiler(workspace, device(*targets.front()));
+  if (!targets.empty()) {
+    compiler_ = find_compiler(workspace, device(*targets.front()));
+  }
 }
 
 bool Ocloc::has_flag(std::string_view flag) const {
@@ -194,9 +202,11 @@ std::string Ocloc::find_device(const Workspace& workspace, const Target& target)
       return *found;
     }
   }
-  throw InvalidValue(concat("ocloc ", version_, " cannot compile for ", target.name,
-                            ". Use the ocloc that comes with that GPU's driver, and give its path "
-                            "with --ocloc."));
+  return {};
+}
+
+bool Ocloc::knows(const Target& target) const {
+  return !find_device(Workspace(), target).empty();
 }
 
 std::string Ocloc::find_compiler(const Workspace& workspace, const std::string& any_device) const {
@@ -235,9 +245,9 @@ Compilation Ocloc::compile(const BuildRequest& request, const std::vector<std::s
   }
   os::Command compiler = command(prepare_compile(workspace, request, flags));
   if (request.image && request.image->format() == ImageFormat::Source) {
-    // The compiler looks for headers from its working folder. In ours it finds the files that were
-    // tracked for the key, as a driver would.
-    compiler.working_directory = ".";
+    // The compiler looks for headers from its working folder. In this one it finds the files that
+    // were tracked for the key, as a driver would.
+    compiler.working_directory = request.working_folder + '.';
   }
   Compilation compilation = run_step(workspace, std::move(compiler), limit);
   compilation.log.insert(0, link.log);

@@ -6,21 +6,14 @@
 #include <algorithm>
 
 namespace syclcache {
-namespace {
-
-bool has_image_of(ImageFormat format, const BuildRequest& request) {
-  return (request.image && request.image->format() == format) ||
-         std::any_of(request.inputs.begin(), request.inputs.end(),
-                     [format](const BuildRequest& input) { return has_image_of(format, input); });
-}
-
-} // namespace
 
 DriverCompiler::DriverCompiler(DriverProcess drivers, std::span<const Api> apis)
     : drivers_(std::move(drivers)), survey_(drivers_.find_devices(apis)) {
   if (survey_.devices.empty()) {
-    throw InvalidValue(concat("--target native finds no device (", join(survey_.problems, "; "),
-                              "). Install a driver, or name a GPU, as in --target intel_gpu_pvc."));
+    const std::string causes = join(survey_.problems, "; ");
+    throw InvalidValue(concat("--target native finds no device",
+                              causes.empty() ? "" : concat(" (", causes, ')'),
+                              ". Install a driver, or name a GPU, as in --target intel_gpu_pvc."));
   }
 }
 
@@ -45,11 +38,8 @@ std::optional<Omission> DriverCompiler::objection_to(const Demand& demand) const
   if (has_image_of(ImageFormat::Native, demand.request)) {
     return omission(OmissionKind::Unpredictable, "it takes a binary that was made for one device");
   }
-  for (const std::string& reason :
-       {device.profile.why_uncacheable, device.profile.why_not_stored}) {
-    if (!reason.empty()) {
-      return omission(OmissionKind::Unpredictable, reason);
-    }
+  if (!device.why_not_cached().empty()) {
+    return omission(OmissionKind::Unpredictable, device.why_not_cached());
   }
   return std::nullopt;
 }

@@ -35,10 +35,11 @@ DriverProcess::DriverProcess(std::string helper, os::Environment environment)
 }
 
 CompilerOutput DriverProcess::ask(const Workspace& workspace, std::vector<std::string> arguments,
-                                  std::optional<os::Duration> timeout) const {
+                                  std::optional<os::Duration> timeout,
+                                  const std::string& working_folder) const {
   arguments.insert(arguments.begin(), {helper_, workspace.path()});
   // Drivers look for headers and for their config files from the working folder.
-  os::Command command{std::move(arguments), environment_, "."};
+  os::Command command{std::move(arguments), environment_, working_folder + '.'};
   command.environment["SYCLCACHE_DIR"] = concat(workspace.path(), '/', scratch_root);
   command.environment["SYCLCACHE_LOG_FILE"] = concat(workspace.path(), '/', scratch_log);
   os::ProcessResult result;
@@ -87,8 +88,8 @@ CompilerOutput DriverProcess::build(const BuildRequest& request, const PresentDe
                                     std::optional<os::Duration> timeout) const {
   const Workspace workspace;
   workspace.write(helper_file::request, record_request(request));
-  CompilerOutput output =
-      ask(workspace, {std::string(name_of(device.api())), concat(device.index)}, timeout);
+  CompilerOutput output = ask(workspace, {std::string(name_of(device.api())), concat(device.index)},
+                              timeout, request.working_folder);
   if (!output.failure.empty()) {
     return output;
   }

@@ -31,7 +31,8 @@ public:
 private:
   /// Returns the failure, if any, and the log.
   CompilerOutput ask(const Workspace& workspace, std::vector<std::string> arguments,
-                     std::optional<os::Duration> timeout) const;
+                     std::optional<os::Duration> timeout,
+                     const std::string& working_folder = {}) const;
 
   std::string helper_;
   os::Environment environment_;

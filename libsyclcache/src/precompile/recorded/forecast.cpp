@@ -11,13 +11,6 @@
 namespace syclcache {
 namespace {
 
-bool holds_format(const BuildRequest& request, ImageFormat format) {
-  return (request.image && request.image->format() == format) ||
-         std::ranges::any_of(request.inputs, [format](const BuildRequest& input) {
-           return holds_format(input, format);
-         });
-}
-
 class RecordForecaster {
 public:
   RecordForecaster(Records records, const os::Environment& environment)
@@ -27,9 +20,9 @@ public:
   Forecast run(std::span<const Destination> destinations) {
     for (Record& record : records_) {
       try {
-        const std::string folder = restore_headers(record);
+        restore_headers(record);
         for (const Destination& destination : destinations) {
-          add(record, folder, destination);
+          add(record, destination);
         }
       } catch (const Untrackable& error) {
         omit(record, nullptr, OmissionKind::Unpredictable, error.what());
@@ -47,19 +40,18 @@ private:
     forecast_.omissions.push_back({record.name, destination, kind, std::move(reason)});
   }
 
-  /// Returns the folder in which the compiler must work; empty if that does not matter.
-  std::string restore_headers(Record& record) {
+  void restore_headers(Record& record) {
     const auto has_headers = [](const BuildRequest& input) { return !input.headers.empty(); };
     if (std::ranges::any_of(record.request.inputs, has_headers)) {
       throw Untrackable("it links source that has headers");
     }
     if (!record.request.image || record.request.image->format() != ImageFormat::Source) {
-      return {};
+      return;
     }
     if (!workspace_) {
       workspace_ = std::make_shared<const Workspace>();
     }
-    return stage_headers(record.request, *workspace_, concat(++staged_));
+    stage_headers(record.request, *workspace_, concat(++staged_));
   }
 
   static std::string why_not_needed(const Record& record, const Destination& destination,
@@ -67,18 +59,18 @@ private:
     if (!from_dpcpp && record.api != destination.api) {
       return concat("the program uses ", name_of(record.api));
     }
-    if (holds_format(record.request, ImageFormat::Spirv) && !destination.device.builds_spirv) {
+    if (has_image_of(ImageFormat::Spirv, record.request) && !destination.device.builds_spirv) {
       return "the device does not build SPIR-V";
     }
     return {};
   }
 
-  void add(const Record& record, const std::string& folder, const Destination& destination) {
+  void add(const Record& record, const Destination& destination) {
     const bool from_dpcpp = is_from_dpcpp(record.request);
     if (std::string why = why_not_needed(record, destination, from_dpcpp); !why.empty()) {
       return omit(record, &destination, OmissionKind::NotNeeded, std::move(why));
     }
-    if (holds_format(record.request, ImageFormat::Native)) {
+    if (has_image_of(ImageFormat::Native, record.request)) {
       return omit(record, &destination, OmissionKind::Unpredictable,
                   "it was made from a native binary, which is for one device and driver");
     }
@@ -101,8 +93,7 @@ private:
                                  .destination = &destination,
                                  .request = std::move(translation.request),
                                  .guess = join(translation.guesses, "; "),
-                                 .working_folder = folder,
-                                 .workspace = folder.empty() ? nullptr : workspace_});
+                                 .workspace = workspace_});
   }
 
   /// False if the one that the destination needs is nowhere to be found.

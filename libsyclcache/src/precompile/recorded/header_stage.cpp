@@ -54,11 +54,11 @@ std::optional<std::string> place_of(const std::string& label,
 
 } // namespace
 
-std::string stage_headers(BuildRequest& request, const Workspace& workspace,
-                          const std::string& folder_name) {
+void stage_headers(BuildRequest& request, const Workspace& workspace,
+                   const std::string& folder_name) {
   const std::string inside = concat(folder_name, nesting, '/');
-  const std::string working_folder = concat(workspace.path(), '/', inside);
-  std::filesystem::create_directories(working_folder);
+  request.working_folder = concat(workspace.path(), '/', inside);
+  std::filesystem::create_directories(request.working_folder);
   // There are keyed options exactly if the folders' paths cannot get into the code.
   if (request.keyed_options) {
     request.options = relocated_options(request);
@@ -69,17 +69,16 @@ std::string stage_headers(BuildRequest& request, const Workspace& workspace,
     if (!place || !stays_inside(inside + *place)) {
       continue;
     }
-    const std::filesystem::path path = working_folder + *place;
+    const std::filesystem::path path = request.working_folder + *place;
     std::filesystem::create_directories(path.parent_path());
     if (!std::filesystem::exists(path)) {
       workspace.write(inside + *place, header.text.bytes());
     }
   }
-  if (!headers_are_unchanged(request, {}, working_folder)) {
+  if (!headers_are_unchanged(request)) {
     throw Untrackable("it includes a file by a path that can get into the code or that is the "
                       "system's, and that file has changed");
   }
-  return working_folder;
 }
 
 } // namespace syclcache

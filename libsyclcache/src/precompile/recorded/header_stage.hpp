@@ -7,10 +7,10 @@
 
 namespace syclcache {
 
-/// Lays out a record's headers in a new folder of the workspace, so that a compiler which works in
-/// the folder that is returned finds them as the driver did. The request's options may be pointed
-/// there; its key stays the same. Throws Untrackable if a compiler would find anything else.
-std::string stage_headers(BuildRequest& request, const Workspace& workspace,
-                          const std::string& folder_name);
+/// Lays out a record's headers in a new folder of the workspace, so that a compiler finds them as
+/// the driver did. The request's working folder and options are pointed there; its key stays the
+/// same. Throws Untrackable if a compiler would find anything else.
+void stage_headers(BuildRequest& request, const Workspace& workspace,
+                   const std::string& folder_name);
 
 } // namespace syclcache
