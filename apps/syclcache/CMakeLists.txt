@@ -11,6 +11,8 @@ set(verbs
   config
   precompile
   inspect
+  targets
+  devices
 )
 
 add_executable(syclcache_cli

@@ -27,18 +27,20 @@ struct Compilation {
 class Ocloc {
 public:
   /// Finds out what this ocloc is and can do. `program` is a path, or a name to look for on PATH.
-  /// Throws InvalidValue if it cannot be used or lacks one of the targets, of which there must be
-  /// at least one.
+  /// Throws InvalidValue if it cannot be used or lacks one of the targets.
   Ocloc(std::string program, os::Environment environment, std::span<const Target* const> targets);
 
   /// That of the driver that it came with, such as "26.27.039122".
   const std::string& version() const { return version_; }
 
-  /// The build id of the IGC library that it loads.
+  /// The build id of the IGC library that it loads. Empty if no target was given.
   const std::string& compiler() const { return compiler_; }
 
   /// Whether `ocloc compile` has this flag.
   bool has_flag(std::string_view flag) const;
+
+  /// Asks whether it can compile for any target.
+  bool knows(const Target& target) const;
 
   /// What `-device` takes for one of the constructor's targets.
   const std::string& device(const Target& target) const { return devices_.at(&target); }
@@ -52,6 +54,7 @@ private:
   os::Command command(std::vector<std::string> arguments) const;
   os::ProcessResult probe(const Workspace& workspace, const os::Command& question) const;
   std::string find_version(const Workspace& workspace) const;
+  /// Empty if it does not know the target.
   std::string find_device(const Workspace& workspace, const Target& target) const;
   std::string find_compiler(const Workspace& workspace, const std::string& any_device) const;
 

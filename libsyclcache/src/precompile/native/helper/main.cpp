@@ -28,9 +28,6 @@ DeviceSurvey describe_devices(const std::vector<DeviceHandle>& handles) {
       survey.problems.push_back(concat("device ", index, ": ", trouble.what()));
     }
   }
-  if (handles.empty()) {
-    survey.problems.emplace_back("no driver has a device");
-  }
   return survey;
 }
 
