@@ -194,7 +194,9 @@ std::string Ocloc::find_device(const Workspace& workspace, const Target& target)
   const std::string version = dotted_ip_version(target.ip_version);
   const std::string architecture = version.substr(0, version.rfind('.') + 1);
   for (const std::string& spelling : {std::string(target.ocloc_name), version}) {
-    const auto words = split(probe(workspace, command({"ids", spelling})).output, white_space);
+    // A refusal repeats the version that was asked for.
+    const os::ProcessResult answer = probe(workspace, command({"ids", spelling}));
+    const auto words = split(answer.succeeded() ? answer.output : "", white_space);
     const auto found = std::find_if(words.rbegin(), words.rend(), [&](const std::string& word) {
       return word.starts_with(architecture) && parse_unsigned(word.substr(architecture.size()));
     });
