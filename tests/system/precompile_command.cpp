@@ -1,59 +1,12 @@
 // The verb itself: its work, its failures and its refusals.
-#include "os/text.hpp"
-#include "support/cache.hpp"
-#include "support/catch.hpp"
+#include "precompile_fixture.hpp"
 
 #include <csignal>
-#include <filesystem>
+#include <fstream>
 #include <list>
+#include <set>
 
-using namespace syclcache;
-using namespace syclcache::test;
-
-namespace {
-
-const std::string debian_ocloc = "/usr/bin/ocloc";
-
-std::string kernel_adding(int number) {
-  return concat("kernel void compute(global uint* out) { out[0] += ", number, "; }\n");
-}
-
-/// A cache whose commands have a TMPDIR of their own, and a real ocloc behind a script that notes
-/// its process id at each compilation.
-struct Setup : Cache {
-  std::string temporary = scratch.folder("temporary");
-  std::string record = scratch.write("record", "");
-  std::string ocloc = scratch / "ocloc";
-
-  /// `fault` is shell code that runs in place of each compilation of SPIR-V.
-  explicit Setup(const std::string& real = debian_ocloc, const std::string& fault = ":") {
-    need_installed(real);
-    variables = {{"TMPDIR", temporary}, {"RECORD", record}, {"REAL", real}};
-    write_file(ocloc,
-               concat("#!/bin/sh\n", "case $3 in */input.*) echo $$ >>\"$RECORD\";; esac\n",
-                      "case $3 in */input.spv) ", fault, ";; esac\n", "exec \"$REAL\" \"$@\"\n"));
-    std::filesystem::permissions(ocloc, std::filesystem::perms::owner_all);
-  }
-
-  os::Command precompile(Arguments arguments, const std::string& target = "intel_gpu_pvc") const {
-    arguments.insert(arguments.begin(), {"--ocloc", ocloc, "--target", target});
-    return command("precompile", arguments);
-  }
-
-  std::vector<std::string> compilations() const { return split(read_file(record), "\n"); }
-  bool is_tidy() const { return std::filesystem::is_empty(temporary) && litter().empty(); }
-
-  void check_refused(const os::Command& refused, const std::string& message) const {
-    const os::ProcessResult result = run(refused);
-    CAPTURE(result);
-    CHECK(result.status == 2);
-    CHECK_THAT(result.errors, contains(message));
-    CHECK(compilations().empty());
-    CHECK(is_tidy());
-  }
-};
-
-} // namespace
+namespace syclcache::test {
 
 TEST_CASE("both APIs share a compilation where they can, and a second pass compiles nothing") {
   const Setup setup(sid_ocloc());
@@ -139,7 +92,7 @@ TEST_CASE("a compiler that crashes, hangs or writes nothing fails that input alo
 TEST_CASE("a header that changes during the compilation leaves no entry") {
   const Setup setup;
   setup.scratch.write("n.h", "#define N 1\n");
-  write_file(setup.ocloc, "#!/bin/sh\ncase $3 in */input.cl) echo '#define N 2' >n.h;; esac\n"
+  write_file(setup.ocloc, "#!/bin/sh\ncase $* in */input.cl*) echo '#define N 2' >n.h;; esac\n"
                           "exec \"$REAL\" \"$@\"\n");
   const auto result =
       run(setup.precompile({setup.scratch.write("k.cl", "#include \"n.h\"\n" + kernel_adding(1))}));
@@ -183,6 +136,157 @@ TEST_CASE("a signal leaves no child, scratch folder or lease") {
   CHECK(setup.is_tidy());
 }
 
+TEST_CASE("a timeout or a signal also ends what the compiler has started") {
+  const bool by_signal = GENERATE(false, true);
+  const Setup setup(debian_ocloc, "sleep 600 & echo $! >>\"$RECORD\"; wait");
+  os::ChildProcess child(
+      setup.precompile({"--timeout", by_signal ? "0" : "2s", test_program("add_seven.spv")}));
+  wait_until([&] { return setup.compilations().size() == 2; });
+  if (by_signal) {
+    ::kill(child.id(), SIGTERM);
+  }
+  CHECK_FALSE(child.wait(patience).succeeded());
+
+  // An orphan stays a zombie where the first process collects none, and then has no memory.
+  const std::string memory_map = concat("/proc/", setup.compilations().back(), "/maps");
+  wait_until([&] { return std::ifstream(memory_map).get() == EOF; });
+  CHECK(setup.is_tidy());
+}
+
+TEST_CASE("identical inputs make one entry") {
+  const Setup setup;
+  const std::string file = test_program("add_seven.spv");
+  const std::string copy = setup.scratch.write("copy.spv", read_file(file));
+  const Json report(run_ok(setup.precompile({"--json", "--api", "opencl", file, copy})).output);
+  CHECK(setup.compilations().size() == 1);
+  CHECK(report["compiled"].integer() == 1);
+  CHECK(report["entries"].items().at(0)["inputs"].items().at(1).text() == copy);
+}
+
+TEST_CASE("a dry run tells pending from cached, and writes nothing") {
+  const Setup setup;
+  const std::string seven = test_program("add_seven.spv");
+  const auto dry_run =
+      setup.precompile({"--dry-run", "--output", "out", seven, test_program("add_constant.spv")});
+  CHECK_THAT(run_ok(dry_run).output, contains("4 entries would be compiled, 0 already cached"));
+  CHECK_FALSE(exists(setup.root));
+
+  run_ok(setup.precompile({seven}));
+  const std::string entry = setup.entries().at(0).path;
+  make_older(entry, 100000);
+  const auto last_used = std::filesystem::last_write_time(entry);
+  CHECK_THAT(run_ok(dry_run).output, contains("cached    " + seven) && contains("pending   ") &&
+                                         contains("2 entries would be compiled, 2 already cached"));
+  CHECK(setup.compilations().size() == 1);
+  CHECK(std::filesystem::last_write_time(entry) == last_used);
+  CHECK_FALSE(exists(setup.scratch / "out"));
+  CHECK(setup.is_tidy());
+}
+
+TEST_CASE("shards divide the work by size, whatever the paths and whatever is cached") {
+  const Setup setup;
+  Arguments files;
+  Arguments moved;
+  for (int index = 0; index < 7; ++index) {
+    const std::string source = kernel_adding(index) + std::string(index == 3 ? 100000 : 0, ' ');
+    files.push_back(setup.scratch.write(concat(index, ".cl"), source));
+    moved.insert(moved.begin(), setup.scratch.write(concat("moved/", 9 - index, ".cl"), source));
+  }
+  const auto keys_of = [&](const std::string& shard, Arguments arguments) {
+    arguments.insert(arguments.end(), {"--json", "--shard", shard});
+    std::multiset<std::string> keys;
+    for (const Json& entry : Json(run_ok(setup.precompile(arguments)).output)["entries"].items()) {
+      keys.insert(entry["key"].text());
+    }
+    return keys;
+  };
+
+  std::multiset<std::string> all = keys_of("1/3", files);
+  CHECK(setup.compilations().size() == 1);
+  files.emplace_back("--dry-run");
+  moved.emplace_back("--dry-run");
+  CHECK(keys_of("1/3", moved) == all);
+  for (const std::string shard : {"2/3", "3/3"}) {
+    std::multiset<std::string> keys = keys_of(shard, files);
+    CHECK(keys.size() == 3);
+    CHECK(keys_of(shard, moved) == keys);
+    all.merge(keys);
+  }
+  CHECK(all == keys_of("1/1", files));
+  CHECK(keys_of("8/99999999999", files).empty());
+}
+
+TEST_CASE("by default, compilers that would not fit into memory together take turns") {
+  const Setup setup(debian_ocloc,
+                    "mkdir \"$RECORD.busy\" || exit 1; sleep 0.5; rmdir \"$RECORD.busy\"");
+  const std::string memory = setup.scratch.write("meminfo", "MemAvailable: 300000 kB\n");
+  run_ok(with_mounts({"--ro-bind", memory, "/proc/meminfo"},
+                     setup.precompile({test_program("add_seven.spv")}, "pvc,dg1")));
+  CHECK(setup.compilations().size() == 2);
+}
+
+TEST_CASE("a terminal gets a bar with the time left, and a file gets plain lines") {
+  const Setup setup(debian_ocloc, "sleep 0.5");
+  os::Command command = setup.precompile({"-j1", test_program("add_seven.spv")}, "pvc,dg1");
+  os::Command on_terminal = command;
+  std::string line;
+  for (std::size_t index = 0; index < command.arguments.size(); ++index) {
+    on_terminal.environment[concat("WORD", index)] = command.arguments[index];
+    line += concat("\"$WORD", index, "\" ");
+  }
+  need_installed("/usr/bin/script");
+  on_terminal.arguments = {"script", "--quiet", "--return", "--command", line, "/dev/null"};
+  CHECK_THAT(run_ok(on_terminal).output,
+             contains("\rcompiling [############------------] 1/2, ") && contains(" left") &&
+                 contains("\r\033[K4 entries compiled") && !contains("add_seven"));
+
+  const os::ProcessResult plain = run_ok(command);
+  CHECK_THAT(plain.output, contains("add_seven.spv for intel_gpu_dg1") && !contains("\r"));
+  CHECK(plain.errors.empty());
+}
+
+TEST_CASE("what ocloc cannot stand in for is reported, where it was not named itself") {
+  const Setup setup;
+  const Cache recorded;
+  recorded.run_ok(Stack::debian12_gpu("dg1"),
+                  {test_program("opencl_client"), "--build-only", "--constant", "1", "9",
+                   test_program("add_constant.spv")});
+  Arguments arguments = {"--from-cache", "--source-dir", recorded.root,
+                         test_program("add_seven.spv")};
+  CHECK_THAT(run_ok(setup.precompile(arguments)).output,
+             contains("left out  ") && contains("-spec_const") && contains("2 entries compiled"));
+  arguments.insert(arguments.end(), {"--json", "--api", "opencl"});
+  const Json omission = Json(run_ok(setup.precompile(arguments)).output)["omissions"].items().at(0);
+  CHECK(omission["kind"].text() == "unpredictable");
+  CHECK(omission["target"].text() == "intel_gpu_pvc");
+}
+
+TEST_CASE("the output folder has binaries that the library registers for their target alone") {
+  const Setup setup(sid_ocloc());
+  const std::string api = GENERATE("opencl", "level_zero");
+  const Arguments arguments = {"--json",   "--api", api,
+                               "--output", "out",   test_program("add_seven.spv")};
+  run_ok(setup.precompile(arguments, "acm_g10"));
+  const Arguments written = files_under(setup.scratch / "out");
+  std::filesystem::remove_all(setup.scratch / "out");
+  const Json report(run_ok(setup.precompile(arguments, "acm_g10")).output);
+  CHECK(report["cached"].integer() == 1);
+  CHECK(files_under(setup.scratch / "out") == written);
+  REQUIRE(written.size() == 2);
+  const std::string binary = report["entries"].items().at(0)["output"].text();
+  CHECK(binary == "out/" + written[0]);
+
+  const auto fetch_on = [&](const std::string& product) {
+    const Arguments client = {
+        test_program("library/library_client"), api == "opencl" ? "opencl" : "level-zero",
+        concat("image ", binary, " properties=out/", written[1]), "kernel compute"};
+    return run_ok(Stack::sid_gpu(product).wrap(clean_command(setup.scratch, client))).output;
+  };
+  CHECK_THAT(read_file(setup.scratch / ("out/" + written[1])), contains("compile_target="));
+  CHECK_THAT(fetch_on("dg2"), contains("> ready"));
+  CHECK_THAT(fetch_on("pvc"), contains("it is for intel_gpu_acm_g10"));
+}
+
 TEST_CASE("an unusable input is refused before any work") {
   const Setup setup;
   const std::string good = test_program("add_seven.spv");
@@ -221,6 +325,13 @@ TEST_CASE("wrong usage is refused before any work") {
   check({"--options", "-g", setup.scratch.write("g.cl", "#include \"../n.h\"\n")}, "debug");
   check({"--timeout", "soon"}, "soon");
   check({"-j", "0"}, "--jobs");
+  for (const std::string shard : {"0/2", "3/2", "2", "1/x"}) {
+    check({"--shard", shard}, "I from 1 to N");
+  }
+  check({"--source-dir", "other"}, "--from-cache");
+  check({"--output", setup.scratch.write("taken", "")}, "--output");
+  setup.check_refused(setup.precompile({"--any-driver", file}, "native"), "syclcache devices");
+  setup.check_refused(setup.precompile({"--from-cache", "--options", "-w"}), "name an input");
   setup.check_refused(setup.precompile({file}, ","), "--target");
 }
 
@@ -240,3 +351,5 @@ TEST_CASE("a missing ocloc, or another program in its place, is explained") {
   setup.ocloc = GENERATE("./absent", "no-such-ocloc", "/bin/true");
   setup.check_refused(setup.precompile({test_program("add_seven.spv")}), "intel-ocloc");
 }
+
+} // namespace syclcache::test
