@@ -1,5 +1,7 @@
 #include "admin/kernel_names.hpp"
 
+#include "admin/demangled_size.hpp"
+
 #include <cstdlib>
 #include <memory>
 #include <string_view>
@@ -31,7 +33,8 @@ std::string without_nesting_below(std::string_view name, int deepest) {
 
 std::string demangle_kernel(const std::string& name) {
   // Without the prefix, a kernel named "f" would pass for the type float.
-  if (!name.starts_with("_Z") || name.size() > max_mangled_size) {
+  if (!name.starts_with("_Z") || name.size() > max_mangled_size ||
+      demangles_out_of_proportion(name.c_str())) {
     return name;
   }
   const char* const mangled = name.c_str() + (name.starts_with("_ZTS") ? 4 : 0);
