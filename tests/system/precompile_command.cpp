@@ -297,7 +297,7 @@ TEST_CASE("an unusable input is refused before any work") {
   check("absent.spv", "no such file");
   check(scratch.folder("folder.spv"), "folder.spv");
   check(scratch.write("empty.cl", ""), "is empty");
-  check(scratch.write("text.spv", kernel_adding(1)), "is not SPIR-V");
+  check(scratch.write("text.spv", kernel_adding(1)), "nor any other kind of file");
   check(scratch.write("short.spv", read_file(good).substr(0, 50)), "cut short");
   check(scratch.write("include.cl", "#include NAME\n"), "computed");
   scratch.write("macro.h", "#ifdef cl_khr_gl_sharing\n#endif\n");

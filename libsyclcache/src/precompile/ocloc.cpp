@@ -64,7 +64,9 @@ struct TimeLimit {
   os::Stopwatch watch;
 };
 
-Compilation run_step(const Workspace& workspace, os::Command step, const TimeLimit& limit) {
+/// `products` are the names that the file which it writes may have.
+Compilation run_step(const Workspace& workspace, os::Command step, const TimeLimit& limit,
+                     std::initializer_list<const char*> products) {
   const auto time_left =
       limit.timeout
           ? std::optional(std::max(*limit.timeout - limit.watch.elapsed(), os::Duration(1)))
@@ -76,6 +78,13 @@ Compilation run_step(const Workspace& workspace, os::Command step, const TimeLim
         concat("ocloc was stopped at the timeout of ", format_duration(*limit.timeout));
   } else if (!result.succeeded()) {
     outcome.failure = describe_failure(result);
+  } else {
+    for (const char* product : products) {
+      if (outcome.binary.empty()) {
+        outcome.binary = workspace.read(product).value_or("");
+      }
+    }
+    outcome.failure = outcome.binary.empty() ? "ocloc wrote no binary" : "";
   }
   if (!outcome.failure.empty()) {
     outcome.log += without_chatter(result.errors);
@@ -240,7 +249,8 @@ Compilation Ocloc::compile(const BuildRequest& request, const std::vector<std::s
   const TimeLimit limit{timeout};
   Compilation link;
   if (request.operation == Operation::Link) {
-    link = run_step(workspace, command(prepare_link(workspace, request, flags)), limit);
+    link = run_step(workspace, command(prepare_link(workspace, request, flags)), limit,
+                    {linked_bitcode});
     if (!link.failure.empty()) {
       return link;
     }
@@ -251,14 +261,10 @@ Compilation Ocloc::compile(const BuildRequest& request, const std::vector<std::s
     // were tracked for the key, as a driver would.
     compiler.working_directory = request.working_folder + '.';
   }
-  Compilation compilation = run_step(workspace, std::move(compiler), limit);
+  // Releases differ in whether "no suffix" covers the extension.
+  Compilation compilation =
+      run_step(workspace, std::move(compiler), limit, {"output.bin", "output"});
   compilation.log.insert(0, link.log);
-  if (compilation.failure.empty()) {
-    // Releases differ in whether "no suffix" covers the extension.
-    auto binary = workspace.read("output.bin");
-    compilation.binary = binary ? std::move(*binary) : workspace.read("output").value_or("");
-    compilation.failure = compilation.binary.empty() ? "ocloc wrote no binary" : "";
-  }
   return compilation;
 }
 
