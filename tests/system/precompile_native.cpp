@@ -69,6 +69,25 @@ TEST_CASE("equal GPUs get one entry for each API, under their own keys, beside a
   CHECK(observe(cache, stack, {test_program("level_zero/ze_linked"), file}).verdict() == "hit");
 }
 
+TEST_CASE("a DPC++ program whose links the drivers have precompiled builds nothing") {
+  const std::string way = GENERATE("cpu", "opencl", "level_zero");
+  CAPTURE(way);
+  const Stack stack = way == "cpu" ? Stack::intel_cpu() : Stack::sid_gpu("dg2");
+  Cache cache;
+  Arguments program = {test_program("forms_bfloat16")};
+  const Json report(
+      run_ok(native(cache, stack, {"--api", way == "cpu" ? "opencl" : way, program[0]})).output);
+  CHECK(report["compiled"].integer() == 1);
+
+  if (way != "cpu") {
+    cache.variables["ONEAPI_DEVICE_SELECTOR"] = way + ":gpu";
+    program.emplace_back("--build-only");
+  }
+  const Stats added = observe(cache, stack, program).added;
+  CHECK(added.hits == 1);
+  CHECK(added.builds == 0);
+}
+
 TEST_CASE("a driver's error fails that input alone, and what it does not take is reported") {
   const Cache cache;
   const auto result =

@@ -8,6 +8,7 @@
 #include "precompile/interruption.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <system_error>
 
 #include <unistd.h>
@@ -21,11 +22,11 @@ std::string stem_for(const Order& order) {
   constexpr std::size_t key_digits = 12;
   const std::string& name = order.demand->name;
   std::string stem = name.substr(name.rfind('/') + 1, max_name_size);
-  const auto is_awkward = [](char next) {
-    return !(next >= 'a' && next <= 'z') && !(next >= 'A' && next <= 'Z') &&
-           !(next >= '0' && next <= '9');
+  const auto is_plain = [](char next) {
+    return (next >= 'a' && next <= 'z') || (next >= 'A' && next <= 'Z') ||
+           (next >= '0' && next <= '9');
   };
-  std::replace_if(stem.begin(), stem.end(), is_awkward, '_');
+  std::replace_if(stem.begin(), stem.end(), std::not_fn(is_plain), '_');
   return concat(stem, '-', order.entry.key.digest().hex().substr(0, key_digits));
 }
 
