@@ -249,7 +249,9 @@ TEST_CASE("what ocloc cannot stand in for is reported, where it was not named it
   const Setup setup;
   const Cache recorded;
   recorded.run_ok(Stack::debian12_gpu("dg1"),
-                  {test_program("opencl_client"), "--build-only", setup.scratch.write("k.cl", "// cl_khr_gl_sharing\n" + kernel_adding(1))}); Arguments arguments = {"--from-cache", "--source-dir", recorded.root,
+                  {test_program("opencl_client"), "--build-only",
+                   setup.scratch.write("k.cl", "// cl_khr_gl_sharing\n" + kernel_adding(1))});
+  Arguments arguments = {"--from-cache", "--source-dir", recorded.root,
                          test_program("add_seven.spv")};
   CHECK_THAT(run_ok(setup.precompile(arguments)).output,
              contains("left out  ") && contains("cl_khr_gl_") && contains("2 entries compiled"));
@@ -317,7 +319,7 @@ TEST_CASE("wrong usage is refused before any work") {
   check({"--target", "intel_gpu_bmg_g21"}, "cannot compile for intel_gpu_bmg_g21");
   check({"--api", "cuda"}, "level_zero");
   check({"--api", "level_zero", setup.scratch.write("k.cl", kernel_adding(1))}, "--api opencl");
-  
+
   check({"--spec-constant", "1=six"}, "an integer of 32 bits");
   check({"--spec-constant", "2=6"}, "with the id 2");
   check({"--options", "-g", setup.scratch.write("g.cl", "#include \"../n.h\"\n")}, "debug");

@@ -4,6 +4,8 @@
 #include "support/cache.hpp"
 #include "support/catch.hpp"
 
+#include <numeric>
+
 #include <elf.h>
 
 using namespace syclcache;
@@ -113,19 +115,28 @@ TEST_CASE("precompiled machine code equals the driver's own") {
 }
 
 TEST_CASE("a precompiled specialization constant has its value, and serves only that value") {
+  const Gpu gpu = GENERATE(old_pvc, pvc);
+  CAPTURE(gpu.current_driver);
   const Cache ahead;
   const Cache in_time;
   const std::string file = test_program("add_constant.spv");
   const Arguments program = {"--constant", "1", "305419896", file};
 
-  precompile(ahead, pvc, {"--api", "opencl", "--spec-constant", "1=0x12345678", file});
-  check_miss(run_on(in_time, pvc, program));
-  CHECK(machine_code(ahead) == machine_code(in_time));
-  CHECK_THAT(machine_code(ahead), contains("78563412"));
+  precompile(ahead, gpu, {"--api", "opencl", "--spec-constant", "1=0x12345678", file});
+  check_miss(run_on(in_time, gpu, program));
+  CHECK_THAT(to_hex(read_file(ahead.entries().at(0).path)), contains("78563412"));
+  if (gpu.current_driver) {
+    // After the last instruction comes a 64-bit hash of the SPIR-V, into which ours has the value.
+    const std::string ours = machine_code(ahead);
+    const std::string drivers = machine_code(in_time);
+    REQUIRE(ours.size() == drivers.size());
+    CHECK(std::inner_product(ours.begin(), ours.end(), drivers.begin(), 0, std::plus(),
+                             std::not_equal_to()) <= 16);
+  }
 
-  check_hit(run_on(ahead, pvc, program));
-  check_miss(run_on(ahead, pvc, {"--constant", "1", "6", file}));
-  check_miss(run_on(ahead, pvc, {file}));
+  check_hit(run_on(ahead, gpu, program));
+  check_miss(run_on(ahead, gpu, {"--constant", "1", "6", file}));
+  check_miss(run_on(ahead, gpu, {file}));
 }
 
 TEST_CASE("a constant that is precompiled at its default equals one that is not set") {
@@ -147,7 +158,7 @@ TEST_CASE("a binary of the driver's own still loads without its embedded SPIR-V"
   check_hit(run_on(cache, gpu, {"--constant", "1", "9", file}));
 }
 
-TEST_CASE("an entry is a miss on another target, driver or options", "[O6]") {
+TEST_CASE("an entry is a miss on another target, driver or options") {
   const Cache cache;
   const std::string file = test_program("add_seven.spv");
   precompile(cache, pvc, {"--options", "-cl-mad-enable  -w", file});

@@ -2,6 +2,7 @@
 #include "image.hpp"
 #include "image/spirv.hpp"
 #include "os/text.hpp"
+#include "precompile/constant_defaults.hpp"
 #include "precompile/dpcpp/destinations.hpp"
 #include "precompile/dpcpp/forecast.hpp"
 #include "precompile/dpcpp/options.hpp"
@@ -205,6 +206,18 @@ TEST_CASE("a payload is read once for all destinations, and not at all if it is 
   const std::vector destinations = {on("pvc"), on("mtl_u", Api::LevelZero)};
   CHECK(forecast_dpcpp(images, destinations, {}).demands.size() == 2);
   CHECK(reads == 1);
+}
+
+TEST_CASE("tens of thousands of images are forecast, and a link that takes them all is not") {
+  constexpr std::size_t count = 20'000;
+  std::vector<FoundImage> images(count, spirv("a", {{imports, {{"f", 1U}}}}));
+  images.push_back(library("b", "f"));
+  const std::vector destinations = {on("pvc")};
+  CHECK(forecast_dpcpp(images, destinations, {}).demands.size() == count);
+
+  images.assign(100,
+                spirv("a", {{"SYCL/virtual functions", {{"uses-virtual-functions-set", "x"}}}}));
+  CHECK_THAT(outcome(images, on("pvc")), contains("more than 64 images") && !contains("link a"));
 }
 
 TEST_CASE("the constants of a link's inputs become their defaults, unless they disagree") {

@@ -5,7 +5,9 @@
 #include "key/include_options.hpp"
 #include "key/options.hpp"
 #include "key/source_scan.hpp"
+#include "os/bytes.hpp"
 #include "os/text.hpp"
+#include "precompile/constant_defaults.hpp"
 #include "precompile/ocloc_link.hpp"
 
 #include <algorithm>
@@ -62,12 +64,14 @@ constexpr std::string_view addressing_flag = "-stateful_address_mode";
 
 constexpr std::string_view let_the_driver_build = "Let the program build it under `syclcache run`.";
 
-/// ocloc addresses buffers as Level Zero does. From DG2 until Xe3P that is bindless, which OpenCL
-/// does not use there; PVC has no bindless mode.
-bool opencl_needs_bindful_code(const Target& target) {
-  const auto version_of = [](std::string_view name) { return parse_target(name).ip_version; };
-  return target.ip_version >= version_of("acm_g10") && target.ip_version < version_of("nvl_p") &&
+bool level_zero_is_bindless(const Target& target) {
+  return target.ip_version >= parse_target("acm_g10").ip_version &&
          !target.name.starts_with("intel_gpu_pvc");
+}
+
+/// ocloc addresses buffers as Level Zero does. OpenCL is not bindless until Xe3P.
+bool opencl_needs_bindful_code(const Target& target) {
+  return level_zero_is_bindless(target) && target.ip_version < parse_target("nvl_p").ip_version;
 }
 
 /// Level Zero respells the optimisation level for the compiler.
@@ -141,8 +145,9 @@ std::vector<std::string> ocloc_flags(const Ocloc& ocloc, const BuildRequest& req
     flags.insert(flags.end(), {std::string(addressing_flag), "bindful"});
   }
 
+  const bool is_bindless = level_zero_is_bindless(target) && ocloc.has_flag(addressing_flag);
   const CompilerOptions options = request.operation == Operation::Link
-                                      ? compiler_options_of_link(request, api)
+                                      ? compiler_options_of_link(request, api, is_bindless)
                                       : compiler_options_of_build(request, api);
   if (!trim(options.given).empty()) {
     flags.insert(flags.end(), {"-options", options.given});
@@ -161,9 +166,12 @@ std::string why_ocloc_differs(const Ocloc& ocloc, const BuildRequest& request) {
   if (request.operation == Operation::Compile || request.image->format() == ImageFormat::Native) {
     return concat("ocloc makes only whole programs, of SPIR-V or source. ", let_the_driver_build);
   }
-  if (!request.constants.empty() && !ocloc.has_flag("-spec_const")) {
-    return concat("ocloc ", ocloc.version(), " cannot set specialization constants. ",
-                  "Use one that has -spec_const, and give its path with --ocloc.");
+  try {
+    if (!request.constants.empty()) {
+      spirv_with_constants(request);
+    }
+  } catch (const FormatError& error) {
+    return concat(error.what(), ". ", let_the_driver_build);
   }
   return request.image->format() == ImageFormat::Source ? why_source_differs(ocloc, request) : "";
 }

@@ -4,6 +4,7 @@
 #include "key/key.hpp"
 #include "os/library.hpp"
 #include "os/text.hpp"
+#include "precompile/constant_defaults.hpp"
 #include "precompile/ocloc_link.hpp"
 #include "precompile/workspace.hpp"
 
@@ -45,17 +46,6 @@ std::string describe_failure(const os::ProcessResult& result) {
     return concat("ocloc failed with exit status ", *result.status);
   }
   return concat("ocloc crashed with signal ", result.signal, " (", ::strsignal(result.signal), ')');
-}
-
-/// A line of "id: value" for each, with the value's bytes as an unsigned number.
-std::string constants_file(const Constants& constants) {
-  std::string text;
-  for (const auto& [id, bytes] : constants) {
-    std::uint64_t value = 0;
-    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
-    text += concat(id, ": ", value, '\n');
-  }
-  return text;
 }
 
 /// The time that the steps of one compilation have between them.
@@ -124,16 +114,13 @@ std::vector<std::string> prepare_compile(const Workspace& workspace, const Build
   } else {
     const bool spirv = request.image->format() == ImageFormat::Spirv;
     input = spirv ? "input.spv" : "input.cl";
-    workspace.write(input, request.image->bytes());
+    workspace.write(input, spirv_with_constants(request));
     if (spirv) {
       arguments.emplace_back("-spirv_input");
     }
   }
   arguments.insert(arguments.end(), {"-file", concat(workspace.path(), '/', input)});
-  if (!request.constants.empty()) {
-    workspace.write("constants", constants_file(request.constants));
-    arguments.insert(arguments.end(), {"-spec_const", "constants"});
-  }
+
   arguments.insert(arguments.end(), flags.begin(), flags.end());
   return arguments;
 }

@@ -3,10 +3,9 @@
 #include "image/spirv.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
+#include "precompile/constant_defaults.hpp"
 
-#include <spirv/unified1/spirv.hpp11>
-
-#include <algorithm>
+#include <utility>
 
 namespace syclcache {
 namespace {
@@ -38,7 +37,7 @@ CompilerOptions opencl_link_options(const BuildRequest& link) {
   return options;
 }
 
-CompilerOptions level_zero_input_options(std::string flags) {
+CompilerOptions level_zero_input_options(std::string flags, bool is_bindless) {
   constexpr std::pair<std::string_view, std::string_view> internal[] = {
       {"-ze-opt-greater-than-4GB-buffer-required", large_buffers_option},
       {"-ze-opt-large-register-file", "-cl-intel-256-GRF-per-thread"},
@@ -47,13 +46,18 @@ CompilerOptions level_zero_input_options(std::string flags) {
   if (take_option(options.given, "-ze-opt-disable")) {
     put_option(options.given, "-cl-opt-disable");
   }
+  // With bindless addressing, the first one runs together with the option that asks for that.
+  bool is_lost = is_bindless;
   for (const auto& [given, translation] : internal) {
-    if (take_option(options.given, given)) {
-      put_option(options.internal, translation);
+    if (take_option(options.given, given) && !std::exchange(is_lost, false)) {
+      put_option(options.internal, concat(translation, is_bindless ? " " : ""));
     }
   }
   for (const char level : {'0', '1', '2'}) {
-    if (take_option(options.given, concat("-ze-opt-level=", level))) {
+    // The driver leaves it in place if it stands alone.
+    if (const std::string given = concat("-ze-opt-level=", level);
+        options.given == given || take_option(options.given, given + ' ') ||
+        take_option(options.given, given)) {
       put_option(options.given, concat("-ze-opt-level=O", level));
     }
   }
@@ -62,11 +66,12 @@ CompilerOptions level_zero_input_options(std::string flags) {
 
 /// The driver translates each input's flags and joins the results with nothing in between. That
 /// runs some options together, which the compiler then ignores; so it must here.
-CompilerOptions level_zero_link_options(const BuildRequest& link) {
+CompilerOptions level_zero_link_options(const BuildRequest& link, bool is_bindless) {
   CompilerOptions all;
   for (const BuildRequest& input : link.inputs) {
     const CompilerOptions own = level_zero_input_options(
-        link.options.empty() ? input.options : concat(input.options, ' ', link.options, ' '));
+        link.options.empty() ? input.options : concat(input.options, ' ', link.options, ' '),
+        is_bindless);
     all.given += own.given;
     all.internal += own.internal;
   }
@@ -91,23 +96,11 @@ std::string why_constants_differ(const BuildRequest& link) {
   return {};
 }
 
-/// `instruction` is an OpSpecConstant, or one of its two forms for bool.
-void write_default(std::span<char> instruction, spv::Op opcode, std::string_view value) {
-  constexpr std::size_t value_offset = 3 * sizeof(std::uint32_t);
-  if (opcode != spv::Op::OpSpecConstant) {
-    const bool is_true = value.find_first_not_of('\0') != std::string_view::npos;
-    const auto changed = static_cast<std::uint16_t>(is_true ? spv::Op::OpSpecConstantTrue
-                                                            : spv::Op::OpSpecConstantFalse);
-    bytes_of(changed).copy(instruction.data(), sizeof changed);
-  } else if (instruction.size() >= value_offset + value.size()) {
-    value.copy(instruction.data() + value_offset, value.size());
-  }
-}
-
 } // namespace
 
-CompilerOptions compiler_options_of_link(const BuildRequest& link, Api api) {
-  return api == Api::OpenCl ? opencl_link_options(link) : level_zero_link_options(link);
+CompilerOptions compiler_options_of_link(const BuildRequest& link, Api api, bool is_bindless) {
+  return api == Api::OpenCl ? opencl_link_options(link)
+                            : level_zero_link_options(link, is_bindless);
 }
 
 std::string why_link_differs(const BuildRequest& link) {
@@ -127,44 +120,6 @@ std::string why_link_differs(const BuildRequest& link) {
   } catch (const FormatError& error) {
     return error.what();
   }
-}
-
-std::string spirv_with_constants(const BuildRequest& input) {
-  using enum spv::Op;
-  constexpr std::size_t header_size = 5 * sizeof(std::uint32_t);
-  std::string spirv(input.image->bytes());
-  if (input.constants.empty()) {
-    return spirv;
-  }
-  check_spirv_lengths(spirv);
-  // By the id of an instruction's result.
-  std::map<std::uint32_t, std::string_view> values;
-  for (std::size_t start = header_size, size = 0; start < spirv.size(); start += size) {
-    ByteReader reader(std::string_view(spirv).substr(start));
-    const auto opcode = static_cast<spv::Op>(reader.read<std::uint16_t>());
-    size = reader.read<std::uint16_t>() * sizeof(std::uint32_t);
-    if (opcode == OpDecorate) {
-      const auto result = reader.read<std::uint32_t>();
-      if (reader.read<spv::Decoration>() == spv::Decoration::SpecId) {
-        if (const auto value = input.constants.find(reader.read<std::uint32_t>());
-            value != input.constants.end()) {
-          values[result] = value->second;
-        }
-      }
-    } else if (opcode == OpSpecConstant || opcode == OpSpecConstantTrue ||
-               opcode == OpSpecConstantFalse) {
-      const auto value = values.find(reader.skip(sizeof(std::uint32_t)).read<std::uint32_t>());
-      if (value != values.end()) {
-        write_default({spirv.data() + start, size}, opcode, value->second);
-      }
-    }
-  }
-  // Only those that now equal their default are dropped from the canonical form.
-  if (const Constants left = canonical_constants(spirv, input.constants); !left.empty()) {
-    throw FormatError(concat("specialization constant ", left.begin()->first,
-                             " does not fit any that the SPIR-V declares"));
-  }
-  return spirv;
 }
 
 } // namespace syclcache

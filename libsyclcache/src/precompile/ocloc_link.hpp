@@ -14,13 +14,10 @@ struct CompilerOptions {
   std::string internal;
 };
 
-CompilerOptions compiler_options_of_link(const BuildRequest& link, Api api);
+/// `is_bindless` says whether Level Zero addresses buffers in that way on the GPU.
+CompilerOptions compiler_options_of_link(const BuildRequest& link, Api api, bool is_bindless);
 
 /// Why ocloc cannot stand in for a driver in this link; or empty.
 std::string why_link_differs(const BuildRequest& link);
-
-/// The input's SPIR-V with the values of its constants as their defaults, since `ocloc link` cannot
-/// be given any. Throws FormatError if one of them has no place there.
-std::string spirv_with_constants(const BuildRequest& input);
 
 } // namespace syclcache
