@@ -149,10 +149,10 @@ TEST_CASE("ESIMD, requirements, register sizes and imported symbols give the dri
 
 TEST_CASE("DPC++'s variables count as they will when the program runs") {
   const Platform platform = GENERATE(dg2_opencl, dg2_level_zero);
-  const os::Environment variables =
-      GENERATE(os::Environment{{"SYCL_PROGRAM_COMPILE_OPTIONS", "-ze-opt-large-register-file"}},
-               os::Environment{{"SYCL_PROGRAM_APPEND_COMPILE_OPTIONS", "-cl-fast-relaxed-math"},
-                               {"UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS", "1"}});
+  const os::Environment variables = GENERATE(
+      os::Environment{{"SYCL_PROGRAM_COMPILE_OPTIONS", "-cl-opt-disable"}},
+      os::Environment{{"SYCL_PROGRAM_APPEND_COMPILE_OPTIONS", "-ze-opt-large-register-file"},
+                      {"UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS", "1"}});
   CAPTURE(platform.api, variables.begin()->first);
   const Cache cache{.variables = variables};
   CHECK(precompile(cache, platform, "library_user") == 1);

@@ -45,23 +45,26 @@ Dependencies DependencyFinder::find(std::size_t main) {
     }
     return linked.size() <= max_linked_images;
   };
-  const Dependencies too_many{
-      .obstacle = concat("it is linked with more than ", max_linked_images, " images")};
+  const auto too_many = [] {
+    return Dependencies{.obstacle =
+                            concat("it is linked with more than ", max_linked_images, " images")};
+  };
   const auto name_at = [this](std::size_t position) { return catalogue_[position].found->name; };
 
-  // DPC++ follows the two kinds of need separately, each from the main image.
+  // DPC++ follows the two kinds of need separately, each from the main image. The list grows as it
+  // is walked.
   std::set<std::string_view> sets;
-  for (std::size_t next = 0; next < linked.size(); ++next) {
-    for (const std::string& set : catalogue_[linked[next]].virtual_sets) {
+  for (std::size_t next = 0; next < linked.size();) {
+    for (const std::string& set : catalogue_[linked[next++]].virtual_sets) {
       const Catalogue::Positions members = catalogue_.members_of(set);
       if (sets.insert(set).second && !std::all_of(members.begin(), members.end(), add)) {
-        return too_many;
+        return too_many();
       }
     }
   }
   const std::vector<std::size_t> by_virtual_functions = std::exchange(linked, {main});
-  for (std::size_t next = 0; next < linked.size(); ++next) {
-    for (const std::string_view symbol : catalogue_[linked[next]].imports) {
+  for (std::size_t next = 0; next < linked.size();) {
+    for (const std::string_view symbol : catalogue_[linked[next++]].imports) {
       const Provider& provider = provider_of(symbol);
       if (!provider.first) {
         return {.obstacle = concat("it needs ", symbol,
@@ -73,12 +76,12 @@ Dependencies DependencyFinder::find(std::size_t main) {
                                   name_at(*provider.rival), " export ", symbol);
       }
       if (!add(*provider.first)) {
-        return too_many;
+        return too_many();
       }
     }
   }
   if (!std::all_of(by_virtual_functions.begin(), by_virtual_functions.end(), add)) {
-    return too_many;
+    return too_many();
   }
   result.images.assign(linked.begin() + 1, linked.end());
   std::sort(result.images.begin(), result.images.end());
