@@ -1,0 +1,54 @@
+#pragma once
+
+#include "admin/prune.hpp"
+#include "admin/verify.hpp"
+#include "admin/walk.hpp"
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace syclcache::admin {
+
+enum class Layout {
+  Syclcache,
+  /// DPC++'s persistent cache, `libsycl_cache`.
+  Dpcpp,
+  /// That of Intel's GPU driver, `neo_compiler_cache`.
+  Driver,
+};
+
+/// What maintenance needs of a cache, whoever wrote it. Programs go on using the cache meanwhile,
+/// so any entry may vanish or be replaced at any moment. Filters, order and the choice of what to
+/// remove are the same for every layout, and are not its business.
+class Catalog {
+public:
+  /// Called from several threads at once.
+  using Visitor = std::function<void(std::span<const StoredEntry>)>;
+  using EntryTest = std::function<bool(const StoredEntry&)>;
+  /// Called from several threads at once, with the number of entries that have just been done.
+  using ProgressSink = std::function<void(std::uint64_t)>;
+
+  virtual ~Catalog() = default;
+
+  virtual Layout layout() const = 0;
+  virtual const std::string& root() const = 0;
+
+  /// Shows every entry, a batch at a time, without reading any. Returns a message for each part
+  /// that could not be read. Another program's entries get keys that follow from their paths.
+  virtual std::vector<std::string> scan(const Visitor& visit) = 0;
+
+  /// For an entry that scan() has shown, even while that goes on, and from any thread. Nothing if
+  /// it has vanished. What is known of it is under the names of `key_field`.
+  virtual std::optional<DescribedEntry> describe(const StoredEntry& entry) const = 0;
+
+  /// Only with `repair` does it write.
+  virtual Verification verify(bool repair, const ProgressSink& progress) = 0;
+
+  /// Removes the entries that pass the test as they now are, and litter, and leaves the cache's own
+  /// bookkeeping right. A dry run writes nothing.
+  virtual Pruning remove(const EntryTest& is_doomed, bool dry_run) = 0;
+};
+
+} // namespace syclcache::admin
