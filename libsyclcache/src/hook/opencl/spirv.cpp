@@ -17,15 +17,12 @@ constinit std::atomic<bool> untracked_constants = false;
 /// Whether a compile of SPIR-V can be put off: it has only options that no driver would reject,
 /// since the error would then come late, from the link.
 bool can_defer(const BuildRequest& request) {
-  constexpr std::string_view harmless[] = {"-cl-opt-disable",
-                                           "-cl-fast-relaxed-math",
-                                           "-cl-fp32-correctly-rounded-divide-sqrt",
-                                           "-g",
-                                           "-ze-intel-enable-auto-large-GRF-mode",
-                                           "-ze-intel-128-GRF-per-thread",
-                                           "-ze-opt-large-register-file",
-                                           "-vc-codegen",
-                                           "-disable-finalizer-msg"};
+  constexpr std::string_view harmless[] = {
+      "-cl-opt-disable", "-cl-fast-relaxed-math", "-cl-fp32-correctly-rounded-divide-sqrt", "-g",
+      "-ze-intel-enable-auto-large-GRF-mode", "-ze-intel-128-GRF-per-thread",
+      "-ze-opt-large-register-file", "-vc-codegen", "-disable-finalizer-msg",
+      // DPC++'s -ftarget-compile-fast.
+      "-igc_opts", "'PartitionUnit=1,SubroutineThreshold=50000'"};
   const std::vector<std::string> tokens = option_tokens(request.options);
   return std::all_of(tokens.begin(), tokens.end(), [&](const std::string& token) {
     return std::find(std::begin(harmless), std::end(harmless), token) != std::end(harmless);
