@@ -10,19 +10,23 @@
 namespace syclcache::cli {
 namespace {
 
-using admin::BadEntry;
+using admin::Problem;
 
-std::string_view status_of(const BadEntry& entry) {
-  return entry.unreadable ? "unreadable" : "damaged";
+std::string_view status_of(const Problem& entry) {
+  return entry.is_unreadable() ? "unreadable" : "damaged";
+}
+
+bool is_repaired(const Problem& problem) {
+  return problem.repair != admin::Repair::None;
 }
 
 ExitStatus verify(const Invocation& invocation) {
   const std::string& root = invocation.settings().dir;
   const bool repair = invocation.has("--repair");
   const admin::Verification result = admin::verify_cache(root, repair);
-  const auto unreadable = std::ranges::count_if(result.bad, &BadEntry::unreadable);
-  const auto repaired = std::ranges::count_if(result.bad, &BadEntry::repaired);
-  const auto damaged = std::ssize(result.bad) - unreadable;
+  const auto unreadable = std::ranges::count_if(result.problems, &Problem::is_unreadable);
+  const auto repaired = std::ranges::count_if(result.problems, is_repaired);
+  const auto damaged = std::ssize(result.problems) - unreadable;
 
   if (invocation.wants_json()) {
     JsonWriter json;
@@ -30,18 +34,16 @@ ExitStatus verify(const Invocation& invocation) {
     json.member("unreadable", unreadable).member("repaired", repaired);
     json.member("litter", result.litter).member("failures", result.errors);
     json.key("problems").begin_array();
-    for (const BadEntry& entry : result.bad) {
-      json.begin_object()
-          .member("key", entry.key.hex())
-          .member("path", entry_path(root, entry.key));
-      json.member("status", status_of(entry)).member("problem", entry.problem);
-      json.member("repaired", entry.repaired).end();
+    for (const Problem& entry : result.problems) {
+      json.begin_object().member("key", entry.key->hex()).member("path", entry.path);
+      json.member("status", status_of(entry)).member("problem", entry.text);
+      json.member("repaired", is_repaired(entry)).end();
     }
     json.finish();
   } else {
-    for (const BadEntry& entry : result.bad) {
-      print(concat(entry.key.hex(), ": ", styled(status_of(entry), Style::Bad), ": ",
-                   printable(entry.problem), entry.repaired ? " (removed)\n" : "\n"));
+    for (const Problem& entry : result.problems) {
+      print(concat(entry.key->hex(), ": ", styled(status_of(entry), Style::Bad), ": ",
+                   printable(entry.text), is_repaired(entry) ? " (removed)\n" : "\n"));
     }
     print(concat("Checked ", entry_count(result.checked), ": ", damaged, " damaged",
                  unreadable > 0 ? concat(", ", unreadable, " unreadable") : "",
@@ -55,7 +57,7 @@ ExitStatus verify(const Invocation& invocation) {
     }
   }
   const ExitStatus status = report_errors(result.errors);
-  return repaired < std::ssize(result.bad) ? ExitStatus::Failed : status;
+  return repaired < std::ssize(result.problems) ? ExitStatus::Failed : status;
 }
 
 } // namespace

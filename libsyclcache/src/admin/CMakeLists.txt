@@ -1,4 +1,4 @@
 syclcache_add_layer(admin
-  SOURCES kernel_names.cpp listing.cpp prune.cpp prune_policy.cpp verify.cpp walk.cpp
+  SOURCES findings.cpp kernel_names.cpp listing.cpp prune.cpp prune_policy.cpp verify.cpp walk.cpp
   USES key os store
   LIBRARIES Threads::Threads)

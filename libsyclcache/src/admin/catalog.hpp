@@ -1,8 +1,6 @@
 #pragma once
 
-#include "admin/prune.hpp"
-#include "admin/verify.hpp"
-#include "admin/walk.hpp"
+#include "admin/findings.hpp"
 
 #include <functional>
 #include <span>
@@ -11,25 +9,20 @@
 
 namespace syclcache::admin {
 
-enum class Layout {
-  Syclcache,
-  /// DPC++'s persistent cache, `libsycl_cache`.
-  Dpcpp,
-  /// That of Intel's GPU driver, `neo_compiler_cache`.
-  Driver,
-};
-
 /// What maintenance needs of a cache, whoever wrote it. Programs go on using the cache meanwhile,
 /// so any entry may vanish or be replaced at any moment. Filters, order and the choice of what to
 /// remove are the same for every layout, and are not its business.
 class Catalog {
 public:
-  /// Called from several threads at once.
+  /// May be called from several threads at once, as may the next two.
   using Visitor = std::function<void(std::span<const StoredEntry>)>;
   using EntryTest = std::function<bool(const StoredEntry&)>;
-  /// Called from several threads at once, with the number of entries that have just been done.
+  /// Takes the number of entries that have just been done.
   using ProgressSink = std::function<void(std::uint64_t)>;
 
+  Catalog() = default;
+  Catalog(const Catalog&) = delete;
+  Catalog& operator=(const Catalog&) = delete;
   virtual ~Catalog() = default;
 
   virtual Layout layout() const = 0;
@@ -40,14 +33,16 @@ public:
   virtual std::vector<std::string> scan(const Visitor& visit) = 0;
 
   /// For an entry that scan() has shown, even while that goes on, and from any thread. Nothing if
-  /// it has vanished. What is known of it is under the names of `key_field`.
+  /// it has vanished. What is known of it is under the names of `key_field`; an entry is judged
+  /// stale by its `api`, `device_name` and `driver`.
   virtual std::optional<DescribedEntry> describe(const StoredEntry& entry) const = 0;
 
-  /// Only with `repair` does it write.
+  /// Only with `repair` does it write. `progress` is never empty.
   virtual Verification verify(bool repair, const ProgressSink& progress) = 0;
 
   /// Removes the entries that pass the test as they now are, and litter, and leaves the cache's own
-  /// bookkeeping right. A dry run writes nothing.
+  /// bookkeeping right. Each entry is tested once, under the key that scan() gave it. A dry run
+  /// writes nothing.
   virtual Pruning remove(const EntryTest& is_doomed, bool dry_run) = 0;
 };
 

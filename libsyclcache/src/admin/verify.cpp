@@ -48,11 +48,11 @@ void verify_one(const os::Directory& shard, const Digest& key, bool repair, Veri
     }
     verify_entry(*file, file->status().size, key);
   } catch (const FormatError& damage) {
-    result.bad.push_back({key, damage.what()});
+    result.problems.push_back({key, file->path(), problem_kind::damaged, damage.what()});
     try {
       if (repair) {
         remove_damaged(shard, key, *file);
-        result.bad.back().repaired = true;
+        result.problems.back().repair = Repair::Removed;
       }
     } catch (const std::system_error& error) {
       result.errors.emplace_back(error.what());
@@ -62,7 +62,8 @@ void verify_one(const os::Directory& shard, const Digest& key, bool repair, Veri
     if (error.code().value() == ESTALE) {
       return;
     }
-    result.bad.push_back({.key = key, .problem = error.what(), .unreadable = true});
+    result.problems.push_back(
+        {key, shard.path_of(entry_name(key)), problem_kind::unreadable, error.what()});
   }
   ++result.checked;
 }
@@ -92,10 +93,10 @@ Verification verify_cache(const std::string& root, bool repair) {
   for (const Verification& part : parts) {
     total.checked += part.checked;
     total.litter += part.litter;
-    total.bad.insert(total.bad.end(), part.bad.begin(), part.bad.end());
+    total.problems.insert(total.problems.end(), part.problems.begin(), part.problems.end());
     total.errors.insert(total.errors.end(), part.errors.begin(), part.errors.end());
   }
-  std::ranges::sort(total.bad, {}, &BadEntry::key);
+  std::ranges::sort(total.problems, {}, &Problem::key);
   return total;
 }
 

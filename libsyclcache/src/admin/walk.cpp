@@ -107,19 +107,10 @@ std::size_t collect_litter(const Shard& shard, bool dry_run) {
   return count;
 }
 
-std::string_view DescribedEntry::field(std::string_view name) const {
-  return summary ? value_of(summary->key_fields, name) : std::string_view();
-}
-
-std::string_view DescribedEntry::device_or_target() const {
-  const std::string_view target = field(key_field::target);
-  return target.empty() ? field(key_field::device_name) : target;
-}
-
 std::optional<DescribedEntry> describe_entry(const std::string& root, const StoredEntry& entry) {
-  DescribedEntry described{entry};
+  DescribedEntry described{entry, entry_path(root, entry.key)};
   try {
-    const auto file = os::File::open(entry_path(root, entry.key), os::Links::Refuse);
+    const auto file = os::File::open(described.path, os::Links::Refuse);
     if (!file) {
       return std::nullopt;
     }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "store/entry.hpp"
-#include "store/tree.hpp"
+#include "admin/findings.hpp"
 
 #include <functional>
 #include <span>
@@ -26,19 +25,6 @@ void settle_shard(const Tree& tree, unsigned shard, std::span<const StoredEntry>
 
 /// Removes the shard's litter, unless `dry_run`, and returns the number of files.
 std::size_t collect_litter(const Shard& shard, bool dry_run);
-
-struct DescribedEntry {
-  StoredEntry file;
-  /// Nothing if it is damaged or unreadable; then `problem` says why.
-  std::optional<EntrySummary> summary;
-  std::string problem;
-  bool unreadable = false;
-
-  /// Empty if there is no such key field.
-  std::string_view field(std::string_view name) const;
-  /// The device's name, or a precompiled entry's target.
-  std::string_view device_or_target() const;
-};
 
 /// Reads the entry's header. Nothing if it has vanished.
 std::optional<DescribedEntry> describe_entry(const std::string& root, const StoredEntry& entry);
