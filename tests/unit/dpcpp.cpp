@@ -228,7 +228,9 @@ TEST_CASE("the constants of a link's inputs become their defaults, unless they d
                            .image = Image::borrowing(ImageFormat::Spirv, code)};
   BuildRequest set = plain;
   set.constants = {{1, std::string(bytes_of(77U))}, {2, "\1"}};
-  CHECK(spirv_default_constants(spirv_with_constants(set)) == set.constants);
+  const auto declared = spirv_constants(spirv_with_constants(set));
+  CHECK(declared.at(1).default_value == set.constants.at(1));
+  CHECK(declared.at(2).default_value == set.constants.at(2));
 
   const auto why_not = [](std::vector<BuildRequest> inputs) {
     return why_link_differs({.operation = Operation::Link, .inputs = std::move(inputs)});

@@ -64,7 +64,13 @@ TEST_CASE("the kernels are the entry points of the kernel model") {
 }
 
 TEST_CASE("a default has the size of its constant") {
-  CHECK(spirv_default_constants(module_with_constants()) ==
+  Constants defaults;
+  for (const auto& [id, constant] : spirv_constants(module_with_constants())) {
+    if (constant.default_value) {
+      defaults[id] = *constant.default_value;
+    }
+  }
+  CHECK(defaults ==
         Constants{
             {10, "\1"}, {20, "\0"s}, {30, "\7"}, {40, "\1\0\0\0\2\0\0\0"s}, {50, "\0\0\x80\x3f"s}});
 }

@@ -156,16 +156,6 @@ std::map<std::uint32_t, ConstantDeclaration> spirv_constants(std::string_view sp
   return collector.finish();
 }
 
-Constants spirv_default_constants(std::string_view spirv) {
-  Constants defaults;
-  for (auto& [id, constant] : spirv_constants(spirv)) {
-    if (constant.default_value) {
-      defaults.emplace(id, std::move(*constant.default_value));
-    }
-  }
-  return defaults;
-}
-
 Constants canonical_constants(std::string_view spirv, Constants given) {
   if (given.empty()) {
     return given;

@@ -33,9 +33,6 @@ struct ConstantDeclaration {
 /// By SpecId. An id that stands for constants of different types is left out.
 std::map<std::uint32_t, ConstantDeclaration> spirv_constants(std::string_view spirv);
 
-/// The default of each id that has just one.
-Constants spirv_default_constants(std::string_view spirv);
-
 /// The form of `given` that goes into a key: without values that equal their default, and with each
 /// bool as 0 or 1. What cannot be judged is kept, so a malformed module is no error here.
 Constants canonical_constants(std::string_view spirv, Constants given);
