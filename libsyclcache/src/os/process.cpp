@@ -88,12 +88,39 @@ std::string captured(const File& file) {
   return text;
 }
 
+struct Pipe {
+  File reader;
+  File writer;
+};
+
+Pipe open_pipe() {
+  int ends[2] = {};
+  if (::pipe2(ends, O_CLOEXEC) != 0) {
+    throw_errno("create", "a pipe");
+  }
+  return {File(ends[0], "a pipe"), File(ends[1], "a pipe")};
+}
+
+/// Has the kernel kill a group that holds the reading end once the other end is closed. That also
+/// happens when we are killed, and unlike PR_SET_PDEATHSIG it reaches what a wrapper has started.
+void kill_at_hangup(const File& reader, pid_t group) {
+  ::fcntl(reader.descriptor(), F_SETOWN, -group);
+  ::fcntl(reader.descriptor(), F_SETSIG, SIGKILL);
+  ::fcntl(reader.descriptor(), F_SETFL, O_ASYNC);
+}
+
 } // namespace
 
 ChildProcess::ChildProcess(const Command& command)
-    : output_(capture_file()), errors_(capture_file()),
-      leads_group_(command.ends_with_descendants) {
+    : output_(capture_file()), errors_(capture_file()) {
+  std::optional<Pipe> pipe;
   SpawnActions actions;
+  if (command.ends_with_descendants) {
+    pipe = open_pipe();
+    // Onto itself, which keeps it open across exec.
+    posix_spawn_file_actions_adddup2(actions.get(), pipe->reader.descriptor(),
+                                     pipe->reader.descriptor());
+  }
   posix_spawn_file_actions_adddup2(actions.get(), output_.descriptor(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(actions.get(), errors_.descriptor(), STDERR_FILENO);
   posix_spawn_file_actions_addopen(actions.get(), STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -102,11 +129,15 @@ ChildProcess::ChildProcess(const Command& command)
   }
   const std::string& program = command.arguments.at(0);
   const int error =
-      ::posix_spawnp(&id_, program.c_str(), actions.get(), SpawnAttributes(leads_group_).get(),
+      ::posix_spawnp(&id_, program.c_str(), actions.get(), SpawnAttributes(pipe.has_value()).get(),
                      StringArray(command.arguments).get(), assignments(command.environment).get());
   if (error != 0) {
     errno = error;
     throw_errno("run", program);
+  }
+  if (pipe) {
+    kill_at_hangup(pipe->reader, id_);
+    lifeline_ = std::move(pipe->writer);
   }
 }
 
@@ -129,7 +160,7 @@ std::optional<int> ChildProcess::kill_and_collect() {
     return std::nullopt;
   }
   ::kill(id, SIGKILL);
-  if (leads_group_) {
+  if (lifeline_) {
     ::kill(-id, SIGKILL);
   }
   int status = 0;

@@ -19,7 +19,7 @@ struct Command {
   /// Empty for this process's own.
   std::string working_directory;
   /// Puts the child into a process group of its own, all of which is killed when the child ends or
-  /// is killed. The terminal's signals no longer reach it.
+  /// is killed, and when this process dies. The terminal's signals no longer reach it.
   bool ends_with_descendants = false;
 };
 
@@ -58,8 +58,9 @@ private:
 
   File output_;
   File errors_;
+  /// Set if the child leads a group, which is killed when this is closed.
+  std::optional<File> lifeline_;
   pid_t id_ = 0;
-  bool leads_group_;
 };
 
 ProcessResult run_process(const Command& command, std::optional<Duration> timeout = std::nullopt);
