@@ -23,20 +23,19 @@ bool is_a_named_file(const Demand& demand, std::span<const std::string> named_fi
 /// Gathers demands into orders, and orders into jobs.
 class JobList {
 public:
+  explicit JobList(std::span<const std::string> named_files) : named_files_(named_files) {}
+
   void add(const Demand& demand, const Compiler& compiler) {
     Candidate entry = compiler.entry_for(demand);
     const auto [place, is_new_entry] = places_.try_emplace(entry.key.digest());
     auto& [job, order] = place->second;
-    if (!is_new_entry) {
+    if (is_new_entry) {
+      job = job_for(demand, compiler);
+      order = jobs_[job].orders.size();
+    } else if (!is_a_named_file(demand, named_files_)) {
       merge(demand, jobs_[job].orders[order]);
       return;
     }
-    const Run run{&compiler, digest_of(demand.request), compiler.setup_for(demand)};
-    job = runs_.try_emplace(run, jobs_.size()).first->second;
-    if (job == jobs_.size()) {
-      jobs_.push_back({&compiler});
-    }
-    order = jobs_[job].orders.size();
     jobs_[job].orders.push_back({&demand, {demand.name}, std::move(entry)});
   }
 
@@ -44,6 +43,15 @@ public:
 
 private:
   using Run = std::tuple<const Compiler*, Digest, std::vector<std::string>>;
+
+  std::size_t job_for(const Demand& demand, const Compiler& compiler) {
+    const Run run{&compiler, digest_of(demand.request), compiler.setup_for(demand)};
+    const auto [place, is_new] = runs_.try_emplace(run, jobs_.size());
+    if (is_new) {
+      jobs_.push_back({&compiler});
+    }
+    return place->second;
+  }
 
   static void merge(const Demand& demand, Order& order) {
     if (order.names.back() != demand.name) {
@@ -54,6 +62,7 @@ private:
     }
   }
 
+  std::span<const std::string> named_files_;
   std::vector<Job> jobs_;
   std::map<Run, std::size_t> runs_;
   /// For each key, the positions of its job and its order.
@@ -74,7 +83,7 @@ std::uint64_t effort_of(const BuildRequest& request) {
 
 std::vector<Job> plan_jobs(Forecast& forecast, const Compilers& compilers,
                            std::span<const std::string> named_files) {
-  JobList list;
+  JobList list(named_files);
   for (const Demand& demand : forecast.demands) {
     const bool is_present = demand.destination->device_index.has_value();
     const Compiler& compiler = *(is_present ? compilers.for_devices : compilers.for_targets);

@@ -40,7 +40,8 @@ std::uint64_t effort_of(const BuildRequest& request);
 
 /// Largest first, so that no long job is left to run alone at the end. The jobs point into the
 /// forecast's demands. One that its compiler cannot meet is added to the omissions; but if ocloc
-/// cannot, and its image is a whole file among `named_files`, that is an InvalidValue.
+/// cannot, and its image is a whole file among `named_files`, that is an InvalidValue. Such a file
+/// also has an order of its own where another has the same entry, so that each gets a result.
 std::vector<Job> plan_jobs(Forecast& forecast, const Compilers& compilers,
                            std::span<const std::string> named_files);
 
