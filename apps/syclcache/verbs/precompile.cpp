@@ -58,6 +58,20 @@ void append(std::vector<Item>& items, std::vector<Item> more) {
   std::move(more.begin(), more.end(), std::back_inserter(items));
 }
 
+/// The cache itself may not exist yet, but another one that does not is a slip of the pen.
+std::string source_root(const Invocation& invocation) {
+  const auto source = invocation.value("--source-dir");
+  if (!source) {
+    return invocation.settings().dir;
+  }
+  if (const auto status = os::status_of(*source);
+      !status || status->kind != os::FileKind::Directory) {
+    throw InvalidValue(concat("--source-dir: there is no folder ", *source,
+                              ". Give the cache that the programs ran with."));
+  }
+  return os::absolute_path(*source);
+}
+
 Forecast make_forecast(const Invocation& invocation, std::span<const Destination> destinations) {
   Forecast forecast;
   if (!invocation.operands.empty()) {
@@ -68,10 +82,12 @@ Forecast make_forecast(const Invocation& invocation, std::span<const Destination
         destinations, invocation.environment);
   }
   if (invocation.has("--from-cache")) {
-    const auto source = invocation.value("--source-dir");
-    Forecast recorded =
-        forecast_recorded(source ? os::absolute_path(*source) : invocation.settings().dir,
-                          destinations, invocation.environment);
+    const std::string root = source_root(invocation);
+    Forecast recorded = forecast_recorded(root, destinations, invocation.environment);
+    if (recorded.demands.empty() && recorded.omissions.empty()) {
+      print_warning(concat("no builds are recorded in ", root,
+                           ". Run the program once under `syclcache run`."));
+    }
     append(forecast.demands, std::move(recorded.demands));
     append(forecast.omissions, std::move(recorded.omissions));
   }

@@ -138,6 +138,9 @@ ProgramFiles read_program_folder(const std::string& root) {
       }
       if (status->kind == os::FileKind::Directory) {
         push_children(path, stack);
+      } else if (path.ends_with(".spv") || path.ends_with(".cl")) {
+        omit_file(program, path,
+                  "nothing in it says how a program builds it. Name the file itself.");
       } else if (status->kind == os::FileKind::Regular) {
         keep_if_it_has_images(program, read_if_host_elf(path).value_or(ImageFile{}));
       }
