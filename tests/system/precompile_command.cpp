@@ -137,30 +137,78 @@ TEST_CASE("a signal leaves no child, scratch folder or lease") {
 }
 
 TEST_CASE("a timeout or a signal also ends what the compiler has started") {
-  const bool by_signal = GENERATE(false, true);
+  const int signal = GENERATE(0, SIGTERM, SIGKILL);
+  CAPTURE(signal);
   const Setup setup(debian_ocloc, "sleep 600 & echo $! >>\"$RECORD\"; wait");
   os::ChildProcess child(
-      setup.precompile({"--timeout", by_signal ? "0" : "2s", test_program("add_seven.spv")}));
+      setup.precompile({"--timeout", signal != 0 ? "0" : "2s", test_program("add_seven.spv")}));
   wait_until([&] { return setup.compilations().size() == 2; });
-  if (by_signal) {
-    ::kill(child.id(), SIGTERM);
+  if (signal != 0) {
+    ::kill(child.id(), signal);
   }
   CHECK_FALSE(child.wait(patience).succeeded());
 
   // An orphan stays a zombie where the first process collects none, and then has no memory.
   const std::string memory_map = concat("/proc/", setup.compilations().back(), "/maps");
   wait_until([&] { return std::ifstream(memory_map).get() == EOF; });
-  CHECK(setup.is_tidy());
+  CHECK((signal == SIGKILL || setup.is_tidy()));
 }
 
-TEST_CASE("identical inputs make one entry") {
+TEST_CASE("identical inputs make one entry, and each has its result") {
   const Setup setup;
   const std::string file = test_program("add_seven.spv");
   const std::string copy = setup.scratch.write("copy.spv", read_file(file));
   const Json report(run_ok(setup.precompile({"--json", "--api", "opencl", file, copy})).output);
   CHECK(setup.compilations().size() == 1);
   CHECK(report["compiled"].integer() == 1);
-  CHECK(report["entries"].items().at(0)["inputs"].items().at(1).text() == copy);
+  CHECK(report["cached"].integer() == 1);
+  CHECK(report["entries"].items().at(0)["input"].text() == file);
+  CHECK(report["entries"].items().at(1)["input"].text() == copy);
+  CHECK(setup.entries().size() == 1);
+}
+
+TEST_CASE("a folder's identical programs share their results, and its loose files are reported") {
+  const Setup setup;
+  const std::string program = read_file(test_program("forms_lld"));
+  setup.scratch.write("site/a", program);
+  setup.scratch.write("site/deep/b", program);
+  setup.scratch.write("site/k.cl", kernel_adding(1));
+  const Json report(
+      run_ok(setup.precompile({"--json", "--dry-run", "--api", "opencl", "site"})).output);
+  REQUIRE(report["entries"].items().size() == 1);
+  CHECK(report["entries"].items()[0]["inputs"].items().at(1).text() == "site/deep/b");
+  CHECK(report["omissions"].items().at(0)["input"].text() == "site/k.cl");
+}
+
+TEST_CASE("a table and a property file give the keys of the program that they are from") {
+  const Setup setup;
+  const std::string program = test_program("forms_lld");
+  setup.json("inspect", {"--extract", "parts", program});
+  const std::string parts = setup.scratch / "parts/0000";
+  const std::string table = setup.scratch.write(
+      "k.table", concat("[Code|Properties]\n", parts, ".spv|", parts, ".prop\n"));
+  const auto entry_for = [&](Arguments arguments) {
+    arguments.insert(arguments.end(), {"--json", "--dry-run", "--api", "level_zero"});
+    return Json(run_ok(setup.precompile(arguments)).output)["entries"].items().at(0);
+  };
+  const std::string key = entry_for({program})["key"].text();
+  for (const std::string& file : {table, parts + ".prop"}) {
+    const Json entry = entry_for({file});
+    CHECK(entry["key"].text() == key);
+    CHECK_THAT(entry["guess"].text(), contains("default options"));
+  }
+  const Json told = entry_for({"--options", "-g", table});
+  CHECK(told["key"].text() != key);
+  CHECK(told["guess"].is_null());
+  setup.check_refused(setup.precompile({"--options", "-g", program}), "applies to no input");
+}
+
+TEST_CASE("an empty cache to build from gets a warning, and a missing one is refused") {
+  const Setup setup;
+  CHECK_THAT(run_ok(setup.precompile({"--from-cache"})).errors, contains("no builds are recorded"));
+  for (const std::string& source : {setup.scratch / "absent", setup.record}) {
+    setup.check_refused(setup.precompile({"--from-cache", "--source-dir", source}), "--source-dir");
+  }
 }
 
 TEST_CASE("a dry run tells pending from cached, and writes nothing") {

@@ -39,6 +39,34 @@ TEST_CASE("what a driver has precompiled is a hit with the right result") {
   CHECK_THAT(first_run.result.output, contains(result_line(42)));
 }
 
+TEST_CASE("a driver builds recorded source with its recorded headers, not with today's") {
+  const Stack stack = each_stack_that_runs_kernels();
+  const Cache cache;
+  const auto define = [&](int number) {
+    cache.scratch.write("inc/far.h", concat("#define FAR ", number, '\n'));
+    cache.scratch.write("near.h", concat("#define NEAR ", 10 * number, '\n'));
+  };
+  const Arguments program =
+      client({"--options", "-I " + cache.scratch / "inc",
+              cache.scratch.write(
+                  "k.cl", "#include <far.h>\n#include \"near.h\"\n"
+                          "kernel void compute(global uint* out) {\n"
+                          "  out[get_global_id(0)] = get_global_id(0) + NEAR + FAR;\n}\n")});
+  define(1);
+  REQUIRE(observe(cache, stack, program).verdict() == "stored");
+  const std::string recorded = cache.scratch / "recorded";
+  std::filesystem::rename(cache.root, recorded);
+
+  define(2);
+  const Json report(
+      run_ok(native(cache, stack, {"--from-cache", "--source-dir", recorded})).output);
+  CHECK(report["compiled"].integer() == 1);
+  define(1);
+  const Observation first_run = observe(cache, stack, program);
+  CHECK(first_run.verdict() == "hit");
+  CHECK_THAT(first_run.result.output, contains(result_line(11)));
+}
+
 TEST_CASE("equal GPUs get one entry for each API, under their own keys, beside a named target") {
   Cache cache;
   cache.variables["CreateMultipleRootDevices"] = "2";
