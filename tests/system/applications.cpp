@@ -160,6 +160,15 @@ TEST_CASE("DPC++'s variables count as they will when the program runs") {
   check_code_is_the_drivers(cache, platform, {"library_user"});
 }
 
+TEST_CASE("a program is precompiled with the constants that are named, and with its defaults") {
+  const Cache cache;
+  precompile(cache, pvc_level_zero, "features",
+             {"--spec-constant", "2=7", "--spec-constant", "0=3"});
+  check_nothing_is_built(cache, pvc_level_zero, {"features", "constants"});
+  check_nothing_is_built(cache, pvc_level_zero, {"features", "constants", "7", "3"});
+  CHECK(build_on(cache, pvc_level_zero, {"features", "constants", "8", "3"}).verdict() == "stored");
+}
+
 TEST_CASE("a recorded link is precompiled with the values of its constants") {
   const os::Environment variables = {{"SYCL_FORCE_LINK", "1"}};
   const Arguments program = {"features", "constants", "77", "3"};
