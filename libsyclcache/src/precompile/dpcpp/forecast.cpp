@@ -91,9 +91,8 @@ private:
     if (std::any_of(inputs.begin(), inputs.end(),
                     [this](std::size_t input) { return catalogue_[input].has_constants; })) {
       omit(main, OmissionKind::Unpredictable,
-           "the program may set its specialization constants to other values. For those, run it "
-           "once "
-           "and use --from-cache");
+           "the program may set its specialization constants to other values. For those, "
+           "run it once and use --from-cache");
     }
   }
 
