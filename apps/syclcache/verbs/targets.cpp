@@ -1,8 +1,8 @@
 #include "cli/compiler_options.hpp"
 #include "cli/verb.hpp"
+#include "os/interruption.hpp"
 #include "output/json_writer.hpp"
 #include "output/table.hpp"
-#include "precompile/interruption.hpp"
 
 namespace syclcache::cli {
 namespace {

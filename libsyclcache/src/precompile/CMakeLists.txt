@@ -1,5 +1,5 @@
 syclcache_add_layer(precompile
-  SOURCES constant_defaults.cpp constants.cpp driver_parity.cpp inputs.cpp interruption.cpp jobs.cpp ocloc.cpp ocloc_link.cpp runner.cpp
+  SOURCES constant_defaults.cpp constants.cpp driver_parity.cpp inputs.cpp jobs.cpp ocloc.cpp ocloc_link.cpp runner.cpp
           workspace.cpp
           capacity.cpp ocloc_compiler.cpp output_folder.cpp scheduler.cpp shard.cpp
   USES admin config image key os runtime store

@@ -2,10 +2,10 @@
 
 #include "config/units.hpp"
 #include "os/directory.hpp"
+#include "os/interruption.hpp"
 #include "os/machine.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
-#include "precompile/interruption.hpp"
 
 #include <algorithm>
 #include <functional>

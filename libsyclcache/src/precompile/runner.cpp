@@ -1,9 +1,9 @@
 #include "precompile/runner.hpp"
 
 #include "config/units.hpp"
+#include "os/interruption.hpp"
 #include "os/text.hpp"
 #include "precompile/capacity.hpp"
-#include "precompile/interruption.hpp"
 #include "runtime/work.hpp"
 #include "store/tree.hpp"
 #include "store/trust.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "os/interruption.hpp"
 #include "os/process.hpp"
-#include "precompile/interruption.hpp"
 
 #include <optional>
 #include <string>

@@ -1,4 +1,4 @@
-#include "precompile/interruption.hpp"
+#include "os/interruption.hpp"
 
 #include <atomic>
 #include <csignal>
