@@ -89,6 +89,13 @@ TEST_CASE("a compiler that crashes, hangs or writes nothing fails that input alo
   CHECK(setup.is_tidy());
 }
 
+TEST_CASE("an ocloc that is too old for a DPC++ program is explained") {
+  const Setup setup;
+  const auto result = run(setup.precompile({test_program("forms_lld")}));
+  CHECK(result.status == 1);
+  CHECK_THAT(result.errors, contains("crashed") && contains("a newer one with --ocloc"));
+}
+
 TEST_CASE("a header that changes during the compilation leaves no entry") {
   const Setup setup;
   setup.scratch.write("n.h", "#define N 1\n");

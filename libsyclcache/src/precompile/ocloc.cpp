@@ -45,7 +45,9 @@ std::string describe_failure(const os::ProcessResult& result) {
   if (result.status) {
     return concat("ocloc failed with exit status ", *result.status);
   }
-  return concat("ocloc crashed with signal ", result.signal, " (", ::strsignal(result.signal), ')');
+  return concat(
+      "ocloc crashed with signal ", result.signal, " (", ::strsignal(result.signal),
+      "). Old releases do so on SPIR-V from newer compilers: try a newer one with --ocloc.");
 }
 
 /// The time that the steps of one compilation have between them.
