@@ -4,6 +4,7 @@
 #include <level_zero/ze_api.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
