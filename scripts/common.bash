@@ -49,3 +49,48 @@ as_root() {
     sudo --preserve-env=http_proxy,https_proxy,no_proxy "$@"
   fi
 }
+
+# The Debian packages that building and installing need.
+# shellcheck disable=SC2034 # for the scripts that source this
+build_packages=(g++ cmake make ninja-build pkg-config lowdown libcli11-dev
+  libspdlog-dev libtomlplusplus-dev libxxhash-dev libze-dev libzstd-dev nlohmann-json3-dev
+  ocl-icd-opencl-dev opencl-c-headers spirv-headers)
+
+debian_mirror() {
+  # shellcheck disable=SC2016 # apt expands this, not the shell
+  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' | sed -n 1p
+}
+
+# make_sid FOLDER PACKAGE...
+# Installs Debian sid in the folder, and marks it with .complete.
+make_sid() {
+  local folder=$1 mirror include
+  printf -v include '%s,' "${@:2}"
+  if [[ ! -x /usr/sbin/debootstrap ]]; then
+    echo "debootstrap is not installed. Run scripts/install-packages."
+    return 1
+  fi
+  if ! can_be_root; then
+    echo "debootstrap needs root, and sudo is not available. Ask for the right to use it."
+    return 1
+  fi
+  mirror=$(debian_mirror)
+  if [[ -z $mirror ]]; then
+    as_root apt-get update -qq && mirror=$(debian_mirror)
+  fi
+  if [[ -z $mirror ]]; then
+    echo "apt's configuration names no Debian mirror. Add one."
+    return 1
+  fi
+  # An interrupted debootstrap may have left /proc mounted inside.
+  if mountpoint -q "$folder/proc"; then
+    as_root umount "$folder/proc" || return 1
+  fi
+  # The user gets the files, so that deleting the rig needs no root.
+  as_root rm -rf --one-file-system "$folder" &&
+    quietly as_root /usr/sbin/debootstrap --variant=minbase --include="${include%,}" \
+      sid "$folder" "$mirror" &&
+    as_root rm -rf --one-file-system "$folder/dev" "$folder/var/cache/apt" &&
+    as_root chown -R "$(id -u):$(id -g)" "$folder" &&
+    touch "$folder/.complete"
+}
