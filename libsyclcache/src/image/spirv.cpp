@@ -5,6 +5,7 @@
 
 #include <spirv/unified1/spirv.hpp11>
 
+#include <algorithm>
 #include <set>
 
 namespace syclcache {
@@ -221,6 +222,64 @@ void check_spirv_lengths(std::string_view spirv) {
   if (in_function) {
     throw FormatError(cut_short);
   }
+}
+
+std::vector<std::pair<std::uint32_t, std::uint32_t>>
+spirv_composite_constants(std::string_view spirv) {
+  using Range = std::pair<Word, Word>;
+  std::map<Word, Range> by_result;
+  std::vector<Range> composites;
+  for_each_declaration(spirv, [&](spv::Op opcode, ByteReader operands) {
+    if (opcode == spv::Op::OpDecorate) {
+      if (const auto target = operands.read<Word>();
+          operands.read<spv::Decoration>() == spv::Decoration::SpecId) {
+        const auto id = operands.read<Word>();
+        by_result[target] = {id, id};
+      }
+    } else if (opcode == spv::Op::OpSpecConstantComposite) {
+      const auto result = operands.skip(sizeof(Word)).read<Word>();
+      Range range{UINT32_MAX, 0};
+      while (!operands.at_end()) {
+        if (const auto member = by_result.find(operands.read<Word>()); member != by_result.end()) {
+          range = {std::min(range.first, member->second.first),
+                   std::max(range.second, member->second.second)};
+        }
+      }
+      if (range.first <= range.second) {
+        by_result[result] = composites.emplace_back(range);
+      }
+    }
+  });
+  return composites;
+}
+
+std::string_view whole_spirv_instructions(std::string_view start) {
+  if (!is_spirv(start)) {
+    throw FormatError("the data is not SPIR-V");
+  }
+  std::size_t end = header_size;
+  while (start.size() - end >= sizeof(Word)) {
+    const auto first = ByteReader(start.substr(end)).read<Word>();
+    const std::size_t size = (first >> spv::WordCountShift) * sizeof(Word);
+    // No instruction starts as a module does.
+    if (first == spv::MagicNumber || size == 0 || size > start.size() - end) {
+      break;
+    }
+    end += size;
+  }
+  return start.substr(0, end);
+}
+
+std::vector<std::string_view> split_spirv_modules(std::string_view modules) {
+  std::vector<std::string_view> parts;
+  do {
+    parts.push_back(whole_spirv_instructions(modules));
+    modules.remove_prefix(parts.back().size());
+  } while (is_spirv(modules));
+  if (!modules.empty()) {
+    throw FormatError("a SPIR-V instruction is cut short or has a length of zero");
+  }
+  return parts;
 }
 
 } // namespace syclcache

@@ -37,6 +37,10 @@ std::map<std::uint32_t, ConstantDeclaration> spirv_constants(std::string_view sp
 /// bool as 0 or 1. What cannot be judged is kept, so a malformed module is no error here.
 Constants canonical_constants(std::string_view spirv, Constants given);
 
+/// The lowest and the highest SpecId in each composite constant.
+std::vector<std::pair<std::uint32_t, std::uint32_t>>
+spirv_composite_constants(std::string_view spirv);
+
 /// The names that a module shares with others, in its order.
 struct Linkage {
   /// Without built-in variables, but with built-in functions.
@@ -51,5 +55,11 @@ Linkage spirv_linkage(std::string_view spirv);
 /// Unlike the rest, this walks the whole module. Throws FormatError if it ends inside an
 /// instruction or a function, on which drivers crash.
 void check_spirv_lengths(std::string_view spirv);
+
+/// The modules in bytes that hold one or more, back to back.
+std::vector<std::string_view> split_spirv_modules(std::string_view modules);
+
+/// The start of a module, less the instruction that it cuts in two.
+std::string_view whole_spirv_instructions(std::string_view start);
 
 } // namespace syclcache

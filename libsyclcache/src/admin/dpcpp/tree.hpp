@@ -9,6 +9,7 @@
 namespace syclcache::admin {
 
 /// Whether the folder holds something that only DPC++ makes. False if there is no such folder.
+/// Throws std::system_error.
 bool is_dpcpp_tree(const std::string& root);
 
 /// A root that does not exist is an empty cache. Throws UnusableRoot.

@@ -1,0 +1,163 @@
+#include "admin/dpcpp/folder_walk.hpp"
+
+#include "admin/walk.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <system_error>
+
+namespace syclcache::admin::dpcpp {
+namespace {
+
+using Steps = std::vector<std::string>;
+
+constexpr std::string_view kernel_compiler = "ext_kernel_compiler";
+
+/// One hash in 10^10 has fewer digits. Folders like 2025/12/25/0 are somebody's own.
+constexpr std::size_t min_hash_digits = 10;
+
+bool is_hash(const std::string& name) {
+  const auto number = parse_unsigned(name);
+  return name.size() >= min_hash_digits && number && std::to_string(*number) == name;
+}
+
+/// A digest in a variant of base64.
+bool is_bitcode_key(const std::string& name) {
+  constexpr std::size_t min_size = 22;
+  return name.size() >= min_size && std::ranges::all_of(to_lower(name), [](char letter) {
+           return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ||
+                  std::string_view("+-_=").find(letter) != std::string_view::npos;
+         });
+}
+
+bool may_follow(const Steps& steps, const std::string& name) {
+  return is_hash(name) || (steps.empty() && name == kernel_compiler) ||
+         (steps.size() == 1 && steps[0] == kernel_compiler && is_bitcode_key(name));
+}
+
+/// Nothing for a folder that holds further folders.
+std::optional<FolderKind> kind_at(const Steps& steps) {
+  if (steps.size() == 2 && !is_hash(steps[1])) {
+    return FolderKind::Bitcode;
+  }
+  if (steps.size() == 4) {
+    return steps[0] == kernel_compiler ? FolderKind::CompiledSource : FolderKind::Programs;
+  }
+  return std::nullopt;
+}
+
+Steps with_step(Steps steps, const std::string& name) {
+  steps.push_back(name);
+  return steps;
+}
+
+class Walker {
+public:
+  Walker(EmptyFolders empty_folders, const FolderVisitor& visit)
+      : empty_folders_(empty_folders), visit_(visit) {}
+
+  /// Returns whether nothing is, or would be, left in it.
+  bool walk_inside(const os::Directory& directory, const Steps& steps) {
+    const std::vector<std::string> names = directory.names();
+    std::atomic<bool> is_empty = true;
+    const auto take = [&](std::size_t index) {
+      if (!may_follow(steps, names[index]) || !enter(directory, with_step(steps, names[index]))) {
+        is_empty = false;
+      }
+    };
+    // A tree has few devices, and each has many images.
+    if (steps.size() == 1) {
+      in_parallel(names.size(), take);
+    } else {
+      for (std::size_t index = 0; index < names.size(); ++index) {
+        take(index);
+      }
+    }
+    return is_empty;
+  }
+
+  FolderWalk finish() {
+    std::ranges::sort(result_.errors);
+    return std::move(result_);
+  }
+
+private:
+  bool enter(const os::Directory& parent, const Steps& steps) {
+    try {
+      std::optional<os::Directory> directory = parent.open_directory(steps.back());
+      if (!directory) {
+        return false;
+      }
+      if (const auto kind = kind_at(steps)) {
+        Folder folder(std::move(*directory), steps, *kind);
+        return visit_(folder) && drop(parent, steps.back());
+      }
+      return walk_inside(*directory, steps) && drop(parent, steps.back());
+    } catch (const std::runtime_error& error) {
+      const std::scoped_lock lock(mutex_);
+      result_.errors.emplace_back(error.what());
+      return false;
+    }
+  }
+
+  /// A writer makes its folders and then its lock. Once the lock is there, the kernel refuses to
+  /// remove any of them. Before that, the writer's next mkdir or its lock fails, which DPC++ takes
+  /// as it takes a lost race for the lock: it goes on without storing. The root, whose absence it
+  /// does not forgive, always stays.
+  bool drop(const os::Directory& parent, const std::string& name) {
+    if (empty_folders_ == EmptyFolders::Remove && !parent.try_remove_empty_directory(name)) {
+      return false;
+    }
+    const std::scoped_lock lock(mutex_);
+    ++result_.empty_folders;
+    return true;
+  }
+
+  EmptyFolders empty_folders_;
+  const FolderVisitor& visit_;
+  std::mutex mutex_;
+  FolderWalk result_;
+};
+
+bool leads_to_item_folder(const os::Directory& directory, const Steps& steps) {
+  return kind_at(steps) || std::ranges::any_of(directory.names(), [&](const std::string& name) {
+           try {
+             const auto inner =
+                 may_follow(steps, name) ? directory.open_directory(name) : std::nullopt;
+             return inner && leads_to_item_folder(*inner, with_step(steps, name));
+           } catch (const std::system_error&) {
+             return false;
+           }
+         });
+}
+
+} // namespace
+
+FolderWalk walk_folders(const os::Directory& root, EmptyFolders empty_folders,
+                        const FolderVisitor& visit) {
+  Walker walker(empty_folders, visit);
+  walker.walk_inside(root, {});
+  return walker.finish();
+}
+
+std::optional<Folder> open_folder(const os::Directory& root, const Steps& steps,
+                                  std::uint32_t number) {
+  std::optional<os::Directory> directory;
+  for (const std::string& step : steps) {
+    directory = (directory ? *directory : root).open_directory(step);
+    if (!directory) {
+      return std::nullopt;
+    }
+  }
+  const auto kind = kind_at(steps);
+  return directory && kind ? std::optional(Folder(std::move(*directory), steps, *kind, number))
+                           : std::nullopt;
+}
+
+bool has_item_folder(const os::Directory& root) {
+  return leads_to_item_folder(root, {});
+}
+
+} // namespace syclcache::admin::dpcpp
