@@ -8,23 +8,28 @@ set(verbs
   prune
   clear
   stats
+  explain
+  doctor
   config
   precompile
   inspect
   targets
   devices
+  completions
 )
 
 add_executable(syclcache_cli
   main.cpp
   cli/command_line.cpp cli/destination_options.cpp cli/help.cpp cli/option_parser.cpp
-  cli/compiler_options.cpp output/precompile_report.cpp output/progress.cpp
+  cli/compiler_options.cpp output/precompile_report.cpp output/progress.cpp output/prometheus.cpp
+  cli/cache_options.cpp cli/query_options.cpp
+  output/entries.cpp output/pruning.cpp output/stage_progress.cpp output/verification.cpp
   launch/hooks.cpp launch/supervisor.cpp
   output/console.cpp output/json_writer.cpp output/phrases.cpp output/reports.cpp
   output/inspection.cpp output/inspection_json.cpp output/table.cpp)
 target_link_libraries(syclcache_cli PRIVATE
   syclcache_admin syclcache_runtime
-  syclcache_precompile
+  syclcache_doctor syclcache_precompile
   syclcache_dep_cli11 syclcache_dep_json Threads::Threads)
 add_dependencies(syclcache_cli syclcache_driver_helper)
 
@@ -45,3 +50,4 @@ set_target_properties(syclcache_cli PROPERTIES
   OUTPUT_NAME syclcache RUNTIME_OUTPUT_DIRECTORY ${SYCLCACHE_BIN_OUTPUT_DIR})
 syclcache_link_cxx_runtime_statically(syclcache_cli)
 install(TARGETS syclcache_cli)
+include(completion/Completions.cmake)

@@ -1,8 +1,6 @@
 #include "output/reports.hpp"
 
 #include "output/console.hpp"
-#include "output/phrases.hpp"
-#include "store/layout.hpp"
 
 namespace syclcache::cli {
 
@@ -13,44 +11,49 @@ ExitStatus report_errors(std::span<const std::string> errors) {
   return errors.empty() ? ExitStatus::Done : ExitStatus::Failed;
 }
 
-std::string_view status_of(const admin::DescribedEntry& entry) {
-  return entry.summary ? "ok" : entry.unreadable ? "unreadable" : "damaged";
+std::string_view title_of(admin::Layout layout) {
+  return layout == admin::Layout::Dpcpp    ? "DPC++'s cache"
+         : layout == admin::Layout::Driver ? "the driver's cache"
+                                           : "syclcache's cache";
 }
 
-void write_entry_members(JsonWriter& json, const std::string& root,
-                         const admin::DescribedEntry& entry) {
-  json.member("key", entry.file.key.hex()).member("path", entry_path(root, entry.file.key));
-  json.member("size", entry.file.size).member("last_used", entry.file.last_used);
-  json.member("status", status_of(entry));
-  if (!entry.summary) {
-    json.member("problem", entry.problem);
+void print_report(const CacheChoice& caches, const CacheReporter& print_one) {
+  for (std::size_t index = 0; index < caches.catalogs.size(); ++index) {
+    if (caches.all) {
+      const admin::Catalog& catalog = *caches.catalogs[index];
+      const std::string heading =
+          concat(printable(catalog.root()), " (", title_of(catalog.layout()), ')');
+      print(concat(index == 0 ? "" : "\n", styled(heading, Style::Heading), '\n'));
+    }
+    print_one(index);
+  }
+}
+
+void write_report(JsonWriter& json, const CacheChoice& caches,
+                  const std::function<void()>& write_whole, const CacheReporter& write_one) {
+  const auto write_cache = [&](std::size_t index) {
+    const admin::Catalog& catalog = *caches.catalogs[index];
+    json.member("dir", catalog.root()).member("layout", name_of(catalog.layout()));
+    write_one(index);
+  };
+  if (!caches.all) {
+    write_cache(0);
     return;
   }
-  const EntryDetails& details = entry.summary->details;
-  json.member("kernels", details.kernels).member("api", entry.field(key_field::api));
-  json.member_or_null("device", entry.field(key_field::device_name));
-  json.member_or_null("target", entry.field(key_field::target));
-  json.member("driver", entry.field(key_field::driver)).member("program", details.program);
-  json.member("created", details.created).member("build_seconds", details.build_time);
-  json.member("binary_size", entry.summary->binary_size);
+  write_whole();
+  json.key("caches").begin_array();
+  for (std::size_t index = 0; index < caches.catalogs.size(); ++index) {
+    json.begin_object();
+    write_cache(index);
+    json.end();
+  }
+  json.end();
 }
 
-ExitStatus report_pruning(const Invocation& invocation, const admin::Pruning& result,
-                          bool dry_run) {
-  if (invocation.wants_json()) {
-    JsonWriter json;
-    json.member("dir", invocation.settings().dir).member("dry_run", dry_run);
-    json.member("removed", result.removed).member("freed", result.freed);
-    json.member("remaining", result.remaining).member("size", result.remaining_size);
-    json.member("litter", result.litter).member("failures", result.errors).finish();
-  } else {
-    const std::string litter =
-        result.litter == 0 ? "" : " and " + counted(result.litter, "abandoned file");
-    print(concat(dry_run ? "Would remove " : "Removed ", entry_count(result.removed), " (",
-                 format_size(result.freed), ')', litter, ", leaving ",
-                 entry_count(result.remaining), " (", format_size(result.remaining_size), ").\n"));
+void print_lines(std::span<const std::string> lines) {
+  for (const std::string& line : lines) {
+    print(printable(line) + '\n');
   }
-  return report_errors(result.errors);
 }
 
 } // namespace syclcache::cli

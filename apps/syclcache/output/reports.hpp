@@ -1,8 +1,6 @@
 #pragma once
 
-#include "admin/prune.hpp"
-#include "admin/walk.hpp"
-#include "cli/verb.hpp"
+#include "cli/cache_options.hpp"
 #include "output/json_writer.hpp"
 
 // The parts of reports that several verbs share.
@@ -11,12 +9,20 @@ namespace syclcache::cli {
 /// Prints them on standard error. Failed if there are any.
 ExitStatus report_errors(std::span<const std::string> errors);
 
-/// "ok", "damaged" or "unreadable".
-std::string_view status_of(const admin::DescribedEntry& entry);
+/// "DPC++'s cache".
+std::string_view title_of(admin::Layout layout);
 
-void write_entry_members(JsonWriter& json, const std::string& root,
-                         const admin::DescribedEntry& entry);
+/// Says what there is to say of the chosen cache with this index.
+using CacheReporter = std::function<void(std::size_t)>;
 
-ExitStatus report_pruning(const Invocation& invocation, const admin::Pruning& result, bool dry_run);
+/// With --all, each cache gets a heading.
+void print_report(const CacheChoice& caches, const CacheReporter& print_one);
+
+/// One cache's members are the report's own. With --all they are in the list `caches`, after those
+/// that `write_whole` writes.
+void write_report(JsonWriter& json, const CacheChoice& caches,
+                  const std::function<void()>& write_whole, const CacheReporter& write_one);
+
+void print_lines(std::span<const std::string> lines);
 
 } // namespace syclcache::cli

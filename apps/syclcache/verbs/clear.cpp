@@ -1,12 +1,19 @@
-#include "output/reports.hpp"
+#include "admin/prune.hpp"
+#include "output/pruning.hpp"
+#include "output/stage_progress.hpp"
 
 namespace syclcache::cli {
 namespace {
 
 ExitStatus clear(const Invocation& invocation) {
-  return report_pruning(invocation,
-                        admin::prune_cache(invocation.settings().dir, {.everything = true}, false),
-                        false);
+  const CacheChoice caches = chosen_caches(invocation);
+  std::vector<admin::Pruning> results;
+  results.reserve(caches.catalogs.size());
+  for (const auto& catalog : caches.catalogs) {
+    results.push_back(
+        admin::prune_cache(*catalog, {.everything = true}, false, terminal_stage_watcher()));
+  }
+  return report_pruning(invocation, caches, results, false);
 }
 
 } // namespace
@@ -14,8 +21,9 @@ ExitStatus clear(const Invocation& invocation) {
 Verb clear_verb() {
   return {.name = "clear",
           .summary = "Remove every entry, and keep the counters",
-          .options = {json_option},
-          .examples = {"syclcache clear", "syclcache clear --dir /scratch/cache"},
+          .options = {all_option, layout_option, json_option},
+          .examples = {"syclcache clear", "syclcache clear --dir /scratch/cache",
+                       "syclcache clear --layout driver"},
           .action = clear};
 }
 

@@ -1,23 +1,23 @@
 #include "admin/kernel_names.hpp"
-#include "admin/listing.hpp"
+#include "output/entries.hpp"
 #include "output/phrases.hpp"
 #include "output/reports.hpp"
 #include "output/table.hpp"
-#include "store/layout.hpp"
 
 namespace syclcache::cli {
 namespace {
 
 constexpr std::size_t max_candidates = 8;
 
-admin::DescribedEntry find_entry(const std::string& root, const std::string& key) {
+admin::DescribedEntry find_entry(const CacheChoice& caches, const std::string& key) {
   const admin::Query query{.key_prefix = to_lower(key), .order = admin::SortOrder::Key};
   if (!is_hex(query.key_prefix)) {
     throw InvalidValue(concat('\'', key,
                               "' is not a key. Give the first hexadecimal digits of one, "
                               "as 'syclcache list' shows them."));
   }
-  const auto [entries, errors] = admin::select_entries(root, query);
+  const admin::Selection selection = admin::select_entries(caches.catalogs, query);
+  const std::vector<StoredEntry>& entries = selection.entries;
   if (entries.size() > 1) {
     std::string candidates;
     for (std::size_t index = 0; index < entries.size() && index <= max_candidates; ++index) {
@@ -26,11 +26,16 @@ admin::DescribedEntry find_entry(const std::string& root, const std::string& key
     throw InvalidValue(concat(entries.size(), " keys start with '", key,
                               "'. Give more digits of one of them:", candidates));
   }
-  if (auto entry = entries.empty() ? std::nullopt : admin::describe_entry(root, entries.front())) {
+  if (auto entry = entries.empty()
+                       ? std::nullopt
+                       : caches.catalogs[selection.origins.front()]->describe(entries.front())) {
     return std::move(*entry);
   }
-  report_errors(errors);
-  throw InvalidValue(concat("no key in ", root, " starts with '", key, "'. See 'syclcache list'."));
+  report_errors(caches.errors);
+  report_errors(selection.errors);
+  throw InvalidValue(concat("no key in ",
+                            caches.all ? "any cache" : caches.catalogs.front()->root(),
+                            " starts with '", key, "'. See 'syclcache list'."));
 }
 
 void print_section(std::string_view heading, std::span<const std::string> lines) {
@@ -42,10 +47,10 @@ void print_section(std::string_view heading, std::span<const std::string> lines)
   }
 }
 
-void print_text(const std::string& root, const admin::DescribedEntry& entry) {
+void print_text(const admin::DescribedEntry& entry) {
   Table table({Column{}, Column{}});
   table.add_row({"Key", entry.file.key.hex()});
-  table.add_row({"Path", entry_path(root, entry.file.key)});
+  table.add_row({"Path", entry.path});
   table.add_row({"Size", format_size(entry.file.size)});
   table.add_row({"Last use", format_time(entry.file.last_used)});
   if (!entry.summary) {
@@ -54,10 +59,16 @@ void print_text(const std::string& root, const admin::DescribedEntry& entry) {
     return;
   }
   const EntryDetails& details = entry.summary->details;
-  table.add_row({"Created", concat(format_time(details.created), " by ", details.program)});
-  table.add_row({"Build time", format_duration(details.build_time)});
+  const bool is_ours = entry.layout == admin::Layout::Syclcache;
+  table.add_row(
+      {"Created", concat(format_time(details.created), is_ours ? " by " : "", details.program)});
+  if (is_ours) {
+    table.add_row({"Build time", format_duration(details.build_time)});
+  }
   table.add_row({"Binary", format_size(entry.summary->binary_size)});
-  table.add_row({"Inputs", format_size(entry.summary->inputs_size)});
+  if (is_ours || entry.summary->inputs_size != 0) {
+    table.add_row({"Inputs", format_size(entry.summary->inputs_size)});
+  }
   if (!details.compiler.empty()) {
     table.add_row({"Compiler", details.compiler});
   }
@@ -77,11 +88,11 @@ void print_text(const std::string& root, const admin::DescribedEntry& entry) {
 }
 
 ExitStatus show(const Invocation& invocation) {
-  const std::string& root = invocation.settings().dir;
-  const admin::DescribedEntry entry = find_entry(root, invocation.operands.front());
+  const admin::DescribedEntry entry =
+      find_entry(chosen_caches(invocation), invocation.operands.front());
   if (invocation.wants_json()) {
     JsonWriter json;
-    write_entry_members(json, root, entry);
+    write_entry_members(json, entry);
     if (const auto& summary = entry.summary) {
       json.member("inputs_size", summary->inputs_size).member("log", summary->details.log);
       json.member_or_null("compiler",
@@ -93,7 +104,7 @@ ExitStatus show(const Invocation& invocation) {
     }
     json.finish();
   } else {
-    print_text(root, entry);
+    print_text(entry);
   }
   return entry.summary ? ExitStatus::Done : ExitStatus::Failed;
 }
@@ -103,10 +114,11 @@ ExitStatus show(const Invocation& invocation) {
 Verb show_verb() {
   return {.name = "show",
           .summary = "Show all that is known of one entry",
-          .options = {json_option},
+          .options = {all_option, layout_option, json_option},
           .operands = Operands::One,
           .operand_names = "KEY",
-          .examples = {"syclcache show 3fa9c2", "syclcache show --json 3fa9c2 | jq -r .log"},
+          .examples = {"syclcache show 3fa9c2", "syclcache show --all 63c0ae",
+                       "syclcache show --json 3fa9c2 | jq -r .log"},
           .action = show};
 }
 

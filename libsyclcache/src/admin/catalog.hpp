@@ -3,6 +3,7 @@
 #include "admin/findings.hpp"
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -37,6 +38,9 @@ public:
   /// stale by its `api`, `device_name` and `driver`.
   virtual std::optional<DescribedEntry> describe(const StoredEntry& entry) const = 0;
 
+  /// About as many as scan() would show, for a progress bar.
+  virtual std::uint64_t estimate_count();
+
   /// Only with `repair` does it write. `progress` is never empty.
   virtual Verification verify(bool repair, const ProgressSink& progress) = 0;
 
@@ -44,6 +48,19 @@ public:
   /// bookkeeping right. Each entry is tested once, under the key that scan() gave it. A dry run
   /// writes nothing.
   virtual Pruning remove(const EntryTest& is_doomed, bool dry_run) = 0;
+
+  /// For a cache that keeps counters. Throws std::runtime_error.
+  virtual void count_evictions(std::uint64_t /*count*/) {}
 };
+
+using Catalogs = std::vector<std::shared_ptr<Catalog>>;
+
+/// Is told that a stage of long work begins, with a word such as "checking" and the number of
+/// entries, and returns the sink for that stage. It is empty if nobody watches.
+using StageWatcher = std::function<Catalog::ProgressSink(std::string_view, std::uint64_t)>;
+
+/// Never empty. `count` is called only if somebody watches.
+Catalog::ProgressSink begin_stage(const StageWatcher& watcher, std::string_view stage,
+                                  const std::function<std::uint64_t()>& count);
 
 } // namespace syclcache::admin

@@ -1,5 +1,7 @@
 #include "admin/findings.hpp"
 
+#include <algorithm>
+
 namespace syclcache::admin {
 
 std::string_view name_of(Layout layout) {
@@ -21,6 +23,22 @@ std::string_view DescribedEntry::field(std::string_view name) const {
 std::string_view DescribedEntry::device_or_target() const {
   const std::string_view target = field(key_field::target);
   return target.empty() ? field(key_field::device_name) : target;
+}
+
+Pruning& Pruning::operator+=(const Pruning& part) {
+  removed += part.removed;
+  freed += part.freed;
+  remaining += part.remaining;
+  remaining_size += part.remaining_size;
+  litter += part.litter;
+  notes.insert(notes.end(), part.notes.begin(), part.notes.end());
+  errors.insert(errors.end(), part.errors.begin(), part.errors.end());
+  return *this;
+}
+
+void drop_repeats(std::vector<std::string>& messages) {
+  std::ranges::sort(messages);
+  messages.erase(std::unique(messages.begin(), messages.end()), messages.end());
 }
 
 } // namespace syclcache::admin

@@ -88,6 +88,11 @@ struct Pruning {
   /// Sentences on what was left undone, though nothing failed.
   std::vector<std::string> notes;
   std::vector<std::string> errors;
+
+  Pruning& operator+=(const Pruning& part);
 };
+
+/// Sorts the messages, and keeps one of each.
+void drop_repeats(std::vector<std::string>& messages);
 
 } // namespace syclcache::admin

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "admin/catalog.hpp"
 #include "admin/walk.hpp"
 
 #include <cstdint>
@@ -24,17 +25,27 @@ struct Query {
 };
 
 struct Selection {
+  Catalogs catalogs;
   std::vector<StoredEntry> entries;
-  /// The shards that could not be read.
+  /// For each entry, the index of its catalog.
+  std::vector<std::uint8_t> origins;
+  /// The parts that could not be read.
   std::vector<std::string> errors;
 };
 
-/// Reads headers only if the query needs them, and keeps none. Throws UnusableRoot.
-Selection select_entries(const std::string& root, const Query& query);
+/// One order and one limit for them all. Reads entries only if the query needs it, and keeps none.
+Selection select_entries(Catalogs catalogs, const Query& query);
 
-/// Hands over the entries' descriptions in order, a batch at a time, until `take` returns false.
+/// Is given descriptions in order, a batch at a time, until it returns false.
+using DescriptionTaker = std::function<bool(std::span<const DescribedEntry>)>;
+
+/// Entries that have vanished are left out.
+void describe_entries(const Selection& selection, const DescriptionTaker& take);
+
+/// The same two for our own store at `root`. They throw UnusableRoot.
+Selection select_entries(const std::string& root, const Query& query);
 void describe_entries(const std::string& root, std::span<const StoredEntry> entries,
-                      const std::function<bool(std::span<const DescribedEntry>)>& take);
+                      const DescriptionTaker& take);
 
 struct Occupancy {
   std::uint64_t entries = 0;

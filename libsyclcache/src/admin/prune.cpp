@@ -1,26 +1,48 @@
 #include "admin/prune.hpp"
 
-#include "admin/walk.hpp"
-#include "store/counters.hpp"
-#include "store/usage.hpp"
-
 #include <algorithm>
 #include <mutex>
-#include <system_error>
 
 namespace syclcache::admin {
 namespace {
 
-std::vector<StoredEntry> plan(const Tree& tree, const std::string& root, const PrunePolicy& policy,
-                              std::vector<std::string>& errors) {
+struct PrunePlan {
+  /// Sorted by key.
+  std::vector<StoredEntry> victims;
+  std::uint64_t entry_count = 0;
+  std::vector<std::string> errors;
+
+  /// An entry that was used or replaced after the plan was made is no longer the one that was
+  /// meant.
+  bool dooms(const StoredEntry& entry) const {
+    const auto found = std::ranges::lower_bound(victims, entry.key, {}, &StoredEntry::key);
+    return found != victims.end() && found->key == entry.key && found->last_used == entry.last_used;
+  }
+};
+
+bool records_drivers(const Catalog& catalog) {
+  return catalog.layout() != Layout::Driver;
+}
+
+std::optional<Maker> known_maker(const std::optional<DescribedEntry>& entry) {
+  if (!entry || !entry->summary ||
+      (entry->layout != Layout::Syclcache && entry->field(key_field::driver).empty())) {
+    return std::nullopt;
+  }
+  return maker_of(*entry->summary);
+}
+
+PrunePlan plan_pruning(Catalog& catalog, const PrunePolicy& policy,
+                       const Catalog::ProgressSink& progress) {
+  const bool needs_makers = policy.stale && records_drivers(catalog);
   std::vector<PruneCandidate> candidates;
   Makers makers;
   std::mutex mutex;
-  errors = walk_shards(tree, [&](unsigned, const std::optional<Shard>& shard) {
-    for (const StoredEntry& entry : shard ? shard->entries : std::span<const StoredEntry>()) {
-      const auto described = policy.stale ? describe_entry(root, entry) : std::nullopt;
-      const auto maker =
-          described && described->summary ? maker_of(*described->summary) : std::nullopt;
+  PrunePlan plan;
+  plan.errors = catalog.scan([&](std::span<const StoredEntry> batch) {
+    for (const StoredEntry& entry : batch) {
+      const auto described = needs_makers ? catalog.describe(entry) : std::nullopt;
+      const auto maker = known_maker(described);
       const std::lock_guard lock(mutex);
       candidates.push_back({entry});
       if (maker) {
@@ -29,84 +51,44 @@ std::vector<StoredEntry> plan(const Tree& tree, const std::string& root, const P
         candidates.back().maker = &known;
       }
     }
+    progress(batch.size());
   });
-  return choose_victims(std::move(candidates), makers, policy);
-}
-
-/// An entry that was used or replaced after the plan was made is no longer the one that was meant.
-bool is_victim(const StoredEntry& entry, std::span<const StoredEntry> victims) {
-  const auto found = std::ranges::lower_bound(victims, entry.key, {}, &StoredEntry::key);
-  return found != victims.end() && found->key == entry.key && found->last_used == entry.last_used;
-}
-
-/// Leaves in the shard's list the entries that remain.
-Pruning remove_from(Shard& shard, const std::function<bool(const StoredEntry&)>& is_doomed,
-                    bool dry_run) {
-  Pruning result;
-  const std::uint64_t size_before = usage_of(shard.entries).disk_size();
-  std::erase_if(shard.entries, [&](const StoredEntry& entry) {
-    if (!is_doomed(entry)) {
-      return false;
-    }
-    try {
-      result.removed += dry_run || shard.directory.remove_file(entry_name(entry.key)) ? 1 : 0;
-      return true;
-    } catch (const std::system_error& error) {
-      // The cause is the shard's, so one message will do.
-      result.errors = {error.what()};
-      return false;
-    }
-  });
-  result.remaining = shard.entries.size();
-  result.remaining_size = usage_of(shard.entries).disk_size();
-  result.freed = size_before - result.remaining_size;
-  return result;
+  plan.entry_count = candidates.size();
+  plan.victims = choose_victims(std::move(candidates), makers, policy, catalog.layout());
+  return plan;
 }
 
 } // namespace
 
-Pruning prune_cache(const std::string& root, const PrunePolicy& policy, bool dry_run) {
-  Pruning total;
-  const auto tree = open_for_maintenance(root);
-  if (!tree) {
-    return total;
-  }
-  const std::vector<StoredEntry> victims = plan(*tree, root, policy, total.errors);
-  const auto is_doomed = [&](const StoredEntry& entry) {
-    return policy.everything || is_victim(entry, victims);
-  };
-  std::vector<Pruning> parts(shard_count);
-  const auto errors = walk_shards(*tree, [&](unsigned index, std::optional<Shard> shard) {
-    if (shard) {
-      parts[index] = remove_from(*shard, is_doomed, dry_run);
-      parts[index].litter = collect_litter(*shard, dry_run);
-    }
-    if (!dry_run) {
-      settle_shard(*tree, index, shard ? shard->entries : std::span<const StoredEntry>());
-    }
-  });
-  total.errors.insert(total.errors.end(), errors.begin(), errors.end());
-  for (const Pruning& part : parts) {
-    total.removed += part.removed;
-    total.freed += part.freed;
-    total.remaining += part.remaining;
-    total.remaining_size += part.remaining_size;
-    total.litter += part.litter;
-    total.errors.insert(total.errors.end(), part.errors.begin(), part.errors.end());
+Pruning prune_cache(Catalog& catalog, const PrunePolicy& policy, bool dry_run,
+                    const StageWatcher& watcher) {
+  const auto estimate = [&catalog] { return catalog.estimate_count(); };
+  const PrunePlan plan =
+      policy.everything ? PrunePlan{}
+                        : plan_pruning(catalog, policy, begin_stage(watcher, "reading", estimate));
+  const auto progress = begin_stage(
+      watcher, "pruning", [&] { return policy.everything ? estimate() : plan.entry_count; });
+  Pruning result = catalog.remove(
+      [&](const StoredEntry& entry) {
+        progress(1);
+        return policy.everything || plan.dooms(entry);
+      },
+      dry_run);
+  if (policy.stale && !records_drivers(catalog)) {
+    result.notes.emplace_back(
+        "The driver's cache does not record which driver made an entry, so none counts as stale.");
   }
   try {
-    if (!dry_run && !policy.everything && total.removed > 0 && tree->is_marked()) {
-      Counters evictions;
-      evictions[Counter::Evictions] = total.removed;
-      add_to_counters(*tree, evictions);
+    if (!dry_run && !policy.everything && result.removed > 0) {
+      catalog.count_evictions(result.removed);
     }
   } catch (const std::runtime_error& error) {
-    total.errors.emplace_back(error.what());
+    result.errors.emplace_back(error.what());
   }
-  // Both walks meet a shard that cannot be read.
-  std::ranges::sort(total.errors);
-  total.errors.erase(std::unique(total.errors.begin(), total.errors.end()), total.errors.end());
-  return total;
+  // Both walks meet a folder that cannot be read.
+  result.errors.insert(result.errors.end(), plan.errors.begin(), plan.errors.end());
+  drop_repeats(result.errors);
+  return result;
 }
 
 } // namespace syclcache::admin

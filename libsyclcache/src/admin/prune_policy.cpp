@@ -54,7 +54,8 @@ bool is_replaced(const Maker& maker, const Makers& makers) {
 }
 
 std::vector<StoredEntry> choose_victims(std::vector<PruneCandidate> candidates,
-                                        const Makers& makers, const PrunePolicy& policy) {
+                                        const Makers& makers, const PrunePolicy& policy,
+                                        Layout layout) {
   std::set<const Maker*> replaced;
   for (const auto& [maker, last_made] : makers) {
     if (policy.stale && is_replaced(maker, makers)) {
@@ -73,8 +74,12 @@ std::vector<StoredEntry> choose_victims(std::vector<PruneCandidate> candidates,
     bool goes =
         policy.everything || entry.last_used < policy.used_before || replaced.contains(maker);
     if (!goes) {
-      size += disk_size(entry.size);
-      size += std::exchange(shard_in_use[shard_of(entry.key)], true) ? 0 : block_size;
+      if (layout == Layout::Syclcache) {
+        size += disk_size(entry.size);
+        size += std::exchange(shard_in_use[shard_of(entry.key)], true) ? 0 : block_size;
+      } else {
+        size += entry.size;
+      }
       goes = policy.max_size != 0 && size > policy.max_size;
     }
     if (goes) {

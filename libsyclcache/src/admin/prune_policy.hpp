@@ -1,7 +1,6 @@
 #pragma once
 
-#include "store/entry.hpp"
-#include "store/tree.hpp"
+#include "admin/findings.hpp"
 
 #include <map>
 #include <string>
@@ -47,8 +46,9 @@ struct PruneCandidate {
   const Maker* maker = nullptr;
 };
 
-/// Sorted by key.
+/// Sorted by key. The layout decides how sizes count: see Pruning.
 std::vector<StoredEntry> choose_victims(std::vector<PruneCandidate> candidates,
-                                        const Makers& makers, const PrunePolicy& policy);
+                                        const Makers& makers, const PrunePolicy& policy,
+                                        Layout layout);
 
 } // namespace syclcache::admin

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "admin/findings.hpp"
+#include "admin/catalog.hpp"
 
 namespace syclcache::admin {
 
-/// Checks every byte of every entry. Only with `repair` does it write: it removes damaged entries
-/// and litter, and corrects the usage table. Throws UnusableRoot.
-Verification verify_cache(const std::string& root, bool repair);
+/// The problems come sorted by key, and those of no entry last. Only with `repair` does it write.
+Verification verify_cache(Catalog& catalog, bool repair, const StageWatcher& watcher = {});
 
 } // namespace syclcache::admin

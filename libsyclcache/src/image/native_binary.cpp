@@ -164,7 +164,10 @@ void drop_embedded_ir(std::span<char> binary) {
 std::vector<std::string> native_kernel_names(std::string_view binary) {
   const GpuBinary parsed = parse(binary);
   std::vector<std::string> names;
-  if (parsed.is_container) {
+  if (binary.starts_with("CTNI")) {
+    // Old drivers cache patch tokens with no container.
+    names = patch_token_kernel_names(binary);
+  } else if (parsed.is_container) {
     const auto code =
         std::find_if(parsed.sections.begin(), parsed.sections.end(),
                      [](const Section& section) { return section.type == container_code_section; });

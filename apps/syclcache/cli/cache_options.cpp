@@ -1,0 +1,119 @@
+#include "cli/cache_options.hpp"
+
+#include "admin/places.hpp"
+#include "cli/query_options.hpp"
+#include "output/console.hpp"
+#include "output/reports.hpp"
+#include "store/trust.hpp"
+
+#include <algorithm>
+
+namespace syclcache::cli {
+namespace {
+
+using admin::Layout;
+
+Layout parse_layout(std::string_view text) {
+  std::vector<std::string> names;
+  for (const Layout layout : admin::all_layouts) {
+    names.emplace_back(name_of(layout));
+  }
+  return admin::all_layouts[parse_choice(text, names)];
+}
+
+/// Where our cache is by default if `root` is $SYCL_CACHE_DIR. Empty unless it is there.
+std::string store_inside(const std::string& root) {
+  try {
+    const std::string inner = root + "/syclcache";
+    return admin::holds_cache(inner, Layout::Syclcache) ? inner : "";
+  } catch (const UnusableRoot&) {
+    return "";
+  }
+}
+
+Layout recognise_layout(const std::string& root) {
+  std::vector<Layout> found;
+  for (const Layout layout : admin::all_layouts) {
+    if (admin::holds_cache(root, layout)) {
+      found.push_back(layout);
+    }
+  }
+  const Layout first = found.empty() ? Layout::Syclcache : found.front();
+  if (found.size() > 1 && first != Layout::Syclcache) {
+    throw InvalidValue(concat(root, " holds both DPC++'s cache and the driver's. Choose one with "
+                                    "--layout dpcpp or --layout driver."));
+  }
+  for (const Layout other : found) {
+    if (other != first) {
+      print_note(concat(root, " also holds ", title_of(other), ": reach it with --layout ",
+                        name_of(other), '.'));
+    }
+  }
+  if (const std::string inner = store_inside(root); !inner.empty()) {
+    print_note(concat(inner, " is a cache of its own: reach it with --dir."));
+  }
+  return first;
+}
+
+bool is_same_folder(const std::string& path, const std::string& other) {
+  const auto status = os::status_of(path);
+  const auto other_status = os::status_of(other);
+  return status && other_status && status->device == other_status->device &&
+         status->inode == other_status->inode;
+}
+
+void add_if_present(CacheChoice& choice, const std::string& root, Layout layout) {
+  const auto is_this = [&](const auto& catalog) {
+    return catalog->layout() == layout && is_same_folder(catalog->root(), root);
+  };
+  try {
+    if ((layout == Layout::Syclcache || admin::holds_cache(root, layout)) &&
+        std::ranges::none_of(choice.catalogs, is_this)) {
+      choice.catalogs.push_back(admin::open_catalog(root, layout));
+    }
+  } catch (const std::runtime_error& error) {
+    choice.errors.emplace_back(error.what());
+  }
+}
+
+CacheChoice every_cache(const Invocation& invocation) {
+  const std::string& dir = invocation.settings().dir;
+  CacheChoice choice{.all = true};
+  if (invocation.has("--dir")) {
+    for (const Layout layout : admin::all_layouts) {
+      add_if_present(choice, dir, layout);
+    }
+    if (const std::string inner = store_inside(dir); !inner.empty()) {
+      add_if_present(choice, inner, Layout::Syclcache);
+    }
+  }
+  for (const Layout layout : admin::all_layouts) {
+    add_if_present(choice, default_root(layout, invocation.settings(), invocation.environment),
+                   layout);
+  }
+  admin::drop_repeats(choice.errors);
+  return choice;
+}
+
+} // namespace
+
+CacheChoice chosen_caches(const Invocation& invocation) {
+  const auto layout = invocation.parsed(layout_option.name, parse_layout);
+  if (invocation.has(all_option.name)) {
+    if (layout) {
+      throw InvalidValue("--all is for every kind of cache, and --layout for one. Leave one out.");
+    }
+    return every_cache(invocation);
+  }
+  const std::string& dir = invocation.settings().dir;
+  if (invocation.has("--dir")) {
+    return {{admin::open_catalog(dir, layout ? *layout : recognise_layout(dir))}};
+  }
+  // The configured root is never taken for another program's: `clear` would then empty a cache that
+  // merely shares the folder.
+  const Layout kind = layout.value_or(Layout::Syclcache);
+  return {{admin::open_catalog(default_root(kind, invocation.settings(), invocation.environment),
+                               kind)}};
+}
+
+} // namespace syclcache::cli

@@ -1,0 +1,110 @@
+#include "output/verification.hpp"
+
+#include "output/console.hpp"
+#include "output/phrases.hpp"
+#include "output/reports.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace syclcache::cli {
+namespace {
+
+using admin::Problem;
+using admin::Repair;
+
+struct ProblemCounts {
+  // These two count entries, and the others problems, of which an entry may have several.
+  std::uint64_t damaged = 0;
+  std::uint64_t unreadable = 0;
+  std::uint64_t inconsistent = 0;
+  std::uint64_t removed = 0;
+  std::uint64_t mended = 0;
+
+  void add(const admin::Verification& result) {
+    std::set<std::pair<Digest, bool>> seen;
+    for (const Problem& problem : result.problems) {
+      if (!problem.key || seen.emplace(*problem.key, problem.is_unreadable()).second) {
+        ++(problem.is_unreadable() ? unreadable : problem.key ? damaged : inconsistent);
+      }
+      removed += problem.repair == Repair::Removed ? 1 : 0;
+      mended += problem.repair == Repair::Mended ? 1 : 0;
+    }
+  }
+};
+
+std::string_view status_of(const Problem& problem) {
+  return problem.is_unreadable() ? "unreadable" : problem.key ? "damaged" : "inconsistent";
+}
+
+/// Empty if it was not repaired.
+std::string_view repair_of(const Problem& problem) {
+  return problem.repair == Repair::Removed  ? "removed"
+         : problem.repair == Repair::Mended ? "mended"
+                                            : "";
+}
+
+std::string unless_zero(std::uint64_t count, std::string_view what) {
+  return count > 0 ? concat(", ", count, ' ', what) : "";
+}
+
+} // namespace
+
+bool is_sound(const admin::Verification& result) {
+  return std::ranges::count(result.problems, Repair::None, &Problem::repair) == 0;
+}
+
+bool wants_repair(const admin::Verification& result) {
+  return result.litter > 0 || !std::ranges::all_of(result.problems, &Problem::is_unreadable);
+}
+
+void print_verification(const admin::Verification& result, bool repaired) {
+  for (const Problem& problem : result.problems) {
+    const std::string_view repair = repair_of(problem);
+    print(concat(problem.key ? problem.key->hex() : printable(problem.path), ": ",
+                 styled(status_of(problem), Style::Bad), ": ", printable(problem.text),
+                 repair.empty() ? "" : concat(" (", repair, ')'), '\n'));
+  }
+  ProblemCounts counts;
+  counts.add(result);
+  print(concat("Checked ", entry_count(result.checked), ": ", counts.damaged, " damaged",
+               unless_zero(counts.unreadable, "unreadable"),
+               counts.inconsistent > 0 ? ", " + counted(counts.inconsistent, "other problem") : "",
+               unless_zero(counts.removed, "removed"), unless_zero(counts.mended, "mended"),
+               ".\n"));
+  if (result.litter > 0) {
+    print(
+        concat(repaired ? "Removed " : "Found ", counted(result.litter, "abandoned file"), ".\n"));
+  }
+  print_lines(result.notes);
+}
+
+void write_verification_counts(JsonWriter& json, std::span<const admin::Verification> results) {
+  ProblemCounts counts;
+  std::uint64_t checked = 0;
+  std::uint64_t litter = 0;
+  for (const admin::Verification& result : results) {
+    counts.add(result);
+    checked += result.checked;
+    litter += result.litter;
+  }
+  json.member("checked", checked).member("damaged", counts.damaged);
+  json.member("unreadable", counts.unreadable).member("inconsistent", counts.inconsistent);
+  json.member("repaired", counts.removed + counts.mended).member("litter", litter);
+}
+
+void write_verification_members(JsonWriter& json, const admin::Verification& result) {
+  write_verification_counts(json, {&result, 1});
+  json.member("failures", result.errors).member("notes", result.notes);
+  json.key("problems").begin_array();
+  for (const Problem& problem : result.problems) {
+    json.begin_object().member_or_null("key", problem.key ? problem.key->hex() : "");
+    json.member("path", problem.path).member("status", status_of(problem));
+    json.member("kind", problem.kind).member("problem", problem.text);
+    json.member("repaired", problem.repair != Repair::None);
+    json.member_or_null("repair", repair_of(problem)).end();
+  }
+  json.end();
+}
+
+} // namespace syclcache::cli

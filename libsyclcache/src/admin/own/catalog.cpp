@@ -1,0 +1,83 @@
+#include "admin/own/catalog.hpp"
+
+#include "admin/own/removal.hpp"
+#include "admin/own/verify.hpp"
+#include "admin/walk.hpp"
+#include "store/counters.hpp"
+#include "store/layout.hpp"
+
+#include <atomic>
+#include <system_error>
+
+namespace syclcache::admin {
+namespace {
+
+class StoreCatalog final : public Catalog {
+public:
+  explicit StoreCatalog(const std::string& root) : root_(root), tree_(open_for_maintenance(root)) {}
+
+  Layout layout() const override { return Layout::Syclcache; }
+  const std::string& root() const override { return root_; }
+
+  std::vector<std::string> scan(const Visitor& visit) override {
+    if (!tree_) {
+      return {};
+    }
+    return walk_shards(*tree_, [&visit](unsigned, const std::optional<Shard>& shard) {
+      if (shard) {
+        visit(shard->entries);
+      }
+    });
+  }
+
+  /// Counts names, which is several times faster than a scan.
+  std::uint64_t estimate_count() override {
+    std::atomic<std::uint64_t> count = 0;
+    in_parallel(tree_ ? shard_count : 0, [&](std::size_t index) {
+      try {
+        const auto shard =
+            tree_->directory().open_directory(shard_name(static_cast<unsigned>(index)));
+        count += shard ? shard->names().size() : 0;
+      } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): the work reports it
+      }
+    });
+    return count;
+  }
+
+  std::optional<DescribedEntry> describe(const StoredEntry& entry) const override {
+    return describe_entry(root_, entry);
+  }
+
+  Verification verify(bool repair, const ProgressSink& progress) override {
+    return tree_ ? verify_store(*tree_, repair, progress) : Verification{};
+  }
+
+  Pruning remove(const EntryTest& is_doomed, bool dry_run) override {
+    return tree_ ? remove_from_store(*tree_, is_doomed, dry_run) : Pruning{};
+  }
+
+  void count_evictions(std::uint64_t count) override {
+    if (tree_ && tree_->is_marked()) {
+      Counters evictions;
+      evictions[Counter::Evictions] = count;
+      add_to_counters(*tree_, evictions);
+    }
+  }
+
+private:
+  std::string root_;
+  std::optional<Tree> tree_;
+};
+
+} // namespace
+
+bool is_store(const std::string& root) {
+  const auto tree = open_for_maintenance(root);
+  return tree && tree->is_marked();
+}
+
+std::unique_ptr<Catalog> open_store(const std::string& root) {
+  return std::make_unique<StoreCatalog>(root);
+}
+
+} // namespace syclcache::admin
