@@ -66,7 +66,7 @@ private:
   }
 
   void add(const Record& record, const Destination& destination) {
-    const bool from_dpcpp = is_from_dpcpp(record.request);
+    const bool from_dpcpp = record.is_known_as_dpcpp || is_from_dpcpp(record.request);
     if (std::string why = why_not_needed(record, destination, from_dpcpp); !why.empty()) {
       return omit(record, &destination, OmissionKind::NotNeeded, std::move(why));
     }
@@ -83,6 +83,7 @@ private:
                   "it needs DPC++'s other bfloat16 library there. Put DPC++'s lib folder on "
                   "LD_LIBRARY_PATH, or precompile the program's own file");
     }
+    std::ranges::copy(record.guesses, std::back_inserter(translation.guesses));
     for (const Field& setting : record.settings) {
       if (os::value_of(environment_, setting.name).value_or("") != setting.value) {
         translation.guesses.push_back(
@@ -125,7 +126,7 @@ private:
 
 Forecast forecast_recorded(const std::string& root, std::span<const Destination> destinations,
                            const os::Environment& environment) {
-  return RecordForecaster(read_records(root), environment).run(destinations);
+  return RecordForecaster(read_records(root, environment), environment).run(destinations);
 }
 
 } // namespace syclcache

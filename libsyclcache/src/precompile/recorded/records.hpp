@@ -1,5 +1,6 @@
 #pragma once
 
+#include "os/environment.hpp"
 #include "precompile/demand.hpp"
 
 #include <string>
@@ -17,6 +18,10 @@ struct Record {
   const Target* target = nullptr;
   /// The settings that changed its code.
   Fields settings;
+  /// It comes from DPC++'s own cache, whatever its kernels are called.
+  bool is_known_as_dpcpp = false;
+  /// What that cache could not tell.
+  std::vector<std::string> guesses;
 };
 
 struct Records {
@@ -26,7 +31,8 @@ struct Records {
   std::vector<Omission> omissions;
 };
 
-/// In the order of their keys. Throws UnusableRoot.
-Records read_records(const std::string& root);
+/// Those of our cache at `root` and then those of DPC++'s, each in the order of their keys.
+/// `environment` is the one that the programs are going to have. Throws UnusableRoot.
+Records read_records(const std::string& root, const os::Environment& environment);
 
 } // namespace syclcache
