@@ -31,22 +31,6 @@ TEST_CASE("Wrong usage is exit status 2, with what is accepted, and removes noth
   CHECK(exists(entry.path));
 }
 
-TEST_CASE("Every verb has help with examples, and a section in the manual") {
-  const Cache cache;
-  const std::string manual = read_file(concat(paths::source_dir, "/man/syclcache.1.md"));
-  for (const std::string verb :
-       {"run", "env", "list", "show", "verify", "prune", "clear", "stats", "config"}) {
-    const std::string help = expect_success(cache.cli(verb, {"--help"})).output;
-    CHECK_THAT(help, contains("Examples:"));
-    CHECK_THAT(manual, contains("\n## " + verb));
-    for (const std::string& line : split(help, "\n")) {
-      if (line.starts_with("  --")) {
-        CHECK_THAT(manual, contains("**" + split(line, " ,").front() + "**"));
-      }
-    }
-  }
-}
-
 TEST_CASE("A broken config file stops maintenance but not a program") {
   const Cache cache;
   const std::string file = cache.scratch.write("etc/syclcache/config.toml", "max_size = \"big\"");

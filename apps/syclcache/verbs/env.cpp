@@ -2,17 +2,10 @@
 #include "launch/hooks.hpp"
 #include "output/console.hpp"
 #include "output/json_writer.hpp"
+#include "output/quoting.hpp"
 
 namespace syclcache::cli {
 namespace {
-
-std::string shell_quoted(std::string_view text) {
-  std::string quoted = "'";
-  for (const char letter : text) {
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  }
-  return quoted + '\'';
-}
 
 /// A list is extended when the line is evaluated, since it may be saved and used in other shells.
 std::string shell_line(const Assignment& assignment) {
