@@ -3,15 +3,13 @@
 #include "os/file.hpp"
 #include "os/system_calls.hpp"
 #include "output/console.hpp"
-#include "store/layout.hpp"
-#include "store/tree.hpp"
 #include "store/trust.hpp"
+#include "store/writability.hpp"
 
 #include <algorithm>
 #include <climits>
 #include <cstdlib>
-
-#include <unistd.h>
+#include <system_error>
 
 namespace syclcache::cli {
 namespace {
@@ -113,27 +111,11 @@ void add_hook(std::vector<Assignment>& assignments, const Hook& hook, std::strin
   assignments.push_back(add_to_list(hook, path, variables));
 }
 
-/// Throws unless the tree, or the folder in which it would be created, can be written to.
-void check_writable(const std::string& root) {
-  std::string path = concat(root, '/', tree_name);
-  while (::access((path + "/.").c_str(), W_OK) != 0) {
-    if (errno != ENOENT || path == "/") {
-      const std::string reason = std::generic_category().message(errno);
-      throw UnusableRoot(concat("cannot write to ", root, ": ", reason,
-                                ". Choose another cache root, or set SYCLCACHE_MODE=read-only."));
-    }
-    path = parent_of(path);
-  }
-}
-
 void warn_if_root_is_unusable(const Settings& settings) {
   try {
     check_root(settings.dir, StoreAccess::Writable);
     if (settings.mode == Mode::On || settings.mode == Mode::Rebuild) {
       check_writable(settings.dir);
-      if (const auto tree = Tree::open(settings.dir)) {
-        tree->check_is_not_foreign();
-      }
     }
   } catch (const std::runtime_error& error) {
     print_warning(concat("nothing will be stored: ", error.what()));
@@ -146,17 +128,22 @@ std::string hook_folder() {
   return concat(parent_of(real_path("/proc/self/exe")), '/', SYCLCACHE_HOOKS_FROM_BIN, '/');
 }
 
-std::vector<Assignment> cache_variables(const Invocation& invocation) {
+std::vector<Assignment> hook_variables(const os::Environment& environment) {
   std::vector<Assignment> assignments;
-  if (invocation.settings().mode == Mode::Off) {
-    return assignments;
-  }
-  warn_if_root_is_unusable(invocation.settings());
   for (const Hook& hook : hooks) {
     if (const auto path = locate(hook)) {
-      add_hook(assignments, hook, *path, invocation.environment);
+      add_hook(assignments, hook, *path, environment);
     }
   }
+  return assignments;
+}
+
+std::vector<Assignment> cache_variables(const Invocation& invocation) {
+  if (invocation.settings().mode == Mode::Off) {
+    return {};
+  }
+  warn_if_root_is_unusable(invocation.settings());
+  std::vector<Assignment> assignments = hook_variables(invocation.environment);
   // With no hook at all, the other caches are better than none.
   if (!assignments.empty() && !invocation.has(keep_other_caches_option.name)) {
     for (const std::string_view name : other_cache_switches) {

@@ -2,6 +2,7 @@
 
 #include "config/units.hpp"
 #include "os/log.hpp"
+#include "runtime/miss_report.hpp"
 #include "runtime/precompiled.hpp"
 #include "runtime/summary_file.hpp"
 
@@ -45,7 +46,8 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
        .own = {make_key(request, device.identity)},
        .fallbacks = [&] { return precompiled_candidates(request, device.identity); },
        .describe_miss = [&] { return describe_other_targets(request, device.identity, stores_); },
-       .why_not_stored = device.why_not_stored},
+       .why_not_stored = device.why_not_stored,
+       .target = device.identity.target},
       builder);
 }
 
@@ -115,6 +117,9 @@ void Cache::count_build(os::Duration build_time) {
 void Cache::count_uncacheable(std::string_view reason) {
   tally_.add(Counter::Uncacheable);
   log::info("uncacheable: ", reason);
+  if (may_record()) {
+    report_uncacheable(settings_.dir, reason);
+  }
 }
 
 BuildResult Cache::deny(std::string_view reason) {
@@ -135,7 +140,7 @@ void Cache::flush_counters() noexcept {
     return;
   }
   report_counters(counted);
-  if (!may_write() || settings_.dir.empty()) {
+  if (!may_record()) {
     return;
   }
   try {

@@ -69,6 +69,7 @@ private:
   BuildResult run_build(Builder& builder, os::Duration& build_time);
   static BuildResult deny(std::string_view reason);
   bool may_write() const;
+  bool may_record() const { return may_write() && !settings_.dir.empty(); }
 
   Settings settings_;
   /// The writable one, then the read-only ones.

@@ -4,6 +4,7 @@
 #include "os/bytes.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
+#include "runtime/miss_report.hpp"
 
 #include <utility>
 
@@ -33,6 +34,10 @@ BuildResult Resolution::run() {
     return {Outcome::Hit};
   }
 
+  miss_.time = os::now();
+  if (mode == Mode::Rebuild) {
+    miss_.obstacle = Obstacle::RebuildMode;
+  }
   std::string name = plan_.own.key.digest().hex();
   if (plan_.describe_miss && (mode == Mode::RequireHit || log::enabled(log::Level::Info))) {
     if (const std::string near = plan_.describe_miss(); !near.empty()) {
@@ -45,7 +50,9 @@ BuildResult Resolution::run() {
   log::info("miss ", name);
   log_fields(plan_.own.key);
   if (mode == Mode::RequireHit) {
-    return Cache::deny(concat("the cache has no usable entry ", name));
+    BuildResult denial = Cache::deny(concat("the cache has no usable entry ", name));
+    report(denial);
+    return denial;
   }
 
   os::Duration build_time{};
@@ -53,7 +60,34 @@ BuildResult Resolution::run() {
   if (result.outcome == Outcome::Built) {
     write_back(build_time, result);
   }
+  report(result);
   return result;
+}
+
+void Resolution::note_obstacle(Obstacle obstacle, const Store& store, std::string_view detail) {
+  // What happened to a real entry says more than that some store cannot be read.
+  if (obstacle > miss_.obstacle) {
+    miss_.obstacle = obstacle;
+    miss_.obstacle_detail = obstacle == Obstacle::Unreadable
+                                ? std::string(detail)
+                                : concat("in ", store.root(), detail.empty() ? "" : ": ", detail);
+  }
+}
+
+void Resolution::report(const BuildResult& result) {
+  // Those who wait need not wait for this as well.
+  lease_.reset();
+  if (!plan_.counts_as_use || !cache_.may_record()) {
+    return;
+  }
+  if (result.outcome == Outcome::Built) {
+    miss_.outcome = result.stored ? MissOutcome::Stored : MissOutcome::NotStored;
+    miss_.reason = result.reason;
+  } else {
+    miss_.outcome =
+        result.outcome == Outcome::Denied ? MissOutcome::Denied : MissOutcome::BuildFailed;
+  }
+  report_miss(cache_.settings_.dir, plan_, std::move(miss_));
 }
 
 bool Resolution::look_everywhere() {
@@ -72,6 +106,7 @@ bool Resolution::look_everywhere() {
     if (in_any_store(fallback)) {
       return true;
     }
+    miss_.alternatives.push_back(fallback.key.digest());
   }
   return false;
 }
@@ -95,11 +130,13 @@ std::optional<Entry> Resolution::read(const Store& store, const Candidate& candi
   } catch (const FormatError& error) {
     if (!known) {
       cache_.tally_.add(Counter::Corrupt);
+      note_obstacle(Obstacle::Damaged, store, error.what());
       log::warning("entry ", key.hex(), " in ", store.root(), " is damaged: ", error.what());
     }
   } catch (const std::exception& error) {
     if (!known) {
       cache_.tally_.add(Counter::Errors);
+      note_obstacle(Obstacle::Unreadable, store, error.what());
       log::warning(error.what());
     }
   }
@@ -131,6 +168,7 @@ bool Resolution::look_in(const Store& store, const Candidate& candidate) {
   }
 
   cache_.tally_.add(Counter::Rejected);
+  note_obstacle(Obstacle::Refused, store, "");
   log::warning("the driver refused entry ", candidate.key.digest().hex(), " in ", store.root());
   if (own) {
     found_unusable_ = found_refused_ = true;
@@ -172,6 +210,7 @@ void Resolution::write_back(os::Duration build_time, BuildResult& result) {
   result.reason = why_not_stored_;
   try {
     const BuildProduct product = result.reason.empty() ? builder_.read_back() : BuildProduct{};
+    miss_.kernels = product.kernels;
     if (result.reason.empty() && product.binary.empty()) {
       result.reason = "the driver gave an empty binary";
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/cache.hpp"
+#include "store/history.hpp"
 #include "store/lease.hpp"
 
 #include <functional>
@@ -28,6 +29,8 @@ struct Plan {
   /// For people: what was nearly a hit, if anything. Asked only if somebody is going to be told.
   std::function<std::string()> describe_miss;
   std::string why_not_stored;
+  /// For the record of a miss: the `intel_gpu_*` name of the device, if it has one.
+  std::string_view target;
   /// Filling the cache ahead of time is not use of it.
   bool counts_as_use = true;
 };
@@ -46,6 +49,8 @@ private:
   std::optional<Entry> read(const Store& store, const Candidate& candidate);
   void prepare_to_store();
   void write_back(os::Duration build_time, BuildResult& result);
+  void note_obstacle(Obstacle obstacle, const Store& store, std::string_view detail);
+  void report(const BuildResult& result);
   bool is_own_entry(const Store& store, const Candidate& candidate) const;
 
   Cache& cache_;
@@ -56,6 +61,9 @@ private:
   /// What is wrong with the entry in our own place, if there is one.
   bool found_unusable_ = false;
   bool found_refused_ = false;
+
+  /// Filled in on the way, and recorded if this turns out to be one.
+  Miss miss_;
 
   std::optional<Tree> tree_;
   std::unique_ptr<Lease> lease_;

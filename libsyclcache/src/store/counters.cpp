@@ -18,7 +18,7 @@ struct Record {
   Digest digest;
 };
 
-Counters read_from(const os::File& file) {
+std::optional<Counters> read_from(const os::File& file) {
   // A reader without the lock can see half of a write.
   for (int attempt = 0; attempt < 3; ++attempt) {
     std::string content(sizeof(Record), '\0');
@@ -30,7 +30,7 @@ Counters read_from(const os::File& file) {
       return record.counters;
     }
   }
-  return {};
+  return std::nullopt;
 }
 
 void write_to(const os::File& file, const Counters& counters) {
@@ -52,19 +52,23 @@ Counters read_counters(const Tree& tree) {
     return {};
   }
   const auto file = tree.directory().open_file(counters_name, os::Access::Read);
-  return file ? read_from(*file) : Counters{};
+  return file ? read_from(*file).value_or(Counters{}) : Counters{};
 }
 
 void add_to_counters(const Tree& tree, const Counters& increments) {
   const os::File file = tree.open_bookkeeping(counters_name);
   const os::FileLock lock(file, lock_patience);
-  write_to(file, read_from(file) += increments);
+  write_to(file, read_from(file).value_or(Counters{}) += increments);
 }
 
 void zero_counters(const Tree& tree) {
   const os::File file = tree.open_bookkeeping(counters_name);
   const os::FileLock lock(file, lock_patience);
   write_to(file, {});
+}
+
+bool counters_hold_junk(const os::File& file) {
+  return file.status().size != 0 && !read_from(file);
 }
 
 } // namespace syclcache

@@ -53,4 +53,7 @@ Counters read_counters(const Tree& tree);
 void add_to_counters(const Tree& tree, const Counters& increments);
 void zero_counters(const Tree& tree);
 
+/// Whether the file holds anything else than a writer leaves there.
+bool counters_hold_junk(const os::File& file);
+
 } // namespace syclcache

@@ -2,6 +2,7 @@
 
 #include "os/log.hpp"
 #include "os/machine.hpp"
+#include "store/history.hpp"
 #include "store/usage.hpp"
 #include "store/work_file.hpp"
 
@@ -52,7 +53,7 @@ public:
     }
   }
 
-  std::uint64_t evict(std::uint64_t max_size) {
+  std::vector<Digest> evict(std::uint64_t max_size) {
     // Twice its own size, so that a store that is far over a lowered limit shrinks towards it.
     const std::uint64_t enough = 2 * (disk_size(added_.size) + block_size);
     std::uint64_t seen = 0;
@@ -132,7 +133,7 @@ private:
   bool remove(const Shard& shard, const StoredEntry& entry) {
     try {
       if (shard.directory.remove_file(entry_name(entry.key))) {
-        ++evicted_;
+        evicted_.push_back(entry.key);
         log::debug("evicted ", entry.key.hex());
       }
       return true;
@@ -148,19 +149,26 @@ private:
   /// The shards in which nothing more can be removed.
   std::bitset<shard_count> exhausted_;
   std::uint64_t freed_ = 0;
-  std::uint64_t evicted_ = 0;
+  std::vector<Digest> evicted_;
 };
 
 } // namespace
 
 std::uint64_t book_and_evict(const Tree& tree, const StoredEntry& added, bool replaced,
                              std::uint64_t max_size) {
-  Evictor evictor(tree, added);
-  evictor.book(replaced);
-  evictor.heal();
-  const std::uint64_t evicted = max_size == 0 ? 0 : evictor.evict(max_size);
-  evictor.save();
-  return evicted;
+  std::vector<Digest> evicted;
+  {
+    Evictor evictor(tree, added);
+    evictor.book(replaced);
+    evictor.heal();
+    if (max_size != 0) {
+      evicted = evictor.evict(max_size);
+    }
+    evictor.save();
+  }
+  // By now other writers no longer wait for the table.
+  record_removal(tree, Remover::Eviction, evicted);
+  return evicted.size();
 }
 
 } // namespace syclcache

@@ -35,6 +35,23 @@ ShardUsage usage_of(std::span<const StoredEntry> entries) {
   return usage;
 }
 
+bool usage_holds_junk(const os::File& file) {
+  const auto has_bad_slot = [&file] {
+    std::string content(shard_count * sizeof(Slot), '\0');
+    file.read_at(content, 0);
+    for (ByteReader reader(content); !reader.at_end();) {
+      const auto slot = reader.read<Slot>();
+      const bool never_written = bytes_of(slot) == bytes_of(Slot{});
+      if (!never_written && slot.check != slot.compute_check()) {
+        return true;
+      }
+    }
+    return false;
+  };
+  // A reader without the lock can see half of a write.
+  return has_bad_slot() && has_bad_slot();
+}
+
 UsageTable::UsageTable(const Tree& tree)
     : file_(tree.open_bookkeeping(usage_name)), lock_(file_, table_lock_patience) {
   std::string content(shard_count * sizeof(Slot), '\0');

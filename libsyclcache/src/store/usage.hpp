@@ -24,6 +24,9 @@ struct ShardUsage {
 
 ShardUsage usage_of(std::span<const StoredEntry> entries);
 
+/// Whether the table's file holds anything else than writers leave there.
+bool usage_holds_junk(const os::File& file);
+
 /// What each shard holds, so that a writer can keep the size limit without walking the store.
 ///
 /// It is an estimate, and can be deleted at any time. A killed writer, or two hosts that do not

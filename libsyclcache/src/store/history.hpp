@@ -1,0 +1,68 @@
+#pragma once
+
+#include "key/fields.hpp"
+#include "store/tree.hpp"
+
+#include <span>
+#include <string>
+#include <vector>
+
+// What `syclcache explain` needs and the entries do not tell: the latest misses and the latest
+// removals, each in a ring (store/ring.hpp). A hit has nothing to do with either.
+namespace syclcache {
+
+/// What the lookup met. The numbers of these three enumerations are in the files.
+enum class Obstacle { None, Unreadable, Damaged, Refused, RebuildMode };
+
+/// What became of the request.
+enum class MissOutcome { Stored, NotStored, BuildFailed, Denied, Uncacheable };
+
+enum class Remover { Eviction, Maintenance };
+
+struct Miss {
+  /// When the lookup gave up, and when the build was over.
+  os::Time time;
+  os::Time finished;
+  std::string program;
+  /// Nothing for an uncacheable build.
+  std::optional<Digest> key;
+  /// Empty if there were too many to keep.
+  Fields key_fields;
+  /// The keys of the precompiled entries that would have done as well.
+  std::vector<Digest> alternatives;
+  /// The device's `intel_gpu_*` name, if it has one.
+  std::string target;
+  /// Where the compiler worked, and the -I folders by the start of their headers' names in the key,
+  /// such as "header.$I0". Only for a request with headers.
+  std::string working_folder;
+  Fields include_folders;
+  /// The first few, if the driver was asked.
+  std::vector<std::string> kernels;
+  Obstacle obstacle = Obstacle::None;
+  std::string obstacle_detail;
+  MissOutcome outcome = MissOutcome::Stored;
+  /// Why it was uncacheable, or was not stored.
+  std::string reason;
+};
+
+void record_miss(const Tree& tree, const Miss& miss);
+
+/// The oldest first.
+std::vector<Miss> read_misses(const Tree& tree);
+
+/// Entries that were removed together.
+struct Removal {
+  os::Time time;
+  Remover remover = Remover::Eviction;
+  /// Half of each key, which is enough to tell them apart.
+  std::vector<std::uint64_t> half_keys;
+
+  bool includes(const Digest& key) const;
+};
+
+/// A failure is only logged: it is no reason to fail the removal.
+void record_removal(const Tree& tree, Remover remover, std::span<const Digest> keys);
+
+std::vector<Removal> read_removals(const Tree& tree);
+
+} // namespace syclcache

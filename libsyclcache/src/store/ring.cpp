@@ -1,0 +1,113 @@
+#include "store/ring.hpp"
+
+#include "os/bytes.hpp"
+#include "os/file_lock.hpp"
+
+namespace syclcache {
+namespace {
+
+/// After this we write without the lock. Two writers may then take the same place, and the digests
+/// tell which record has survived.
+constexpr std::chrono::milliseconds ring_lock_patience{50};
+
+constexpr std::uint32_t frame_mark = 0x474e5289;
+constexpr std::size_t frame_alignment = 8;
+
+struct FrameHeader {
+  std::uint32_t mark;
+  std::uint32_t size;
+  std::uint64_t check;
+};
+
+constexpr std::size_t first_record_offset = sizeof(FrameHeader) + sizeof(std::uint64_t);
+
+std::uint64_t frame_check(std::string_view content) {
+  const Digest digest = Digest::of(content);
+  return ByteReader(bytes_of(digest.bytes)).read<std::uint64_t>();
+}
+
+constexpr std::size_t framed_size(std::size_t content_size) {
+  return sizeof(FrameHeader) +
+         (content_size + frame_alignment - 1) / frame_alignment * frame_alignment;
+}
+
+std::string framed(std::string_view content) {
+  std::string frame(bytes_of(
+      FrameHeader{frame_mark, static_cast<std::uint32_t>(content.size()), frame_check(content)}));
+  frame += content;
+  frame.resize(framed_size(content.size()));
+  return frame;
+}
+
+/// Nothing unless the bytes start with a whole frame.
+std::optional<std::string_view> unframed(std::string_view bytes) {
+  if (bytes.size() < sizeof(FrameHeader)) {
+    return std::nullopt;
+  }
+  const auto header = ByteReader(bytes).read<FrameHeader>();
+  const std::string_view content = bytes.substr(sizeof header, header.size);
+  const bool whole = header.mark == frame_mark && content.size() == header.size &&
+                     header.size <= max_ring_record_size && header.check == frame_check(content);
+  return whole ? std::optional(content) : std::nullopt;
+}
+
+std::string read_start_of(const os::File& file, std::size_t size) {
+  std::string bytes(size, '\0');
+  bytes.resize(file.read_at(bytes, 0));
+  return bytes;
+}
+
+std::optional<std::uint64_t> next_offset_in(const os::File& file) {
+  const std::string start = read_start_of(file, first_record_offset);
+  const auto content = unframed(start);
+  if (!content || content->size() != sizeof(std::uint64_t)) {
+    return std::nullopt;
+  }
+  const auto offset = ByteReader(*content).read<std::uint64_t>();
+  const bool possible =
+      offset >= first_record_offset && offset <= ring_size && offset % frame_alignment == 0;
+  return possible ? std::optional(offset) : std::nullopt;
+}
+
+} // namespace
+
+void append_to_ring(const Tree& tree, const std::string& name, std::string_view record) {
+  if (record.size() > max_ring_record_size) {
+    return;
+  }
+  const std::string frame = framed(record);
+  const os::File file = tree.open_bookkeeping(name);
+  const os::FileLock lock(file, ring_lock_patience);
+  std::uint64_t offset = next_offset_in(file).value_or(first_record_offset);
+  if (offset + frame.size() > ring_size) {
+    offset = first_record_offset;
+  }
+  // The place is claimed first, for the sake of writers that do not share our lock.
+  file.write_at(framed(bytes_of(std::uint64_t{offset + frame.size()})), 0);
+  file.write_at(frame, offset);
+}
+
+std::vector<std::string> read_ring(const Tree& tree, const std::string& name) {
+  const auto status = tree.directory().status_of(name);
+  const auto file = status && status->kind == os::FileKind::Regular
+                        ? tree.directory().open_file(name, os::Access::Read)
+                        : std::nullopt;
+  const std::string bytes = file ? read_start_of(*file, ring_size) : std::string();
+  std::vector<std::string> records;
+  for (std::size_t offset = first_record_offset; offset < bytes.size();) {
+    const auto record = unframed(std::string_view(bytes).substr(offset));
+    if (record) {
+      records.emplace_back(*record);
+    }
+    // Behind the newest record lies the rest of one that it has overwritten.
+    offset += record ? framed_size(record->size()) : frame_alignment;
+  }
+  return records;
+}
+
+bool ring_holds_junk(const os::File& file) {
+  // A reader without the lock can see half of a write.
+  return file.status().size != 0 && !next_offset_in(file) && !next_offset_in(file);
+}
+
+} // namespace syclcache
