@@ -1,6 +1,6 @@
 # Each folder of src/ is a layer that includes only the ones above it in this list.
-foreach(layer IN ITEMS os config key store image runtime backend hook api admin precompile)
-  if(SYCLCACHE_BUILD_TOOLS OR NOT layer MATCHES "^(hook|admin|precompile)$")
+foreach(layer IN ITEMS os config key store image runtime backend hook api admin precompile doctor)
+  if(SYCLCACHE_BUILD_TOOLS OR NOT layer MATCHES "^(hook|admin|precompile|doctor)$")
     add_subdirectory(src/${layer})
   endif()
 endforeach()

@@ -1,71 +1,111 @@
-#include "admin/listing.hpp"
+#include "admin/statistics.hpp"
+#include "admin/walk.hpp"
+#include "output/counts.hpp"
+#include "output/prometheus.hpp"
 #include "output/reports.hpp"
 #include "output/table.hpp"
-#include "store/counters.hpp"
 
 #include <cmath>
 
 namespace syclcache::cli {
 namespace {
 
-struct Count {
-  Counter counter;
-  std::string_view member;
-  std::string_view label;
-};
+/// Reading this many headers takes a tenth of a second on a local disk, and seconds over a network.
+constexpr std::uint64_t unasked_breakdown_limit = 10'000;
 
-constexpr Count counts[] = {
-    {Counter::Hits, "hits", "Hits"},
-    {Counter::Misses, "misses", "Misses"},
-    {Counter::Builds, "builds", "Builds"},
-    {Counter::Stores, "stores", "Stores"},
-    {Counter::Corrupt, "corrupt", "Corrupt"},
-    {Counter::Rejected, "rejected", "Rejected"},
-    {Counter::Uncacheable, "uncacheable", "Uncacheable"},
-    {Counter::Evictions, "evictions", "Evictions"},
-    {Counter::TooLarge, "too_large", "Too large"},
-    {Counter::Errors, "errors", "Errors"},
-};
+void print_statistics_as_json(const admin::Statistics& statistics, const Settings& settings) {
+  const Counters& counters = statistics.counters;
+  JsonWriter json;
+  json.member("dir", settings.dir).member("entries", statistics.entries);
+  json.member("size", statistics.size).member("max_size", settings.max_size);
+  for (const Count& count : counts) {
+    json.member(count.member, counters[count.counter]);
+  }
+  json.member("hit_rate", statistics.hit_rate());
+  json.member("build_seconds", os::Duration(counters[Counter::BuildTime]));
+  json.member("saved_seconds", os::Duration(counters[Counter::TimeSaved]));
+  if (!statistics.devices) {
+    json.key("devices").null().finish();
+    return;
+  }
+  json.key("devices").begin_array();
+  for (const admin::DeviceShare& share : *statistics.devices) {
+    json.begin_object().member_or_null("api", share.api).member_or_null("device", share.device);
+    json.member_or_null("driver", share.driver).member("entries", share.entries);
+    json.member("size", share.size).member("build_seconds", share.build_time).end();
+  }
+  json.finish();
+}
+
+std::string percentage(double share) {
+  return concat(std::llround(share * 100), '%');
+}
+
+std::string size_against_limit(std::uint64_t size, std::uint64_t limit) {
+  return limit == 0
+             ? format_size(size) + ", no limit"
+             : concat(format_size(size), " of ", format_size(limit), " (",
+                      percentage(static_cast<double>(size) / static_cast<double>(limit)), ')');
+}
+
+void print_device_shares(std::span<const admin::DeviceShare> shares) {
+  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
+  Table table({{"DEVICE", Alignment::Left, 20},
+               {"API"},
+               {"DRIVER", Alignment::Left, 12},
+               {"ENTRIES", Alignment::Right},
+               {"SIZE", Alignment::Right},
+               {"BUILD TIME", Alignment::Right}});
+  for (const admin::DeviceShare& share : shares) {
+    table.add_row({share.api.empty() ? "(damaged or unreadable)" : or_dash(share.device),
+                   or_dash(share.api), or_dash(share.driver), concat(share.entries),
+                   format_size(share.size), format_duration(share.build_time)});
+  }
+  print("\n");
+  table.flush();
+}
+
+void print_statistics(const admin::Statistics& statistics, const Settings& settings) {
+  const Counters& counters = statistics.counters;
+  Table table({Column{}, Column{}});
+  table.add_row({"Cache", settings.dir});
+  table.add_row({"Entries", concat(statistics.entries)});
+  table.add_row({"Size", size_against_limit(statistics.size, settings.max_size)});
+  table.add_row({"Hit rate", percentage(statistics.hit_rate())});
+  table.add_row({"Time saved", format_duration(os::Duration(counters[Counter::TimeSaved]))});
+  table.add_row({"Time building", format_duration(os::Duration(counters[Counter::BuildTime]))});
+  for (const Count& count : counts) {
+    table.add_row({std::string(count.label), concat(counters[count.counter])});
+  }
+  table.flush();
+  if (!statistics.devices) {
+    print("\nAdd --by-device for the breakdown by device and driver, which reads every entry.\n");
+  } else if (!statistics.devices->empty()) {
+    print_device_shares(*statistics.devices);
+  }
+}
 
 ExitStatus stats(const Invocation& invocation) {
   const Settings& settings = invocation.settings();
-  const auto tree = admin::open_for_maintenance(settings.dir);
-  if (tree && tree->is_marked() && invocation.has("--zero")) {
-    zero_counters(*tree);
+  const bool wants_metrics = invocation.has("--prometheus");
+  if (wants_metrics && invocation.wants_json()) {
+    throw InvalidValue("--prometheus and --json are two formats. Choose one.");
   }
-  const Counters counters = tree ? read_counters(*tree) : Counters{};
-  const admin::Occupancy occupancy = tree ? admin::measure(*tree) : admin::Occupancy{};
-  const auto hits = static_cast<double>(counters[Counter::Hits]);
-  const double hit_rate =
-      hits == 0 ? 0 : hits / (hits + static_cast<double>(counters[Counter::Misses]));
-  const os::Duration build_time(counters[Counter::BuildTime]);
-  const os::Duration time_saved(counters[Counter::TimeSaved]);
-
-  if (invocation.wants_json()) {
-    JsonWriter json;
-    json.member("dir", settings.dir).member("entries", occupancy.entries);
-    json.member("size", occupancy.disk_size).member("max_size", settings.max_size);
-    for (const Count& count : counts) {
-      json.member(count.member, counters[count.counter]);
+  if (invocation.has("--zero")) {
+    if (const auto tree = admin::open_for_maintenance(settings.dir); tree && tree->is_marked()) {
+      zero_counters(*tree);
     }
-    json.member("hit_rate", hit_rate).member("build_seconds", build_time);
-    json.member("saved_seconds", time_saved).finish();
+  }
+  // Series that came and went with the number of entries would be of no use to a monitor.
+  const bool wants_breakdown = wants_metrics || invocation.has("--by-device");
+  const admin::Statistics statistics = admin::gather_statistics(
+      settings.dir, wants_breakdown ? UINT64_MAX : unasked_breakdown_limit);
+  if (wants_metrics) {
+    print_metrics(statistics, settings);
   } else {
-    const std::string limit =
-        settings.max_size == 0 ? ", no limit" : " of " + format_size(settings.max_size);
-    Table table({Column{}, Column{}});
-    table.add_row({"Cache", settings.dir});
-    table.add_row({"Entries", concat(occupancy.entries)});
-    table.add_row({"Size", format_size(occupancy.disk_size) + limit});
-    table.add_row({"Hit rate", concat(std::lround(hit_rate * 100), '%')});
-    table.add_row({"Time saved", format_duration(time_saved)});
-    table.add_row({"Time building", format_duration(build_time)});
-    for (const Count& count : counts) {
-      table.add_row({std::string(count.label), concat(counters[count.counter])});
-    }
-    table.flush();
+    (invocation.wants_json() ? print_statistics_as_json : print_statistics)(statistics, settings);
   }
-  return report_errors(occupancy.errors);
+  return report_errors(statistics.errors);
 }
 
 } // namespace
@@ -73,8 +113,12 @@ ExitStatus stats(const Invocation& invocation) {
 Verb stats_verb() {
   return {.name = "stats",
           .summary = "Show the size, the counters and the time saved",
-          .options = {{"--zero", "", "Set the counters to zero first"}, json_option},
-          .examples = {"syclcache stats", "syclcache stats --json | jq .hit_rate"},
+          .options = {{"--zero", "", "Set the counters to zero first"},
+                      {"--by-device", "", "Break down by device and driver, however long it takes"},
+                      {"--prometheus", "", "Print metrics for the node exporter's text files"},
+                      json_option},
+          .examples = {"syclcache stats", "syclcache stats --json | jq .hit_rate",
+                       "syclcache stats --prometheus > new && mv new syclcache.prom"},
           .action = stats};
 }
 

@@ -5,6 +5,7 @@
 #include "precompile/native/helper_protocol.hpp"
 #include "precompile/workspace.hpp"
 #include "runtime/summary_file.hpp"
+#include "store/history.hpp"
 
 #include <cstring>
 #include <system_error>
@@ -82,6 +83,24 @@ DeviceSurvey DriverProcess::find_devices(std::span<const Api> apis) const {
     }
   }
   return survey;
+}
+
+HookTrial DriverProcess::try_hook(Api api, const std::string& hook) const {
+  const Workspace workspace;
+  workspace.write(helper_file::hook, hook);
+  const std::string failure =
+      ask(workspace, {std::string(name_of(api)), helper_file::trial}, survey_timeout).failure;
+  const Fields facts = decode_fields(workspace.read(helper_file::trial).value_or(""));
+  const auto fact = [&facts](std::string_view name) { return std::string(value_of(facts, name)); };
+  // Every build that passes through a hook leaves a record, whether it can be cached or not.
+  const auto tree = Tree::open(concat(workspace.path(), '/', scratch_root));
+  return {.lacks_loader = !fact(trial_fact::lacks_loader).empty(),
+          .loader = fact(trial_fact::loader),
+          .was_loaded = !fact(trial_fact::was_loaded).empty(),
+          .load_error = fact(trial_fact::load_error),
+          .has_built = !fact(trial_fact::has_built).empty(),
+          .was_intercepted = tree && !read_misses(*tree).empty(),
+          .failure = failure};
 }
 
 CompilerOutput DriverProcess::build(const BuildRequest& request, const PresentDevice& device,

@@ -13,6 +13,20 @@ class Workspace;
 /// The file name of the program in helper/. It is installed beside the hooks.
 inline constexpr std::string_view driver_helper_name = "syclcache-driver-helper";
 
+/// What came of building a tiny program on an API's first device, with a hook on.
+struct HookTrial {
+  bool lacks_loader = false;
+  /// The loader's path.
+  std::string loader;
+  /// Whether the hook was in the process once the drivers had started, and if it cannot be, why.
+  bool was_loaded = false;
+  std::string load_error;
+  /// False if there is no device, or after a failure.
+  bool has_built = false;
+  bool was_intercepted = false;
+  std::string failure;
+};
+
 /// Reaches the drivers through child processes, so that one that crashes or hangs costs one answer.
 /// It may be shared between threads.
 class DriverProcess {
@@ -23,6 +37,9 @@ public:
 
   /// In the order of the APIs. Throws InvalidValue if the helper cannot be run.
   DeviceSurvey find_devices(std::span<const Api> apis) const;
+
+  /// `hook` is as the environment names it. Throws InvalidValue if the helper cannot be run.
+  HookTrial try_hook(Api api, const std::string& hook) const;
 
   /// What the device's driver makes of the request, exactly as a hook would store it.
   CompilerOutput build(const BuildRequest& request, const PresentDevice& device,

@@ -5,6 +5,8 @@
 //   syclcache-driver-helper FOLDER API         writes `devices`
 //   syclcache-driver-helper FOLDER API INDEX   builds `request` on that device, into the cache that
 //                                              its variables name
+//   syclcache-driver-helper FOLDER API trial   tries the hook whose path is in `hook`, and writes
+//                                              `trial`
 //
 // After a failure the exit status is 1, `failure` has a line for people, and `log` the build log.
 namespace syclcache::helper_file {
@@ -13,7 +15,21 @@ namespace syclcache::helper_file {
 inline constexpr char devices[] = "devices";
 /// From record_request().
 inline constexpr char request[] = "request";
+inline constexpr char hook[] = "hook";
+/// Fields, named by `trial_fact`.
+inline constexpr char trial[] = "trial";
 inline constexpr char failure[] = "failure";
 inline constexpr char log[] = "log";
 
 } // namespace syclcache::helper_file
+
+/// See HookTrial. One that is false or empty is left out.
+namespace syclcache::trial_fact {
+
+inline constexpr char lacks_loader[] = "lacks_loader";
+inline constexpr char loader[] = "loader";
+inline constexpr char was_loaded[] = "was_loaded";
+inline constexpr char load_error[] = "load_error";
+inline constexpr char has_built[] = "has_built";
+
+} // namespace syclcache::trial_fact

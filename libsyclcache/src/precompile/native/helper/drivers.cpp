@@ -5,6 +5,8 @@
 #include "backend/loader.hpp"
 #include "backend/opencl/device.hpp"
 
+#include <spirv/unified1/spirv.hpp>
+
 namespace syclcache {
 namespace {
 
@@ -21,6 +23,54 @@ std::vector<Handle> opencl_list(Function function, Arguments... arguments) {
              : std::vector<Handle>();
 }
 
+void build_empty_kernel(const opencl::Dispatch& cl, cl_context context) {
+  const char* source = "kernel void k() {}";
+  cl_int code = CL_SUCCESS;
+  cl_program program = cl.clCreateProgramWithSource(context, 1, &source, nullptr, &code);
+  if (code == CL_SUCCESS) {
+    code = cl.clBuildProgram(program, 0, nullptr, "", nullptr, nullptr);
+  }
+  if (code != CL_SUCCESS) {
+    throw opencl::DriverError("building an empty kernel", code);
+  }
+}
+
+std::vector<std::uint32_t> empty_kernel_in_spirv() {
+  enum Id : std::uint32_t { Void = 1, Signature, Kernel, Body, Bound };
+  constexpr std::uint32_t version_1_0 = 0x10000;
+  std::vector<std::uint32_t> words = {spv::MagicNumber, version_1_0, 0, Bound, 0};
+  const auto add = [&words](spv::Op operation, std::initializer_list<std::uint32_t> operands) {
+    words.push_back(static_cast<std::uint32_t>(operands.size() + 1) << spv::WordCountShift |
+                    operation);
+    words.insert(words.end(), operands);
+  };
+  add(spv::OpCapability, {spv::CapabilityAddresses});
+  add(spv::OpCapability, {spv::CapabilityKernel});
+  add(spv::OpMemoryModel, {spv::AddressingModelPhysical64, spv::MemoryModelOpenCL});
+  add(spv::OpEntryPoint, {spv::ExecutionModelKernel, Kernel, 'k'});
+  add(spv::OpTypeVoid, {Void});
+  add(spv::OpTypeFunction, {Signature, Void});
+  add(spv::OpFunction, {Void, Kernel, spv::FunctionControlMaskNone, Signature});
+  add(spv::OpLabel, {Body});
+  add(spv::OpReturn, {});
+  add(spv::OpFunctionEnd, {});
+  return words;
+}
+
+void build_empty_kernel(decltype(&zeModuleCreate) create, ze_context_handle_t context,
+                        ze_device_handle_t device) {
+  const std::vector<std::uint32_t> words = empty_kernel_in_spirv();
+  const ze_module_desc_t descriptor{.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
+                                    .format = ZE_MODULE_FORMAT_IL_SPIRV,
+                                    .inputSize = words.size() * sizeof words[0],
+                                    .pInputModule =
+                                        reinterpret_cast<const std::uint8_t*>(words.data()),
+                                    .pBuildFlags = ""};
+  ze_module_handle_t module = nullptr;
+  level_zero::check(create(context, device, &descriptor, &module, nullptr),
+                    "building an empty kernel");
+}
+
 } // namespace
 
 std::vector<DeviceHandle> opencl_devices() {
@@ -31,12 +81,14 @@ std::vector<DeviceHandle> opencl_devices() {
   loader.need(cl.clGetDeviceIDs, "clGetDeviceIDs");
   loader.need(cl.clGetDeviceInfo, "clGetDeviceInfo");
   loader.need(cl.clCreateContext, "clCreateContext");
+  loader.need(cl.clCreateProgramWithSource, "clCreateProgramWithSource");
+  loader.need(cl.clBuildProgram, "clBuildProgram");
 
   std::vector<DeviceHandle> handles;
   for (cl_platform_id platform : opencl_list<cl_platform_id>(cl.clGetPlatformIDs)) {
     for (cl_device_id device :
          opencl_list<cl_device_id>(cl.clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
-      const auto open = [cl, platform, device] {
+      const auto new_context = [cl, platform, device] {
         const cl_context_properties properties[] = {
             CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
         cl_int code = CL_SUCCESS;
@@ -44,9 +96,11 @@ std::vector<DeviceHandle> opencl_devices() {
         if (code != CL_SUCCESS) {
           throw opencl::DriverError("creating a context", code);
         }
-        return make_opencl_backend(context, {});
+        return context;
       };
-      handles.push_back({[cl, device] { return opencl::facts_of(cl, device).profile; }, open});
+      handles.push_back({[cl, device] { return opencl::facts_of(cl, device).profile; },
+                         [new_context] { return make_opencl_backend(new_context(), {}); },
+                         [cl, new_context] { build_empty_kernel(cl, new_context()); }});
     }
   }
   return handles;
@@ -58,7 +112,9 @@ std::vector<DeviceHandle> level_zero_devices() {
       level_zero::find_functions([&](const char* name) { return loader.find(name); });
   decltype(&zeInit) start = nullptr;
   decltype(&zeContextCreate) create_context = nullptr;
+  decltype(&zeModuleCreate) create_module = nullptr;
   loader.need(start, "zeInit");
+  loader.need(create_module, "zeModuleCreate");
   loader.need(create_context, "zeContextCreate");
 
   std::vector<DeviceHandle> handles;
@@ -68,18 +124,19 @@ std::vector<DeviceHandle> level_zero_devices() {
   }
   for (ze_driver_handle_t driver : level_zero::list<ze_driver_handle_t>(ze.get_drivers)) {
     for (ze_device_handle_t device : level_zero::list<ze_device_handle_t>(ze.get_devices, driver)) {
-      const auto open = [create_context, driver, device] {
+      const auto new_context = [create_context, driver] {
         const ze_context_desc_t descriptor{.stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC};
         ze_context_handle_t context = nullptr;
         level_zero::check(create_context(driver, &descriptor, &context), "creating a context");
-        return make_level_zero_backend(context, {device});
+        return context;
       };
       const auto profile = [ze, device] {
         DeviceProfile found = level_zero::profile_of(ze, device);
         found.identity.api = Api::LevelZero;
         return found;
       };
-      handles.push_back({profile, open});
+      handles.push_back({profile, [=] { return make_level_zero_backend(new_context(), {device}); },
+                         [=] { build_empty_kernel(create_module, new_context(), device); }});
     }
   }
   return handles;

@@ -15,6 +15,8 @@ struct DeviceHandle {
   std::function<DeviceProfile()> profile;
   /// Creates a context with this device alone, which lasts as long as the process.
   std::function<std::shared_ptr<Backend>()> open;
+  /// Builds an empty kernel with the loader's own functions.
+  std::function<void()> build_plainly;
 };
 
 /// These start the API's drivers. They throw std::runtime_error if it has no loader.

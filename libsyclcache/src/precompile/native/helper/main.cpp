@@ -1,6 +1,7 @@
 #include "backend/driver_profile.hpp"
 #include "os/text.hpp"
 #include "precompile/native/helper/drivers.hpp"
+#include "precompile/native/helper/trial.hpp"
 #include "precompile/native/helper_protocol.hpp"
 #include "precompile/native/present_device.hpp"
 
@@ -47,6 +48,18 @@ void answer(const std::string& folder, std::string_view api, std::optional<std::
   handles[*index].open()->make(request, 0, {});
 }
 
+void try_hook(const std::string& folder, std::string_view api) {
+  constexpr std::size_t max_path_size = 4096;
+  build_as_any_program(
+      api == name_of(Api::OpenCl) ? Api::OpenCl : Api::LevelZero,
+      os::read_file(concat(folder, '/', helper_file::hook), max_path_size).value_or(""),
+      [&folder](std::string_view fact, std::string_view value) {
+        std::string encoded;
+        append_field(encoded, fact, value);
+        write_answer(folder, helper_file::trial, encoded);
+      });
+}
+
 int answer_or_explain(std::span<char*> arguments) {
   if (arguments.size() != 3 && arguments.size() != 4) {
     std::fputs("This program is for syclcache's own use. See 'syclcache --help'.\n", stderr);
@@ -54,7 +67,12 @@ int answer_or_explain(std::span<char*> arguments) {
   }
   const std::string folder = arguments[1];
   try {
-    answer(folder, arguments[2], parse_unsigned(arguments.size() == 4 ? arguments[3] : ""));
+    const std::string_view task = arguments.size() == 4 ? arguments[3] : "";
+    if (task == helper_file::trial) {
+      try_hook(folder, arguments[2]);
+    } else {
+      answer(folder, arguments[2], parse_unsigned(task));
+    }
     return 0;
   } catch (const error& failure) {
     // The message goes on with the log.

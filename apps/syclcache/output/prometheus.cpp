@@ -1,0 +1,76 @@
+#include "output/prometheus.hpp"
+
+#include "os/text.hpp"
+#include "output/console.hpp"
+#include "output/counts.hpp"
+
+namespace syclcache::cli {
+namespace {
+
+/// One byte that is not UTF-8 would make the collector drop the whole file.
+std::string metric_label(std::string_view name, std::string_view value) {
+  std::string label = concat(name, "=\"");
+  for (const char next : printable(value)) {
+    if (next == '\\' || next == '"') {
+      label += '\\';
+    }
+    label += next;
+  }
+  return label + '"';
+}
+
+std::string metric_seconds(os::Duration time) {
+  return std::to_string(std::chrono::duration<double>(time).count());
+}
+
+void print_metric_heading(std::string_view name, std::string_view meaning) {
+  print(concat("# HELP syclcache_", name, ' ', meaning, "\n# TYPE syclcache_", name,
+               name.ends_with("_total") ? " counter\n" : " gauge\n"));
+}
+
+void print_sample(std::string_view name, std::string_view labels, std::string_view value) {
+  print(concat("syclcache_", name, '{', labels, "} ", value, '\n'));
+}
+
+} // namespace
+
+void print_metrics(const admin::Statistics& statistics, const Settings& settings) {
+  const std::string dir = metric_label("dir", settings.dir);
+  const auto single = [&dir](std::string_view name, std::string_view meaning, const auto& value) {
+    print_metric_heading(name, meaning);
+    print_sample(name, dir, concat(value));
+  };
+  const Counters& counters = statistics.counters;
+  single("entries", "Entries in the cache.", statistics.entries);
+  single("size_bytes", "Disk space that the entries take.", statistics.size);
+  single("max_size_bytes", "The size limit; 0 if there is none.", settings.max_size);
+  for (const Count& count : counts) {
+    single(concat(count.member, "_total"), count.meaning, counters[count.counter]);
+  }
+  single("build_seconds_total", "Time spent in real compiles and links.",
+         metric_seconds(os::Duration(counters[Counter::BuildTime])));
+  single("saved_seconds_total", "Build time that hits have saved.",
+         metric_seconds(os::Duration(counters[Counter::TimeSaved])));
+
+  if (!statistics.devices || statistics.devices->empty()) {
+    return;
+  }
+  const auto by_device = [&](std::string_view name, std::string_view meaning, const auto& value) {
+    print_metric_heading(name, meaning);
+    for (const admin::DeviceShare& share : *statistics.devices) {
+      print_sample(name,
+                   concat(dir, ',', metric_label("api", share.api), ',',
+                          metric_label("device", share.device), ',',
+                          metric_label("driver", share.driver)),
+                   concat(value(share)));
+    }
+  };
+  by_device("device_entries", "Entries for one device and driver.",
+            [](const admin::DeviceShare& share) { return share.entries; });
+  by_device("device_size_bytes", "Disk space of the entries for one device and driver.",
+            [](const admin::DeviceShare& share) { return share.size; });
+  by_device("device_build_seconds", "Time that it took to build those entries.",
+            [](const admin::DeviceShare& share) { return metric_seconds(share.build_time); });
+}
+
+} // namespace syclcache::cli

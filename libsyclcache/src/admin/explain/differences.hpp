@@ -1,0 +1,33 @@
+#pragma once
+
+#include "store/entry.hpp"
+#include "store/history.hpp"
+
+#include <string>
+#include <vector>
+
+// How the key of a miss differs from that of an entry. Nothing here touches a file.
+namespace syclcache::admin {
+
+struct Difference {
+  /// As the key names it.
+  std::string field;
+  /// In the entry, and in the miss. Nothing where the field is absent.
+  std::optional<std::string> was;
+  std::optional<std::string> now;
+  /// For people. Empty if it only follows from another difference, as a new compiler does from a
+  /// new driver.
+  std::string words;
+};
+
+/// The name of a field without the "input.N." in front of it, which the inputs of a link have.
+std::string_view own_name(std::string_view field);
+
+/// Without words. A precompiled entry is compared with the key that the miss has looked for in its
+/// place.
+std::vector<Difference> find_differences(const Miss& miss, const EntrySummary& entry);
+
+/// Smaller for an entry that is a better guess at what the user had expected to hit.
+unsigned distance_of(std::span<const Difference> differences);
+
+} // namespace syclcache::admin

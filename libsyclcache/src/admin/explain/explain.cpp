@@ -1,0 +1,177 @@
+#include "admin/explain/explain.hpp"
+
+#include "admin/explain/words.hpp"
+#include "admin/walk.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace syclcache::admin {
+namespace {
+
+struct Verdict {
+  MissCause cause;
+  std::string reason;
+};
+
+/// What the program has seen for itself.
+std::optional<Verdict> verdict_of_lookup(const Miss& miss) {
+  if (miss.outcome == MissOutcome::Uncacheable) {
+    return {{MissCause::Uncacheable, "uncacheable: " + miss.reason}};
+  }
+  switch (miss.obstacle) {
+  case Obstacle::RebuildMode:
+    return {{MissCause::RebuildMode, "the mode was rebuild"}};
+  case Obstacle::Refused:
+    return {{MissCause::Refused, "the driver refused the entry " + miss.obstacle_detail}};
+  case Obstacle::Damaged:
+    return {{MissCause::Damaged, "the entry was damaged " + miss.obstacle_detail}};
+  case Obstacle::Unreadable:
+    return {{MissCause::Unreadable, "a store could not be read: " + miss.obstacle_detail}};
+  case Obstacle::None:
+    break;
+  }
+  return std::nullopt;
+}
+
+class History {
+public:
+  explicit History(const Tree& tree) : misses_(read_misses(tree)), removals_(read_removals(tree)) {}
+
+  const std::vector<Miss>& misses() const { return misses_; }
+
+  /// The last miss before that time that led to a build of this key, or null.
+  const Miss* build_of(const std::optional<Digest>& key, os::Time before) const {
+    for (const Miss& miss : misses_ | std::views::reverse) {
+      if (miss.time < before && miss.key == key && miss.outcome != MissOutcome::Denied) {
+        return &miss;
+      }
+    }
+    return nullptr;
+  }
+
+  /// By the last thing that happened to the very entry that the miss has looked for.
+  std::optional<Verdict> verdict_of(const Miss& miss) const {
+    const Miss* build = build_of(miss.key, miss.time);
+    const Removal* removal = removal_before(miss);
+    if (removal != nullptr && (build == nullptr || removal->time > build->time)) {
+      return removal->remover == Remover::Eviction
+                 ? Verdict{MissCause::Evicted, "evicted, to keep the cache within its size limit"}
+                 : Verdict{MissCause::Removed, "evicted by 'syclcache prune' or 'syclcache clear'"};
+    }
+    if (build == nullptr) {
+      return std::nullopt;
+    }
+    if (build->outcome == MissOutcome::BuildFailed) {
+      return {{MissCause::FailedBefore, "the last build of it failed, and failures are not kept"}};
+    }
+    if (build->outcome == MissOutcome::NotStored) {
+      return {
+          {MissCause::NotStoredBefore, "the last build of it was not stored: " + build->reason}};
+    }
+    if (build->finished > miss.time) {
+      return {{MissCause::Concurrent, concat(build->program, " was still building it")}};
+    }
+    return {{MissCause::Removed, "it was stored before, and its file has been removed since"}};
+  }
+
+private:
+  const Removal* removal_before(const Miss& miss) const {
+    for (const Removal& removal : removals_ | std::views::reverse) {
+      const auto is_included = [&removal](const Digest& key) { return removal.includes(key); };
+      if (removal.time < miss.time && ((miss.key && is_included(*miss.key)) ||
+                                       std::ranges::any_of(miss.alternatives, is_included))) {
+        return &removal;
+      }
+    }
+    return nullptr;
+  }
+
+  std::vector<Miss> misses_;
+  std::vector<Removal> removals_;
+};
+
+/// The record leaves out a key that is very large, but the entry has it too.
+void complete_from_own_entry(Miss& miss, const std::string& root) {
+  const auto own =
+      miss.key && miss.key_fields.empty() ? describe_entry(root, {*miss.key}) : std::nullopt;
+  if (own && own->summary) {
+    miss.key_fields = own->summary->key_fields;
+  }
+}
+
+void explain_by_nearest(Explanation& explanation, NearestEntry nearest, const History& history) {
+  Miss& miss = explanation.miss;
+  put_into_words(nearest.differences, miss, nearest.summary,
+                 history.build_of(nearest.key, miss.time));
+  explanation.cause = nearest.differences.empty() ? MissCause::OutOfReach : MissCause::Differs;
+  for (const Difference& difference : nearest.differences) {
+    if (!difference.words.empty()) {
+      explanation.reasons.push_back(difference.words);
+    }
+  }
+  if (nearest.differences.empty()) {
+    explanation.reasons = {
+        concat("the entry in ", nearest.root,
+               " fits, but it came later or the program did not use that store")};
+  }
+  if (miss.kernels.empty()) {
+    // Without kernels of its own, the miss can only have been matched by its code.
+    miss.kernels = nearest.summary.details.kernels;
+  }
+  explanation.nearest = std::move(nearest);
+}
+
+Explanation explain_one(const Miss& miss, std::optional<NearestEntry> nearest,
+                        const History& history) {
+  Explanation explanation{miss};
+  std::optional<Verdict> verdict = verdict_of_lookup(miss);
+  const std::optional<Verdict> past = history.verdict_of(miss);
+  if (verdict && verdict->cause == MissCause::Unreadable && !past && nearest &&
+      !nearest->differences.empty()) {
+    // One read-only store that is out of order would otherwise hide the reason for every miss.
+    explain_by_nearest(explanation, std::move(*nearest), history);
+    explanation.reasons.push_back(verdict->reason);
+    return explanation;
+  }
+  if (!verdict) {
+    verdict = past;
+  }
+  if (!verdict && !nearest) {
+    verdict = miss.key_fields.empty()
+                  ? Verdict{MissCause::Unknown, "its key was too large to be recorded"}
+                  : Verdict{MissCause::NeverBuilt, "never built, as far as the cache remembers"};
+  }
+  if (verdict) {
+    explanation.cause = verdict->cause;
+    explanation.reasons = {verdict->reason};
+  } else if (nearest) {
+    explain_by_nearest(explanation, std::move(*nearest), history);
+  }
+  return explanation;
+}
+
+} // namespace
+
+Explanations explain_misses(std::span<const std::string> roots, std::uint64_t limit) {
+  Explanations result;
+  const auto tree = open_for_maintenance(roots.front());
+  if (!tree) {
+    return result;
+  }
+  const History history(*tree);
+  result.recorded = history.misses().size();
+  std::vector<Miss> latest(history.misses().rbegin(), history.misses().rend());
+  latest.resize(std::min(result.recorded, limit));
+  for (Miss& miss : latest) {
+    complete_from_own_entry(miss, roots.front());
+  }
+  auto nearest = find_nearest(latest, roots, result.errors);
+  for (std::size_t index = 0; index < latest.size(); ++index) {
+    result.misses.push_back(explain_one(latest[index], std::move(nearest[index]), history));
+  }
+  return result;
+}
+
+} // namespace syclcache::admin

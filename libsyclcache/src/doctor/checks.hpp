@@ -1,0 +1,21 @@
+#pragma once
+
+#include "config/load.hpp"
+#include "doctor/findings.hpp"
+
+// Each adds what it finds, and throws for none of it. None writes to a cache.
+namespace syclcache::doctor {
+
+void check_configuration(const Configuration& configuration, Findings& findings);
+
+/// The writable root with its bookkeeping and its disk, and the read-only ones.
+void check_roots(const Settings& settings, Findings& findings);
+
+/// The kind of file system that the root is on, or will be, and its room. `used` is what the
+/// entries take.
+void check_disk(const Settings& settings, std::uint64_t used, Findings& findings);
+
+/// DPC++'s and the GPU driver's.
+void check_other_caches(const os::Environment& environment, Findings& findings);
+
+} // namespace syclcache::doctor

@@ -1,0 +1,144 @@
+#include "doctor/drivers.hpp"
+
+#include "os/interruption.hpp"
+#include "os/text.hpp"
+#include "precompile/native/driver_process.hpp"
+
+#include <algorithm>
+
+namespace syclcache::doctor {
+namespace {
+
+struct ApiNames {
+  std::string_view loader_check;
+  std::string_view hook_check;
+  /// The list that turns the hook on, and what its items are split at.
+  std::string_view variable;
+  std::string_view separators;
+  std::string_view hook_file;
+};
+
+constexpr ApiNames opencl_names{"opencl_loader", "opencl_hook", "OPENCL_LAYERS", ":",
+                                "libsyclcache-opencl-layer.so"};
+constexpr ApiNames level_zero_names{"level_zero_loader", "level_zero_hook", "LD_PRELOAD", ": ",
+                                    "libsyclcache-level-zero-preload.so"};
+
+constexpr std::string_view reinstall = "Install syclcache again.";
+constexpr std::string_view mend_driver =
+    "Check the driver's installation, with a program that does not use syclcache.";
+
+/// Empty if the list does not name it.
+std::string hook_in(const os::Environment& environment, const ApiNames& names) {
+  const std::string list = os::value_of(environment, names.variable).value_or("");
+  for (const std::string& item : split(list, names.separators)) {
+    if (item.substr(item.rfind('/') + 1) == names.hook_file) {
+      return item;
+    }
+  }
+  return {};
+}
+
+Finding finding_of_device(const PresentDevice& device) {
+  const DeviceIdentity& identity = device.profile.identity;
+  std::string text = concat(device.capabilities.name, " (", name_of(device.api()));
+  if (!identity.driver_version.empty()) {
+    text += ", driver " + identity.driver_version;
+  }
+  text += identity.target.empty() ? ")" : concat(", ", identity.target, ')');
+  if (device.why_not_cached().empty()) {
+    return {"device", Severity::Ok, text};
+  }
+  const bool is_setting = device.why_not_cached().ends_with("asks for a real build");
+  Finding finding = finding_from_message("device", Severity::Problem, device.why_not_cached(),
+                                         is_setting ? "Unset it when you are done." : mend_driver);
+  finding.text = concat("nothing is stored for ", text, ": ", finding.text);
+  return finding;
+}
+
+Finding finding_of_trial(Api api, const ApiNames& names, const std::string& hook,
+                         const HookTrial& trial) {
+  const auto problem = [&names](std::string text, std::string_view remedy) {
+    return Finding{names.hook_check, Severity::Problem, std::move(text), std::string(remedy)};
+  };
+  if (!trial.load_error.empty()) {
+    return problem("it cannot be loaded: " + trial.load_error, reinstall);
+  }
+  if (!trial.failure.empty()) {
+    return problem("a trial build failed: " + trial.failure, mend_driver);
+  }
+  if (!trial.has_built) {
+    return {names.hook_check, Severity::Note, "not tried, since there is no device to build for"};
+  }
+  if (trial.was_intercepted) {
+    return {names.hook_check, Severity::Ok, concat("intercepted a trial build (", hook, ')')};
+  }
+  if (api == Api::OpenCl && !trial.was_loaded) {
+    return problem(concat("the loader ", trial.loader, " does not support layers"),
+                   "Put the folder of one that does, such as ocl-icd 2.3 or the Khronos loader, "
+                   "first in LD_LIBRARY_PATH.");
+  }
+  return problem(hook + " did not see a trial build",
+                 concat("Try without the other items of ", names.variable,
+                        ". If that does not help, install syclcache again."));
+}
+
+Finding finding_of_shell(const ApiNames& names, const std::string& hook,
+                         const os::Environment& shell) {
+  const std::string present = hook_in(shell, names);
+  if (present == hook) {
+    return {names.hook_check, Severity::Ok, "on in this shell"};
+  }
+  return {names.hook_check, Severity::Note,
+          present.empty() ? "not on in this shell" : "this shell has another copy on: " + present,
+          "Start programs with 'syclcache run', or say: eval \"$(syclcache env)\""};
+}
+
+std::vector<PresentDevice> examine_api(Api api, const ApiNames& names,
+                                       const Surroundings& surroundings, Findings& findings) {
+  const std::string hook = hook_in(surroundings.hooked, names);
+  const HookTrial trial =
+      DriverProcess(surroundings.helper, surroundings.hooked).try_hook(api, hook);
+  if (trial.lacks_loader) {
+    // Most machines have only one of the two APIs.
+    findings.push_back(finding_from_message(names.loader_check, Severity::Note, trial.failure, ""));
+    return {};
+  }
+  if (!trial.loader.empty()) {
+    findings.push_back({names.loader_check, Severity::Ok, trial.loader});
+  }
+  if (hook.empty()) {
+    findings.push_back({names.hook_check, Severity::Problem,
+                        concat(names.hook_file, " or a part of it is not installed"),
+                        std::string(reinstall)});
+  } else {
+    findings.push_back(finding_of_trial(api, names, hook, trial));
+    if (trial.was_intercepted) {
+      findings.push_back(finding_of_shell(names, hook, surroundings.shell));
+    }
+  }
+
+  DeviceSurvey survey =
+      DriverProcess(surroundings.helper, surroundings.shell).find_devices({{api}});
+  std::ranges::transform(survey.devices, std::back_inserter(findings), finding_of_device);
+  for (const std::string& problem : survey.problems) {
+    findings.push_back(finding_from_message("device", Severity::Problem, problem, mend_driver));
+  }
+  return std::move(survey.devices);
+}
+
+} // namespace
+
+std::vector<PresentDevice> check_api(Api api, const Surroundings& surroundings,
+                                     Findings& findings) {
+  const ApiNames& names = api == Api::OpenCl ? opencl_names : level_zero_names;
+  try {
+    return examine_api(api, names, surroundings, findings);
+  } catch (const std::runtime_error& error) {
+    findings.push_back(finding_from_message(names.hook_check, Severity::Problem,
+                                            concat("it could not be tried: ", error.what()),
+                                            "Mend that, and run 'syclcache doctor' again."));
+    return {};
+  }
+}
+
+} // namespace syclcache::doctor

@@ -1,0 +1,17 @@
+#include "doctor/findings.hpp"
+
+namespace syclcache::doctor {
+
+Finding finding_from_message(std::string_view check, Severity severity, std::string_view message,
+                             std::string_view remedy) {
+  const bool is_sentence = message.ends_with('.') || message.ends_with('?');
+  if (const std::size_t end = message.rfind(". "); is_sentence && end != std::string_view::npos) {
+    remedy = message.substr(end + 2);
+    message = message.substr(0, end);
+  } else if (message.ends_with('.')) {
+    message.remove_suffix(1);
+  }
+  return {check, severity, std::string(message), std::string(remedy)};
+}
+
+} // namespace syclcache::doctor

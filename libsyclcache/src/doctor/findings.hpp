@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace syclcache::doctor {
+
+enum class Severity {
+  Ok,
+  /// Worth knowing, and may well be meant.
+  Note,
+  Problem,
+};
+
+struct Finding {
+  /// What was looked at. It is for programs too, and so is never renamed. It points to a constant.
+  std::string_view check;
+  Severity severity = Severity::Ok;
+  /// A clause with no full stop.
+  std::string text;
+  /// Sentences. Every problem has one.
+  std::string remedy;
+};
+
+using Findings = std::vector<Finding>;
+
+/// From one of our messages, which end with their remedy. `remedy` is for one that does not.
+Finding finding_from_message(std::string_view check, Severity severity, std::string_view message,
+                             std::string_view remedy);
+
+} // namespace syclcache::doctor

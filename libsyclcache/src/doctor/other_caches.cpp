@@ -1,0 +1,58 @@
+#include "admin/places.hpp"
+#include "doctor/checks.hpp"
+#include "os/text.hpp"
+
+#include <unistd.h>
+
+namespace syclcache::doctor {
+namespace {
+
+struct OtherCache {
+  std::string_view check;
+  std::string_view switch_variable;
+  admin::Layout layout;
+  bool is_on_by_default;
+};
+
+constexpr OtherCache dpcpp_cache{"dpcpp_cache", "SYCL_CACHE_PERSISTENT", admin::Layout::Dpcpp,
+                                 false};
+constexpr OtherCache driver_cache{"driver_cache", "NEO_CACHE_PERSISTENT", admin::Layout::Driver,
+                                  true};
+
+std::string place_of(const OtherCache& cache, const os::Environment& environment) {
+  const std::string root = admin::default_root(cache.layout, {}, environment);
+  if (root.empty()) {
+    return "it has no place, since HOME is not set";
+  }
+  return concat(::access(root.c_str(), F_OK) == 0 ? "it is in " : "there is none in ", root);
+}
+
+Finding finding_of_cache(const OtherCache& cache, const os::Environment& environment) {
+  const auto value = os::value_of(environment, cache.switch_variable);
+  const bool is_on = value ? *value != "0" : cache.is_on_by_default;
+  const std::string text =
+      concat(is_on ? "on in this shell (" : "off (", cache.switch_variable,
+             value ? '=' + *value : " is unset", "); ", place_of(cache, environment));
+  if (!is_on) {
+    return {cache.check, Severity::Ok, text};
+  }
+  return {cache.check, Severity::Note, text,
+          "'syclcache run' and 'syclcache env' turn it off, since it can answer with stale code."};
+}
+
+} // namespace
+
+void check_other_caches(const os::Environment& environment, Findings& findings) {
+  const std::string value = os::value_of(environment, dpcpp_cache.switch_variable).value_or("0");
+  if (value == "0" || value == "1") {
+    findings.push_back(finding_of_cache(dpcpp_cache, environment));
+  } else {
+    findings.push_back({dpcpp_cache.check, Severity::Problem,
+                        concat(dpcpp_cache.switch_variable, " is '", value,
+                               "', which makes DPC++ programs throw an exception"),
+                        "Set it to 0 or 1, or unset it."});
+  }
+  findings.push_back(finding_of_cache(driver_cache, environment));
+}
+
+} // namespace syclcache::doctor
