@@ -78,6 +78,18 @@ TEST_CASE("what is wrong is named, and the next source is used") {
   CHECK_THAT(found.errors.at(0), contains(file + ":2"));
 }
 
+TEST_CASE("lists and paths in variables are read as people type and save them") {
+  const Configuration found =
+      load_configuration({{"SYCLCACHE_DIR", "/a \r"},
+                          {"SYCLCACHE_READONLY_DIRS", " /b c : /d /: \r"},
+                          {"SYCLCACHE_KEY_VARIABLES", "[\"A\", 'B_*'] $C D=1\r"},
+                          {"SYCLCACHE_MAXSIZE", "1"}});
+  CHECK(found.settings.dir == "/a ");
+  CHECK(join(found.settings.readonly_dirs, ":") == "/b c:/d ");
+  CHECK(join(found.settings.key_variables, ":") == "A:B_*:C:D");
+  CHECK_THAT(join(found.warnings, "\n"), contains("Did you mean 'SYCLCACHE_MAX_SIZE'?"));
+}
+
 TEST_CASE("each setting's printed value can be read back") {
   const SettingValues values = {{"dir", "/a b"},
                                 {"readonly_dirs", "/c:/d"},

@@ -30,6 +30,10 @@ Choice parse_choice(std::string_view text, std::span<const std::string_view> nam
 
 /// Absolute, so that the cache stays where it is when the host changes its directory.
 std::string parse_path(std::string path, const SettingText& source, const Environment& variables) {
+  // A file of variables that was saved on Windows leaves this at the end of each value.
+  if (path.ends_with('\r')) {
+    path.pop_back();
+  }
   if (path.empty()) {
     return path;
   }
@@ -46,6 +50,17 @@ std::string parse_path(std::string path, const SettingText& source, const Enviro
   path = os::absolute_path(path.starts_with('/') ? path : source.base_directory + path);
   path.erase(std::max<std::size_t>(path.find_last_not_of('/') + 1, 1));
   return path;
+}
+
+/// A name that is misread would silently stay out of the key, so `"NAME"`, `$NAME` and `NAME=value`
+/// all stand for NAME.
+std::vector<std::string> parse_names(std::string_view text) {
+  std::vector<std::string> names = split(text, ":,; \t\r\n\"'[]$");
+  for (std::string& name : names) {
+    name = name.substr(0, name.find('='));
+  }
+  std::erase(names, "");
+  return names;
 }
 
 std::string exact_size(std::uint64_t size) {
@@ -117,9 +132,11 @@ constexpr SettingInfo all_settings[] = {
      .default_description = "none",
      .assign =
          [](Settings& settings, const SettingText& value, const Environment& variables) {
-           std::vector<std::string> roots = split(value.text, ":");
-           for (std::string& root : roots) {
-             root = parse_path(root, value, variables);
+           std::vector<std::string> roots;
+           for (const std::string& item : split(value.text, ":")) {
+             if (const std::string_view root = trim(item); !root.empty()) {
+               roots.push_back(parse_path(std::string(root), value, variables));
+             }
            }
            settings.readonly_dirs = std::move(roots);
          },
@@ -197,7 +214,7 @@ constexpr SettingInfo all_settings[] = {
                 "a prefix.",
      .default_description = "none",
      .assign = [](Settings& settings, const SettingText& value,
-                  const Environment&) { settings.key_variables = split(value.text, ":,; \t\r\n"); },
+                  const Environment&) { settings.key_variables = parse_names(value.text); },
      .print = [](const Settings& settings) { return join(settings.key_variables, ":"); }},
     {.name = "lease_wait",
      .variable = "SYCLCACHE_LEASE_WAIT",
