@@ -1,4 +1,5 @@
 // DPC++'s persistent cache, as real DPC++ writes and reads it with no syclcache in its process.
+#include "os/bytes.hpp"
 #include "os/text.hpp"
 #include "support/catch.hpp"
 #include "support/observation.hpp"
@@ -282,6 +283,34 @@ TEST_CASE("the items of every driver are sound and described") {
   CHECK(report["compiled"].integer() == 2);
   CHECK_THAT(report.dump(), contains("made from a native binary"));
   CHECK(verdict_on(fresh, Stack::sid_gpu("pvc"), "opencl:gpu", constants) == "hit");
+}
+
+TEST_CASE("each format of Intel's GPU driver is sound at any size, and damaged if part is lost") {
+  const std::string ocloc = "/usr/bin/ocloc";
+  need_installed(ocloc);
+  const DpcppCache cache;
+  const std::string path =
+      cache.root + "/ext_kernel_compiler/1111111111111111/2222222222222222/3333333333333333/0.bin";
+  const auto store = [&path](const std::string& binary) {
+    write_file(path, concat(bytes_of(std::uint64_t{1}), bytes_of(binary.size()), binary));
+  };
+  const std::string source = cache.scratch.write("k.cl", "kernel void one(global int* p) {}");
+  const auto compiled = [&](Arguments arguments) {
+    arguments.insert(arguments.begin(),
+                     {ocloc, "-file", source, "-output", "binary", "-output_no_suffix", "-device"});
+    run_ok(clean_command(cache.scratch, arguments));
+    return read_file(cache.scratch / "binary");
+  };
+  const std::string zebin = compiled({"tgllp", "--format", "zebin"});
+  const std::string large_zebin = zebin + std::string(1 << 20, '\0');
+  for (const std::string& binary : {compiled({"tgllp"}), compiled({"tgllp,dg1"}), large_zebin}) {
+    CAPTURE(binary.size());
+    store(binary);
+    cache.check_is_sound();
+    CHECK(cache.json("list")["entries"].items().at(0)["kernels"].dump() == R"(["one"])");
+    store(binary.substr(0, 500));
+    CHECK(cache.problems({}, 1) == Kinds{"damaged"});
+  }
 }
 
 TEST_CASE("DPC++'s cache from a CPU gives first runs without a build, there and on PVC") {
