@@ -21,9 +21,11 @@ module file for administrators. Installing it turns nothing on.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/triggers)
+# CPack could write this too, but would warn of each hook, since those have no soname.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/debian/shlibs
+     CONTENT "libsyclcache ${PROJECT_VERSION_MAJOR} syclcache (>= ${PROJECT_VERSION})\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
+  ${CMAKE_CURRENT_LIST_DIR}/triggers ${PROJECT_BINARY_DIR}/debian/shlibs)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 # dpkg-shlibdeps cannot see the loaders, which are opened at run time, nor ocloc, which Debian 12
 # has in the driver's package.
