@@ -1,5 +1,6 @@
 // The headers that OpenCL C source includes are part of the key, by their content.
 #include "os/text.hpp"
+#include "support/answers.hpp"
 #include "support/catch.hpp"
 #include "support/client.hpp"
 #include "support/observation.hpp"
@@ -55,6 +56,7 @@ TEST_CASE("an edited header is a miss, even with the same size and time", "[K2]"
   run_ok(clean_command(project.files, {"touch", "--reference", header, edited}));
   run_ok(clean_command(project.files, {"cp", "--preserve=timestamps", edited, header}));
   project.check_run(2, "stored");
+  CHECK(why_it_missed(project.cache) == "differs: header include/value.h changed");
 
   write_file(header, value_header(1));
   project.check_run(1, "hit");
@@ -72,6 +74,8 @@ TEST_CASE("an edited header that only another header includes is a miss", "[K2]"
 
   write_file(inner, value_header(2));
   project.check_run(2, "stored");
+  CHECK(why_it_missed(project.cache) ==
+        "differs: header include/library/detail/../inner.h changed");
 }
 
 TEST_CASE("a new header in an earlier -I folder is a miss", "[K2]") {
@@ -83,6 +87,8 @@ TEST_CASE("a new header in an earlier -I folder is a miss", "[K2]") {
 
   project.files.write("first/value.h", value_header(1));
   project.check_run(1, "stored");
+  CHECK(why_it_missed(project.cache) ==
+        "differs: header second/value.h is now shadowed by first/value.h");
 
   project.options = "-I second -I first";
   project.check_run(2, "stored");
@@ -98,6 +104,9 @@ TEST_CASE("a header that is reached from another working folder is a miss", "[K2
   project.check_run(1, "stored");
   work_in("two", 2);
   project.check_run(2, "stored");
+  CHECK(why_it_missed(project.cache) ==
+        concat("differs: header value.h differs, and is reached from another working folder: ",
+               project.files / "one", " -> ", project.files / "two"));
   work_in("like-one", 1);
   project.check_run(1, "hit");
 }
@@ -173,6 +182,8 @@ TEST_CASE("a computed include is uncacheable, and the log says so", "[K2]") {
     project.files.write("include/value.h", value_header(value));
     CHECK_THAT(project.check_run(value, "uncacheable"), contains("computed #include"));
   }
+  CHECK(latest_miss(project.cache)["cause"].text() == "uncacheable");
+  CHECK_THAT(why_it_missed(project.cache), contains("computed #include"));
   CHECK(project.cache.entries().empty());
 }
 

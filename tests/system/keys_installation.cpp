@@ -1,6 +1,7 @@
 // The key knows a compiler by what it is, not by where it lies or when it got there.
 #include "os/library.hpp"
 #include "os/text.hpp"
+#include "support/answers.hpp"
 #include "support/catch.hpp"
 #include "support/client.hpp"
 #include "support/observation.hpp"
@@ -102,6 +103,8 @@ TEST_CASE("another build of the compiler under the same driver version is a miss
   change_build_id(compiler);
   CHECK(driver.verdict(cache, compiler) == "stored");
   CHECK(driver.verdict(cache, compiler) == "hit");
+  CHECK_THAT(why_it_missed(cache), contains("compiler"));
+  CHECK_THAT(why_it_missed(cache), contains("was replaced under the same driver version"));
 
   const std::vector<ListedEntry> entries = cache.entries();
   REQUIRE(entries.size() == 2);

@@ -1,5 +1,6 @@
 // Settings that change the code are part of the key. The rest of the environment is not.
 #include "os/text.hpp"
+#include "support/answers.hpp"
 #include "support/catch.hpp"
 #include "support/client.hpp"
 #include "support/observation.hpp"
@@ -34,6 +35,8 @@ struct Experiment {
     CHECK(with({{name, value}}).verdict() == "stored");
     CHECK(with({{name, value}}).verdict() == "hit");
     CHECK(shows(concat(name, " = ", value)));
+    CHECK_THAT(why_it_missed(cache), contains(name + " was "));
+    CHECK_THAT(why_it_missed(cache), contains(concat(", and is now '", value, '\'')));
   }
 };
 
@@ -72,6 +75,8 @@ TEST_CASE("a setting of the GPU driver or its compiler is a miss, and show names
   Experiment experiment{Stack::sid_gpu("dg2")};
   CHECK(experiment.with({}).verdict() == "stored");
   experiment.check_is_in_key("IGC_DisableLoopUnroll", "1");
+  CHECK(why_it_missed(experiment.cache) ==
+        "differs: IGC_DisableLoopUnroll was unset, and is now '1'");
   experiment.check_is_in_key("IGC_DisableLoopUnroll", "0");
   experiment.check_is_in_key("NEO_FP64_EMULATION", "1");
   CHECK(experiment.with({}).verdict() == "hit");

@@ -1,5 +1,6 @@
 // `precompile --from-cache`: what ran on one simulated GPU is made ready for another.
 #include "os/text.hpp"
+#include "support/answers.hpp"
 #include "support/catch.hpp"
 #include "support/observation.hpp"
 #include "support/paths.hpp"
@@ -131,10 +132,14 @@ TEST_CASE("a miss on another target than was precompiled for names both", "[O6]"
   const os::ProcessResult denied = run_on_dg2();
   CHECK(!denied.succeeded());
   CHECK_THAT(denied.errors, names_both);
+  CHECK_THAT(why_it_missed(cache), names_both);
+  CHECK(latest_miss(cache)["outcome"].text() == "denied");
 
   cache.variables = {{"SYCLCACHE_LOG", "info"}};
   CHECK_THAT(expect_success(run_on_dg2()).errors, names_both);
   CHECK(cache.stats().builds == 2);
+  CHECK(why_it_missed(cache) ==
+        "differs: precompiled for intel_gpu_pvc, but the device is intel_gpu_acm_g10");
 }
 
 } // namespace syclcache::test

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "os/text.hpp"
+#include "support/cache.hpp"
+
+// What `explain` and `doctor` say, as text that a test can search.
+namespace syclcache::test {
+
+inline Json latest_miss(const Cache& cache) {
+  return cache.json("explain", {"--limit", "1"})["misses"].items().at(0);
+}
+
+/// "CAUSE: REASON; REASON".
+inline std::string why_it_missed(const Cache& cache) {
+  const Json miss = latest_miss(cache);
+  std::vector<std::string> reasons;
+  for (const Json& reason : miss["reasons"].items()) {
+    reasons.push_back(reason.text());
+  }
+  return concat(miss["cause"].text(), ": ", join(reasons, "; "));
+}
+
+struct Diagnosis {
+  std::optional<int> status;
+  /// A line "CHECK: TEXT -- REMEDY" for each. It throws if one has no remedy.
+  std::string problems;
+  /// A line "STATUS CHECK: TEXT" for each finding.
+  std::string all;
+
+  /// Takes a command that runs `doctor --json`.
+  explicit Diagnosis(const os::Command& command) {
+    const os::ProcessResult result = run(command);
+    status = result.status;
+    for (const Json& finding : Json(result.output)["findings"].items()) {
+      const std::string line = concat(finding["check"].text(), ": ", finding["text"].text());
+      all += concat(finding["status"].text(), ' ', line, '\n');
+      if (finding["status"].text() == "problem") {
+        problems += concat(line, " -- ", finding["remedy"].text(), '\n');
+      }
+    }
+  }
+};
+
+} // namespace syclcache::test
