@@ -43,7 +43,7 @@ private:
 std::string record_name(const admin::DescribedEntry& entry) {
   constexpr std::size_t key_digits = 12;
   constexpr std::size_t kernel_width = 40;
-  const std::string name = "entry " + entry.file.key.hex().substr(0, key_digits);
+  std::string name = "entry " + entry.file.key.hex().substr(0, key_digits);
   if (!entry.summary || entry.summary->details.kernels.empty()) {
     return name;
   }
