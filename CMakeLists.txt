@@ -25,6 +25,7 @@ if(SYCLCACHE_BUILD_TOOLS)
   add_subdirectory(apps)
   add_subdirectory(man)
   add_subdirectory(scripts/admin)
+  add_subdirectory(scripts/recipes)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND SYCLCACHE_BUILD_TOOLS AND BUILD_TESTING)
