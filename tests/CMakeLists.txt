@@ -42,7 +42,7 @@ function(syclcache_add_tests folder)
       endif()
     endforeach()
     catch_discover_tests(${target} TEST_PREFIX ${target}/
-      PROPERTIES LABELS ${folder} TIMEOUT ${arg_TIMEOUT} SKIP_RETURN_CODE 77)
+      PROPERTIES LABELS ${folder} TIMEOUT ${arg_TIMEOUT} SKIP_RETURN_CODE 4)
   endforeach()
 endfunction()
 

@@ -12,8 +12,8 @@
 
 namespace {
 
-/// SKIP_RETURN_CODE in tests/CMakeLists.txt.
-constexpr int skipped_status = 77;
+/// SKIP_RETURN_CODE in tests/CMakeLists.txt. Catch2 3 sets that to 4, whatever it is told.
+constexpr int skipped_status = 4;
 
 bool skipped = false;
 

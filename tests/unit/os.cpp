@@ -57,8 +57,9 @@ TEST_CASE("a library without a build id is known by its code") {
   const std::string id = os::build_id_of_file(scratch.write("one.so", bytes));
   CHECK(id.starts_with("code-"));
   CHECK(os::build_id_of_file(scratch.write("copy.so", bytes)) == id);
-  // A function in the middle grows, and the rest of the code moves.
-  bytes.insert(bytes.size() / 2, 16, '\x90');
+  // A function grows, and the code after it moves. Notes, which may follow the code, stay put.
+  bytes.insert(bytes.size() / 4, 16, '\x90');
+  bytes.erase(bytes.size() / 4 * 3, 16);
   CHECK(os::build_id_of_file(scratch.write("rebuilt.so", bytes)) != id);
 }
 
