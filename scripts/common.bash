@@ -52,9 +52,9 @@ as_root() {
 
 # The Debian packages that building and installing need.
 # shellcheck disable=SC2034 # for the scripts that source this
-build_packages=(g++ cmake make ninja-build pkg-config lowdown libcli11-dev
-  libspdlog-dev libtomlplusplus-dev libxxhash-dev libze-dev libzstd-dev nlohmann-json3-dev
-  ocl-icd-opencl-dev opencl-c-headers spirv-headers)
+build_packages=(g++ cmake make ninja-build pkg-config lowdown libarchive-dev libcli11-dev
+  libcurl4-openssl-dev libspdlog-dev libtomlplusplus-dev libxxhash-dev libze-dev libzstd-dev
+  nlohmann-json3-dev ocl-icd-opencl-dev opencl-c-headers spirv-headers)
 
 debian_mirror() {
   # shellcheck disable=SC2016 # apt expands this, not the shell

@@ -18,34 +18,39 @@ set(verbs
   completions
 )
 
-add_executable(syclcache_cli
+# All that `syclcache` and syclcache-transfer share; see launch/transfer_program.hpp.
+add_library(syclcache_verbs OBJECT
   main.cpp
   cli/command_line.cpp cli/destination_options.cpp cli/help.cpp cli/option_parser.cpp
   cli/compiler_options.cpp output/precompile_report.cpp output/progress.cpp output/prometheus.cpp
   cli/cache_options.cpp cli/query_options.cpp
   output/entries.cpp output/pruning.cpp output/stage_progress.cpp output/verification.cpp
-  launch/hooks.cpp launch/supervisor.cpp
+  launch/hooks.cpp launch/supervisor.cpp launch/transfer_program.cpp
   output/console.cpp output/json_writer.cpp output/phrases.cpp output/reports.cpp
   output/inspection.cpp output/inspection_json.cpp output/table.cpp)
-target_link_libraries(syclcache_cli PRIVATE
+target_link_libraries(syclcache_verbs PUBLIC
   syclcache_admin syclcache_runtime
   syclcache_doctor syclcache_precompile
   syclcache_dep_cli11 syclcache_dep_json Threads::Threads)
-add_dependencies(syclcache_cli syclcache_driver_helper)
 
 set(verb_declarations "")
 set(verb_calls "")
 foreach(verb IN LISTS verbs)
-  target_sources(syclcache_cli PRIVATE verbs/${verb}.cpp)
+  target_sources(syclcache_verbs PRIVATE verbs/${verb}.cpp)
   string(APPEND verb_declarations "Verb ${verb}_verb();\n")
   string(APPEND verb_calls "${verb}_verb(), ")
 endforeach()
 configure_file(verbs/verbs.cpp.in verbs.cpp @ONLY)
-target_sources(syclcache_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/verbs.cpp)
+target_sources(syclcache_verbs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/verbs.cpp)
 
-target_include_directories(syclcache_cli PRIVATE .)
-target_compile_definitions(syclcache_cli PRIVATE
+target_include_directories(syclcache_verbs PUBLIC .)
+target_compile_definitions(syclcache_verbs PRIVATE
   SYCLCACHE_VERSION="${PROJECT_VERSION}" SYCLCACHE_HOOKS_FROM_BIN="${SYCLCACHE_HOOKS_FROM_BIN}")
+
+add_subdirectory(transfers)
+add_executable(syclcache_cli transfers/delegation.cpp)
+target_link_libraries(syclcache_cli PRIVATE syclcache_verbs)
+add_dependencies(syclcache_cli syclcache_driver_helper syclcache_transfer_program)
 set_target_properties(syclcache_cli PROPERTIES
   OUTPUT_NAME syclcache RUNTIME_OUTPUT_DIRECTORY ${SYCLCACHE_BIN_OUTPUT_DIR})
 syclcache_link_cxx_runtime_statically(syclcache_cli)

@@ -1,7 +1,9 @@
 #include "cli/command_line.hpp"
+#include "launch/transfer_program.hpp"
 #include "os/log.hpp"
 #include "output/console.hpp"
 #include "store/trust.hpp"
+#include "transfers/actions.hpp"
 #include "verbs/verbs.hpp"
 
 namespace syclcache::cli {
@@ -19,8 +21,10 @@ bool configure(Invocation& invocation, BadConfiguration policy) {
   if (policy == BadConfiguration::LeaveToVerb) {
     return true;
   }
-  for (const std::string& warning : invocation.configuration.warnings) {
-    print_warning(warning);
+  if (!is_transfer_program()) {
+    for (const std::string& warning : invocation.configuration.warnings) {
+      print_warning(warning);
+    }
   }
   for (const std::string& error : invocation.configuration.errors) {
     (policy == BadConfiguration::Warn ? print_warning : print_error)(error);
@@ -29,6 +33,7 @@ bool configure(Invocation& invocation, BadConfiguration policy) {
 }
 
 ExitStatus perform(std::vector<std::string> arguments) {
+  keep_arguments(arguments);
   const std::vector<Verb> verbs = all_verbs();
   auto [verb, text, invocation] = parse_command_line(verbs, std::move(arguments));
   if (verb == nullptr) {

@@ -45,9 +45,7 @@ template <class FileHeader, class SectionHeader>
 GpuBinary parse_as(std::string_view bytes) {
   const auto file = ByteReader(bytes).read<FileHeader>();
   GpuBinary binary{.is_container = file.e_type == type_container};
-  const bool is_zebin = file.e_type == type_early_zebin ||
-                        (file.e_type == ET_REL && file.e_machine == machine_intel_gpu);
-  if (!is_zebin && !binary.is_container) {
+  if (!starts_as_gpu_binary(bytes)) {
     return binary;
   }
   if (file.e_shentsize != sizeof(SectionHeader)) {
@@ -149,6 +147,16 @@ ZebinTarget target_in_notes(std::string_view notes) {
 }
 
 } // namespace
+
+bool starts_as_gpu_binary(std::string_view start) {
+  if (start.size() < gpu_binary_start_size || !start.starts_with(ELFMAG)) {
+    return false;
+  }
+  ByteReader reader = ByteReader(start).skip(EI_NIDENT);
+  const auto type = reader.read<Elf64_Half>();
+  return type == type_container || type == type_early_zebin ||
+         (type == ET_REL && reader.read<Elf64_Half>() == machine_intel_gpu);
+}
 
 void drop_embedded_ir(std::span<char> binary) {
   const GpuBinary parsed = parse({binary.data(), binary.size()});

@@ -10,6 +10,10 @@
 // these that is malformed is a FormatError; other drivers' binaries are not looked into.
 namespace syclcache {
 
+/// Whether the first `gpu_binary_start_size` bytes are those of either format.
+inline constexpr std::size_t gpu_binary_start_size = 20;
+bool starts_as_gpu_binary(std::string_view start);
+
 /// Blanks the intermediate code that the binary was compiled from. A driver that dislikes a binary
 /// compiles that code again, possibly with default specialization constants, and reports success.
 /// Without it, the driver has to refuse. Nothing is changed if this throws.

@@ -1,6 +1,6 @@
 syclcache_add_layer(key
-  SOURCES code_settings.cpp digest.cpp fields.cpp headers.cpp include_options.cpp key.cpp
-          options.cpp request.cpp source_scan.cpp
+  SOURCES code_settings.cpp digest.cpp digester.cpp fields.cpp headers.cpp
+          include_options.cpp key.cpp options.cpp request.cpp source_scan.cpp
   USES os
   LIBRARIES syclcache_dep_xxhash)
 
@@ -10,4 +10,4 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_sources(syclcache_key PRIVATE digest_avx2.cpp)
   set_source_files_properties(digest_avx2.cpp PROPERTIES COMPILE_OPTIONS "-O2;-mavx2")
 endif()
-set_source_files_properties(digest.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(digest.cpp digester.cpp PROPERTIES COMPILE_OPTIONS -O2)

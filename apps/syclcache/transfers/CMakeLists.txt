@@ -1,0 +1,6 @@
+add_executable(syclcache_transfer_program identity.cpp)
+target_link_libraries(syclcache_transfer_program PRIVATE syclcache_verbs syclcache_transfer)
+set_target_properties(syclcache_transfer_program PROPERTIES
+  OUTPUT_NAME syclcache-transfer RUNTIME_OUTPUT_DIRECTORY ${SYCLCACHE_HOOK_OUTPUT_DIR})
+syclcache_link_cxx_runtime_statically(syclcache_transfer_program)
+install(TARGETS syclcache_transfer_program RUNTIME DESTINATION ${SYCLCACHE_HOOK_INSTALL_DIR})

@@ -1,0 +1,9 @@
+#include "transfers/actions.hpp"
+
+namespace syclcache::cli {
+
+bool is_transfer_program() {
+  return true;
+}
+
+} // namespace syclcache::cli

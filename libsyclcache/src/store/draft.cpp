@@ -1,0 +1,51 @@
+#include "store/draft.hpp"
+
+#include "os/log.hpp"
+#include "store/eviction.hpp"
+#include "store/layout.hpp"
+
+namespace syclcache {
+
+bool fits_alone(std::uint64_t size, std::uint64_t max_size) {
+  return max_size == 0 || disk_size(size) + block_size <= max_size;
+}
+
+Draft::Draft(const Tree& tree, const Digest& key) : tree_(tree), key_(key) {
+  const std::string name = temporary_name(key, host_tag(tree.directory()));
+  CreatedFile created = tree.create_in_shard(shard_of(key), name);
+  if (created.file) {
+    temporary_.emplace(std::move(created.shard), name, std::move(*created.file));
+  }
+}
+
+void Draft::append(std::string_view bytes) {
+  if (temporary_) {
+    temporary_->file().write_at(bytes, size_);
+    size_ += bytes.size();
+  }
+}
+
+PublishResult Draft::publish(Existing existing, std::uint64_t max_size) {
+  if (!temporary_) {
+    return {Publication::AlreadyThere};
+  }
+  // No fsync: what a power cut leaves of an entry fails its checksums and is built again.
+  temporary_->file().flush();
+  if (existing == Existing::Replace) {
+    temporary_->shard().rename(temporary_->name(), entry_name(key_));
+  } else if (!temporary_->shard().link(temporary_->name(), entry_name(key_))) {
+    return {Publication::AlreadyThere};
+  }
+  temporary_.reset();
+
+  PublishResult result{Publication::Stored};
+  try {
+    result.evictions =
+        book_and_evict(tree_, {key_, size_, os::now()}, existing == Existing::Replace, max_size);
+  } catch (const std::runtime_error& error) {
+    log::warning("stored ", key_.hex(), " but could not check the size limit: ", error.what());
+  }
+  return result;
+}
+
+} // namespace syclcache

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "store/store.hpp"
+#include "store/work_file.hpp"
+
+namespace syclcache {
+
+/// Whether an entry of this size is within the limit when it is alone. 0 is no limit.
+bool fits_alone(std::uint64_t size, std::uint64_t max_size);
+
+/// An entry that is being written under a temporary name. Unless published, it leaves nothing.
+class Draft {
+public:
+  /// The tree must outlive it.
+  Draft(const Tree& tree, const Digest& key);
+
+  void append(std::string_view bytes);
+
+  /// Puts it in place, and keeps the store within `max_size`. Call it once.
+  PublishResult publish(Existing existing, std::uint64_t max_size);
+
+private:
+  const Tree& tree_;
+  Digest key_;
+  std::uint64_t size_ = 0;
+  std::optional<WorkFile> temporary_;
+};
+
+} // namespace syclcache
