@@ -27,6 +27,9 @@ std::string text_of(const toml::node& node, const std::string& path, std::string
   if (const auto* number = node.as_integer()) {
     return concat(number->get());
   }
+  if (const auto* truth = node.as_boolean(); truth != nullptr && name == "copy_hits") {
+    return truth->get() ? "on" : "off";
+  }
   if (const auto* list = node.as_array()) {
     std::vector<std::string> items;
     for (const toml::node& item : *list) {

@@ -17,6 +17,9 @@ using os::Environment;
 constexpr std::string_view mode_names[] = {"on", "off", "read-only", "rebuild", "require-hit"};
 constexpr std::string_view level_names[] = {"trace", "debug", "info", "warning", "error", "off"};
 
+/// In pairs of no and yes.
+constexpr std::string_view switch_names[] = {"off", "on", "false", "true", "0", "1"};
+
 template <class Choice>
 Choice parse_choice(std::string_view text, std::span<const std::string_view> names) {
   const auto found = std::find(names.begin(), names.end(), to_lower(trim(text)));
@@ -141,6 +144,20 @@ constexpr SettingInfo all_settings[] = {
            settings.readonly_dirs = std::move(roots);
          },
      .print = [](const Settings& settings) { return join(settings.readonly_dirs, ":"); }},
+    {.name = "copy_hits",
+     .variable = "SYCLCACHE_COPY_HITS",
+     .meaning =
+         "With `on` (or `true`, or 1), an entry that a read-only store has served is checked "
+         "and copied to the writable one, where it counts as a store. That spares a slow or "
+         "distant store the later hits. A copy that fails is only logged.",
+     .default_description = "`off`",
+     .default_text = "off",
+     .assign =
+         [](Settings& settings, const SettingText& value, const Environment&) {
+           settings.copy_hits = parse_choice<int>(value.text, switch_names) % 2 == 1;
+         },
+     .print =
+         [](const Settings& settings) { return std::string(settings.copy_hits ? "on" : "off"); }},
     {.name = "max_size",
      .variable = "SYCLCACHE_MAX_SIZE",
      .meaning = "How much disk space the writable store may use. 0 is no limit.",

@@ -22,6 +22,7 @@ struct Settings {
   /// Empty if there is no place for a cache, as when HOME is not set.
   std::string dir;
   std::vector<std::string> readonly_dirs;
+  bool copy_hits = false;
   std::uint64_t max_size = 0;
   Mode mode = Mode::On;
   log::Level log_level = log::Level::Off;

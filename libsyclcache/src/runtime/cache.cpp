@@ -77,12 +77,7 @@ BuildResult Cache::resolve(const Plan& plan, Builder& builder) {
   if (!excluded.empty()) {
     return build_uncached(excluded, builder);
   }
-  BuildResult result = Resolution(*this, plan, builder).run();
-  // Beside a build this costs nothing, and a process that is killed later is still counted.
-  if (result.outcome != Outcome::Hit) {
-    flush_counters();
-  }
-  return result;
+  return Resolution(*this, plan, builder).run();
 }
 
 BuildResult Cache::build_uncached(std::string_view reason, Builder& builder) {
@@ -135,6 +130,10 @@ bool Cache::may_write() const {
 }
 
 void Cache::flush_counters() noexcept {
+  flush_counters(std::nullopt);
+}
+
+void Cache::flush_counters(const std::optional<Tree>& tree) noexcept {
   const Counters counted = tally_.take();
   if (counted == Counters{}) {
     return;
@@ -144,7 +143,11 @@ void Cache::flush_counters() noexcept {
     return;
   }
   try {
-    add_to_counters(Tree::open_or_create(settings_.dir), counted);
+    if (tree) {
+      add_to_counters(*tree, counted);
+    } else {
+      add_to_counters(Tree::open_or_create(settings_.dir), counted);
+    }
   } catch (const std::exception& error) {
     log::debug("the counters were not saved: ", error.what());
   }

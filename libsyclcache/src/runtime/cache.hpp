@@ -67,6 +67,8 @@ private:
 
   BuildResult resolve(const Plan& plan, Builder& builder);
   BuildResult run_build(Builder& builder, os::Duration& build_time);
+  /// Through the writable store's tree, if the caller has it open.
+  void flush_counters(const std::optional<Tree>& tree) noexcept;
   static BuildResult deny(std::string_view reason);
   bool may_write() const;
   bool may_record() const { return may_write() && !settings_.dir.empty(); }

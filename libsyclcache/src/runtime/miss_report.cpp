@@ -22,29 +22,29 @@ void add_header_places(Miss& miss, const BuildRequest& request, const std::strin
   }
 }
 
-void finish_and_record(const std::string& root, Miss& miss) {
+void finish_and_record(const Tree& tree, Miss& miss) {
   miss.finished = os::now();
   miss.program = os::program_name();
-  record_miss(Tree::open_or_create(root), miss);
+  record_miss(tree, miss);
 }
 
 } // namespace
 
-void report_miss(const std::string& root, const Plan& plan, Miss miss) noexcept try {
+void report_miss(const Tree& tree, const Plan& plan, Miss miss) noexcept try {
   miss.key = plan.own.key.digest();
   miss.key_fields = decode_fields(plan.own.key.encoded());
   miss.target = plan.target;
   if (plan.request != nullptr) {
     add_header_places(miss, *plan.request, "");
   }
-  finish_and_record(root, miss);
+  finish_and_record(tree, miss);
 } catch (const std::exception& error) {
   log::debug("the miss was not recorded: ", error.what());
 }
 
 void report_uncacheable(const std::string& root, std::string_view reason) noexcept try {
   Miss miss{.time = os::now(), .outcome = MissOutcome::Uncacheable, .reason = std::string(reason)};
-  finish_and_record(root, miss);
+  finish_and_record(Tree::open_or_create(root), miss);
 } catch (const std::exception& error) {
   log::debug("the uncacheable build was not recorded: ", error.what());
 }

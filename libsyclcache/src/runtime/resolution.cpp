@@ -5,7 +5,9 @@
 #include "os/log.hpp"
 #include "os/machine.hpp"
 #include "runtime/miss_report.hpp"
+#include "store/copy.hpp"
 
+#include <system_error>
 #include <utility>
 
 namespace syclcache {
@@ -77,7 +79,18 @@ void Resolution::note_obstacle(Obstacle obstacle, const Store& store, std::strin
 void Resolution::report(const BuildResult& result) {
   // Those who wait need not wait for this as well.
   lease_.reset();
-  if (!plan_.counts_as_use || !cache_.may_record()) {
+  if (!result.stored && cache_.may_record()) {
+    // The tree may have been deleted during the build.
+    try {
+      tree_.reset();
+      open_tree();
+    } catch (const std::exception& error) {
+      log::debug("the miss was not recorded: ", error.what());
+    }
+  }
+  // Beside a build this costs nothing, and a process that is killed later is still counted.
+  cache_.flush_counters(tree_);
+  if (!plan_.counts_as_use || !tree_) {
     return;
   }
   if (result.outcome == Outcome::Built) {
@@ -87,13 +100,15 @@ void Resolution::report(const BuildResult& result) {
     miss_.outcome =
         result.outcome == Outcome::Denied ? MissOutcome::Denied : MissOutcome::BuildFailed;
   }
-  report_miss(cache_.settings_.dir, plan_, std::move(miss_));
+  report_miss(*tree_, plan_, std::move(miss_));
 }
 
 bool Resolution::look_everywhere() {
   const auto in_any_store = [this](const Candidate& candidate) {
+    copy_must_replace_ = false;
     for (const Store& store : cache_.stores_) {
       if (look_in(store, candidate)) {
+        copy_to_writable(store, candidate.key.digest());
         return true;
       }
     }
@@ -109,6 +124,31 @@ bool Resolution::look_everywhere() {
     miss_.alternatives.push_back(fallback.key.digest());
   }
   return false;
+}
+
+void Resolution::copy_to_writable(const Store& store, const Digest& key) {
+  const Settings& settings = cache_.settings_;
+  if (!settings.copy_hits || &store == &cache_.stores_.front() || !plan_.counts_as_use ||
+      !cache_.may_record()) {
+    return;
+  }
+  try {
+    open_tree();
+    const auto [publication, evictions] =
+        copy_entry(store, *tree_, key, copy_must_replace_ ? Existing::Replace : Existing::Keep,
+                   settings.max_size);
+    cache_.tally_.add(Counter::Evictions, evictions);
+    if (publication == Publication::Stored) {
+      cache_.tally_.add(Counter::Stores);
+      log::info("copied ", key.hex(), " to ", settings.dir);
+    } else if (publication == Publication::TooLarge) {
+      cache_.tally_.add(Counter::TooLarge);
+      log::info("not copied ", key.hex(), ": it does not fit the size limit");
+    }
+  } catch (const std::exception& error) {
+    cache_.tally_.add(Counter::Errors);
+    log::warning("not copied ", key.hex(), " from ", store.root(), ": ", error.what());
+  }
 }
 
 bool Resolution::is_own_entry(const Store& store, const Candidate& candidate) const {
@@ -141,6 +181,7 @@ std::optional<Entry> Resolution::read(const Store& store, const Candidate& candi
     }
   }
   found_unusable_ |= own;
+  copy_must_replace_ |= &store == &cache_.stores_.front();
   return std::nullopt;
 }
 
@@ -168,6 +209,7 @@ bool Resolution::look_in(const Store& store, const Candidate& candidate) {
   }
 
   cache_.tally_.add(Counter::Rejected);
+  copy_must_replace_ |= &store == &cache_.stores_.front();
   note_obstacle(Obstacle::Refused, store, "");
   log::warning("the driver refused entry ", candidate.key.digest().hex(), " in ", store.root());
   if (own) {
@@ -180,6 +222,17 @@ bool Resolution::look_in(const Store& store, const Candidate& candidate) {
   return false;
 }
 
+void Resolution::open_tree() {
+  const std::string& root = cache_.settings_.dir;
+  try {
+    tree_ = Tree::open_or_create(root);
+  } catch (const std::system_error&) {
+    // Where the check finds the cause, it names the remedy too.
+    check_root(root, StoreAccess::Writable);
+    throw;
+  }
+}
+
 void Resolution::prepare_to_store() {
   const Settings& settings = cache_.settings_;
   if (!cache_.may_write()) {
@@ -189,8 +242,7 @@ void Resolution::prepare_to_store() {
     return;
   }
   try {
-    check_root(settings.dir, StoreAccess::Writable);
-    tree_ = Tree::open_or_create(settings.dir);
+    open_tree();
     if (settings.mode != Mode::Rebuild) {
       lease_ = Lease::acquire(*tree_, plan_.own.key.digest(),
                               {settings.lease_wait, settings.lease_takeover});

@@ -47,6 +47,8 @@ private:
   bool look_everywhere();
   bool look_in(const Store& store, const Candidate& candidate);
   std::optional<Entry> read(const Store& store, const Candidate& candidate);
+  void copy_to_writable(const Store& store, const Digest& key);
+  void open_tree();
   void prepare_to_store();
   void write_back(os::Duration build_time, BuildResult& result);
   void note_obstacle(Obstacle obstacle, const Store& store, std::string_view detail);
@@ -61,6 +63,9 @@ private:
   /// What is wrong with the entry in our own place, if there is one.
   bool found_unusable_ = false;
   bool found_refused_ = false;
+
+  /// The candidate at hand has an entry in the writable store that is of no use.
+  bool copy_must_replace_ = false;
 
   /// Filled in on the way, and recorded if this turns out to be one.
   Miss miss_;

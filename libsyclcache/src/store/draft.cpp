@@ -4,7 +4,25 @@
 #include "store/eviction.hpp"
 #include "store/layout.hpp"
 
+#include <system_error>
+
 namespace syclcache {
+namespace {
+
+void replace_entry(const WorkFile& temporary, const Digest& key) {
+  const os::Directory& shard = temporary.shard();
+  try {
+    shard.rename(temporary.name(), entry_name(key));
+  } catch (const std::system_error& error) {
+    if (error.code().value() != EISDIR) {
+      throw;
+    }
+    clear_name(shard, entry_name(key));
+    shard.rename(temporary.name(), entry_name(key));
+  }
+}
+
+} // namespace
 
 bool fits_alone(std::uint64_t size, std::uint64_t max_size) {
   return max_size == 0 || disk_size(size) + block_size <= max_size;
@@ -32,7 +50,7 @@ PublishResult Draft::publish(Existing existing, std::uint64_t max_size) {
   // No fsync: what a power cut leaves of an entry fails its checksums and is built again.
   temporary_->file().flush();
   if (existing == Existing::Replace) {
-    temporary_->shard().rename(temporary_->name(), entry_name(key_));
+    replace_entry(*temporary_, key_);
   } else if (!temporary_->shard().link(temporary_->name(), entry_name(key_))) {
     return {Publication::AlreadyThere};
   }

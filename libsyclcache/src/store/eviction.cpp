@@ -4,6 +4,7 @@
 #include "os/machine.hpp"
 #include "store/history.hpp"
 #include "store/usage.hpp"
+#include "store/use_time.hpp"
 #include "store/work_file.hpp"
 
 #include <algorithm>
@@ -96,11 +97,15 @@ private:
 
   std::optional<unsigned> oldest_shard() const {
     std::optional<unsigned> oldest;
+    os::Time oldest_time = os::Time::max();
     for (unsigned shard = 0; shard < shard_count; ++shard) {
       const auto& usage = table_[shard];
-      if (usage && usage->count > 0 && !exhausted_[shard] &&
-          (!oldest || usage->oldest < table_[*oldest]->oldest)) {
+      if (!usage || usage->count == 0 || exhausted_[shard]) {
+        continue;
+      }
+      if (const os::Time time = credible_use_time(usage->oldest); time < oldest_time) {
         oldest = shard;
+        oldest_time = time;
       }
     }
     return oldest;

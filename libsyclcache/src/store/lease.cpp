@@ -1,12 +1,14 @@
 #include "store/lease.hpp"
 
 #include "os/log.hpp"
+#include "os/names.hpp"
 #include "store/layout.hpp"
 
 #include <algorithm>
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 #include <unistd.h>
@@ -37,6 +39,32 @@ private:
 
 enum class Verdict { Finished, Dead, OutOfTime };
 
+struct Sighting {
+  std::string line;
+  bool owner_is_dead = false;
+};
+
+/// Nothing if the lease is gone.
+std::optional<Sighting> look_at(const os::Directory& shard, const std::string& name) {
+  try {
+    const auto file = shard.open_file(name, os::Access::Read);
+    if (!file) {
+      return std::nullopt;
+    }
+    const std::string line = read_lease_line(*file);
+    return Sighting{line, owner_is_dead(shard, *file, line.substr(0, line.find(' ')))};
+  } catch (const std::system_error& error) {
+    if (error.code().value() == ESTALE) {
+      return std::nullopt;
+    }
+    if (error.code().value() != EACCES) {
+      throw;
+    }
+    // Another member of a shared root has not yet given it its permissions.
+    return Sighting{};
+  }
+}
+
 /// Watches one generation of a lease until there is something to do.
 Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const LeaseTiming& timing,
               const os::Stopwatch& waited) {
@@ -47,19 +75,25 @@ Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const Le
     // remembers as not found.
     const auto shard = tree.directory().open_directory(shard_name(shard_of(key)));
     const std::string name = lease_name(key, generation);
-    const auto file = shard ? shard->open_file(name, os::Access::Read) : std::nullopt;
-    if (!file) {
+    if (!shard) {
       return Verdict::Finished;
     }
-    std::string line(64, '\0');
-    line.resize(file->read_at(line, 0));
-    if (line != last_line) {
-      last_line = line;
+    auto seen = look_at(*shard, name);
+    // An absence or a silence may be no more than what this host remembers of the file.
+    if (!seen || (seen->line == last_line && silence.elapsed() > timing.takeover / 4)) {
+      os::refresh_name(*shard, name);
+      seen = look_at(*shard, name);
+    }
+    if (!seen) {
+      return Verdict::Finished;
+    }
+    if (seen->line != last_line) {
+      last_line = seen->line;
       silence = {};
     }
     // The silence is measured on our own clock, since the holder's may disagree with it.
-    if (owner_is_dead(*shard, *file, line.substr(0, line.find(' '))) ||
-        silence.elapsed() > timing.takeover || shard->status_of(lease_name(key, generation + 1))) {
+    if (seen->owner_is_dead || silence.elapsed() > timing.takeover ||
+        shard->status_of(lease_name(key, generation + 1))) {
       // A holder that finished after we opened its file has let go of the lock too.
       return shard->status_of(name) ? Verdict::Dead : Verdict::Finished;
     }
@@ -129,7 +163,10 @@ std::unique_ptr<Lease> Lease::acquire(const Tree& tree, const Digest& key,
   const os::Stopwatch waited;
   for (unsigned generation = 0; generation < max_generations; ++generation) {
     CreatedFile created = tree.create_in_shard(shard_of(key), lease_name(key, generation));
+    // The caller is going to look for the entry, which this host may remember as not found.
+    const auto refresh_entry = [&] { os::refresh_name(created.shard, entry_name(key)); };
     if (created.file) {
+      refresh_entry();
       return std::make_unique<Lease>(tree, std::move(created), key, generation, timing.takeover);
     }
     log::debug("waiting for ", key.hex(), ", which someone else is building");
@@ -138,6 +175,7 @@ std::unique_ptr<Lease> Lease::acquire(const Tree& tree, const Digest& key,
       log::warning("gave up waiting for ", key.hex(), "; lease_wait sets how long");
     }
     if (verdict != Verdict::Dead) {
+      refresh_entry();
       break;
     }
     log::debug("the builder of ", key.hex(), " is dead or stopped");
@@ -150,7 +188,7 @@ Lease::Lease(const Tree& tree, CreatedFile created, const Digest& key, unsigned 
     : tree_(tree),
       file_(std::move(created.shard), lease_name(key, generation), std::move(*created.file)),
       key_(key), generation_(generation),
-      heartbeat_(std::make_unique<Heartbeat>(file_, std::min<os::Duration>(takeover / 8, 1s))) {}
+      heartbeat_(std::make_unique<Heartbeat>(file_, std::min(takeover / 8, longest_heartbeat))) {}
 
 Lease::~Lease() {
   if (!file_.is_ours()) {

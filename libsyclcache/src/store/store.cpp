@@ -3,6 +3,9 @@
 #include "os/bytes.hpp"
 #include "store/draft.hpp"
 #include "store/layout.hpp"
+#include "store/use_time.hpp"
+
+#include <system_error>
 
 namespace syclcache {
 namespace {
@@ -12,17 +15,51 @@ using namespace std::chrono_literals;
 /// How exact the time of last use is. Finer would make hits write to a shared file system.
 constexpr os::Duration use_time_resolution = 1h;
 
+void refresh_use_time(const os::File& entry, const os::FileStatus& status) {
+  if (os::now() - credible_use_time(status.modified) <= use_time_resolution) {
+    return;
+  }
+  // The entry was opened by its path, on which a shard may be a link to somebody else's.
+  const std::string& path = entry.path();
+  const auto shard = os::status_of(path.substr(0, path.rfind('/')), os::Links::Refuse);
+  if (shard && shard->kind == os::FileKind::Directory) {
+    entry.touch();
+  }
+}
+
 } // namespace
 
 std::optional<Entry> Store::find(const Key& key, bool record_use) const {
+  // What is wrong with the writable root explains a miss. Of another, it matters only for a hit.
+  if (access_ == StoreAccess::Writable && !is_in_order()) {
+    return std::nullopt;
+  }
+  try {
+    return read(key, record_use);
+  } catch (const std::system_error& error) {
+    if (error.code().value() != ESTALE) {
+      throw;
+    }
+  }
+  // Another host has evicted or replaced the entry while we were reading it.
+  return read(key, record_use);
+}
+
+bool Store::is_in_order() const {
   if (!trusted_.load(std::memory_order_relaxed)) {
     if (!check_root(root_, access_)) {
-      return std::nullopt;
+      return false;
     }
     trusted_.store(true, std::memory_order_relaxed);
   }
+  return true;
+}
+
+std::optional<Entry> Store::read(const Key& key, bool record_use) const {
   const auto file = os::File::open(entry_path(root_, key.digest()), os::Links::Refuse);
-  if (!file) {
+  // A root that is a file is worth a complaint, which the check makes.
+  const bool plainly_absent = !file && errno != ENOTDIR;
+  if (plainly_absent || !is_in_order() || !file) {
     return std::nullopt;
   }
   const os::FileStatus status = file->status();
@@ -30,8 +67,8 @@ std::optional<Entry> Store::find(const Key& key, bool record_use) const {
     throw FormatError("it is not a regular file");
   }
   Entry entry = read_entry(*file, status.size, key);
-  if (record_use && os::now() - status.modified > use_time_resolution) {
-    file->touch();
+  if (record_use) {
+    refresh_use_time(*file, status);
   }
   return entry;
 }

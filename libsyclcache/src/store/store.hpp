@@ -23,10 +23,13 @@ public:
   ///
   /// Once the root has been found in order, a hit is at most five calls: open, fstat, two reads
   /// and close. It takes no lock, and maps nothing, since a mapped file that is cut short would
-  /// kill the host.
+  /// kill the host. A miss in a read-only store is one failed open.
   std::optional<Entry> find(const Key& key, bool record_use) const;
 
 private:
+  bool is_in_order() const;
+  std::optional<Entry> read(const Key& key, bool record_use) const;
+
   std::string root_;
   StoreAccess access_;
   mutable std::atomic<bool> trusted_ = false;

@@ -1,9 +1,13 @@
 #include "store/tree.hpp"
 
 #include "os/log.hpp"
+#include "os/machine.hpp"
+#include "os/names.hpp"
 #include "store/entry.hpp"
 #include "store/layout.hpp"
+#include "store/sharing.hpp"
 #include "store/trust.hpp"
+#include "store/use_time.hpp"
 
 #include <system_error>
 
@@ -31,7 +35,81 @@ bool holds_entry(const os::Directory& shard, const std::string& name) {
   return file && looks_like_entry(*file);
 }
 
+/// The root's permissions are the one gate. What lies below it is readable for all who get that
+/// far, and in a shared root writable for the group, whatever the umask is.
+void adopt(const os::FileStatus& root, const os::File& created, os::FileKind kind) {
+  const mode_t directory_permissions = is_shared(root) ? 02775 : 0755;
+  if (::geteuid() == 0 && root.owner != 0) {
+    // An administrator's maintenance must not leave files that the owner cannot change.
+    created.set_owner(root.owner, root.group);
+  }
+  created.set_permissions(directory_permissions & (kind == os::FileKind::Directory ? 07777 : 0666));
+}
+
+/// Opens what another member of a shared root may have created and not yet adopted.
+template <class Open>
+auto open_among_members(const os::FileStatus& root, const os::Directory& parent,
+                        const std::string& name, const Open& open) {
+  try {
+    return open();
+  } catch (const std::system_error& error) {
+    if (error.code().value() != EACCES || !is_shared(root)) {
+      throw;
+    }
+  }
+  await_sharing(parent, name);
+  return open();
+}
+
+/// A killed process may have left it private. It must not fill with what others cannot reach.
+void finish_adoption(const os::FileStatus& root, const os::File& file) {
+  if (is_shared(root)) {
+    const os::FileStatus status = file.status();
+    if (awaits_sharing(status) && status.owner == ::geteuid() && status.group == root.group) {
+      adopt(root, file, status.kind);
+    }
+  }
+}
+
+struct OpenedDirectory {
+  /// Nothing if the name is taken by something else, or has vanished again.
+  std::optional<os::Directory> directory;
+  bool created = false;
+};
+
+OpenedDirectory open_or_create_below(const os::FileStatus& root, const os::Directory& parent,
+                                     const std::string& name) {
+  const auto open = [&] {
+    return open_among_members(root, parent, name, [&] { return parent.open_directory(name); });
+  };
+  OpenedDirectory opened{open()};
+  if (!opened.directory) {
+    opened.created = parent.create_directory(name, private_directory);
+    if (!opened.created) {
+      os::refresh_name(parent, name);
+    }
+    opened.directory = open();
+  }
+  if (opened.directory && opened.created) {
+    adopt(root, opened.directory->file(), os::FileKind::Directory);
+  } else if (opened.directory) {
+    finish_adoption(root, opened.directory->file());
+  }
+  return opened;
+}
+
 } // namespace
+
+void clear_name(const os::Directory& parent, const std::string& name) {
+  const auto status = parent.status_of(name);
+  if (status && status->kind != os::FileKind::Directory) {
+    parent.remove_file(name);
+  } else if (status && !parent.try_remove_empty_directory(name)) {
+    const std::string aside = concat(name, ".aside.", os::random_number());
+    parent.rename(name, aside);
+    log::warning("moved a folder that was in the way to ", parent.path_of(aside));
+  }
+}
 
 std::optional<Tree> Tree::open(const std::string& root) {
   const auto root_directory = os::Directory::open(root);
@@ -40,6 +118,7 @@ std::optional<Tree> Tree::open(const std::string& root) {
     return std::nullopt;
   }
   Tree tree(std::move(*directory), root_directory->file().status());
+  os::check_is_not_misled(root, tree.root_);
   tree.marked_ = tree.has_mark();
   return tree;
 }
@@ -49,17 +128,12 @@ Tree Tree::open_or_create(const std::string& root) {
   const os::FileStatus root_status = root_directory.file().status();
   check_trust(root_status, root, StoreAccess::Writable);
 
-  auto directory = root_directory.open_directory(tree_name);
-  const bool created = !directory && root_directory.create_directory(tree_name, private_directory);
-  if (!directory) {
-    directory = root_directory.open_directory(tree_name);
-  }
+  auto [directory, created] = open_or_create_below(root_status, root_directory, tree_name);
   if (!directory) {
     throw UnusableRoot(root_directory.path_of(tree_name) + " is not a directory. Move it away.");
   }
   Tree tree(std::move(*directory), root_status);
   if (created) {
-    tree.adopt(tree.directory_.file(), os::FileKind::Directory);
     tree.write_cache_tag(tree.directory_);
     // In a root such as the home directory, a tag would keep the user's files out of backups.
     if (root_directory.names().size() == 1) {
@@ -113,22 +187,11 @@ bool Tree::has_mark() const {
   return tag && tag->read_at(text, 0) == text.size() && text == cache_tag;
 }
 
-/// The root's permissions are the one gate. What lies below it is readable for all who get that
-/// far, and in a shared root writable for the group, whatever the umask is.
-void Tree::adopt(const os::File& created, os::FileKind kind) const {
-  const mode_t directory_permissions = is_shared(root_) ? 02775 : 0755;
-  if (::geteuid() == 0 && root_.owner != 0) {
-    // An administrator's maintenance must not leave files that the owner cannot change.
-    created.set_owner(root_.owner, root_.group);
-  }
-  created.set_permissions(directory_permissions & (kind == os::FileKind::Directory ? 07777 : 0666));
-}
-
 std::optional<os::File> Tree::create_file(const os::Directory& parent,
                                           const std::string& name) const {
   auto file = parent.create_file(name, private_file);
   if (file) {
-    adopt(*file, os::FileKind::Regular);
+    adopt(root_, *file, os::FileKind::Regular);
   }
   return file;
 }
@@ -157,7 +220,7 @@ std::optional<Shard> Tree::scan(unsigned shard) const {
       continue;
     }
     if (parsed->kind == ShardFileName::Kind::Entry) {
-      found.entries.push_back({parsed->key, status->size, status->modified});
+      found.entries.push_back({parsed->key, status->size, credible_use_time(status->modified)});
     } else {
       found.work_files.push_back(std::move(name));
     }
@@ -170,14 +233,9 @@ CreatedFile Tree::create_in_shard(unsigned shard, const std::string& name) const
   // Eviction removes a shard that it has emptied. That can happen after we have created it or
   // opened it, up to the moment when our file is in it.
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
-    const bool created =
-        attempt > 0 && directory_.create_directory(directory_name, private_directory);
-    auto directory = directory_.open_directory(directory_name);
+    auto directory = open_or_create_below(root_, directory_, directory_name).directory;
     if (!directory) {
       continue;
-    }
-    if (created) {
-      adopt(directory->file(), os::FileKind::Directory);
     }
     try {
       auto file = create_file(*directory, name);
@@ -198,14 +256,22 @@ bool Tree::remove_shard_if_empty(unsigned shard) const {
 os::File Tree::open_bookkeeping(const std::string& name) const {
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
     const auto status = directory_.status_of(name);
-    if (status && status->kind != os::FileKind::Regular) {
-      if (!directory_.try_remove_empty_directory(name)) {
-        directory_.remove_file(name);
+    const auto open = [&] { return directory_.open_file(name, os::Access::ReadWrite); };
+    if (!status) {
+      if (auto created = create_file(directory_, name)) {
+        return std::move(*created);
       }
-    } else if (auto file = status ? directory_.open_file(name, os::Access::ReadWrite)
-                                  : create_file(directory_, name)) {
-      return std::move(*file);
+    } else if (status->kind != os::FileKind::Regular) {
+      clear_name(directory_, name);
+    } else if (auto file = open_among_members(root_, directory_, name, open)) {
+      // Through a hard link, we would write to a file that lies outside.
+      if (os::is_only_name(directory_, name, *file)) {
+        finish_adoption(root_, *file);
+        return std::move(*file);
+      }
+      clear_name(directory_, name);
     }
+    os::refresh_name(directory_, name);
   }
   throw UnusableRoot(directory_.path_of(name) + " keeps vanishing.");
 }

@@ -32,6 +32,10 @@ struct CreatedFile {
   std::optional<os::File> file;
 };
 
+/// Frees one of our names of whatever has taken it. A directory with something in it is not ours to
+/// remove, and is renamed.
+void clear_name(const os::Directory& parent, const std::string& name);
+
 /// A store's directory ROOT/v1, opened for changing or for walking it. A hit has no need of one.
 /// It may be shared between threads.
 class Tree {
@@ -62,7 +66,8 @@ public:
   /// So that an emptied store takes no space. Writers cope with a shard that vanishes.
   bool remove_shard_if_empty(unsigned shard) const;
 
-  /// Opens or creates one of the tree's own files for reading and writing.
+  /// Opens or creates one of the tree's own files for reading and writing. A link of either kind in
+  /// its place is replaced.
   os::File open_bookkeeping(const std::string& name) const;
 
 private:
@@ -71,7 +76,6 @@ private:
 
   bool has_mark() const;
   bool looks_foreign() const;
-  void adopt(const os::File& created, os::FileKind kind) const;
   std::optional<os::File> create_file(const os::Directory& parent, const std::string& name) const;
   void write_cache_tag(const os::Directory& parent) const;
 

@@ -2,9 +2,13 @@
 
 #include "os/log.hpp"
 #include "os/machine.hpp"
+#include "os/names.hpp"
 #include "store/layout.hpp"
+#include "store/use_time.hpp"
 
 #include <system_error>
+#include <thread>
+#include <utility>
 
 #include <unistd.h>
 
@@ -15,26 +19,71 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t tag_size = 16;
 
-/// A live lease is written every second and an entry is written in one go, so this is mostly an
-/// allowance for clocks that disagree.
+/// A live lease is written every second and an entry is written in one go.
 constexpr os::Duration abandoned_after = 1h;
 
-bool is_litter(const Shard& shard, const std::string& name) {
+/// A work file that is not known to be in use.
+struct Suspect {
+  std::string name;
+  /// Set for another host's lease, against which there is only its date.
+  std::optional<os::Time> dated;
+  std::string line;
+};
+
+std::optional<Suspect> examine(const Shard& shard, const std::string& name) {
   const auto status = shard.directory.status_of(name);
-  if (!status || os::now() - status->modified > abandoned_after) {
-    return status.has_value();
+  if (!status) {
+    return std::nullopt;
   }
-  const auto file = shard.directory.open_file(name, os::Access::Read);
-  if (!file) {
-    return false;
+  const bool seems_old = std::chrono::abs(os::now() - status->modified) > abandoned_after;
+  try {
+    const auto file = shard.directory.open_file(name, os::Access::Read);
+    if (!file) {
+      return std::nullopt;
+    }
+    // A temporary file has the tag in its name, a lease at the start of its text.
+    const std::string named_tag = parse_name(shard.index, name)->host_tag;
+    const std::string line = named_tag.empty() ? read_lease_line(*file) : "";
+    const std::string tag = named_tag.empty() ? line.substr(0, tag_size) : named_tag;
+    if (owner_is_dead(shard.directory, *file, tag)) {
+      return Suspect{name};
+    }
+    if (seems_old && line.ends_with('\n')) {
+      return tag == host_tag(shard.directory)
+                 ? std::nullopt
+                 : std::optional(Suspect{name, status->modified, line});
+    }
+  } catch (const std::system_error& error) {
+    log::debug(error.what());
   }
-  // A temporary file has the tag in its name, a lease at the start of its text.
-  std::string tag = parse_name(shard.index, name)->host_tag;
-  if (tag.empty()) {
-    tag.resize(tag_size);
-    tag.resize(file->read_at(tag, 0));
+  return seems_old ? std::optional(Suspect{name}) : std::nullopt;
+}
+
+/// Those that are dead for certain, and those in doubt for which `is_dead` says so.
+template <class Test>
+std::vector<std::string> names_of_dead(const Shard& shard, const Test& is_dead) {
+  std::vector<Suspect> suspects;
+  for (const std::string& name : shard.work_files) {
+    try {
+      if (auto suspect = examine(shard, name)) {
+        suspects.push_back(std::move(*suspect));
+      }
+    } catch (const std::system_error& error) {
+      log::debug(error.what());
+    }
   }
-  return owner_is_dead(shard.directory, *file, tag);
+  std::vector<std::string> names;
+  for (const Suspect& suspect : suspects) {
+    try {
+      // An owner that has just finished has let go of its lock too, but then the name is gone.
+      if ((!suspect.dated || is_dead(suspect)) && shard.directory.status_of(suspect.name)) {
+        names.push_back(suspect.name);
+      }
+    } catch (const std::system_error& error) {
+      log::debug(error.what());
+    }
+  }
+  return names;
 }
 
 } // namespace
@@ -71,23 +120,33 @@ bool owner_is_dead(const os::Directory& shard, const os::File& file, std::string
          (status.size > 0 || os::now() - status.modified > time_to_lock) && os::is_unlocked(file);
 }
 
+std::string read_lease_line(const os::File& file) {
+  std::string line(64, '\0');
+  line.resize(file.read_at(line, 0));
+  return line;
+}
+
 std::vector<std::string> find_litter(const Shard& shard) {
-  std::vector<std::string> litter;
-  for (const std::string& name : shard.work_files) {
-    try {
-      // An owner that has just finished has let go of its lock too, but then the name is gone.
-      if (is_litter(shard, name) && shard.directory.status_of(name)) {
-        litter.push_back(name);
-      }
-    } catch (const std::system_error& error) {
-      log::debug(error.what());
+  bool waited = false;
+  return names_of_dead(shard, [&](const Suspect& lease) {
+    if (!std::exchange(waited, true)) {
+      std::this_thread::sleep_for(3 * longest_heartbeat);
     }
-  }
-  return litter;
+    os::refresh_name(shard.directory, lease.name);
+    const auto file = shard.directory.open_file(lease.name, os::Access::Read);
+    return file && read_lease_line(*file) == lease.line;
+  });
 }
 
 void remove_litter(const Shard& shard) {
-  for (const std::string& name : find_litter(shard)) {
+  // The shard's date is from the same clock as the lease's if a server sets them both.
+  const auto is_old_by_both_clocks = [&shard](const Suspect& lease) {
+    const auto is_far = [&lease](os::Time time) {
+      return std::chrono::abs(time - *lease.dated) > clock_tolerance;
+    };
+    return is_far(os::now()) && is_far(shard.directory.file().status().modified);
+  };
+  for (const std::string& name : names_of_dead(shard, is_old_by_both_clocks)) {
     shard.directory.try_remove_file(name);
   }
 }

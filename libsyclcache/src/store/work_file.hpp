@@ -39,9 +39,17 @@ private:
 /// Whether a work file's owner is known to be dead. `owner_tag` is the host tag that it left.
 bool owner_is_dead(const os::Directory& shard, const os::File& file, std::string_view owner_tag);
 
-/// The shard's work files that nobody will come back for.
+/// The longest time between two writes to a lease that is in use.
+inline constexpr os::Duration longest_heartbeat = std::chrono::seconds(1);
+
+/// The start of a work file: all of a lease.
+std::string read_lease_line(const os::File& file);
+
+/// The shard's work files that nobody will come back for. If another host's lease seems old, this
+/// listens to it for a few seconds, since that host's clock may be wrong, or ours.
 std::vector<std::string> find_litter(const Shard& shard);
 
+/// For use inside a program: it does not wait, and leaves what is in doubt.
 void remove_litter(const Shard& shard);
 
 } // namespace syclcache

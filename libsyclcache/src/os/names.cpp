@@ -1,0 +1,54 @@
+#include "os/names.hpp"
+
+#include "os/system_calls.hpp"
+#include "os/text.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace syclcache::os {
+namespace {
+
+/// To the root of a container, the files of the real root seem to be this user's.
+constexpr uid_t unmapped_user = 65534;
+
+} // namespace
+
+bool is_only_name(const Directory& directory, const std::string& name, const File& file) {
+  // The count is taken by name: the open file also has one link if ours has just been removed.
+  struct stat named{};
+  if (uninterrupted([&] {
+        return system_calls.status_at(directory.file().descriptor(), name.c_str(), &named,
+                                      AT_SYMLINK_NOFOLLOW);
+      }) != 0) {
+    throw_errno("examine", file.path());
+  }
+  return named.st_nlink <= 1 && named.st_ino == file.status().inode;
+}
+
+void refresh_name(const Directory& directory, const std::string& name) noexcept {
+  // A name that is about to be created is looked up past the caches, and a link to a directory is
+  // then always refused.
+  system_calls.link(directory.file().descriptor(), ".", name.c_str());
+}
+
+void check_is_not_misled(const std::string& path, const FileStatus& reached) {
+  if (::geteuid() != 0) {
+    return;
+  }
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    const std::string step = path.substr(0, end);
+    const auto status = status_of(step, Links::Refuse);
+    if (status && status->kind == FileKind::Other && status->owner != 0 &&
+        status->owner != unmapped_user && status->owner != reached.owner) {
+      errno = EACCES;
+      throw_errno(concat("follow user ", status->owner, "'s symbolic link ", step,
+                         " to a folder of user ", reached.owner, ','),
+                  path);
+    }
+  }
+}
+
+} // namespace syclcache::os
