@@ -54,7 +54,8 @@ as_root() {
 # shellcheck disable=SC2034 # for the scripts that source this
 build_packages=(g++ cmake make ninja-build pkg-config lowdown libarchive-dev libcli11-dev
   libcurl4-openssl-dev libspdlog-dev libtomlplusplus-dev libxxhash-dev libze-dev libzstd-dev
-  nlohmann-json3-dev ocl-icd-opencl-dev opencl-c-headers spirv-headers)
+  nlohmann-json3-dev ocl-icd-opencl-dev opencl-c-headers spirv-headers libexpat1-dev
+  libssl-dev)
 
 debian_mirror() {
   # shellcheck disable=SC2016 # apt expands this, not the shell

@@ -25,6 +25,12 @@ if(SYCLCACHE_BUILD_TOOLS)
     message(FATAL_ERROR "libarchive or libcurl was not found. Install libarchive-dev and "
                         "libcurl4-openssl-dev, or run scripts/install-packages.")
   endif()
+  find_package(EXPAT)
+  find_package(OpenSSL COMPONENTS Crypto)
+  if(NOT EXPAT_FOUND OR NOT OpenSSL_FOUND)
+    message(FATAL_ERROR "expat or OpenSSL was not found. Install libexpat1-dev and libssl-dev, "
+                        "or run scripts/install-packages.")
+  endif()
 endif()
 syclcache_find_headers(level_zero level_zero/ze_ddi.h libze-dev)
 syclcache_find_headers(opencl CL/cl_layer.h opencl-c-headers CL_TARGET_OPENCL_VERSION=300)

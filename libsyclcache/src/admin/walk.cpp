@@ -33,6 +33,11 @@ std::optional<Tree> open_for_maintenance(const std::string& root) {
 }
 
 void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+  on_threads(std::min<std::size_t>(std::thread::hardware_concurrency(), max_threads), count, work);
+}
+
+void on_threads(std::size_t threads, std::size_t count,
+                const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
   std::atomic_flag failed;
   std::exception_ptr failure;
@@ -48,8 +53,7 @@ void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work
       }
     }
   };
-  const auto wanted =
-      std::min<std::size_t>({std::thread::hardware_concurrency(), max_threads, count});
+  const std::size_t wanted = std::min(threads, count);
   std::vector<std::jthread> helpers;
   while (helpers.size() + 1 < wanted) {
     try {

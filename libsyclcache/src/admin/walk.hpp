@@ -15,6 +15,10 @@ std::optional<Tree> open_for_maintenance(const std::string& root);
 /// Calls `work` for each index on a few threads, and rethrows the first exception.
 void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work);
 
+/// The same on up to `threads` threads, for work that mostly waits.
+void on_threads(std::size_t threads, std::size_t count,
+                const std::function<void(std::size_t)>& work);
+
 /// Visits shards in parallel, with nothing for one that does not exist. Returns a message for each
 /// that could not be read, or whose visit failed.
 std::vector<std::string>

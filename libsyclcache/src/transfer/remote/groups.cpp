@@ -1,0 +1,102 @@
+#include "transfer/remote/groups.hpp"
+
+#include "os/text.hpp"
+
+#include <algorithm>
+
+namespace syclcache::transfer {
+namespace {
+
+constexpr std::string_view custom_group = "custom";
+constexpr std::string_view group_part_letters = "abcdefghijklmnopqrstuvwxyz0123456789_.";
+constexpr std::size_t max_group_part_size = 40;
+constexpr std::size_t group_digest_size = 16;
+
+bool is_group_part(std::string_view text) {
+  return !text.empty() && text.size() <= max_group_part_size &&
+         text.find_first_not_of(group_part_letters) == std::string_view::npos &&
+         text.find("..") == std::string_view::npos;
+}
+
+/// Without the settings, which a program may change after it has started.
+std::string digest_of_device(const Fields& fields) {
+  std::string encoded;
+  for (const auto& [name, value] : fields) {
+    if (name.starts_with(key_field::device_prefix) || name == key_field::driver ||
+        name == key_field::driver_library || name == key_field::compiler) {
+      append_field(encoded, name, value);
+    }
+  }
+  return Digest::of(encoded).hex().substr(0, group_digest_size);
+}
+
+template <class Identity>
+std::string group_for(const Identity& identity) {
+  return group_of(decode_fields(make_key(BuildRequest{}, identity).encoded()));
+}
+
+const Target* target_of_device_group(std::string_view architecture, std::string_view id) {
+  const auto pci_id = id.starts_with("0x") ? parse_unsigned(id.substr(2), 16) : std::nullopt;
+  const Target* by_id = pci_id ? target_of_device(0, static_cast<std::uint32_t>(*pci_id)) : nullptr;
+  return by_id != nullptr ? by_id : target_named(architecture);
+}
+
+} // namespace
+
+std::string group_of(const Fields& key_fields) {
+  const auto part = [&key_fields](std::string_view name) {
+    const std::string_view value = value_of(key_fields, name);
+    return concat('-', is_group_part(value) ? value : "none");
+  };
+  if (value_of(key_fields, key_field::api) == custom_group) {
+    return std::string(custom_group);
+  }
+  if (!value_of(key_fields, key_field::target).empty()) {
+    return concat("target", part(key_field::api), part(key_field::target), part(key_field::driver));
+  }
+  return concat("device", part(key_field::api), part(key_field::device_architecture),
+                part(key_field::device_id), '-', digest_of_device(key_fields));
+}
+
+std::string group_folder(std::string_view group) {
+  return concat(remote_tree, group, '/');
+}
+
+void GroupChoice::add_target(const Target& target) {
+  wants_all_ = false;
+  targets_.insert(&target);
+}
+
+void GroupChoice::add_devices(std::span<const DeviceIdentity> devices) {
+  wants_all_ = false;
+  // Nothing says where these can be used.
+  groups_.emplace(custom_group);
+  for (const DeviceIdentity& device : devices) {
+    groups_.insert(group_for(device));
+    if (!device.target.empty()) {
+      for (const std::string& build :
+           {driver_build_number(device.driver_version), std::string(any_driver)}) {
+        groups_.insert(group_for(TargetIdentity{device.api, device.target, build}));
+      }
+    }
+  }
+}
+
+bool GroupChoice::wants(std::string_view group) const {
+  if (group == custom_group) {
+    return !api_ && (wants_all_ || groups_.contains(group));
+  }
+  const std::vector<std::string> parts = split(group, "-");
+  const bool is_target = parts.size() == 4 && parts[0] == "target";
+  const bool is_device =
+      parts.size() == 5 && parts[0] == "device" && parts[4].size() == group_digest_size;
+  if ((!is_target && !is_device) || !std::ranges::all_of(parts, is_group_part) ||
+      (api_ && parts[1] != name_of(*api_))) {
+    return false;
+  }
+  return wants_all_ || groups_.contains(group) ||
+         targets_.contains(is_target ? target_named(parts[2])
+                                     : target_of_device_group(parts[2], parts[3]));
+}
+
+} // namespace syclcache::transfer

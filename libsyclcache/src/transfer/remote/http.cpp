@@ -1,0 +1,217 @@
+#include "transfer/remote/http.hpp"
+
+#include "os/text.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include <curl/curl.h>
+
+namespace syclcache::transfer {
+namespace {
+
+constexpr std::size_t max_error_text_size = 64 << 10;
+
+/// In bytes a second. A server that trickles more slowly than this has in effect stalled.
+constexpr long least_transfer_speed = 256;
+
+/// What libcurl's callbacks work on.
+struct Exchange {
+  CURL* handle;
+  const HttpRequest& request;
+  const std::function<void()>& check;
+  HttpAnswer answer;
+  std::uint64_t sent = 0;
+  bool has_had_enough = false;
+  std::exception_ptr failure;
+
+  long status() const {
+    long code = 0;
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &code);
+    return code;
+  }
+
+  /// No exception may pass through libcurl, which is C.
+  template <class Step>
+  bool attempt(const Step& step) noexcept {
+    try {
+      step();
+      return true;
+    } catch (...) {
+      failure = std::current_exception();
+      return false;
+    }
+  }
+};
+
+std::size_t on_body_received(char* bytes, std::size_t /*one*/, std::size_t count, void* context) {
+  Exchange& exchange = *static_cast<Exchange*>(context);
+  const bool is_taken = exchange.attempt([&] {
+    if (exchange.request.receiver != nullptr && exchange.status() / 100 == 2) {
+      exchange.request.receiver->take({bytes, count});
+    } else {
+      exchange.answer.text.append(bytes, count);
+      exchange.has_had_enough = exchange.answer.text.size() > max_error_text_size;
+    }
+  });
+  return is_taken && !exchange.has_had_enough ? count : 0;
+}
+
+std::size_t on_body_wanted(char* bytes, std::size_t /*one*/, std::size_t room, void* context) {
+  Exchange& exchange = *static_cast<Exchange*>(context);
+  const Body& body = *exchange.request.body;
+  const std::size_t count = std::min<std::uint64_t>(room, body.size - exchange.sent);
+  if (!exchange.attempt([&] { body.read_at({bytes, count}, exchange.sent); })) {
+    return CURL_READFUNC_ABORT;
+  }
+  exchange.sent += count;
+  return count;
+}
+
+/// libcurl starts again by itself when a connection that it kept turns out to be closed.
+int on_rewind(void* context, curl_off_t offset, int /*from_start*/) {
+  static_cast<Exchange*>(context)->sent = offset;
+  return CURL_SEEKFUNC_OK;
+}
+
+int on_tick(void* context, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  Exchange& exchange = *static_cast<Exchange*>(context);
+  return exchange.attempt(exchange.check) ? 0 : 1;
+}
+
+using HeaderList = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
+
+HeaderList header_list(const Fields& headers) {
+  // Waiting for "100 Continue" would cost each upload a round trip.
+  HeaderList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
+  for (const auto& [name, value] : headers) {
+    if (!list || curl_slist_append(list.get(), concat(name, ": ", value).c_str()) == nullptr) {
+      throw std::bad_alloc();
+    }
+  }
+  return list;
+}
+
+/// libcurl takes 0 for no limit, and counts milliseconds in an int.
+template <class Unit>
+long limit_in(os::Duration duration) {
+  constexpr os::Duration longest = std::chrono::days(20);
+  return std::max<long>(std::chrono::duration_cast<Unit>(std::min(duration, longest)).count(), 1);
+}
+
+bool is_transient_status(long status) {
+  // 501, 505 and 507 say what the server cannot do, which will not change.
+  return status == 408 || status == 429 ||
+         (status >= 500 && status != 501 && status != 505 && status != 507);
+}
+
+bool is_transient_failure(CURLcode code) {
+  constexpr CURLcode transient[] = {CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY,
+                                    CURLE_COULDNT_CONNECT,      CURLE_OPERATION_TIMEDOUT,
+                                    CURLE_SSL_CONNECT_ERROR,    CURLE_GOT_NOTHING,
+                                    CURLE_SEND_ERROR,           CURLE_RECV_ERROR,
+                                    CURLE_PARTIAL_FILE,         CURLE_HTTP2,
+                                    CURLE_HTTP2_STREAM};
+  return std::ranges::count(transient, code) > 0;
+}
+
+/// libcurl's longer messages are not used, since some quote a proxy's URL with its password.
+std::string describe_failure(CURLcode code, const Authorities& authorities) {
+  switch (code) {
+  case CURLE_PEER_FAILED_VERIFICATION:
+    return concat("its certificate is not trusted, has expired or is for another name. If the site "
+                  "has its own authority, name that one's certificate in ",
+                  authorities.variable);
+  case CURLE_SSL_CACERT_BADFILE:
+    return concat("the certificates to trust cannot be read. Check ", authorities.variable);
+  case CURLE_OPERATION_TIMEDOUT:
+    return "it did not answer in time";
+  case CURLE_COULDNT_CONNECT:
+    return "no connection can be made to it";
+  default:
+    return curl_easy_strerror(code);
+  }
+}
+
+CURL* new_curl_handle() {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  CURL* handle = started == CURLE_OK ? curl_easy_init() : nullptr;
+  if (handle == nullptr) {
+    throw RemoteError("libcurl cannot be started");
+  }
+  return handle;
+}
+
+} // namespace
+
+HttpConnection::HttpConnection(Authorities authorities, os::Duration patience)
+    : authorities_(std::move(authorities)), patience_(patience),
+      handle_(new_curl_handle(), curl_easy_cleanup) {}
+
+HttpAnswer HttpConnection::perform(const HttpRequest& request, os::Duration time_limit,
+                                   const std::function<void()>& check) {
+  using std::chrono::milliseconds;
+  CURL* handle = handle_.get();
+  Exchange exchange{handle, request, check};
+  const HeaderList headers = header_list(request.headers);
+  const auto set = [handle](CURLoption option, auto value) {
+    if (const CURLcode code = curl_easy_setopt(handle, option, value); code != CURLE_OK) {
+      throw RemoteError(concat("libcurl refuses a request: ", curl_easy_strerror(code)));
+    }
+  };
+
+  curl_easy_reset(handle);
+  set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  set(CURLOPT_HTTPHEADER, headers.get());
+  set(CURLOPT_USERAGENT, "syclcache");
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_TIMEOUT_MS, limit_in<milliseconds>(time_limit));
+  set(CURLOPT_CONNECTTIMEOUT_MS, limit_in<milliseconds>(patience_));
+  set(CURLOPT_LOW_SPEED_TIME, limit_in<std::chrono::seconds>(patience_));
+  set(CURLOPT_LOW_SPEED_LIMIT, least_transfer_speed);
+  set(CURLOPT_WRITEFUNCTION, on_body_received);
+  set(CURLOPT_WRITEDATA, &exchange);
+  set(CURLOPT_XFERINFOFUNCTION, on_tick);
+  set(CURLOPT_XFERINFODATA, &exchange);
+  set(CURLOPT_NOPROGRESS, 0L);
+  if (!authorities_.file.empty()) {
+    set(CURLOPT_CAINFO, authorities_.file.c_str());
+    curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
+  }
+  if (!request.user.empty() || !request.password.empty()) {
+    set(CURLOPT_USERNAME, request.user.c_str());
+    set(CURLOPT_PASSWORD, request.password.c_str());
+  }
+  if (request.body != nullptr) {
+    set(CURLOPT_UPLOAD, 1L);
+    set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(request.body->size));
+    set(CURLOPT_READFUNCTION, on_body_wanted);
+    set(CURLOPT_READDATA, &exchange);
+    set(CURLOPT_SEEKFUNCTION, on_rewind);
+    set(CURLOPT_SEEKDATA, &exchange);
+  }
+
+  if (request.receiver != nullptr) {
+    request.receiver->begin();
+  }
+  const CURLcode code = curl_easy_perform(handle);
+  if (exchange.failure) {
+    std::rethrow_exception(exchange.failure);
+  }
+  HttpAnswer answer = std::move(exchange.answer);
+  // A server that refuses an upload may hang up on the rest of it. Its status still counts.
+  if (code == CURLE_OK || exchange.has_had_enough || exchange.status() >= 300) {
+    answer.status = exchange.status();
+    answer.is_transient = is_transient_status(answer.status);
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
+    answer.pause = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, INT_MAX));
+  } else {
+    answer.failure = describe_failure(code, authorities_);
+    answer.is_transient = is_transient_failure(code);
+  }
+  return answer;
+}
+
+} // namespace syclcache::transfer

@@ -1,0 +1,204 @@
+#include "transfer/remote/s3_remote.hpp"
+
+#include "config/units.hpp"
+#include "os/buffer.hpp"
+#include "os/bytes.hpp"
+#include "os/text.hpp"
+#include "transfer/remote/listing.hpp"
+#include "transfer/remote/signature.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace syclcache::transfer {
+namespace {
+
+/// A page usually has a thousand names.
+constexpr int max_bucket_pages = 10'000;
+
+constexpr std::string_view s3_authorities_variable = "AWS_CA_BUNDLE";
+
+bool is_host_label(std::string_view text) {
+  return text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
+}
+
+std::string digest_of_body(const Body& body) {
+  Sha256 digest;
+  Buffer buffer(std::size_t{64} << 10);
+  for (std::uint64_t offset = 0; offset < body.size; offset += buffer.size()) {
+    const auto piece =
+        buffer.span().first(std::min<std::uint64_t>(buffer.size(), body.size - offset));
+    body.read_at(piece, offset);
+    digest.add({piece.data(), piece.size()});
+  }
+  return digest.hex();
+}
+
+/// The one word, such as "NoSuchKey", by which S3 names an error. The rest of its answer may quote
+/// the access key and the session token.
+std::string s3_error_code(const HttpAnswer& answer) {
+  constexpr std::size_t max_code_size = 64;
+  std::string code;
+  try {
+    XmlReader([&code](std::string_view name, std::string_view text) {
+      const auto is_letter = [](char next) { return next >= 'A' && next <= 'z'; };
+      if (name == "Code" && text.size() <= max_code_size && std::ranges::all_of(text, is_letter)) {
+        code = text;
+      }
+    }).feed(answer.text);
+  } catch (const FormatError&) {
+    // A proxy's page, say. The status has to do.
+    code.clear();
+  }
+  return code;
+}
+
+class S3Remote final : public Remote {
+public:
+  S3Remote(const Address& address, const os::Environment& environment, const Patience& patience)
+      : location_(locate_bucket(address.host, environment)), prefix_(address.path.substr(1)),
+        credentials_(aws_credentials(environment)),
+        client_({s3_authorities_variable,
+                 os::value_of(environment, s3_authorities_variable).value_or("")},
+                patience) {}
+
+  void list(const std::string& folder, const NameVisitor& visit) override {
+    std::string continuation;
+    for (int page = 0; page < max_bucket_pages; ++page) {
+      Fields query = {{"list-type", "2"}, {"prefix", prefix_ + folder}, {"delimiter", "/"}};
+      if (!continuation.empty()) {
+        query.push_back({"continuation-token", continuation});
+      }
+      BucketPageReader reader(visit);
+      expect_success(send("GET", "", canonical_query(query), nullptr, &reader.receiver()));
+      reader.finish();
+      if (reader.continuation().empty()) {
+        return;
+      }
+      if (std::exchange(continuation, reader.continuation()) == reader.continuation()) {
+        break;
+      }
+    }
+    throw FormatError("it does not end");
+  }
+
+  void create_folder(const std::string& /*folder*/) override {
+    // S3's folders are only the beginnings of names.
+  }
+
+  bool get(const std::string& path, const Receiver& receiver) override {
+    const HttpAnswer answer = send("GET", prefix_ + path, "", nullptr, &receiver);
+    if (answer.status == 404) {
+      return false;
+    }
+    expect_success(answer);
+    return true;
+  }
+
+  void put(const std::string& path, const Body& body) override {
+    expect_success(send("PUT", prefix_ + path, "", &body, nullptr));
+  }
+
+private:
+  bool is_anonymous() const { return credentials_.key_id.empty(); }
+
+  HttpAnswer send(const std::string& method, const std::string& object, const std::string& query,
+                  const Body* body, const Receiver* receiver) {
+    const Address& endpoint = location_.endpoint;
+    const std::string path = url_escaped(endpoint.path + object, Slashes::Keep);
+    const std::string digest = body != nullptr ? digest_of_body(*body) : Sha256().hex();
+    return client_.send([&] {
+      HttpRequest request{.method = method,
+                          .url = concat(endpoint.origin(), path, query.empty() ? "" : "?", query),
+                          .body = body,
+                          .receiver = receiver};
+      if (!is_anonymous()) {
+        request.headers = signed_headers({method, endpoint.host, path, query, digest}, credentials_,
+                                         location_.region, os::now());
+      }
+      return request;
+    });
+  }
+
+  std::string_view remedy_for(const HttpAnswer& answer, std::string_view code) const {
+    if (code == "NoSuchBucket") {
+      return "Create the bucket, or check its name";
+    }
+    if (code == "RequestTimeTooSkewed") {
+      return "Set this machine's clock";
+    }
+    if (code == "PermanentRedirect" || code == "AuthorizationHeaderMalformed") {
+      return "Set AWS_REGION to the bucket's region";
+    }
+    if (answer.status == 401 || answer.status == 403) {
+      return is_anonymous() ? "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+                            : "Check the credentials, and what they are allowed to do";
+    }
+    return "";
+  }
+
+  void expect_success(const HttpAnswer& answer) const {
+    if (answer.succeeded()) {
+      return;
+    }
+    if (answer.status == 0) {
+      throw RemoteError(concat(location_.endpoint.origin(), ": ", answer.failure));
+    }
+    const std::string code = s3_error_code(answer);
+    const std::string_view remedy = remedy_for(answer, code);
+    const std::string named = code.empty() ? "" : concat(" (", code, ')');
+    throw RemoteError(remedy.empty()
+                          ? describe_answer(answer) + named
+                          : concat("the server answers ", answer.status, named, ". ", remedy));
+  }
+
+  const BucketLocation location_;
+  const std::string prefix_;
+  const AwsCredentials credentials_;
+  HttpClient client_;
+};
+
+Address parse_endpoint(std::string_view variable, const std::string& url) {
+  try {
+    Address endpoint = parse_address(url);
+    if (endpoint.scheme == "s3" || !endpoint.user.empty() || !endpoint.password.empty()) {
+      throw InvalidValue("the URL must be that of a server, such as https://HOST:PORT, and hold "
+                         "no credentials.");
+    }
+    return endpoint;
+  } catch (const InvalidValue& error) {
+    throw InvalidValue(concat(variable, ": ", error.what()));
+  }
+}
+
+} // namespace
+
+BucketLocation locate_bucket(const std::string& bucket, const os::Environment& environment) {
+  const std::string region =
+      os::value_of(environment, "AWS_REGION")
+          .value_or(os::value_of(environment, "AWS_DEFAULT_REGION").value_or("us-east-1"));
+  if (!is_host_label(to_lower(region))) {
+    throw InvalidValue("AWS_REGION or AWS_DEFAULT_REGION is not a region, such as eu-west-1.");
+  }
+  for (const std::string_view variable : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}) {
+    if (const auto url = os::value_of(environment, variable)) {
+      Address endpoint = parse_endpoint(variable, *url);
+      endpoint.path += bucket + '/';
+      return {endpoint, region};
+    }
+  }
+  const std::string host =
+      concat("s3.", region, ".amazonaws.com", region.starts_with("cn-") ? ".cn" : "");
+  // Amazon's certificates do not cover a name with further dots.
+  if (is_host_label(bucket)) {
+    return {{"https", concat(bucket, '.', host), "/"}, region};
+  }
+  return {{"https", host, concat('/', bucket, '/')}, region};
+}
+
+std::unique_ptr<Remote> open_s3_remote(const Address& address, const os::Environment& environment,
+                                       const Patience& patience) {
+  return std::make_unique<S3Remote>(address, environment, patience);
+}
+
+} // namespace syclcache::transfer

@@ -1,0 +1,138 @@
+#include "transfer/remote/web_remote.hpp"
+
+#include "os/text.hpp"
+#include "transfer/remote/credentials.hpp"
+#include "transfer/remote/listing.hpp"
+
+#include <atomic>
+
+namespace syclcache::transfer {
+namespace {
+
+constexpr std::string_view web_authorities_variable = "SYCLCACHE_HTTP_CA_BUNDLE";
+
+class WebRemote final : public Remote {
+public:
+  WebRemote(const Address& address, const os::Environment& environment, const Patience& patience)
+      : origin_(address.origin()), root_(address.path),
+        credentials_(web_credentials(address, environment)),
+        client_({web_authorities_variable,
+                 os::value_of(environment, web_authorities_variable).value_or("")},
+                patience) {}
+
+  void list(const std::string& folder, const NameVisitor& visit) override {
+    if (lacks_propfind_ || !list_by_properties(root_ + folder, visit)) {
+      list_by_index(root_ + folder, visit);
+    }
+  }
+
+  void create_folder(const std::string& folder) override { create_collection(root_ + folder); }
+
+  bool get(const std::string& path, const Receiver& receiver) override {
+    const HttpAnswer answer = send(root_ + path, {.method = "GET", .receiver = &receiver});
+    if (answer.status == 404) {
+      return false;
+    }
+    expect_success(answer);
+    return true;
+  }
+
+  void put(const std::string& path, const Body& body) override {
+    const HttpAnswer answer =
+        send(root_ + path, {.method = "PUT",
+                            .headers = {{"Content-Type", "application/octet-stream"}},
+                            .body = &body});
+    if (answer.status == 405 || answer.status == 501) {
+      throw RemoteError(concat(describe_answer(answer), ". Allow PUT on it"));
+    }
+    expect_success(answer);
+  }
+
+private:
+  HttpAnswer send(const std::string& path, HttpRequest request) {
+    request.url = origin_ + url_escaped(path, Slashes::Keep);
+    request.user = credentials_.user;
+    request.password = credentials_.password;
+    if (!credentials_.token.empty()) {
+      request.headers.push_back({"Authorization", "Bearer " + credentials_.token});
+    }
+    return client_.send([&request] { return request; });
+  }
+
+  /// False if the index has to be asked.
+  bool list_by_properties(const std::string& folder, const NameVisitor& visit) {
+    PropertiesReader reader(visit);
+    const HttpAnswer answer =
+        send(folder,
+             {.method = "PROPFIND", .headers = {{"Depth", "1"}}, .receiver = &reader.receiver()});
+    if (answer.status == 0 || answer.is_transient) {
+      expect_success(answer);
+    }
+    if (answer.succeeded()) {
+      reader.finish();
+      return true;
+    }
+    // Servers refuse a method in many ways: some ask for credentials that reading does not need,
+    // and some say that the folder is not there. GET tells what is really the matter.
+    if (answer.status != 404) {
+      lacks_propfind_ = true;
+    }
+    return false;
+  }
+
+  void list_by_index(const std::string& folder, const NameVisitor& visit) {
+    IndexReader reader(visit);
+    const HttpAnswer answer = send(folder, {.method = "GET", .receiver = &reader.receiver()});
+    if (answer.status == 403 || answer.status == 405) {
+      throw RemoteError(concat(describe_answer(answer),
+                               ". Either the credentials do not allow reading, or it lists no "
+                               "folders: then turn on its folder index (autoindex in nginx) or "
+                               "WebDAV's PROPFIND"));
+    }
+    if (answer.status != 404) {
+      expect_success(answer);
+      reader.finish();
+    }
+  }
+
+  /// Many servers have no MKCOL and no need of it, so a refusal is left for PUT to find.
+  void create_collection(const std::string& folder) {
+    constexpr long parent_is_missing = 409;
+    const HttpAnswer answer = send(folder, {.method = "MKCOL"});
+    if (answer.status == 0) {
+      expect_success(answer);
+    }
+    if (answer.status == parent_is_missing && folder != "/") {
+      create_collection(folder.substr(0, folder.rfind('/', folder.size() - 2) + 1));
+      send(folder, {.method = "MKCOL"});
+    }
+  }
+
+  void expect_success(const HttpAnswer& answer) const {
+    if (answer.status == 401 || answer.status == 403) {
+      throw RemoteError(concat(describe_answer(answer), ". ",
+                               credentials_.empty()
+                                   ? "Set SYCLCACHE_HTTP_USER and SYCLCACHE_HTTP_PASSWORD, or "
+                                     "SYCLCACHE_HTTP_TOKEN"
+                                   : "Check the credentials, and what they are allowed to do"));
+    }
+    if (!answer.succeeded()) {
+      throw RemoteError(describe_answer(answer));
+    }
+  }
+
+  const std::string origin_;
+  const std::string root_;
+  const WebCredentials credentials_;
+  HttpClient client_;
+  std::atomic<bool> lacks_propfind_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Remote> open_web_remote(const Address& address, const os::Environment& environment,
+                                        const Patience& patience) {
+  return std::make_unique<WebRemote>(address, environment, patience);
+}
+
+} // namespace syclcache::transfer
