@@ -256,6 +256,24 @@ TEST_CASE("An unrelated folder is never taken for a cache") {
   CHECK(read_file(config) == total_of(5));
 }
 
+TEST_CASE("Somebody's own cache_size.txt and folders named by a time are left alone") {
+  const Cache cache;
+  const std::string size_file = cache.scratch.write("cache/cache_size.txt", "measured: 12 GB");
+  CHECK(cache.json("clear")["layout"].text() == "syclcache");
+  write_file(size_file, "12");
+  const std::string notes = cache.scratch.write("cache/notes", "");
+  cache.json("clear");
+  cache.json("verify", {"--repair", "--layout", "dpcpp"});
+  CHECK(read_file(size_file) == "12");
+
+  REQUIRE(::unlink(notes.c_str()) == 0);
+  const std::string by_time = cache.scratch.folder("cache/20251225120000");
+  const std::string by_hash = cache.scratch.folder("cache/6142509188972423790");
+  CHECK(cache.json("clear")["layout"].text() == "dpcpp");
+  CHECK(exists(by_time));
+  CHECK_FALSE(exists(by_hash));
+}
+
 TEST_CASE("In a folder with two caches, ours is meant unless --layout says otherwise") {
   const Cache cache;
   const std::string item = cache.scratch.write("cache/0123456789abcdef.cl_cache", plain_item());

@@ -97,6 +97,20 @@ CacheChoice every_cache(const Invocation& invocation) {
 
 } // namespace
 
+void note_other_caches(const Invocation& invocation) {
+  const std::string& root = invocation.settings().dir;
+  for (const Layout layout : {Layout::Dpcpp, Layout::Driver}) {
+    try {
+      if (invocation.has("--dir") && !admin::holds_cache(root, Layout::Syclcache) &&
+          admin::holds_cache(root, layout)) {
+        print_note(concat(root, " holds ", title_of(layout),
+                          ", which this verb does not cover. 'syclcache list' shows its entries."));
+      }
+    } catch (const UnusableRoot&) { // NOLINT(bugprone-empty-catch): the verb itself reports it
+    }
+  }
+}
+
 CacheChoice chosen_caches(const Invocation& invocation) {
   const auto layout = invocation.parsed(layout_option.name, parse_layout);
   if (invocation.has(all_option.name)) {

@@ -22,4 +22,7 @@ struct CacheChoice {
 /// UnusableRoot.
 CacheChoice chosen_caches(const Invocation& invocation);
 
+/// For a verb that knows only our own cache, and would otherwise call another one empty.
+void note_other_caches(const Invocation& invocation);
+
 } // namespace syclcache::cli

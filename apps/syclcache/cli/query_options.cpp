@@ -37,7 +37,7 @@ std::vector<Option> with_query_options(std::initializer_list<Option> others) {
   std::vector<Option> options = {
       {"--kernel", "TEXT", "Only with this in a kernel's name"},
       {"--device", "TEXT", "Only with this in the device's or target's name"},
-      {"--target", "TEXT", "Only precompiled, with this in the target's name"},
+      {"--target", "TEXT", "Only with this in the target's name; of ours, only precompiled"},
       {"--api", "API", "Only for opencl, or for level_zero"},
       {"--older-than", "TIME", "Only those not used for this long"},
       {"--newer-than", "TIME", "Only those used within this time"},

@@ -135,6 +135,7 @@ void print_explanations(const admin::Explanations& found, const std::string& roo
 
 ExitStatus explain(const Invocation& invocation) {
   const Settings& settings = invocation.settings();
+  note_other_caches(invocation);
   std::vector<std::string> roots = settings.readonly_dirs;
   roots.insert(roots.begin(), settings.dir);
   const admin::Explanations found = admin::explain_misses(

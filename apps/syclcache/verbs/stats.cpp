@@ -91,6 +91,7 @@ ExitStatus stats(const Invocation& invocation) {
   if (wants_metrics && invocation.wants_json()) {
     throw InvalidValue("--prometheus and --json are two formats. Choose one.");
   }
+  note_other_caches(invocation);
   if (invocation.has("--zero")) {
     if (const auto tree = admin::open_for_maintenance(settings.dir); tree && tree->is_marked()) {
       zero_counters(*tree);

@@ -1,5 +1,5 @@
 syclcache_add_layer(admin
-  SOURCES catalog.cpp findings.cpp places.cpp
+  SOURCES binary_target.cpp catalog.cpp findings.cpp places.cpp
           kernel_names.cpp listing.cpp prune.cpp prune_policy.cpp verify.cpp walk.cpp
   USES config image key os store
   LIBRARIES Threads::Threads)

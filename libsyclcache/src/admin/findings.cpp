@@ -21,8 +21,8 @@ std::string_view DescribedEntry::field(std::string_view name) const {
 }
 
 std::string_view DescribedEntry::device_or_target() const {
-  const std::string_view target = field(key_field::target);
-  return target.empty() ? field(key_field::device_name) : target;
+  const std::string_view device = field(key_field::device_name);
+  return device.empty() ? field(key_field::target) : device;
 }
 
 Pruning& Pruning::operator+=(const Pruning& part) {

@@ -37,7 +37,7 @@ struct DescribedEntry {
 
   /// Empty if there is no such key field.
   std::string_view field(std::string_view name) const;
-  /// The target if the entry is for a whole architecture, or else the device's name.
+  /// The device's name, or the target if the entry is for a whole architecture.
   std::string_view device_or_target() const;
 };
 

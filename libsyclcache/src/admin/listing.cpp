@@ -47,9 +47,10 @@ bool header_passes(const DescribedEntry& entry, const Query& query) {
   const auto is_wanted = [&](const std::string& kernel) {
     return mentions(kernel, query.kernel) || mentions(demangle_kernel(kernel), query.kernel);
   };
-  return mentions(entry.device_or_target(), query.device) &&
-         mentions(entry.field(key_field::target), query.target) &&
-         mentions(entry.field(key_field::api), query.api) &&
+  const std::string_view target = entry.field(key_field::target);
+  return (mentions(entry.field(key_field::device_name), query.device) ||
+          mentions(target, query.device)) &&
+         mentions(target, query.target) && mentions(entry.field(key_field::api), query.api) &&
          (query.kernel.empty() ||
           (entry.summary && std::ranges::any_of(entry.summary->details.kernels, is_wanted)));
 }

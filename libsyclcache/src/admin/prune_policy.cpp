@@ -32,8 +32,10 @@ std::optional<Maker> maker_of(const EntrySummary& entry) {
               .build = concat(field(key_field::driver_library), ' ', field(key_field::compiler),
                               ' ', entry.details.compiler)};
   // Not the features: they include what the driver offers, which an upgrade changes.
-  for (const std::string_view name :
-       {key_field::api, key_field::target, key_field::device_name, {"device.id"}}) {
+  // Nor the target of a named device: only the binaries of newer drivers give it away.
+  const std::string_view hardware =
+      field(key_field::device_name).empty() ? key_field::target : key_field::device_name;
+  for (const std::string_view name : {key_field::api, hardware, {"device.id"}}) {
     append_field(maker.place, name, field(name));
   }
   return maker;

@@ -1,6 +1,9 @@
+#include "admin/dpcpp/tree.hpp"
 #include "admin/places.hpp"
 #include "doctor/checks.hpp"
 #include "os/text.hpp"
+
+#include <system_error>
 
 #include <unistd.h>
 
@@ -40,6 +43,31 @@ Finding finding_of_cache(const OtherCache& cache, const os::Environment& environ
           "'syclcache run' and 'syclcache env' turn it off, since it can answer with stale code."};
 }
 
+/// Also where the cache is off in this shell, since a job script may turn it on.
+void check_dpcpp_hazards(const os::Environment& environment, Findings& findings) {
+  const std::string root = admin::default_root(dpcpp_cache.layout, {}, environment);
+  try {
+    for (const admin::Problem& hazard :
+         root.empty() ? std::vector<admin::Problem>() : admin::find_dpcpp_hazards(root)) {
+      findings.push_back({dpcpp_cache.check, Severity::Problem,
+                          concat(hazard.path, ": ", hazard.text),
+                          "Run 'syclcache verify --repair --layout dpcpp'."});
+    }
+  } catch (const std::system_error& error) {
+    findings.push_back({dpcpp_cache.check, Severity::Note, error.what()});
+  }
+}
+
+Finding finding_of_driver_cache(const os::Environment& environment) {
+  Finding finding = finding_of_cache(driver_cache, environment);
+  const auto chosen = os::value_of(environment, "NEO_CACHE_DIR");
+  if (finding.severity == Severity::Note && chosen && ::access(chosen->c_str(), F_OK) != 0) {
+    finding.text = concat("off, because NEO_CACHE_DIR names ", *chosen, ", which does not exist");
+    finding.remedy = "If you want that cache, create the folder: the driver does not.";
+  }
+  return finding;
+}
+
 } // namespace
 
 void check_other_caches(const os::Environment& environment, Findings& findings) {
@@ -52,7 +80,8 @@ void check_other_caches(const os::Environment& environment, Findings& findings) 
                                "', which makes DPC++ programs throw an exception"),
                         "Set it to 0 or 1, or unset it."});
   }
-  findings.push_back(finding_of_cache(driver_cache, environment));
+  check_dpcpp_hazards(environment, findings);
+  findings.push_back(finding_of_driver_cache(environment));
 }
 
 } // namespace syclcache::doctor

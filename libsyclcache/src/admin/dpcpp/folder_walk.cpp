@@ -18,6 +18,10 @@ constexpr std::string_view kernel_compiler = "ext_kernel_compiler";
 /// One hash in 10^10 has fewer digits. Folders like 2025/12/25/0 are somebody's own.
 constexpr std::size_t min_hash_digits = 10;
 
+/// Somebody's own folder in the root may be named by a time, in seconds or as 20251225120000. One
+/// device's hash in 200,000 is as short, and its empty folders stay.
+constexpr std::size_t max_time_digits = 14;
+
 bool is_hash(const std::string& name) {
   const auto number = parse_unsigned(name);
   return name.size() >= min_hash_digits && number && std::to_string(*number) == name;
@@ -92,9 +96,9 @@ private:
       }
       if (const auto kind = kind_at(steps)) {
         Folder folder(std::move(*directory), steps, *kind);
-        return visit_(folder) && drop(parent, steps.back());
+        return visit_(folder) && drop(parent, steps);
       }
-      return walk_inside(*directory, steps) && drop(parent, steps.back());
+      return walk_inside(*directory, steps) && drop(parent, steps);
     } catch (const std::runtime_error& error) {
       const std::scoped_lock lock(mutex_);
       result_.errors.emplace_back(error.what());
@@ -106,8 +110,10 @@ private:
   /// remove any of them. Before that, the writer's next mkdir or its lock fails, which DPC++ takes
   /// as it takes a lost race for the lock: it goes on without storing. The root, whose absence it
   /// does not forgive, always stays.
-  bool drop(const os::Directory& parent, const std::string& name) {
-    if (empty_folders_ == EmptyFolders::Remove && !parent.try_remove_empty_directory(name)) {
+  bool drop(const os::Directory& parent, const Steps& steps) {
+    if (steps.front().size() <= max_time_digits ||
+        (empty_folders_ == EmptyFolders::Remove &&
+         !parent.try_remove_empty_directory(steps.back()))) {
       return false;
     }
     const std::scoped_lock lock(mutex_);
@@ -154,6 +160,10 @@ std::optional<Folder> open_folder(const os::Directory& root, const Steps& steps,
   const auto kind = kind_at(steps);
   return directory && kind ? std::optional(Folder(std::move(*directory), steps, *kind, number))
                            : std::nullopt;
+}
+
+bool is_tree_folder_name(const std::string& name) {
+  return may_follow({}, name);
 }
 
 bool has_item_folder(const os::Directory& root) {

@@ -27,6 +27,9 @@ FolderWalk walk_folders(const os::Directory& root, EmptyFolders empty_folders,
 std::optional<Folder> open_folder(const os::Directory& root, const std::vector<std::string>& steps,
                                   std::uint32_t number);
 
+/// Whether DPC++ might give a folder in the root this name.
+bool is_tree_folder_name(const std::string& name);
+
 /// Whether there is a folder that only DPC++ would have made. It stops at the first.
 bool has_item_folder(const os::Directory& root);
 

@@ -1,5 +1,6 @@
 #include "admin/dpcpp/inspection.hpp"
 
+#include "admin/binary_target.hpp"
 #include "admin/dpcpp/device.hpp"
 #include "admin/dpcpp/hash.hpp"
 #include "admin/dpcpp/payload.hpp"
@@ -81,15 +82,15 @@ Digest digest_of_key(const Source& source, std::string_view images) {
 }
 
 /// Names are an ornament of a listing. Judging the code is for inspect_item().
-std::vector<std::string> kernel_names_or_none(const os::File& file, Extent code) {
+Labels labels_or_none(const os::File& file, Extent code) {
   try {
-    return read_kernel_names(file, code);
+    return read_labels(file, code);
   } catch (const FormatError&) {
     return {};
   }
 }
 
-Fields fields_of(const Source& source, const os::File& file) {
+Fields fields_of(const Source& source, const os::File& file, ZebinTarget built_for) {
   constexpr std::uint64_t spirv_header_size = 20;
   const Device device(source.device);
   const auto api = device.api();
@@ -110,8 +111,8 @@ Fields fields_of(const Source& source, const os::File& file) {
   add("device.platform", device.platform);
   add(key_field::device_name, device.name);
   add("device.version", device.version);
-  add(key_field::device_architecture,
-      target != nullptr ? dotted_ip_version(target->ip_version) : "");
+  // On OpenCL, a GPU with a trade name is known only by its binary.
+  add_target_fields(fields, target != nullptr ? ZebinTarget{target->ip_version} : built_for);
   add(key_field::driver, device.driver);
   return fields;
 }
@@ -121,17 +122,19 @@ EntrySummary summarize(const Folder& folder, std::uint32_t number) {
   const Extent code = read_binary_extents(binary).front();
   EntrySummary summary{.details = {.created = binary.status().modified}, .binary_size = code.size};
   std::vector<std::string>& kernels = summary.details.kernels;
-  kernels = kernel_names_or_none(binary, code);
+  Labels labels = labels_or_none(binary, code);
+  kernels = std::move(labels.kernels);
   if (folder.kind() != FolderKind::Programs) {
     summary.key_fields = {{std::string(key_field::image), "source compiled at run time"}};
+    add_target_fields(summary.key_fields, labels.built_for);
     return summary;
   }
   const os::File file = open_half(folder, number, Part::Source);
   const Source source = read_source(file);
-  summary.key_fields = fields_of(source, file);
+  summary.key_fields = fields_of(source, file, labels.built_for);
   summary.inputs_size = source.images.size;
   if (kernels.empty()) {
-    kernels = kernel_names_or_none(file, source.images);
+    kernels = labels_or_none(file, source.images).kernels;
   }
   return summary;
 }

@@ -1,7 +1,6 @@
 #include "admin/dpcpp/payload.hpp"
 
 #include "image/archive.hpp"
-#include "image/native_binary.hpp"
 #include "image/spirv.hpp"
 #include "os/bytes.hpp"
 
@@ -17,6 +16,7 @@ namespace {
 /// What a listing reads of any code.
 constexpr std::uint64_t listed_size = std::uint64_t{256} << 10;
 constexpr std::uint64_t max_section_names_size = std::uint64_t{16} << 20;
+constexpr std::uint64_t max_notes_size = 4096;
 
 /// Intel's CPU runtime and its older GPU drivers wrap their code in an ELF file of this type.
 constexpr Elf64_Half type_opencl_container = 0xff04;
@@ -72,25 +72,24 @@ void check_elf(std::string_view bytes, bool is_nested) {
   native_kernel_names(bytes);
 }
 
-std::vector<std::string> kernel_names_in(std::string_view code) {
+Labels labels_in(std::string_view code) {
   if (is_archive(code)) {
     const std::vector<ArchiveMember> members = binaries_in_archive(code);
-    return members.empty() ? std::vector<std::string>() : native_kernel_names(members[0].bytes);
+    return members.empty() ? Labels() : Labels{native_kernel_names(members[0].bytes)};
   }
   if (!is_spirv(code)) {
-    return native_kernel_names(code);
+    return {native_kernel_names(code), zebin_target(code)};
   }
   std::vector<std::string> names;
   for (const std::string_view module : split_spirv_modules(code)) {
     std::ranges::move(spirv_kernel_names(module), std::back_inserter(names));
   }
-  return names;
+  return {names};
 }
 
-/// A zebin names its kernels in its section table. That and the names are read to their places in
-/// a copy whose other pages are never touched, and so take no memory.
-std::vector<std::string> kernel_names_in_large_elf(const os::File& file, Extent code,
-                                                   const Elf64_Ehdr& header) {
+/// A zebin names its kernels in its section table. That, the names and the notes are read to their
+/// places in a copy whose other pages are never touched, and so take no memory.
+Labels labels_in_large_elf(const os::File& file, Extent code, const Elf64_Ehdr& header) {
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_type == type_opencl_container ||
       header.e_shstrndx >= header.e_shnum || code.size > max_extent_size) {
     return {};
@@ -107,11 +106,16 @@ std::vector<std::string> kernel_names_in_large_elf(const os::File& file, Extent 
     return ByteReader(part);
   };
   load(0, sizeof header);
-  const auto names = load(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr))
-                         .skip(header.e_shstrndx * sizeof(Elf64_Shdr))
-                         .read<Elf64_Shdr>();
-  load(names.sh_offset, std::min(names.sh_size, max_section_names_size));
-  return native_kernel_names(whole);
+  ByteReader table = load(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+  for (std::size_t index = 0; index < header.e_shnum; ++index) {
+    const auto section = table.read<Elf64_Shdr>();
+    if (index == header.e_shstrndx) {
+      load(section.sh_offset, std::min(section.sh_size, max_section_names_size));
+    } else if (section.sh_type == SHT_NOTE && section.sh_size <= max_notes_size) {
+      load(section.sh_offset, section.sh_size);
+    }
+  }
+  return labels_in(whole);
 }
 
 } // namespace
@@ -142,16 +146,15 @@ void check_binary(std::string_view binary, bool is_from_intel_driver) {
   }
 }
 
-std::vector<std::string> read_kernel_names(const os::File& file, Extent code) {
+Labels read_labels(const os::File& file, Extent code) {
   const std::string start = read_extent(file, {code.offset, std::min(code.size, listed_size)});
   if (start.size() == code.size) {
-    return kernel_names_in(start);
+    return labels_in(start);
   }
   if (start.starts_with(ELFMAG)) {
-    return kernel_names_in_large_elf(file, code, ByteReader(start).read<Elf64_Ehdr>());
+    return labels_in_large_elf(file, code, ByteReader(start).read<Elf64_Ehdr>());
   }
-  return is_spirv(start) ? spirv_kernel_names(whole_spirv_instructions(start))
-                         : std::vector<std::string>();
+  return is_spirv(start) ? Labels{spirv_kernel_names(whole_spirv_instructions(start))} : Labels();
 }
 
 } // namespace syclcache::admin::dpcpp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "admin/dpcpp/item_files.hpp"
+#include "image/native_binary.hpp"
 
 #include <string>
 #include <string_view>
@@ -16,8 +17,14 @@ void check_binary(std::string_view binary, bool is_from_intel_driver);
 /// For the images of a key.
 void check_images(std::string_view images);
 
-/// Of a large SPIR-V module or zebin, it reads only the parts with names. Of a large link that is
-/// the first module alone, so the binary is asked too.
-std::vector<std::string> read_kernel_names(const os::File& file, Extent code);
+/// What a listing says of some code.
+struct Labels {
+  std::vector<std::string> kernels;
+  ZebinTarget built_for;
+};
+
+/// Of a large SPIR-V module or zebin, it reads only the parts with names and notes. Of a large link
+/// that is the first module alone, so the binary is asked too.
+Labels read_labels(const os::File& file, Extent code);
 
 } // namespace syclcache::admin::dpcpp

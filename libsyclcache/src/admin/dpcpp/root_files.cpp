@@ -6,6 +6,7 @@
 #include "admin/dpcpp/lock.hpp"
 #include "os/text.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <system_error>
 #include <thread>
@@ -151,6 +152,18 @@ bool compare_total(const os::Directory& root, bool repair, bool is_last, RootRep
   return true;
 }
 
+/// Anybody might call a file so, and a repair overwrites it. A full disk leaves DPC++'s empty.
+bool has_lone_size_file(const os::Directory& root) {
+  const auto belongs = [](const std::string& name) {
+    return name == size_file || name == "syclcache" || is_tree_folder_name(name) ||
+           name.find("eviction_in_progress") != std::string::npos;
+  };
+  const auto status = root.status_of(size_file);
+  return status && status->kind == os::FileKind::Regular &&
+         std::ranges::all_of(root.names(), belongs) &&
+         (status->size == 0 || read_number(root, size_file));
+}
+
 template <class Work>
 void noting_errors(RootReport& report, Work work) {
   try {
@@ -168,7 +181,7 @@ bool has_size_file(const os::Directory& root) {
 }
 
 bool has_root_files(const os::Directory& root) {
-  return has_size_file(root) || root.status_of(size_lock) || has_mark_beside(root);
+  return root.status_of(size_lock) || has_mark_beside(root) || has_lone_size_file(root);
 }
 
 void tend_root_locks(const os::Directory& root, bool repair, RootReport& report) {
@@ -176,6 +189,18 @@ void tend_root_locks(const os::Directory& root, bool repair, RootReport& report)
   noting_errors(report, [&] { tend_marks(root, "", repair, report); });
   noting_errors(report, [&] { tend_marks(root, "_", repair, report); });
   noting_errors(report, [&] { tend_marks_beside(root, repair, report); });
+}
+
+void check_size_file_is_number(const os::Directory& root, RootReport& report) {
+  noting_errors(report, [&] {
+    // A program empties the file for a moment, under the lock.
+    if (has_size_file(root) && !read_number(root, size_file) && !root.status_of(size_lock) &&
+        !read_number(root, size_file)) {
+      report.problems.push_back(
+          {std::nullopt, root.path_of(size_file), problem_kind::wrong_total,
+           "it holds no number, which makes programs with SYCL_CACHE_MAX_SIZE fail"});
+    }
+  });
 }
 
 void tend_size_file(const os::Directory& root, bool repair, RootReport& report) {

@@ -11,7 +11,7 @@ namespace syclcache::admin::dpcpp {
 
 bool has_size_file(const os::Directory& root);
 
-/// The size file, its lock or a mark.
+/// The size file's lock or a mark; or a size file that can hardly be anybody else's.
 bool has_root_files(const os::Directory& root);
 
 struct RootReport {
@@ -22,6 +22,9 @@ struct RootReport {
 
 /// Finds stale locks and marks, and with `repair` removes them.
 void tend_root_locks(const os::Directory& root, bool repair, RootReport& report);
+
+/// Reports a size file that holds no number, without counting the items.
+void check_size_file_is_number(const os::Directory& root, RootReport& report);
 
 /// Compares the size file, if there is one, with the items, and with `repair` corrects it.
 void tend_size_file(const os::Directory& root, bool repair, RootReport& report);

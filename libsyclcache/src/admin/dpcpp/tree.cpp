@@ -92,6 +92,17 @@ bool is_dpcpp_tree(const std::string& root) {
   return directory && (dpcpp::has_root_files(*directory) || dpcpp::has_item_folder(*directory));
 }
 
+std::vector<Problem> find_dpcpp_hazards(const std::string& root) {
+  dpcpp::RootReport report;
+  if (is_dpcpp_tree(root)) {
+    if (const auto directory = os::Directory::open(root)) {
+      dpcpp::tend_root_locks(*directory, false, report);
+      dpcpp::check_size_file_is_number(*directory, report);
+    }
+  }
+  return std::move(report.problems);
+}
+
 std::unique_ptr<Catalog> open_dpcpp_tree(const std::string& root) {
   try {
     return std::make_unique<DpcppTree>(root);

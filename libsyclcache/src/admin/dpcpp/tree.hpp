@@ -12,6 +12,10 @@ namespace syclcache::admin {
 /// Throws std::system_error.
 bool is_dpcpp_tree(const std::string& root);
 
+/// What in the root, or beside it, makes programs spin or fail. It reads no item and writes
+/// nothing. Throws std::system_error.
+std::vector<Problem> find_dpcpp_hazards(const std::string& root);
+
 /// A root that does not exist is an empty cache. Throws UnusableRoot.
 std::unique_ptr<Catalog> open_dpcpp_tree(const std::string& root);
 

@@ -1,11 +1,11 @@
 #include "admin/driver/item.hpp"
 
+#include "admin/binary_target.hpp"
 #include "admin/driver/folders.hpp"
 #include "admin/driver/names.hpp"
 #include "image/archive.hpp"
 #include "image/native_binary.hpp"
 #include "image/spirv.hpp"
-#include "image/targets.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 
@@ -42,25 +42,6 @@ Buffer read_unnoticed(const os::File& file, std::uint64_t size) {
   return bytes;
 }
 
-void add_target_fields(Fields& fields, std::string_view binary) {
-  const ZebinTarget notes = zebin_target(binary);
-  std::vector<std::string> names;
-  if (notes.ip_version != 0) {
-    const Target* target = target_of_device(notes.ip_version, 0);
-    names.push_back(target != nullptr ? std::string(target->name)
-                                      : dotted_ip_version(notes.ip_version));
-    fields.push_back(
-        {std::string(key_field::device_architecture), dotted_ip_version(notes.ip_version)});
-  } else {
-    for (const Target* target : targets_of_family(notes.product_family)) {
-      names.emplace_back(target->name);
-    }
-  }
-  if (!names.empty()) {
-    fields.push_back({std::string(key_field::target), join(names, ",")});
-  }
-}
-
 /// Throws FormatError.
 EntrySummary summarize_item(const Digest& key, std::string_view bytes) {
   if (bytes.empty()) {
@@ -81,7 +62,7 @@ EntrySummary summarize_item(const Digest& key, std::string_view bytes) {
   if (const std::string_view api = item_api(key); !api.empty()) {
     summary.key_fields.push_back({std::string(key_field::api), std::string(api)});
   }
-  add_target_fields(summary.key_fields, bytes);
+  add_target_fields(summary.key_fields, zebin_target(bytes));
   return summary;
 }
 
