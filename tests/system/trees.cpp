@@ -1,6 +1,7 @@
 // DPC++'s persistent cache, as real DPC++ writes and reads it with no syclcache in its process.
 #include "os/bytes.hpp"
 #include "os/text.hpp"
+#include "support/answers.hpp"
 #include "support/catch.hpp"
 #include "support/observation.hpp"
 
@@ -273,6 +274,12 @@ TEST_CASE("the items of every driver are sound and described") {
   const Json entry = cache.json("list", {"--api", "level_zero"})["entries"].items().at(0);
   CHECK(entry["kernels"].dump() == R"(["_ZTS12AddConstants"])");
   CHECK_THAT(entry["device"].text(), contains("Intel(R) Graphics"));
+  CHECK_THAT(entry["target"].text(), contains("intel_gpu_acm_g1"));
+  for (const char* filter : {"--target", "--device"}) {
+    const std::vector<Json> found = cache.json("list", {filter, "PVC"})["entries"].items();
+    REQUIRE(found.size() == 1);
+    CHECK_THAT(found[0]["kernels"].dump(), contains("Stir"));
+  }
   CHECK(field_of_key(cache, entry["key"].text(), "options") == "-ze-opt-level=2");
   CHECK_THAT(field_of_key(cache, entry["key"].text(), "constants"), contains("07000000"));
 
@@ -283,6 +290,69 @@ TEST_CASE("the items of every driver are sound and described") {
   CHECK(report["compiled"].integer() == 2);
   CHECK_THAT(report.dump(), contains("made from a native binary"));
   CHECK(verdict_on(fresh, Stack::sid_gpu("pvc"), "opencl:gpu", constants) == "hit");
+}
+
+TEST_CASE("--all covers three caches that real programs wrote, and one folder needs --layout") {
+  DpcppCache cache;
+  const std::string shared = cache.scratch.folder("shared");
+  const std::string neo = GENERATE("shared", "neo");
+  cache.variables = {{"SYCL_CACHE_DIR", shared}, {"NEO_CACHE_DIR", cache.scratch.folder(neo)}};
+  os::Environment settings = cache.variables;
+  settings["NEO_CACHE_PERSISTENT"] = "1";
+  const Arguments program = {"features", "--build-only", "global", "4"};
+  run_ok(cache.program(program, Stack::sid_gpu("pvc"), settings));
+  cache.run_ok(Stack::intel_cpu(), {test_program("many_kernels"), "1"});
+  const auto layouts = [&cache](Arguments filters) {
+    filters.emplace_back("--all");
+    Kinds found;
+    for (const Json& entry : cache.json("list", filters)["entries"].items()) {
+      found.insert(entry["layout"].text());
+    }
+    return found;
+  };
+  CHECK(layouts({"--target", "pvc"}) == Kinds{"dpcpp", "driver"});
+
+  const Cache other{.root = shared};
+  if (neo == "shared") {
+    const os::ProcessResult refusal = other.cli("clear");
+    CHECK(refusal.status == 2);
+    CHECK_THAT(refusal.errors, contains("--layout dpcpp or --layout driver"));
+  }
+  for (const char* verb : {"stats", "explain"}) {
+    CHECK_THAT(expect_success(other.cli(verb)).errors, contains("holds DPC++'s cache"));
+  }
+  CHECK(layouts({}) == Kinds{"dpcpp", "driver", "syclcache"});
+
+  // DPC++'s first count takes in every file below its root, and so the driver's too.
+  const Json report = cache.json("verify", {"--all", "--repair"});
+  CHECK(report["damaged"].integer() == 0);
+  CHECK(report["caches"].items().size() == 3);
+  CHECK(cache.json("clear", {"--all"})["removed"].integer() == report["checked"].integer());
+  CHECK(layouts({}).empty());
+  run_ok(cache.program(program, Stack::sid_gpu("pvc"), settings));
+  CHECK(layouts({}) == Kinds{"dpcpp", "driver"});
+  CHECK(cache.cli("verify", {"--all"}).status == 0);
+}
+
+TEST_CASE("doctor names what in DPC++'s cache stops programs, and its remedy works") {
+  const DpcppCache cache;
+  cache.run_kernels(1);
+  write_file(cache.root + "/cache_size.txt", "junk");
+  CHECK_FALSE(run(cache.program({"many_kernels", "2"})).succeeded());
+  leave_stale(cache.root + "_eviction_in_progress");
+
+  Cache ours;
+  ours.variables = {{"SYCL_CACHE_DIR", cache.root},
+                    {"NEO_CACHE_PERSISTENT", "1"},
+                    {"NEO_CACHE_DIR", ours.scratch / "absent"}};
+  const os::Command doctor = Stack::intel_cpu().wrap(ours.command("doctor", {"--json"}));
+  const Diagnosis before(doctor);
+  CHECK_THAT(before.problems,
+             contains("cache_size.txt: it holds no number") && contains("spin for ever"));
+  CHECK_THAT(before.all, contains("off, because NEO_CACHE_DIR names"));
+  cache.json("verify", {"--repair", "--layout", "dpcpp"});
+  CHECK_THAT(Diagnosis(doctor).problems, !contains("dpcpp_cache"));
+  run_ok(cache.program({"many_kernels", "3"}));
 }
 
 TEST_CASE("each format of Intel's GPU driver is sound at any size, and damaged if part is lost") {
@@ -308,6 +378,8 @@ TEST_CASE("each format of Intel's GPU driver is sound at any size, and damaged i
     store(binary);
     cache.check_is_sound();
     CHECK(cache.json("list")["entries"].items().at(0)["kernels"].dump() == R"(["one"])");
+    CHECK(cache.json("list", {"--target", "tgllp"})["entries"].items().size() ==
+          (binary == large_zebin ? 1 : 0));
     store(binary.substr(0, 500));
     CHECK(cache.problems({}, 1) == Kinds{"damaged"});
   }
