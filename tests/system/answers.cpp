@@ -152,7 +152,7 @@ TEST_CASE("stats breaks the entries down by device, also for Prometheus") {
     const std::string driver = device["driver"].text();
     const int entries = driver.starts_with("22.43") ? 1 : 2;
     CHECK(device["entries"].integer() == entries);
-    CHECK(device["size"].integer() >= entries * 4096);
+    CHECK(device["size"].integer() >= entries * std::int64_t{4096});
     CHECK_THAT(cache.cli("stats").output, contains(driver));
     CHECK_THAT(metrics, contains(concat("driver=\"", driver, "\"} ", entries, '\n')));
   }

@@ -83,16 +83,18 @@ std::set<std::string> programs_in(const Cache& cache) {
 }
 
 /// With no intermediate code in an entry, the driver has nothing to compile again unnoticed.
-void check_nothing_is_built(const Cache& cache, const Platform& platform, Arguments program) {
-  CHECK(build_on(cache, platform, std::move(program)).verdict() == "hit");
+void check_nothing_is_built(const Cache& cache, const Platform& platform,
+                            const Arguments& program) {
+  CHECK(build_on(cache, platform, program).verdict() == "hit");
   for (const ListedEntry& entry : cache.entries()) {
     CHECK_FALSE(sections_of(entry).contains(".spv"));
   }
 }
 
-void check_code_is_the_drivers(const Cache& ahead, const Platform& platform, Arguments program) {
+void check_code_is_the_drivers(const Cache& ahead, const Platform& platform,
+                               const Arguments& program) {
   const Cache in_time{.variables = ahead.variables};
-  REQUIRE(build_on(in_time, platform, std::move(program)).verdict() == "stored");
+  REQUIRE(build_on(in_time, platform, program).verdict() == "stored");
   const std::set<std::string> ours = programs_in(ahead);
   const std::set<std::string> drivers = programs_in(in_time);
   CHECK(std::includes(ours.begin(), ours.end(), drivers.begin(), drivers.end()));

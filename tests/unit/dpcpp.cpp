@@ -29,7 +29,7 @@ Destination on(std::string_view target, Api api = Api::OpenCl) {
 FoundImage spirv(const std::string& name, PropertySets properties = {}, bool has_kernel = true) {
   constexpr std::uint32_t entry_point = 15;
   constexpr std::uint32_t debug_name = 5;
-  const auto letter = static_cast<std::uint32_t>(name[0]);
+  const std::uint32_t letter = static_cast<unsigned char>(name[0]);
   const std::string code =
       has_kernel ? module_of({{entry_point, 6, 1, letter}}) : module_of({{debug_name, 1, letter}});
   return {.name = name,
@@ -37,7 +37,7 @@ FoundImage spirv(const std::string& name, PropertySets properties = {}, bool has
           .target_spec = "spir64",
           .entries = has_kernel ? Lines{name.substr(0, 1)} : Lines(),
           .properties = std::move(properties),
-          .read = [code] { return code; }};
+          .read = [code] { return std::string(code); }};
 }
 
 FoundImage library(const std::string& name, const std::string& symbol, PropertySets more = {}) {
