@@ -67,8 +67,9 @@ void refuse_unknown_options(std::span<const Option> options, Arguments leftovers
     for (const Option& option : options) {
       names.emplace_back(option.name);
     }
-    throw InvalidValue(concat("there is no option '", *unknown, "'.",
-                              did_you_mean(unknown->substr(0, unknown->find('=')), names)));
+    // Its value may be a URL with a password.
+    const std::string name = unknown->substr(0, unknown->find('='));
+    throw InvalidValue(concat("there is no option '", name, "'.", did_you_mean(name, names)));
   }
 }
 

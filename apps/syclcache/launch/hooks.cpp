@@ -5,6 +5,7 @@
 #include "output/console.hpp"
 #include "store/trust.hpp"
 #include "store/writability.hpp"
+#include "transfers/actions.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -125,7 +126,9 @@ void warn_if_root_is_unusable(const Settings& settings) {
 } // namespace
 
 std::string hook_folder() {
-  return concat(parent_of(real_path("/proc/self/exe")), '/', SYCLCACHE_HOOKS_FROM_BIN, '/');
+  const std::string own_folder = concat(parent_of(real_path("/proc/self/exe")), '/');
+  // The transfer program lies among the hooks.
+  return is_transfer_program() ? own_folder : concat(own_folder, SYCLCACHE_HOOKS_FROM_BIN, '/');
 }
 
 std::vector<Assignment> hook_variables(const os::Environment& environment) {

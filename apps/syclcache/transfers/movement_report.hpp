@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/verb.hpp"
+#include "transfer/remote/address.hpp"
+#include "transfer/remote/movement.hpp"
+
+namespace syclcache::cli {
+
+enum class Direction { Push, Pull };
+
+/// What `push` and `pull` say.
+ExitStatus report_movement(const Invocation& invocation, Direction direction,
+                           const transfer::Address& address, const transfer::Movement& movement,
+                           std::uint64_t may_hold_ir = 0);
+
+} // namespace syclcache::cli
