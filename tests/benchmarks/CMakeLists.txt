@@ -5,3 +5,8 @@ if(TARGET opencl_session AND NOT SYCLCACHE_SANITIZE)
     syclcache::syclcache syclcache_dep_opencl ${SYCLCACHE_OPENCL_LIBRARY})
   add_dependencies(test_programs benchmark_lookup)
 endif()
+
+# scripts/benchmark-transfer runs this.
+add_executable(benchmark_entries entries.cpp)
+target_link_libraries(benchmark_entries PRIVATE syclcache_store)
+add_dependencies(test_programs benchmark_entries)
