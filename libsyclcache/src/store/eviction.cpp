@@ -2,6 +2,7 @@
 
 #include "os/log.hpp"
 #include "os/machine.hpp"
+#include "os/names.hpp"
 #include "store/history.hpp"
 #include "store/usage.hpp"
 #include "store/use_time.hpp"
@@ -81,6 +82,11 @@ private:
     std::optional<Shard> shard;
     try {
       shard = tree_.scan(index);
+      if (!shard && table_[index] && table_[index]->count > 0) {
+        // Another host has filled it since this one found it absent.
+        os::refresh_name(tree_.directory(), shard_name(index));
+        shard = tree_.scan(index);
+      }
     } catch (const std::system_error& error) {
       // One shard that cannot be read must not switch the limit off for all others.
       log::warning(error.what());
