@@ -12,6 +12,10 @@ set(verbs
   doctor
   config
   precompile
+  export
+  import
+  push
+  pull
   inspect
   targets
   devices
@@ -23,8 +27,9 @@ add_library(syclcache_verbs OBJECT
   main.cpp
   cli/command_line.cpp cli/destination_options.cpp cli/help.cpp cli/option_parser.cpp
   cli/compiler_options.cpp output/precompile_report.cpp output/progress.cpp output/prometheus.cpp
-  cli/cache_options.cpp cli/query_options.cpp
+  cli/cache_options.cpp cli/pack_options.cpp cli/query_options.cpp
   output/entries.cpp output/pruning.cpp output/stage_progress.cpp output/verification.cpp
+  launch/errand.cpp launch/remote_sync.cpp
   launch/hooks.cpp launch/supervisor.cpp launch/transfer_program.cpp
   output/console.cpp output/json_writer.cpp output/phrases.cpp output/reports.cpp
   output/inspection.cpp output/inspection_json.cpp output/table.cpp)

@@ -22,7 +22,7 @@ Values values_called(std::string_view name) {
   if (name == "DIR") {
     return {Kind::Folder};
   }
-  if (name == "FILE" || name == "PATH" || name == "INPUT") {
+  if (name == "FILE" || name == "PACK" || name == "PATH" || name == "INPUT") {
     return {Kind::File};
   }
   if (name == "API") {

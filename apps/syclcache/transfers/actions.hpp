@@ -1,5 +1,6 @@
 #pragma once
 
+#include "admin/catalog.hpp"
 #include "cli/verb.hpp"
 
 // Whatever needs the transfer layer. In `syclcache` each of these hands over to syclcache-transfer
@@ -8,5 +9,14 @@ namespace syclcache::cli {
 
 /// Whether `syclcache` has run before us, and so has given its warnings already.
 bool is_transfer_program();
+
+ExitStatus export_action(const Invocation& invocation);
+ExitStatus import_action(const Invocation& invocation);
+
+/// Throws InvalidValue.
+std::unique_ptr<admin::Catalog> pack_catalog(const std::string& path);
+
+ExitStatus push_entries(const Invocation& invocation);
+ExitStatus pull_entries(const Invocation& invocation);
 
 } // namespace syclcache::cli

@@ -7,4 +7,24 @@ bool is_transfer_program() {
   return false;
 }
 
+ExitStatus export_action(const Invocation& /*invocation*/) {
+  hand_over();
+}
+
+ExitStatus import_action(const Invocation& /*invocation*/) {
+  hand_over();
+}
+
+std::unique_ptr<admin::Catalog> pack_catalog(const std::string& /*path*/) {
+  hand_over();
+}
+
+ExitStatus push_entries(const Invocation& /*invocation*/) {
+  hand_over();
+}
+
+ExitStatus pull_entries(const Invocation& /*invocation*/) {
+  hand_over();
+}
+
 } // namespace syclcache::cli

@@ -1,3 +1,4 @@
+#include "cli/pack_options.hpp"
 #include "cli/query_options.hpp"
 #include "output/entries.hpp"
 #include "output/reports.hpp"
@@ -7,7 +8,7 @@ namespace {
 
 ExitStatus list(const Invocation& invocation) {
   const admin::Query query = query_of(invocation);
-  CacheChoice caches = chosen_caches(invocation);
+  CacheChoice caches = chosen_caches_or_pack(invocation, invocation.operands);
   const admin::Selection selection = admin::select_entries(caches.catalogs, query);
   caches.errors.insert(caches.errors.end(), selection.errors.begin(), selection.errors.end());
   if (invocation.wants_json()) {
@@ -28,10 +29,13 @@ Verb list_verb() {
   return {.name = "list",
           .summary = "List entries, the most recently used first",
           .options = with_query_options({all_option, layout_option, json_option}),
+          .operands = Operands::Any,
+          .operand_names = "[PACK]",
           .examples = {"syclcache list --sort build-time --limit 10",
                        "syclcache list --kernel gemm --device pvc --older-than 7d",
                        "syclcache list --all --sort size",
-                       "syclcache list --dir ~/.cache/libsycl_cache"},
+                       "syclcache list --dir ~/.cache/libsycl_cache",
+                       "syclcache list cache.tar.zst"},
           .action = list};
 }
 

@@ -1,4 +1,5 @@
 #include "admin/kernel_names.hpp"
+#include "cli/pack_options.hpp"
 #include "output/entries.hpp"
 #include "output/phrases.hpp"
 #include "output/reports.hpp"
@@ -89,7 +90,7 @@ void print_text(const admin::DescribedEntry& entry) {
 
 ExitStatus show(const Invocation& invocation) {
   const admin::DescribedEntry entry =
-      find_entry(chosen_caches(invocation), invocation.operands.front());
+      find_entry(chosen_caches_or_pack(invocation), invocation.operands.front());
   if (invocation.wants_json()) {
     JsonWriter json;
     write_entry_members(json, entry);

@@ -1,5 +1,6 @@
 #include "admin/verify.hpp"
 
+#include "cli/pack_options.hpp"
 #include "output/console.hpp"
 #include "output/reports.hpp"
 #include "output/stage_progress.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 ExitStatus verify(const Invocation& invocation) {
   const bool repair = invocation.has("--repair");
-  const CacheChoice caches = chosen_caches(invocation);
+  const CacheChoice caches = chosen_caches_or_pack(invocation, invocation.operands);
   std::vector<admin::Verification> results;
   std::vector<std::string> errors = caches.errors;
   for (const auto& catalog : caches.catalogs) {
@@ -31,7 +32,8 @@ ExitStatus verify(const Invocation& invocation) {
     json.finish();
   } else {
     print_report(caches, [&](std::size_t index) { print_verification(results[index], repair); });
-    if (!repair && std::ranges::any_of(results, wants_repair)) {
+    if (!repair && !named_pack(invocation, invocation.operands) &&
+        std::ranges::any_of(results, wants_repair)) {
       const bool is_plain = invocation.options.empty();
       print(is_plain ? "Run 'syclcache verify --repair' to clean up.\n"
                      : "Run 'syclcache verify --repair' with the same options to clean up.\n");
@@ -50,8 +52,10 @@ Verb verify_verb() {
                       all_option,
                       layout_option,
                       json_option},
+          .operands = Operands::Any,
+          .operand_names = "[PACK]",
           .examples = {"syclcache verify", "syclcache verify --repair --dir /scratch/cache",
-                       "syclcache verify --all"},
+                       "syclcache verify --all", "syclcache verify cache.tar.zst"},
           .action = verify};
 }
 

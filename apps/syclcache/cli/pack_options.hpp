@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cli/cache_options.hpp"
+
+// Packs in the place of a cache, for the verbs that only read.
+namespace syclcache::cli {
+
+inline constexpr Option no_inputs_option{
+    "--no-inputs", "", "Leave out source, SPIR-V and build logs, as far as can be"};
+
+/// The pack that an operand or --dir names, if any. Throws InvalidValue.
+std::optional<std::string> named_pack(const Invocation& invocation,
+                                      std::span<const std::string> operands = {});
+
+/// That pack, or else chosen_caches().
+CacheChoice chosen_caches_or_pack(const Invocation& invocation,
+                                  std::span<const std::string> operands = {});
+
+} // namespace syclcache::cli

@@ -1,0 +1,97 @@
+#include "cli/pack_options.hpp"
+#include "cli/query_options.hpp"
+#include "output/console.hpp"
+#include "output/phrases.hpp"
+#include "output/reports.hpp"
+#include "output/stage_progress.hpp"
+#include "transfer/pack/catalog.hpp"
+#include "transfer/pack/export.hpp"
+#include "transfer/pack/import.hpp"
+#include "transfers/actions.hpp"
+
+#include <unistd.h>
+
+namespace syclcache::cli {
+namespace {
+
+std::string clause_if_any(std::uint64_t count, std::string_view what) {
+  return count > 0 ? concat(", ", count, ' ', what) : "";
+}
+
+void report_export(const Invocation& invocation, const transfer::ExportReport& report,
+                   std::uint64_t pack_size) {
+  if (invocation.wants_json()) {
+    JsonWriter json;
+    json.member("dir", invocation.settings().dir).member("file", invocation.operands.front());
+    json.member("exported", report.exported).member("size", report.size);
+    json.member("file_size", pack_size).member("vanished", report.vanished);
+    json.member("damaged", report.damaged).member("may_hold_ir", report.may_hold_ir);
+    json.member("failures", report.errors).finish();
+    return;
+  }
+  print(concat("Exported ", entry_count(report.exported), " (", format_size(report.size),
+               ", packed ", format_size(pack_size), ')', clause_if_any(report.vanished, "vanished"),
+               clause_if_any(report.damaged, "damaged"), ".\n"));
+}
+
+void report_import(const Invocation& invocation, const transfer::ImportReport& report) {
+  const transfer::IntakeCounts& counts = report.counts;
+  const std::uint64_t imported = counts.added + counts.replaced;
+  if (invocation.wants_json()) {
+    JsonWriter json;
+    json.member("dir", invocation.settings().dir).member("file", invocation.operands.front());
+    json.member("imported", imported).member("size", counts.size);
+    json.member("replaced", counts.replaced).member("present", counts.present);
+    json.member("damaged", report.damaged).member("too_large", counts.too_large);
+    json.member("evictions", counts.evictions).member("complete", report.complete);
+    json.member("notes", report.passed_over).member("failures", report.errors).finish();
+    return;
+  }
+  print_lines(report.passed_over);
+  print(concat("Imported ", entry_count(imported), " (", format_size(counts.size), ')',
+               clause_if_any(counts.replaced, "in place of damaged ones"),
+               clause_if_any(counts.present, "already there"),
+               clause_if_any(report.damaged, "damaged"),
+               clause_if_any(counts.too_large, "too large"),
+               clause_if_any(counts.evictions, "evicted to make room"), ".\n"));
+}
+
+} // namespace
+
+ExitStatus export_action(const Invocation& invocation) {
+  const admin::Query query = query_of(invocation);
+  const auto inputs =
+      invocation.has(no_inputs_option.name) ? transfer::Inputs::Drop : transfer::Inputs::Keep;
+  defer_signals_for_cleanup();
+  transfer::PackSink sink(invocation.operands.front());
+  if (sink.is_standard_output()) {
+    // The sink has a descriptor of its own, so nothing that is printed can get into the pack.
+    ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  }
+  const transfer::ExportReport report = transfer::export_pack(
+      invocation.settings().dir, query, inputs, sink, terminal_stage_watcher());
+  report_export(invocation, report, sink.size());
+  if (report.may_hold_ir > 0 && !invocation.wants_json()) {
+    print_warning(concat("intermediate code may remain in ", entry_count(report.may_hold_ir),
+                         ": it can be removed only from finished programs for Intel GPUs."));
+  }
+  const ExitStatus status = report_errors(report.errors);
+  // A signal that has come meanwhile ends the process when the sink goes.
+  finish_output();
+  return status;
+}
+
+ExitStatus import_action(const Invocation& invocation) {
+  defer_signals_for_cleanup();
+  const transfer::ImportReport report = transfer::import_pack(
+      invocation.settings(), invocation.operands.front(), terminal_stage_watcher());
+  report_import(invocation, report);
+  const ExitStatus status = report_errors(report.errors);
+  return report.counts.too_large > 0 ? ExitStatus::Failed : status;
+}
+
+std::unique_ptr<admin::Catalog> pack_catalog(const std::string& path) {
+  return transfer::open_pack(path);
+}
+
+} // namespace syclcache::cli

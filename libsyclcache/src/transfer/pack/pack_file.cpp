@@ -1,0 +1,158 @@
+#include "transfer/pack/pack_file.hpp"
+
+#include "config/units.hpp"
+#include "os/machine.hpp"
+#include "os/system_calls.hpp"
+#include "os/text.hpp"
+
+#include <climits>
+#include <cstdlib>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace syclcache::transfer {
+namespace {
+
+/// Only for a signal that comes just before the wait begins, or to another thread.
+constexpr int signal_check_milliseconds = 200;
+
+/// Unlike os::File::open(), it waits for the other end of a FIFO.
+os::File open_stream(const std::string& path, int standard, int access) {
+  const bool is_standard = path == standard_stream;
+  const char* standard_name = standard == STDIN_FILENO ? "standard input" : "standard output";
+  const std::string name = is_standard ? standard_name : path;
+  const int descriptor = is_standard ? ::fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+                                     : ::open(path.c_str(), access | O_CLOEXEC | O_NOCTTY);
+  if (descriptor < 0) {
+    const std::string reason = std::generic_category().message(errno);
+    throw InvalidValue(concat("cannot open ", name, ": ", reason, ". Name a pack's file."));
+  }
+  os::File file(descriptor, name);
+  if (::isatty(descriptor) != 0) {
+    throw InvalidValue(name +
+                       " is a terminal, and a pack is not text. Name a file, or use a pipe.");
+  }
+  if (file.status().kind == os::FileKind::Directory) {
+    throw InvalidValue(name + " is a folder. Name a pack's file here, and a cache with --dir.");
+  }
+  return file;
+}
+
+/// A deferred signal restarts read() and write(), but never poll().
+void wait_until_ready(const os::File& file, short event) {
+  pollfd wanted{file.descriptor(), event, 0};
+  for (int ready = 0; ready == 0 || (ready < 0 && errno == EINTR);) {
+    throw_if_interrupted();
+    ready = ::poll(&wanted, 1, signal_check_milliseconds);
+  }
+}
+
+bool names_standard_output(const std::string& path) {
+  struct stat named{};
+  struct stat output{};
+  return path == standard_stream ||
+         (::stat(path.c_str(), &named) == 0 && ::fstat(STDOUT_FILENO, &output) == 0 &&
+          !S_ISCHR(named.st_mode) && named.st_dev == output.st_dev &&
+          named.st_ino == output.st_ino);
+}
+
+/// So that a symbolic link to a pack goes on leading to it.
+std::string behind_links(const std::string& path) {
+  char resolved[PATH_MAX];
+  return ::realpath(path.c_str(), resolved) != nullptr ? resolved : os::absolute_path(path);
+}
+
+} // namespace
+
+PackSource::PackSource(const std::string& path)
+    : file_(open_stream(path, STDIN_FILENO, O_RDONLY)) {}
+
+std::size_t PackSource::read(std::span<char> bytes) const {
+  for (;;) {
+    wait_until_ready(file_, POLLIN);
+    if (const ssize_t count = ::read(file_.descriptor(), bytes.data(), bytes.size()); count >= 0) {
+      return count;
+    }
+    if (errno != EINTR && errno != EAGAIN) {
+      os::throw_errno("read", name());
+    }
+  }
+}
+
+PackSink::PackSink(const std::string& path) : is_standard_output_(names_standard_output(path)) {
+  try {
+    const auto status = is_standard_output_ ? std::nullopt : os::status_of(path);
+    if (is_standard_output_) {
+      file_ = open_stream(std::string(standard_stream), STDOUT_FILENO, O_WRONLY);
+    } else if (status && status->kind != os::FileKind::Regular) {
+      file_ = open_stream(path, STDOUT_FILENO, O_WRONLY);
+    } else {
+      create_beside(behind_links(path));
+      if (status) {
+        file_.set_permissions(status->permissions & 0777);
+      }
+    }
+  } catch (const std::system_error& error) {
+    throw InvalidValue(concat("cannot write ", path, ": ", error.code().message(),
+                              ". Name a file in a folder that you may write to."));
+  }
+}
+
+void PackSink::create_beside(const std::string& path) {
+  const std::size_t name_start = path.rfind('/') + 1;
+  name_ = path.substr(name_start);
+  auto folder = os::Directory::open(path.substr(0, name_start));
+  if (!folder || name_.empty()) {
+    throw std::system_error(folder ? EISDIR : ENOENT, std::generic_category());
+  }
+  guard_.emplace();
+  std::optional<os::File> file;
+  while (!file) {
+    temporary_ = concat(".syclcache-pack.", os::random_number());
+    file = folder->create_file(temporary_, 0666);
+  }
+  file_ = std::move(*file);
+  folder_ = std::move(folder);
+}
+
+PackSink::~PackSink() {
+  if (folder_) {
+    folder_->try_remove_file(temporary_);
+  }
+}
+
+void PackSink::write(std::string_view bytes) {
+  throw_if_interrupted();
+  const std::uint64_t offset = size_;
+  size_ += bytes.size();
+  if (folder_) {
+    file_.write_at(bytes, offset);
+    return;
+  }
+  while (!bytes.empty()) {
+    wait_until_ready(file_, POLLOUT);
+    if (const ssize_t count = ::write(file_.descriptor(), bytes.data(), bytes.size()); count >= 0) {
+      bytes.remove_prefix(count);
+    } else if (errno != EINTR && errno != EAGAIN) {
+      os::throw_errno("write to", file_.path());
+    }
+  }
+}
+
+void PackSink::commit() {
+  if (!folder_) {
+    return;
+  }
+  // Unlike an entry, a pack cannot be built again by whoever finds it damaged.
+  if (::fsync(file_.descriptor()) != 0 && errno != EINVAL) {
+    os::throw_errno("write", folder_->path_of(name_));
+  }
+  throw_if_interrupted();
+  folder_->rename(temporary_, name_);
+  folder_.reset();
+}
+
+} // namespace syclcache::transfer
