@@ -1,11 +1,13 @@
 #include "cli/verb.hpp"
 #include "launch/hooks.hpp"
+#include "launch/remote_sync.hpp"
 #include "launch/supervisor.hpp"
 #include "os/process.hpp"
 #include "output/console.hpp"
 #include "output/phrases.hpp"
 #include "runtime/summary_file.hpp"
 
+#include <memory>
 #include <system_error>
 
 namespace syclcache::cli {
@@ -37,38 +39,61 @@ std::string summary_line(const Counters& counters) {
   return concat(line, ", ", time(Counter::TimeSaved), " saved");
 }
 
-/// Returns only if no summary can be made, and the command has not been started.
-void execute_and_summarize(const std::vector<std::string>& command, os::Environment environment) {
-  std::optional<SummaryFile> file;
-  const auto outer_file = os::value_of(environment, summary_file_variable);
-  int status = 0;
+/// Nothing if no summary can be made.
+std::unique_ptr<SummaryFile> open_summary(const os::Environment& environment) {
   try {
-    file.emplace(os::value_of(environment, "TMPDIR").value_or("/tmp"));
-    environment[summary_file_variable] = file->path();
-    status = supervise([&] { return static_cast<int>(execute(command, environment)); });
+    return std::make_unique<SummaryFile>(os::value_of(environment, "TMPDIR").value_or("/tmp"));
   } catch (const std::system_error& error) {
     print_warning(concat("there will be no summary: ", error.what()));
-    return;
+    return nullptr;
   }
+}
+
+void summarize(const SummaryFile& file, const os::Environment& outer_environment) {
   try {
-    const Counters total = file->total();
+    const Counters total = file.total();
     print_note(summary_line(total));
-    report_counters_to(outer_file.value_or(""));
+    report_counters_to(os::value_of(outer_environment, summary_file_variable).value_or(""));
     report_counters(total);
   } catch (const std::system_error& error) {
     print_warning(concat("there is no summary: ", error.what()));
   }
-  file.reset();
+}
+
+/// For when there is work to do after the command. Returns only if there turns out to be none, or
+/// none can be done, and the command has not been started.
+void execute_and_wait(const Invocation& invocation, os::Environment environment, RemoteSync& sync) {
+  auto summary = invocation.has("--summary") ? open_summary(environment) : nullptr;
+  if (summary) {
+    environment[summary_file_variable] = summary->path();
+  } else if (!sync.will_push()) {
+    return;
+  }
+  int status = 0;
+  try {
+    status = supervise([&] { return static_cast<int>(execute(invocation.operands, environment)); });
+  } catch (const std::system_error& error) {
+    print_warning(
+        concat(summary ? "there will be no summary: " : "nothing will be pushed: ", error.what()));
+    return;
+  }
+  if (summary) {
+    summarize(*summary, invocation.environment);
+    summary.reset();
+  }
+  sync.after_job();
   end_like(status);
 }
 
 ExitStatus run(const Invocation& invocation) {
+  RemoteSync sync(invocation);
   os::Environment environment = invocation.environment;
   for (const Assignment& assignment : cache_variables(invocation)) {
     environment[assignment.name] = assignment.value;
   }
-  if (invocation.has("--summary")) {
-    execute_and_summarize(invocation.operands, environment);
+  sync.before_job();
+  if (invocation.has("--summary") || sync.will_push()) {
+    execute_and_wait(invocation, environment, sync);
   }
   return execute(invocation.operands, environment);
 }
@@ -79,11 +104,16 @@ Verb run_verb() {
   return {.name = "run",
           .summary = "Run a program with its device code cached",
           .options = {{"--summary", "", "At exit, print hits, builds and time saved"},
-                      keep_other_caches_option},
+                      keep_other_caches_option,
+                      remote_option,
+                      remote_wait_option,
+                      no_push_option,
+                      run_no_inputs_option},
           .operands = Operands::Command,
           .operand_names = "-- COMMAND [ARGUMENT...]",
           .examples = {"syclcache run -- ./simulation input.dat",
                        "syclcache run --summary -- ctest",
+                       "syclcache run --remote s3://site-cache/kernels -- ctest",
                        "mpirun -n 64 syclcache run --dir /scratch/cache -- ./solver"},
           .bad_configuration = BadConfiguration::Warn,
           .action = run};
