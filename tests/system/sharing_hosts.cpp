@@ -237,7 +237,7 @@ TEST_CASE("writers on two hosts keep a root near its limit and leak no inodes", 
   const auto du = [&cache](const char* unit) {
     return std::stoull(run_ok(clean_command(cache.scratch, {"du", "-s", unit, cache.root})).output);
   };
-  CHECK(du("-B1") <= limit * 14 / 10);
+  CHECK(du("-B1") <= limit * 12 / 10);
   CHECK(du("-B1") >= limit / 2);
   CHECK(cache.litter().empty());
   // An entry and its shard at most, and the root's own files.

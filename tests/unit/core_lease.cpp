@@ -1,5 +1,6 @@
 // One build for each key, among threads and with holders that die, stall or are far away.
 #include "core.hpp"
+#include "interception.hpp"
 #include "store/lease.hpp"
 #include "support/catch.hpp"
 
@@ -99,6 +100,19 @@ TEST_CASE("a live holder on another host is waited for, up to the limit") {
   builder.while_building = [&] { CHECK(work_files_of(settings.dir).size() == 1); };
   CHECK(ask(settings, builder) == Outcome::Built);
   CHECK(exists(lease_path(settings)));
+}
+
+TEST_CASE("one failed read of a lease does not end the wait") {
+  const Scratch scratch;
+  const Settings settings = settings_for(scratch / "root");
+  const Tree tree = Tree::open_or_create(settings.dir);
+  write_file(lease_path(settings), "0123456789abcdef 77 5\n");
+  const int error = GENERATE(ESTALE, EIO);
+  int reads = 0;
+  const Interception interception(
+      [&](std::string_view call) { return call == "read" && reads++ == 0 ? error : 0; });
+  // Only a waiter that stays finds the holder silent, and takes over.
+  CHECK(Lease::acquire(tree, key_number(0).digest(), {1h, 100ms}));
 }
 
 TEST_CASE("a holder's death is seen at once, even if its forked child lives on", "[P2]") {

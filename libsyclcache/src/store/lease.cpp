@@ -44,7 +44,7 @@ struct Sighting {
   bool owner_is_dead = false;
 };
 
-/// Nothing if the lease is gone.
+/// Nothing if the lease is gone, or cannot be read.
 std::optional<Sighting> look_at(const os::Directory& shard, const std::string& name) {
   try {
     const auto file = shard.open_file(name, os::Access::Read);
@@ -54,14 +54,13 @@ std::optional<Sighting> look_at(const os::Directory& shard, const std::string& n
     const std::string line = read_lease_line(*file);
     return Sighting{line, owner_is_dead(shard, *file, line.substr(0, line.find(' ')))};
   } catch (const std::system_error& error) {
-    if (error.code().value() == ESTALE) {
-      return std::nullopt;
+    if (error.code().value() == EACCES) {
+      // Another member of a shared root has not yet given it its permissions.
+      return Sighting{};
     }
-    if (error.code().value() != EACCES) {
-      throw;
-    }
-    // Another member of a shared root has not yet given it its permissions.
-    return Sighting{};
+    // Not every file system says ESTALE of an open file that another host has removed.
+    log::debug(error.what());
+    return std::nullopt;
   }
 }
 
