@@ -17,7 +17,8 @@ TEST_CASE("The .deb has what Debian expects, and caches a program with the check
            dpkg-deb --raw-extract syclcache_*.deb root)");
 
   CHECK_THAT(shell("dpkg-deb --field syclcache_*.deb Depends"),
-             contains("libc6 (>= ") && contains("libstdc++6 (>= "));
+             contains("libc6 (>= ") && contains("libstdc++6 (>= ") && contains("libarchive13") &&
+                 contains("libcurl4"));
   CHECK_THAT(read_file(scratch / "root/DEBIAN/control"), contains("Maintainer: Packager\n"));
   CHECK(shell("ls root") == "DEBIAN\nusr\n");
   CHECK(read_file(scratch / "root/DEBIAN/triggers") == "activate-noawait ldconfig\n");

@@ -154,8 +154,10 @@ bool starts_as_gpu_binary(std::string_view start) {
   }
   ByteReader reader = ByteReader(start).skip(EI_NIDENT);
   const auto type = reader.read<Elf64_Half>();
-  return type == type_container || type == type_early_zebin ||
-         (type == ET_REL && reader.read<Elf64_Half>() == machine_intel_gpu);
+  const auto machine = reader.read<Elf64_Half>();
+  // Intel's CPU runtime gives its binaries the container's type, but other sections.
+  return (type == type_container && machine != EM_X86_64) || type == type_early_zebin ||
+         (type == ET_REL && machine == machine_intel_gpu);
 }
 
 void drop_embedded_ir(std::span<char> binary) {
