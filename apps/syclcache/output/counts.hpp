@@ -14,7 +14,7 @@ struct Count {
   std::string_view meaning;
 };
 
-inline constexpr Count counts[] = {
+inline constexpr Count counter_names[] = {
     {Counter::Hits, "hits", "Hits", "Requests that an entry answered."},
     {Counter::Misses, "misses", "Misses", "Cacheable requests that no entry answered."},
     {Counter::Builds, "builds", "Builds", "Real compiles and links."},

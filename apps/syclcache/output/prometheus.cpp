@@ -44,7 +44,7 @@ void print_metrics(const admin::Statistics& statistics, const Settings& settings
   single("entries", "Entries in the cache.", statistics.entries);
   single("size_bytes", "Disk space that the entries take.", statistics.size);
   single("max_size_bytes", "The size limit; 0 if there is none.", settings.max_size);
-  for (const Count& count : counts) {
+  for (const Count& count : counter_names) {
     single(concat(count.member, "_total"), count.meaning, counters[count.counter]);
   }
   single("build_seconds_total", "Time spent in real compiles and links.",

@@ -18,7 +18,7 @@ void print_statistics_as_json(const admin::Statistics& statistics, const Setting
   JsonWriter json;
   json.member("dir", settings.dir).member("entries", statistics.entries);
   json.member("size", statistics.size).member("max_size", settings.max_size);
-  for (const Count& count : counts) {
+  for (const Count& count : counter_names) {
     json.member(count.member, counters[count.counter]);
   }
   json.member("hit_rate", statistics.hit_rate());
@@ -74,7 +74,7 @@ void print_statistics(const admin::Statistics& statistics, const Settings& setti
   table.add_row({"Hit rate", percentage(statistics.hit_rate())});
   table.add_row({"Time saved", format_duration(os::Duration(counters[Counter::TimeSaved]))});
   table.add_row({"Time building", format_duration(os::Duration(counters[Counter::BuildTime]))});
-  for (const Count& count : counts) {
+  for (const Count& count : counter_names) {
     table.add_row({std::string(count.label), concat(counters[count.counter])});
   }
   table.flush();

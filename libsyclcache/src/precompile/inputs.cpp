@@ -64,7 +64,8 @@ public:
 
   void add(const std::string& path) {
     const FileKind kind = kind_of_file(path);
-    if (kind != FileKind::Spirv && !(kind == FileKind::Other && path.ends_with(".cl"))) {
+    const bool is_source = kind == FileKind::Other && path.ends_with(".cl");
+    if (kind != FileKind::Spirv && !is_source) {
       add_dpcpp_program(path, kind);
       return;
     }

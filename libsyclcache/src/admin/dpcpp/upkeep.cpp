@@ -144,7 +144,7 @@ Verification verify_tree(const os::Directory& root, bool repair,
   std::uint64_t busy = 0;
   std::mutex mutex;
   FolderWalk walk = walk_folders(root, empty_folders, [&](Folder& folder) {
-    std::optional<Plan> plan = settle(folder, repair, [&] { return goal; });
+    std::optional<Plan> plan = settle(folder, repair, [&] { return PlanGoal(goal); });
     const auto items = static_cast<std::uint64_t>(std::ranges::count_if(
         folder.slots(), [](const auto& numbered) { return numbered.second.has_item(); }));
     progress(items);

@@ -33,10 +33,12 @@ void Allowance::spend_on(const FoundImage& image) {
   if (++images_ > file_limits::image_count) {
     refuse_excess(concat(file_limits::image_count), "its images");
   }
-  if ((stored_ += image.stored_size) > share()) {
+  stored_ += image.stored_size;
+  if (stored_ > share()) {
     refuse_excess(format_size(share()), "stored images");
   }
-  if ((decompressed_ += image.size) > file_limits::total_size) {
+  decompressed_ += image.size;
+  if (decompressed_ > file_limits::total_size) {
     refuse_excess(format_size(file_limits::total_size), "decompressed images");
   }
 }
