@@ -43,8 +43,9 @@ PackReader::PackReader(const std::string& path)
   try {
     read_manifest();
   } catch (const DamagedPack& damage) {
-    throw InvalidValue(concat(name(), " is not a pack, or is damaged at its start: ", damage.what(),
-                              ". Name a file that 'syclcache export' has made."));
+    throw InvalidValue(
+        concat(name(), " is not a pack, or is damaged at its start: ", damage.what(),
+               ". Name a file that 'syclcache export' has made, or a cache's folder with --dir."));
   }
 }
 
