@@ -1,7 +1,5 @@
-# The verbs use the same names for their own functions.
-set(CMAKE_UNITY_BUILD OFF)
-
 add_subdirectory(syclcache)
 if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_UNITY_BUILD OFF)
   add_subdirectory(example)
 endif()

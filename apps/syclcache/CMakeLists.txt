@@ -24,15 +24,18 @@ set(verbs
 
 # All that `syclcache` and syclcache-transfer share; see launch/transfer_program.hpp.
 add_library(syclcache_verbs OBJECT
+  cli/cache_options.cpp cli/command_line.cpp cli/compiler_options.cpp cli/destination_options.cpp
+  cli/help.cpp cli/option_parser.cpp cli/pack_options.cpp cli/query_options.cpp
+  launch/errand.cpp launch/hooks.cpp launch/remote_sync.cpp launch/supervisor.cpp
+  launch/transfer_program.cpp
   main.cpp
-  cli/command_line.cpp cli/destination_options.cpp cli/help.cpp cli/option_parser.cpp
-  cli/compiler_options.cpp output/precompile_report.cpp output/progress.cpp output/prometheus.cpp
-  cli/cache_options.cpp cli/pack_options.cpp cli/query_options.cpp
-  output/entries.cpp output/pruning.cpp output/stage_progress.cpp output/verification.cpp
-  launch/errand.cpp launch/remote_sync.cpp
-  launch/hooks.cpp launch/supervisor.cpp launch/transfer_program.cpp
-  output/console.cpp output/json_writer.cpp output/phrases.cpp output/reports.cpp
-  output/inspection.cpp output/inspection_json.cpp output/table.cpp)
+  output/console.cpp output/entries.cpp output/inspection.cpp output/inspection_json.cpp
+  output/json_writer.cpp output/phrases.cpp output/precompile_report.cpp output/progress.cpp
+  output/prometheus.cpp output/pruning.cpp output/reports.cpp output/stage_progress.cpp
+  output/table.cpp output/verification.cpp)
+# Each has a heavy library to itself.
+set_source_files_properties(cli/option_parser.cpp output/json_writer.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(syclcache_verbs PUBLIC
   syclcache_admin syclcache_runtime
   syclcache_doctor syclcache_precompile

@@ -33,7 +33,7 @@ struct ProblemCounts {
   }
 };
 
-std::string_view status_of(const Problem& problem) {
+std::string_view state_of(const Problem& problem) {
   return problem.is_unreadable() ? "unreadable" : problem.key ? "damaged" : "inconsistent";
 }
 
@@ -62,7 +62,7 @@ void print_verification(const admin::Verification& result, bool repaired) {
   for (const Problem& problem : result.problems) {
     const std::string_view repair = repair_of(problem);
     print(concat(problem.key ? problem.key->hex() : printable(problem.path), ": ",
-                 styled(status_of(problem), Style::Bad), ": ", printable(problem.text),
+                 styled(state_of(problem), Style::Bad), ": ", printable(problem.text),
                  repair.empty() ? "" : concat(" (", repair, ')'), '\n'));
   }
   ProblemCounts counts;
@@ -99,7 +99,7 @@ void write_verification_members(JsonWriter& json, const admin::Verification& res
   json.key("problems").begin_array();
   for (const Problem& problem : result.problems) {
     json.begin_object().member_or_null("key", problem.key ? problem.key->hex() : "");
-    json.member("path", problem.path).member("status", status_of(problem));
+    json.member("path", problem.path).member("status", state_of(problem));
     json.member("kind", problem.kind).member("problem", problem.text);
     json.member("repaired", problem.repair != Repair::None);
     json.member_or_null("repair", repair_of(problem)).end();
