@@ -33,7 +33,8 @@ void note_requirements(Inspection& inspection) {
 ExitStatus inspect(const Invocation& invocation) {
   const std::string& path = invocation.operands.front();
   const auto folder = invocation.value("--extract");
-  Inspection inspection{.destinations = chosen_destinations(invocation)};
+  Inspection inspection;
+  inspection.destinations = chosen_destinations(invocation);
   // Properties with no code beside them can be shown, and no more.
   if (!folder && inspection.destinations.empty() && kind_of_file(path) == FileKind::Properties) {
     inspection.program.files.push_back(read_image_file(path));
