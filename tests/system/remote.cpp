@@ -3,6 +3,8 @@
 
 #include <csignal>
 
+#include <sys/stat.h>
+
 // A server takes seconds to start, so a test case puts one through many situations.
 namespace syclcache::test {
 namespace {
@@ -262,6 +264,39 @@ TEST_CASE("a web server gets credentials only as the user has given them") {
 
   machine.url = server.elsewhere().url();
   machine.check_fails("pull", {"--timeout", "1s", "--retries", "0"}, "did not answer in time");
+}
+
+TEST_CASE("a session token goes with a request to a bucket, and nowhere else") {
+  const WebServer server;
+  Machine machine({"s3://session",
+                   {{"AWS_ENDPOINT_URL", server.url("")},
+                    {"AWS_ACCESS_KEY_ID", "hush-id"},
+                    {"AWS_SECRET_ACCESS_KEY", "hush-key"}}});
+  machine.check_fails("pull", {}, "403. Check the credentials");
+  machine.variables["AWS_SESSION_TOKEN"] = "hush-session";
+  CHECK(machine.pull() == 0);
+}
+
+TEST_CASE("a pause that would outlast the time limit is not begun, and the cause is named") {
+  const WebServer server;
+  const Machine machine(index_site(server));
+  machine.fill(1);
+  server.set_fault("429");
+  // Without Retry-After, all retries would fit.
+  machine.check_fails("push", {"--time-limit", "9s"}, "answers 429");
+  wait_until([&] { return server.count_answers("PUT", 429) > 0; });
+  CHECK(server.count_answers("PUT", 429) == 1);
+}
+
+TEST_CASE("a root that programs would not trust is not pushed") {
+  const WebServer server;
+  const Machine machine(dav_site(server));
+  machine.fill(1);
+  REQUIRE(::chmod(machine.root.c_str(), 0777) == 0);
+  const os::ProcessResult result = machine.attempt("push");
+  CHECK(result.status == 2);
+  CHECK_THAT(result.errors, contains("writable for everybody"));
+  CHECK(files_under(server.file("/dav")).empty());
 }
 
 TEST_CASE("a pull fetches only what is asked for and has room") {

@@ -1,7 +1,10 @@
 #include "remote_fixture.hpp"
 #include "support/client.hpp"
+#include "support/skip.hpp"
 
 #include <csignal>
+
+#include <unistd.h>
 
 namespace syclcache::test {
 namespace {
@@ -84,6 +87,55 @@ TEST_CASE("a signal ends the wait for a remote") {
   CAPTURE(result);
   CHECK(result.output == (is_before_job ? "" : result_line(1)));
   CHECK((is_before_job ? result.signal == SIGTERM : result.status == 7));
+}
+
+TEST_CASE("a signal during the pull keeps a container's first process from starting the job") {
+  const Port port;
+  port.play_dead();
+  const Machine machine({port.url()});
+  const Arguments container = {"bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--as-pid-1"};
+  need_installed("/usr/bin/bwrap");
+  if (!run(launched_by(container, clean_command(machine.scratch, {"true"}))).succeeded()) {
+    skip("bwrap cannot make a PID namespace here.");
+  }
+  constexpr char script[] = R"((until [ -e "$0" ]; do sleep 0.05; done; kill $$) & exec "$@")";
+  const os::Command command = machine.command(
+      "run", {"--remote", machine.url, "--remote-wait", "1h", "--no-push", "--", "echo", "ran"});
+  os::ChildProcess job(
+      launched_by(container, launched_by({"sh", "-c", script, machine.scratch / "now"}, command)));
+  wait_until([&] { return port.has_caller(); });
+  machine.scratch.write("now", "");
+  const os::ProcessResult result = job.wait(patience);
+  CAPTURE(result);
+  CHECK(result.output.empty());
+  CHECK(result.status == 128 + SIGTERM);
+}
+
+TEST_CASE("run --no-inputs pushes no source, and keeps it at home") {
+  const WebServer server;
+  const Machine sender(dav_site(server));
+  const Machine receiver(dav_site(server));
+  const os::ProcessResult result = run_ok(remote_job(sender, 1, R"("$@")", {"--no-inputs"}));
+  CHECK_THAT(result.errors, contains("intermediate code may remain in 1 entry"));
+  REQUIRE(receiver.pull() == 1);
+  const std::string key = receiver.entries().front().key;
+  CHECK(receiver.json("show", {key})["inputs_size"].integer() == 0);
+  CHECK(sender.json("show", {key})["inputs_size"].integer() > 0);
+}
+
+TEST_CASE("run --remote pushes nothing from another user's root") {
+  if (::geteuid() != 0) {
+    skip("only root can give a folder away.");
+  }
+  const WebServer server;
+  const Machine machine(dav_site(server));
+  const ListedEntry planted = machine.fill(1).front();
+  make_older(planted.path, 60);
+  REQUIRE(::chown(machine.root.c_str(), 12345, 12345) == 0);
+  const os::ProcessResult result =
+      run_ok(machine.command("run", {"--remote", machine.url, "--", "touch", planted.path}));
+  CHECK_THAT(result.errors, contains("nothing will be pushed"));
+  CHECK(files_under(server.file("/dav")).empty());
 }
 
 } // namespace syclcache::test

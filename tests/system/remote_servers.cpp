@@ -69,6 +69,9 @@ http {
     set $fault $document_root/../none;
     if ($uri ~ "/[0-9a-f]{32}$") { set $fault $document_root/../fault; }
     if (-f $fault.403) { return 403; }
+    set $pause "";
+    add_header Retry-After $pause always;
+    if (-f $fault.429) { set $pause 3600; return 429; }
     if (-f $fault.503) { return 503; }
     if (-f $fault.hangup) { return 444; }
     if (-f $fault.slow) { set $limit_rate 8k; }
@@ -89,6 +92,11 @@ http {
       create_full_put_path on;
       autoindex on;
       autoindex_format json;
+    }
+    location /session/ {
+      if ($http_x_amz_security_token != "hush-session") { return 403; }
+      if ($http_authorization !~ ";x-amz-security-token,") { return 403; }
+      return 200 "<ListBucketResult/>";
     }
     location /blind/ {
       dav_methods PUT;
@@ -224,7 +232,7 @@ std::string WebServer::file(std::string_view path) const {
 }
 
 void WebServer::set_fault(const std::string& fault) const {
-  for (const char* other : {"403", "503", "hangup", "slow"}) {
+  for (const char* other : {"403", "429", "503", "hangup", "slow"}) {
     ::unlink((scratch_ / concat("fault.", other)).c_str());
   }
   if (!fault.empty()) {

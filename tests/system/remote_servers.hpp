@@ -59,6 +59,7 @@ private:
 ///   /index/   a token, an index in HTML, and folders that PUT makes
 ///   /json/    no credentials, and an index in JSON
 ///   /blind/   PUT, but no listing
+///   /session/ an empty bucket for those who sign a session token
 ///   /moved/   a redirect to elsewhere()
 ///   /bucket/  the S3 server, if there is one
 class WebServer {
@@ -73,7 +74,8 @@ public:
   /// Where what is stored under that path lies.
   std::string file(std::string_view path) const;
 
-  /// For entries, and not for listings: "403", "503", "hangup" or "slow". Empty for none.
+  /// For entries, and not for listings: "403", "429" with a request to stay away for an hour,
+  /// "503", "hangup" or "slow". Empty for none.
   void set_fault(const std::string& fault) const;
 
   /// How many requests for entries have got this status.

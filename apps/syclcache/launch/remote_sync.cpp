@@ -3,11 +3,12 @@
 #include "admin/listing.hpp"
 #include "cli/remote_options.hpp"
 #include "launch/errand.hpp"
+#include "launch/supervisor.hpp"
 #include "launch/transfer_program.hpp"
 #include "output/console.hpp"
+#include "store/trust.hpp"
 
 #include <algorithm>
-#include <csignal>
 
 namespace syclcache::cli {
 namespace {
@@ -68,11 +69,16 @@ void RemoteSync::before_job() {
     // However slow the server is, what the job builds gets its turn.
     const os::Duration share = pushes_ ? time_left_ / 2 : time_left_;
     if (const int signal = transfer("pull", {"--target", "native"}, {}, share)) {
-      ::raise(signal);
+      end_by_signal(signal);
     }
   }
+  if (!pushes_) {
+    return;
+  }
   try {
-    before_ = pushes_ ? scan_store() : UseTimes();
+    // The job will not use a root of somebody else's, so what appears there is not its work.
+    check_root(invocation_.settings().dir, StoreAccess::Writable);
+    before_ = scan_store();
   } catch (const std::runtime_error& error) {
     print_warning(concat("nothing will be pushed: ", error.what()));
     pushes_ = false;

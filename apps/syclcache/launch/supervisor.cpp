@@ -65,7 +65,10 @@ void end_like(int wait_status) {
   if (WIFEXITED(wait_status)) {
     ::_exit(WEXITSTATUS(wait_status));
   }
-  const int signal = WTERMSIG(wait_status);
+  end_by_signal(WTERMSIG(wait_status));
+}
+
+void end_by_signal(int signal) {
   // A core file of ours would overwrite the child's.
   ::prctl(PR_SET_DUMPABLE, 0);
   std::signal(signal, SIG_DFL);

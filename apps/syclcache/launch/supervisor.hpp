@@ -11,4 +11,7 @@ int supervise(const std::function<int()>& start);
 /// Ends this process in the way that the wait status describes.
 [[noreturn]] void end_like(int wait_status);
 
+/// Also where the signal itself would not end us, and with no core file.
+[[noreturn]] void end_by_signal(int signal);
+
 } // namespace syclcache::cli

@@ -58,10 +58,14 @@ HttpAnswer HttpClient::send(const std::function<HttpRequest()>& make_request) {
     answer = connection.perform(request, time_left(), [this] { check_may_go_on(); });
     log::debug(request.method, ' ', request.url, ": ",
                answer.status == 0 ? answer.failure : concat(answer.status));
-    if (!answer.is_transient || retries == patience_.retries) {
+    const os::Duration wait =
+        std::max(with_jitter(next_pause), std::min(answer.pause, longest_retry_pause));
+    // Sitting out the time limit would help nobody, and hide what the server has said.
+    const bool is_last_answer = answer.status != 0 && wait >= time_left();
+    if (!answer.is_transient || retries == patience_.retries || is_last_answer) {
       break;
     }
-    pause(std::max(with_jitter(next_pause), std::min(answer.pause, longest_retry_pause)));
+    pause(wait);
     next_pause = std::min(next_pause * 2, longest_retry_pause);
   }
   const std::lock_guard lock(mutex_);

@@ -1,6 +1,7 @@
 #include "transfer/remote/push.hpp"
 
 #include "os/bytes.hpp"
+#include "store/trust.hpp"
 #include "transfer/remote/survey.hpp"
 
 #include <algorithm>
@@ -43,6 +44,8 @@ Body body_of(const OutgoingEntry& entry) {
 
 PushResult push(const std::string& root, std::span<const StoredEntry> entries, Remote& remote,
                 const PushOptions& push_options, const MovementOptions& options) {
+  // What programs here would refuse to load must not reach those of a whole site.
+  check_root(root, StoreAccess::ReadOnly);
   Movement movement;
   const EntriesByGroup groups = sort_into_groups(root, entries, movement);
   std::vector<Parcel> parcels;

@@ -20,7 +20,7 @@ struct PushResult {
 };
 
 /// Sends those of the store's `entries` that the server lacks, each after verifying it. What goes
-/// wrong with the server is in the result.
+/// wrong with the server is in the result. Throws UnusableRoot if the trust rules refuse the store.
 PushResult push(const std::string& root, std::span<const StoredEntry> entries, Remote& remote,
                 const PushOptions& push_options, const MovementOptions& options);
 
