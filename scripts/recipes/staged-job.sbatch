@@ -36,8 +36,9 @@ stage_cache() {
     # Status 1 means that some entries were left out, and the others are still worth having.
     syclcache export --dir "$source" "$pack" || (($? == 1)) || return
   fi
+  # The job's own mode, such as read-only, is not for filling its copy.
   sbcast "$pack" "$stage/pack.tar.zst" &&
-    on_each_node syclcache import --dir "$stage/cache" "$stage/pack.tar.zst" >/dev/null
+    SYCLCACHE_MODE=on on_each_node syclcache import --dir "$stage/cache" "$stage/pack.tar.zst" >/dev/null
 }
 stage_cache >&2 || echo "staged-job: $source was not staged in full; the job goes on." >&2
 
