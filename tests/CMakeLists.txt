@@ -22,7 +22,7 @@ add_subdirectory(support)
 # The files FOLDER/NAME.cpp and FOLDER/NAME_*.cpp make the executable FOLDER_NAME, and the target
 # FOLDER_tests builds them all. Each test case is a CTest test with the label FOLDER.
 function(syclcache_add_tests folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "LIBRARIES;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT;HEADER" "LIBRARIES;DEPENDS")
   add_custom_target(${folder}_tests)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   foreach(source IN LISTS sources)
@@ -39,7 +39,7 @@ function(syclcache_add_tests folder)
       target_precompile_headers(${target} REUSE_FROM ${first_target})
     else()
       set(first_target ${target})
-      target_precompile_headers(${target} PRIVATE support/catch.hpp support/observation.hpp
+      target_precompile_headers(${target} PRIVATE support/catch.hpp ${arg_HEADER}
                                 <algorithm> <filesystem> <thread>)
     endif()
     target_link_libraries(${target} PRIVATE syclcache_test_support ${arg_LIBRARIES})
@@ -62,6 +62,7 @@ foreach(layer IN LISTS layer_folders)
   endif()
 endforeach()
 
-syclcache_add_tests(unit TIMEOUT 120 LIBRARIES ${layers} syclcache_dep_opencl Threads::Threads)
-syclcache_add_tests(system TIMEOUT 600 LIBRARIES syclcache_store
+syclcache_add_tests(unit TIMEOUT 120 HEADER support/command.hpp
+   LIBRARIES ${layers} syclcache_dep_opencl Threads::Threads)
+syclcache_add_tests(system TIMEOUT 600 HEADER support/observation.hpp  LIBRARIES syclcache_store
   DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs)
