@@ -20,7 +20,8 @@ add_subdirectory(benchmarks)
 add_subdirectory(support)
 
 # The files FOLDER/NAME.cpp and FOLDER/NAME_*.cpp make the executable FOLDER_NAME, and the target
-# FOLDER_tests builds them all. Each test case is a CTest test with the label FOLDER.
+# FOLDER_tests builds them all. Each test case is a CTest test with the label FOLDER. HEADER is
+# precompiled together with Catch2.
 function(syclcache_add_tests folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT;HEADER" "LIBRARIES;DEPENDS")
   add_custom_target(${folder}_tests)
@@ -63,6 +64,6 @@ foreach(layer IN LISTS layer_folders)
 endforeach()
 
 syclcache_add_tests(unit TIMEOUT 120 HEADER support/command.hpp
-   LIBRARIES ${layers} syclcache_dep_opencl Threads::Threads)
-syclcache_add_tests(system TIMEOUT 600 HEADER support/observation.hpp  LIBRARIES syclcache_store
+  LIBRARIES ${layers} syclcache_dep_opencl Threads::Threads)
+syclcache_add_tests(system TIMEOUT 600 HEADER support/observation.hpp LIBRARIES syclcache_store
   DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs)
