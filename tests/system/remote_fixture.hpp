@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli_fixture.hpp"
-#include "remote_servers.hpp"
+#include "support/servers.hpp"
 
 #include <algorithm>
 

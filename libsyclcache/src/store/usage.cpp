@@ -48,8 +48,11 @@ bool usage_holds_junk(const os::File& file) {
     }
     return false;
   };
-  // A reader without the lock can see half of a write.
-  return has_bad_slot() && has_bad_slot();
+  if (!has_bad_slot()) {
+    return false;
+  }
+  // A reader without the lock can see half of a write, so it looks again.
+  return has_bad_slot();
 }
 
 UsageTable::UsageTable(const Tree& tree)

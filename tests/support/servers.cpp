@@ -1,4 +1,4 @@
-#include "remote_servers.hpp"
+#include "support/servers.hpp"
 
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
