@@ -222,14 +222,14 @@ TEST_CASE("writers on two hosts keep a root near its limit and leak no inodes", 
   const Cache cache;
   const std::array<View, 2> views{View(cache), View(cache)};
   constexpr std::uint64_t limit = 1'000'000;
-  std::vector<std::future<void>> writers;
+  std::vector<std::future<void>> writers(8);
   for (int writer = 0; writer < 8; ++writer) {
-    writers.push_back(std::async(std::launch::async, [&views, writer] {
+    writers[writer] = std::async(std::launch::async, [&views, writer] {
       const Tree tree = Tree::open_or_create(views[writer % 2].root());
       for (int number = 1000 * writer; number < 1000 * writer + 100; ++number) {
         store_numbered(tree, number, limit);
       }
-    }));
+    });
   }
   for (std::future<void>& writer : writers) {
     writer.get();
