@@ -288,7 +288,7 @@ TEST_CASE("In a folder with two caches, ours is meant unless --layout says other
   CHECK(cache.cli("list", {"--layout", "driver", "--all"}).status == 2);
 }
 
-TEST_CASE("--all covers the default places, each with its own limit") {
+TEST_CASE("With --all, maintenance covers the default places, each with its own limit") {
   Cache cache;
   const auto ours = add_entry(cache, {.binary_size = 500});
   const auto [variable, value, folder] = GENERATE(table<std::string, std::string, std::string>(

@@ -292,7 +292,8 @@ TEST_CASE("the items of every driver are sound and described") {
   CHECK(verdict_on(fresh, Stack::sid_gpu("pvc"), "opencl:gpu", constants) == "hit");
 }
 
-TEST_CASE("--all covers three caches that real programs wrote, and one folder needs --layout") {
+TEST_CASE("With --all, maintenance covers three caches that real programs wrote, and one folder "
+          "needs --layout") {
   DpcppCache cache;
   const std::string shared = cache.scratch.folder("shared");
   const std::string neo = GENERATE("shared", "neo");
