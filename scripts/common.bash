@@ -28,6 +28,15 @@ heading() {
   fi
 }
 
+# describe_machine BUILD_FOLDER prints what a benchmark's figures depend on.
+describe_machine() {
+  heading Machine
+  echo "$(sed -n '/^model name/ { s/.*: //p; q }' /proc/cpuinfo), $(nproc) cores"
+  "${CXX:-c++}" --version | sed -n 1p
+  echo "Build type: $(sed -n 's/^CMAKE_BUILD_TYPE:[A-Z]*=//p' "$1/CMakeCache.txt")"
+  echo "Temporary files: $(df --output=fstype "${TMPDIR:-/tmp}" | sed -n 2p)"
+}
+
 # Runs a command, and shows its output only if it fails.
 quietly() {
   local output

@@ -9,6 +9,7 @@ endif()
 include(Catch)
 
 # Files of test cases use the same names for their helpers.
+set(SYCLCACHE_UNITY_BUILD ${CMAKE_UNITY_BUILD})
 set(CMAKE_UNITY_BUILD OFF)
 
 execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/setup-rig --print-dir

@@ -5,8 +5,10 @@ add_custom_target(test_programs)
 if(TARGET opencl_session)
   add_executable(opencl_client opencl_client.cpp)
   target_link_libraries(opencl_client PRIVATE opencl_session Threads::Threads)
+  add_library(test_layer OBJECT test_layer.cpp)
+  target_link_libraries(test_layer PUBLIC syclcache_dep_opencl)
   add_library(users_layer MODULE users_layer.cpp)
-  target_link_libraries(users_layer PRIVATE syclcache_dep_opencl)
+  target_link_libraries(users_layer PRIVATE test_layer)
   add_dependencies(test_programs opencl_client opencl_example users_layer)
   add_subdirectory(transcript)
   add_subdirectory(clients)
@@ -65,7 +67,13 @@ function(syclcache_add_sycl_program name)
     DEPENDS ${source} ${arg_DEPENDS})
 endfunction()
 
-syclcache_add_sycl_program(many_kernels FLAGS -fsycl-device-code-split=per_kernel)
+# The same 100 kernels as 100 images, and as one.
+syclcache_add_sycl_program(many_kernels.o SOURCE many_kernels FLAGS -c)
+syclcache_run_dpcpp(many_kernels ARGUMENTS -O2 many_kernels.o -fsycl-device-code-split=per_kernel
+  DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/many_kernels.o)
+syclcache_run_dpcpp(one_large_image ARGUMENTS -O2 many_kernels.o -fsycl-device-code-split=off
+  DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/many_kernels.o)
+
 syclcache_add_sycl_program(features FLAGS -fsycl-device-code-split=per_kernel
   DEPENDS sycl/harness.hpp)
 

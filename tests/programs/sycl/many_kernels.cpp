@@ -1,4 +1,6 @@
 // many_kernels [COUNT]: runs the first COUNT of 100 different kernels and checks their results.
+// many_kernels COUNT CONTEXTS: only builds them, as a simulated GPU can, in each of so many
+// contexts.
 #include <sycl/sycl.hpp>
 
 #include <array>
@@ -8,6 +10,7 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace {
 
@@ -56,11 +59,35 @@ void run_kernels(std::uint32_t count) {
   std::printf("%u kernels correct, kernel phase %.1f ms\n", count, time.count());
 }
 
+void build_kernels(std::uint32_t count, std::uint32_t context_count) {
+  const sycl::device device;
+  const std::vector<sycl::kernel_id> ids = sycl::get_kernel_ids();
+  std::vector<sycl::context> contexts;
+  contexts.reserve(context_count);
+  while (contexts.size() < context_count) {
+    contexts.emplace_back(device);
+  }
+
+  const auto start = std::chrono::steady_clock::now();
+  for (const sycl::context& context : contexts) {
+    for (std::uint32_t index = 0; index < count; ++index) {
+      sycl::get_kernel_bundle<sycl::bundle_state::executable>(context, {ids.at(index)})
+          .get_kernel(ids[index]);
+    }
+  }
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  std::printf("built in %.3f ms\n", time.count());
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
   try {
-    run_kernels(argc > 1 ? std::stoi(argv[1]) : kernel_count);
+    if (argc > 2) {
+      build_kernels(std::stoi(argv[1]), std::stoi(argv[2]));
+    } else {
+      run_kernels(argc > 1 ? std::stoi(argv[1]) : kernel_count);
+    }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "many_kernels: %s\n", error.what());
     return 1;
