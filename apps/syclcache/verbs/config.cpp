@@ -10,7 +10,7 @@ bool exists(const std::string& path) {
   return ::access(path.c_str(), F_OK) == 0;
 }
 
-void print_json(const Configuration& configuration) {
+void print_settings_json(const Configuration& configuration) {
   JsonWriter json;
   json.key("settings").begin_object();
   auto origin = configuration.origins.begin();
@@ -26,7 +26,7 @@ void print_json(const Configuration& configuration) {
   json.finish();
 }
 
-void print_text(const Configuration& configuration) {
+void print_settings(const Configuration& configuration) {
   Table table({{"SETTING"}, {"VALUE"}, {"FROM"}});
   auto origin = configuration.origins.begin();
   for (const SettingInfo& setting : settings_table()) {
@@ -42,7 +42,7 @@ void print_text(const Configuration& configuration) {
 
 ExitStatus config(const Invocation& invocation) {
   const Configuration& configuration = invocation.configuration;
-  (invocation.wants_json() ? print_json : print_text)(configuration);
+  (invocation.wants_json() ? print_settings_json : print_settings)(configuration);
   for (const std::string& warning : configuration.warnings) {
     print_warning(warning);
   }
