@@ -143,6 +143,28 @@ TEST_CASE("a signal leaves no child, scratch folder or lease") {
   CHECK(setup.is_tidy());
 }
 
+TEST_CASE("a signal ends the wait for another process that compiles the same record") {
+  const Cache records;
+  Setup setup;
+  const std::string source = setup.scratch.write("k.cl", kernel_adding(1));
+  run_ok(setup.precompile({"--dir", records.root, source}));
+  const os::Command refill = setup.precompile({"--from-cache", "--source-dir", records.root});
+
+  write_file(setup.ocloc, "#!/bin/sh\ncase $* in */input.*) exec sleep 600;; esac\n"
+                          "exec \"$REAL\" \"$@\"\n");
+  const os::ChildProcess holder(refill);
+  wait_until([&] { return !setup.litter().empty(); });
+
+  os::Command waiting = refill;
+  const std::string log = setup.scratch.write("log", "");
+  waiting.environment.insert({{"SYCLCACHE_LOG", "debug"}, {"SYCLCACHE_LOG_FILE", log}});
+  os::ChildProcess waiter(waiting);
+  wait_until([&] { return read_file(log).find("waiting for") != std::string::npos; });
+  ::kill(waiter.id(), SIGTERM);
+  CHECK(waiter.wait(patience).signal == SIGTERM);
+  CHECK_FALSE(holder.has_ended());
+}
+
 TEST_CASE("a timeout or a signal also ends what the compiler has started") {
   const int signal = GENERATE(0, SIGTERM, SIGKILL);
   CAPTURE(signal);

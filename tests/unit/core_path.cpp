@@ -198,7 +198,12 @@ TEST_CASE("a precompiled entry answers only for its target, driver and compiler"
   const bool any = GENERATE(false, true);
   const TargetIdentity target{Api::OpenCl, "intel_gpu_pvc", any ? "any" : "39122"};
   ScriptedBuilder builder;
-  REQUIRE(cache.get_or_build(request_number(0), target, "1111", builder).stored);
+  const auto made_by = [&](const char* compiler) {
+    return Candidate{make_key(request_number(0), target), any ? "" : compiler};
+  };
+  REQUIRE(cache.build_ahead(request_number(0), made_by("1111"), builder).stored);
+  CHECK(cache.look_ahead(made_by("1111"), false));
+  CHECK(cache.look_ahead(made_by("2222"), false).has_value() == any);
 
   Cache reader(settings_for(scratch / "root", {{"mode", "read-only"}}));
   const auto hits = [&](const std::function<void(DeviceIdentity&)>& change) {
@@ -213,7 +218,7 @@ TEST_CASE("a precompiled entry answers only for its target, driver and compiler"
   CHECK_FALSE(hits([](DeviceIdentity& device) { device.api = Api::LevelZero; }));
   CHECK_FALSE(hits([](DeviceIdentity& device) { device.settings = {{"IGC_X", "1"}}; }));
 
-  CHECK(cache.get_or_build(request_number(0), target, "2222", builder).outcome ==
+  CHECK(cache.build_ahead(request_number(0), made_by("2222"), builder).outcome ==
         (any ? Outcome::Hit : Outcome::Built));
   CHECK(hits([](DeviceIdentity& device) { device.compiler = "2222"; }));
 }

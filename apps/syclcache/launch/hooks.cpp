@@ -1,6 +1,5 @@
 #include "launch/hooks.hpp"
 
-#include "os/file.hpp"
 #include "os/system_calls.hpp"
 #include "output/console.hpp"
 #include "store/trust.hpp"
@@ -115,7 +114,7 @@ void add_hook(std::vector<Assignment>& assignments, const Hook& hook, std::strin
 void warn_if_root_is_unusable(const Settings& settings) {
   try {
     check_root(settings.dir, StoreAccess::Writable);
-    if (settings.mode == Mode::On || settings.mode == Mode::Rebuild) {
+    if (stores_builds(settings.mode)) {
       check_writable(settings.dir);
     }
   } catch (const std::runtime_error& error) {

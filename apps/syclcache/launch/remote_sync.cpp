@@ -1,7 +1,6 @@
 #include "launch/remote_sync.hpp"
 
 #include "admin/listing.hpp"
-#include "cli/remote_options.hpp"
 #include "launch/errand.hpp"
 #include "launch/supervisor.hpp"
 #include "launch/transfer_program.hpp"
@@ -57,7 +56,7 @@ RemoteSync::RemoteSync(const Invocation& invocation)
   }
   const Mode mode = invocation.settings().mode;
   pulls_ = mode == Mode::On || mode == Mode::RequireHit;
-  pushes_ = (mode == Mode::On || mode == Mode::Rebuild) && !invocation.has(no_push_option.name);
+  pushes_ = stores_builds(mode) && !invocation.has(no_push_option.name);
   if (mode == Mode::ReadOnly) {
     print_warning("--remote does nothing while the mode is 'read-only'. To pull and not push, use "
                   "--no-push.");
@@ -127,12 +126,9 @@ int RemoteSync::transfer(const std::string& verb, const std::vector<std::string>
   int interruption = 0;
   try {
     // It stops by itself a little before it would be made to, and can then say why.
-    std::vector<std::string> arguments = {transfer_program(),
-                                          verb,
-                                          "--dir",
-                                          invocation_.settings().dir,
-                                          concat(time_limit_option.name),
-                                          in_milliseconds(limit - limit / 10)};
+    std::vector<std::string> arguments = {
+        transfer_program(),         verb,           "--dir",
+        invocation_.settings().dir, "--time-limit", in_milliseconds(limit - limit / 10)};
     arguments.insert(arguments.end(), options.begin(), options.end());
     arguments.insert(arguments.end(), {"--", *invocation_.value(remote_option.name)});
     arguments.insert(arguments.end(), keys.begin(), keys.end());

@@ -4,7 +4,6 @@
 #include "cli/remote_options.hpp"
 #include "os/interruption.hpp"
 #include "output/console.hpp"
-#include "output/phrases.hpp"
 #include "output/stage_progress.hpp"
 #include "transfer/remote/pull.hpp"
 #include "transfer/remote/push.hpp"

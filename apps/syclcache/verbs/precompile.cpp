@@ -105,7 +105,7 @@ OclocCompiler make_ocloc_compiler(const Invocation& invocation, const TargetChoi
   return {std::move(ocloc), environment.settings, invocation.has("--any-driver")};
 }
 
-void compile_pending(const Invocation& invocation, std::span<JobResult> results,
+void compile_pending(const Invocation& invocation, Cache& cache, std::span<JobResult> results,
                      RunOptions options) {
   const auto effort = [](const JobResult& result) {
     return effort_of(result.job->demand().request);
@@ -137,7 +137,6 @@ void compile_pending(const Invocation& invocation, std::span<JobResult> results,
       progress.aside([&] { report(result); });
     }
   };
-  Cache cache(invocation.settings());
   run_jobs(cache, results, options);
 }
 
@@ -147,20 +146,20 @@ std::vector<JobResult> fill_cache(const Invocation& invocation, std::span<const 
   check_cache_is_writable(invocation.settings());
   const std::optional<OutputFolder> folder(invocation.value("--output"));
   const OutputFolder* output = folder ? &*folder : nullptr;
-  std::vector<JobResult> results =
-      survey_jobs(invocation.settings(), jobs, SurveyUse::KeepEntries, output);
+  Cache cache(invocation.settings());
+  std::vector<JobResult> results = survey_jobs(cache, jobs, SurveyUse::KeepEntries, output);
   // The memory is looked at only now, when the inputs have taken their part of it.
   const Capacity capacity = parallel_jobs
                                 ? Capacity{*parallel_jobs}
                                 : Capacity{usable_cores(), available_memory().value_or(UINT64_MAX)};
-  compile_pending(invocation, results,
+  compile_pending(invocation, cache, results,
                   {capacity, timeout == os::Duration::zero() ? std::nullopt : timeout, output});
   return results;
 }
 
 std::vector<JobResult> rehearse(const Invocation& invocation, std::span<const Job> jobs) {
   std::vector<JobResult> results =
-      survey_jobs(invocation.settings(), jobs, SurveyUse::LookOnly, nullptr);
+      survey_jobs(Cache(invocation.settings()), jobs, SurveyUse::LookOnly, nullptr);
   if (!invocation.wants_json()) {
     for (const JobResult& result : results) {
       print_job_result(result, ResultLines::All);

@@ -17,6 +17,15 @@ enum class Mode { On, Off, ReadOnly, Rebuild, RequireHit };
 
 std::string_view name_of(Mode mode);
 
+inline bool allows_writing(Mode mode) {
+  return mode != Mode::Off && mode != Mode::ReadOnly;
+}
+
+/// Whether a program's own builds are stored.
+inline bool stores_builds(Mode mode) {
+  return mode == Mode::On || mode == Mode::Rebuild;
+}
+
 /// What each member means, and its default, is in the table in settings.cpp. Paths are absolute.
 struct Settings {
   /// Empty if there is no place for a cache, as when HOME is not set.

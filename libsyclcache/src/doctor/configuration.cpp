@@ -1,5 +1,4 @@
 #include "doctor/checks.hpp"
-#include "os/file.hpp"
 #include "os/text.hpp"
 
 #include <unistd.h>

@@ -1,6 +1,5 @@
 #include "doctor/drivers.hpp"
 
-#include "os/interruption.hpp"
 #include "os/text.hpp"
 #include "precompile/native/driver_process.hpp"
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "config/settings.hpp"
 #include "doctor/findings.hpp"
 #include "precompile/native/present_device.hpp"
 

@@ -1,7 +1,6 @@
 #include "precompile/ocloc.hpp"
 
 #include "doctor/drivers.hpp"
-#include "os/interruption.hpp"
 #include "os/text.hpp"
 
 #include <set>

@@ -32,10 +32,6 @@ constexpr BookkeepingFile bookkeeping_files[] = {
 constexpr std::string_view ownership_remedy =
     "Give it the owner and the permissions of the rest of the cache.";
 
-bool stores_entries(const Settings& settings) {
-  return settings.mode == Mode::On || settings.mode == Mode::Rebuild;
-}
-
 bool is_unwritable(const std::string& path) {
   return ::access(path.c_str(), W_OK) != 0 && errno != ENOENT;
 }
@@ -125,20 +121,21 @@ std::uint64_t check_tree(std::string_view check, const std::string& root, const 
 void check_writable_root(const Settings& settings, Findings& findings) {
   const std::string& root = settings.dir;
   check_root(root, StoreAccess::Writable);
-  if (stores_entries(settings)) {
+  if (stores_builds(settings.mode)) {
     check_writable(root);
   }
   std::uint64_t used = 0;
   if (const auto tree = Tree::open(root)) {
-    used = check_tree("root", root, *tree, stores_entries(settings), findings);
-    check_bookkeeping(*tree, stores_entries(settings), findings);
+    used = check_tree("root", root, *tree, stores_builds(settings.mode), findings);
+    check_bookkeeping(*tree, stores_builds(settings.mode), findings);
   } else {
-    findings.push_back({"root", Severity::Ok,
-                        concat(root_with_target(root),
-                               os::status_of(root) ? " holds no cache yet" : " does not exist yet",
-                               stores_entries(settings) ? "; the first build creates it" : "")});
+    findings.push_back(
+        {"root", Severity::Ok,
+         concat(root_with_target(root),
+                os::status_of(root) ? " holds no cache yet" : " does not exist yet",
+                stores_builds(settings.mode) ? "; the first build creates it" : "")});
   }
-  if (stores_entries(settings)) {
+  if (stores_builds(settings.mode)) {
     check_disk(settings, used, findings);
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "precompile/demand.hpp"
-#include "runtime/resolution.hpp"
+#include "runtime/candidate.hpp"
 
 #include <optional>
 #include <string>
@@ -37,9 +37,6 @@ public:
 
   virtual CompilerOutput compile(const Demand& demand,
                                  std::optional<os::Duration> timeout) const = 0;
-
-  /// Has the cache find or make entry_for(demand).
-  virtual BuildResult fill(Cache& cache, const Demand& demand, Builder& builder) const = 0;
 };
 
 } // namespace syclcache

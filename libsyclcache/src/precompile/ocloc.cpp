@@ -5,7 +5,6 @@
 #include "os/library.hpp"
 #include "os/text.hpp"
 #include "precompile/constant_defaults.hpp"
-#include "precompile/ocloc_link.hpp"
 #include "precompile/workspace.hpp"
 
 #include <algorithm>
@@ -57,14 +56,14 @@ struct TimeLimit {
 };
 
 /// `products` are the names that the file which it writes may have.
-Compilation run_step(const Workspace& workspace, os::Command step, const TimeLimit& limit,
-                     std::initializer_list<const char*> products) {
+CompilerOutput run_step(const Workspace& workspace, os::Command step, const TimeLimit& limit,
+                        std::initializer_list<const char*> products) {
   const auto time_left =
       limit.timeout
           ? std::optional(std::max(*limit.timeout - limit.watch.elapsed(), os::Duration(1)))
           : std::nullopt;
   const os::ProcessResult result = workspace.run(std::move(step), time_left);
-  Compilation outcome{.log = without_chatter(result.output)};
+  CompilerOutput outcome{.log = without_chatter(result.output)};
   if (result.timed_out) {
     outcome.failure =
         concat("ocloc was stopped at the timeout of ", format_duration(*limit.timeout));
@@ -232,11 +231,11 @@ std::string Ocloc::find_compiler(const Workspace& workspace, const std::string& 
              "the Intel Graphics Compiler that belongs to it (libigc1 or libigc2)."));
 }
 
-Compilation Ocloc::compile(const BuildRequest& request, const std::vector<std::string>& flags,
-                           std::optional<os::Duration> timeout) const {
+CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std::string>& flags,
+                              std::optional<os::Duration> timeout) const {
   const Workspace workspace;
   const TimeLimit limit{timeout};
-  Compilation link;
+  CompilerOutput link;
   if (request.operation == Operation::Link) {
     link = run_step(workspace, command(prepare_link(workspace, request, flags)), limit,
                     {linked_bitcode});
@@ -251,7 +250,7 @@ Compilation Ocloc::compile(const BuildRequest& request, const std::vector<std::s
     compiler.working_directory = request.working_folder + '.';
   }
   // Releases differ in whether "no suffix" covers the extension.
-  Compilation compilation =
+  CompilerOutput compilation =
       run_step(workspace, std::move(compiler), limit, {"output.bin", "output"});
   compilation.log.insert(0, link.log);
   return compilation;

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "image/targets.hpp"
-#include "key/request.hpp"
 #include "os/process.hpp"
+#include "precompile/compiler.hpp"
 
 #include <map>
 #include <optional>
@@ -13,15 +12,6 @@
 namespace syclcache {
 
 class Workspace;
-
-/// What came of one compilation.
-struct Compilation {
-  /// For people; empty on success.
-  std::string failure;
-  std::string binary;
-  /// The compiler's messages, as a driver would put them into the build log.
-  std::string log;
-};
 
 /// Intel's offline compiler, run in child processes. It may be shared between threads.
 class Ocloc {
@@ -46,9 +36,10 @@ public:
   const std::string& device(const Target& target) const { return devices_.at(&target); }
 
   /// Compiles the request's image, or links its inputs, with their constants. `flags` give the
-  /// device and the options. It must be a request that why_ocloc_differs() lets pass.
-  Compilation compile(const BuildRequest& request, const std::vector<std::string>& flags,
-                      std::optional<os::Duration> timeout) const;
+  /// device and the options. It must be a request that why_ocloc_differs() lets pass. The
+  /// kernels are not named in the result.
+  CompilerOutput compile(const BuildRequest& request, const std::vector<std::string>& flags,
+                         std::optional<os::Duration> timeout) const;
 
 private:
   os::Command command(std::vector<std::string> arguments) const;

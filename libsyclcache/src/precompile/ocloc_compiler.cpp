@@ -5,12 +5,6 @@
 
 namespace syclcache {
 
-TargetIdentity OclocCompiler::identity_of(const Destination& destination) const {
-  return {destination.api, std::string(destination.target->name),
-          for_any_driver_ ? std::string(any_driver) : driver_build_number(ocloc_.version()),
-          settings_};
-}
-
 std::optional<Omission> OclocCompiler::objection_to(const Demand& demand) const {
   std::string reason = why_ocloc_differs(ocloc_, demand.request);
   if (reason.empty()) {
@@ -20,8 +14,10 @@ std::optional<Omission> OclocCompiler::objection_to(const Demand& demand) const 
 }
 
 Candidate OclocCompiler::entry_for(const Demand& demand) const {
-  return {make_key(demand.request, identity_of(*demand.destination)),
-          for_any_driver_ ? std::string() : ocloc_.compiler()};
+  const TargetIdentity target{
+      demand.destination->api, std::string(demand.destination->target->name),
+      for_any_driver_ ? std::string(any_driver) : driver_build_number(ocloc_.version()), settings_};
+  return {make_key(demand.request, target), for_any_driver_ ? std::string() : ocloc_.compiler()};
 }
 
 std::vector<std::string> OclocCompiler::setup_for(const Demand& demand) const {
@@ -30,20 +26,12 @@ std::vector<std::string> OclocCompiler::setup_for(const Demand& demand) const {
 
 CompilerOutput OclocCompiler::compile(const Demand& demand,
                                       std::optional<os::Duration> timeout) const {
-  Compilation compilation = ocloc_.compile(demand.request, setup_for(demand), timeout);
-  CompilerOutput output{.failure = std::move(compilation.failure),
-                        .log = std::move(compilation.log),
-                        .binary = std::move(compilation.binary)};
+  CompilerOutput output = ocloc_.compile(demand.request, setup_for(demand), timeout);
   if (output.failure.empty()) {
     output.kernels = native_kernel_names(output.binary);
     drop_embedded_ir(output.binary);
   }
   return output;
-}
-
-BuildResult OclocCompiler::fill(Cache& cache, const Demand& demand, Builder& builder) const {
-  return cache.get_or_build(demand.request, identity_of(*demand.destination), ocloc_.compiler(),
-                            builder);
 }
 
 } // namespace syclcache

@@ -18,11 +18,8 @@ public:
   Candidate entry_for(const Demand& demand) const override;
   std::vector<std::string> setup_for(const Demand& demand) const override;
   CompilerOutput compile(const Demand& demand, std::optional<os::Duration> timeout) const override;
-  BuildResult fill(Cache& cache, const Demand& demand, Builder& builder) const override;
 
 private:
-  TargetIdentity identity_of(const Destination& destination) const;
-
   Ocloc ocloc_;
   Fields settings_;
   bool for_any_driver_;

@@ -99,8 +99,9 @@ void run_job(Cache& cache, JobResult& result, const RunOptions& options) {
       continue;
     }
     try {
-      record_outcome(entry, result.job->compiler->fill(cache, *entry.order->demand, builder),
-                     builder, options.output);
+      const Order& order = *entry.order;
+      record_outcome(entry, cache.build_ahead(order.demand->request, order.entry, builder), builder,
+                     options.output);
     } catch (const std::exception& error) {
       record_failure(entry, error.what());
     }
@@ -110,19 +111,6 @@ void run_job(Cache& cache, JobResult& result, const RunOptions& options) {
   if (builder.output()) {
     result.compile_time = builder.compile_time();
     result.log = builder.output()->log;
-  }
-}
-
-std::optional<Entry> find_usable(const Store& store, const Candidate& wanted, bool record_use) {
-  try {
-    std::optional<Entry> entry = store.find(wanted.key, record_use);
-    if (entry && (wanted.compiler.empty() || entry->details.compiler == wanted.compiler)) {
-      return entry;
-    }
-    return std::nullopt;
-  } catch (const std::runtime_error&) {
-    // The cache meets the same trouble when the job runs, and then reports and mends it.
-    return std::nullopt;
   }
 }
 
@@ -138,40 +126,24 @@ bool JobResult::has(EntryState state) const {
                      [state](const EntryResult& entry) { return entry.state == state; });
 }
 
-std::vector<JobResult> survey_jobs(const Settings& settings, std::span<const Job> jobs,
-                                   SurveyUse use, const OutputFolder* output) {
-  std::deque<Store> stores;
-  if (settings.mode != Mode::Rebuild) {
-    stores.emplace_back(settings.dir, StoreAccess::Writable);
-    for (const std::string& root : settings.readonly_dirs) {
-      stores.emplace_back(root, StoreAccess::ReadOnly);
-    }
-  }
-  const auto look_for = [&](const Order& order) {
-    EntryResult result{&order};
-    for (const Store& store : stores) {
-      const bool record_use = use == SurveyUse::KeepEntries && &store == &stores.front();
-      if (const auto entry = find_usable(store, order.entry, record_use)) {
-        record_success(result, EntryState::Cached, entry->binary, output);
-        break;
-      }
-    }
-    return result;
-  };
-
+std::vector<JobResult> survey_jobs(const Cache& cache, std::span<const Job> jobs, SurveyUse use,
+                                   const OutputFolder* output) {
   std::vector<JobResult> results;
   results.reserve(jobs.size());
   for (const Job& job : jobs) {
     JobResult& result = results.emplace_back(JobResult{&job});
     for (const Order& order : job.orders) {
-      result.entries.push_back(look_for(order));
+      EntryResult& entry = result.entries.emplace_back(EntryResult{&order});
+      if (const auto found = cache.look_ahead(order.entry, use == SurveyUse::KeepEntries)) {
+        record_success(entry, EntryState::Cached, found->binary, output);
+      }
     }
   }
   return results;
 }
 
 void check_cache_is_writable(const Settings& settings) {
-  if (settings.mode == Mode::Off || settings.mode == Mode::ReadOnly) {
+  if (!allows_writing(settings.mode)) {
     throw InvalidValue(concat("the mode is ", name_of(settings.mode),
                               ", so nothing would be stored. Set SYCLCACHE_MODE=on."));
   }

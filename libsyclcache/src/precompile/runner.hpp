@@ -3,6 +3,7 @@
 #include "precompile/jobs.hpp"
 #include "precompile/output_folder.hpp"
 #include "precompile/scheduler.hpp"
+#include "runtime/cache.hpp"
 
 #include <functional>
 #include <optional>
@@ -48,8 +49,8 @@ enum class SurveyUse {
 
 /// Finds out which entries are cached and which are pending, in the jobs' order. Those that are
 /// cached go into `output`, which may be null.
-std::vector<JobResult> survey_jobs(const Settings& settings, std::span<const Job> jobs,
-                                   SurveyUse use, const OutputFolder* output);
+std::vector<JobResult> survey_jobs(const Cache& cache, std::span<const Job> jobs, SurveyUse use,
+                                   const OutputFolder* output);
 
 struct RunOptions {
   Capacity capacity;

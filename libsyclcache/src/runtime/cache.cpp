@@ -51,19 +51,25 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
       builder);
 }
 
-BuildResult Cache::get_or_build(const BuildRequest& request, const TargetIdentity& target,
-                                const std::string& compiler, Builder& builder) {
-  return resolve({.request = &request,
-                  .own = {make_key(request, target),
-                          target.driver_build == any_driver ? std::string() : compiler},
-                  .counts_as_use = false},
-                 builder);
+BuildResult Cache::build_ahead(const BuildRequest& request, const Candidate& entry,
+                               Builder& builder) {
+  return resolve({.request = &request, .own = entry, .counts_as_use = false}, builder);
 }
 
-BuildResult Cache::build_ahead(const BuildRequest& request, const DeviceIdentity& device,
-                               Builder& builder) {
-  return resolve({.request = &request, .own = {make_key(request, device)}, .counts_as_use = false},
-                 builder);
+std::optional<Entry> Cache::look_ahead(const Candidate& entry, bool record_use) const {
+  if (settings_.mode == Mode::Rebuild) {
+    return std::nullopt;
+  }
+  for (const Store& store : stores_) {
+    try {
+      auto found = store.find(entry.key, record_use && &store == &stores_.front());
+      if (found && entry.is_met_by(*found)) {
+        return found;
+      }
+    } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): build_ahead() mends it
+    }
+  }
+  return std::nullopt;
 }
 
 BuildResult Cache::get_or_build(Key key, Builder& builder) {
@@ -126,7 +132,7 @@ BuildResult Cache::deny(std::string_view reason) {
 }
 
 bool Cache::may_write() const {
-  return settings_.mode != Mode::Off && settings_.mode != Mode::ReadOnly;
+  return allows_writing(settings_.mode);
 }
 
 void Cache::flush_counters() noexcept {

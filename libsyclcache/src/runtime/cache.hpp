@@ -3,6 +3,7 @@
 #include "config/settings.hpp"
 #include "key/key.hpp"
 #include "runtime/builder.hpp"
+#include "runtime/candidate.hpp"
 #include "runtime/tally.hpp"
 #include "store/store.hpp"
 
@@ -37,14 +38,13 @@ public:
   BuildResult get_or_build(const BuildRequest& request, const DeviceProfile& device,
                            Builder& builder);
 
-  /// Ahead of time. An entry that a compiler with another build id made is replaced, unless it is
-  /// for any driver. It counts builds and stores, but no hits or misses.
-  BuildResult get_or_build(const BuildRequest& request, const TargetIdentity& target,
-                           const std::string& compiler, Builder& builder);
+  /// Makes this very entry ahead of time, unless it is there. One that another compiler made is
+  /// replaced. It counts builds and stores, but no hits or misses.
+  BuildResult build_ahead(const BuildRequest& request, const Candidate& entry, Builder& builder);
 
-  /// Ahead of time, under the key of a device that is present. Precompiled entries do not count.
-  BuildResult build_ahead(const BuildRequest& request, const DeviceIdentity& device,
-                          Builder& builder);
+  /// What build_ahead() would find, with nothing counted or logged. With `record_use`, the entry is
+  /// not the next to be evicted.
+  std::optional<Entry> look_ahead(const Candidate& entry, bool record_use) const;
 
   /// For a caller's own compiler, of whose inputs we know only the key.
   BuildResult get_or_build(Key key, Builder& builder);

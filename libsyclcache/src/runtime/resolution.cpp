@@ -162,7 +162,7 @@ std::optional<Entry> Resolution::read(const Store& store, const Candidate& candi
   const bool known = own && found_unusable_;
   try {
     auto entry = store.find(candidate.key, &store == &cache_.stores_.front() && cache_.may_write());
-    if (!entry || candidate.compiler.empty() || entry->details.compiler == candidate.compiler) {
+    if (!entry || candidate.is_met_by(*entry)) {
       return entry;
     }
     log::info("entry ", key.hex(), " was precompiled by the compiler with build id ",

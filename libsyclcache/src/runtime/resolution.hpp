@@ -11,13 +11,6 @@
 
 namespace syclcache {
 
-/// A key under which an answer may be found.
-struct Candidate {
-  Key key;
-  /// If not empty, only an entry that records this compiler will do.
-  std::string compiler;
-};
-
 /// Where to look for a request's result, and where to put it.
 struct Plan {
   /// Null for a caller's own compiler.

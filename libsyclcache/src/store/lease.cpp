@@ -1,5 +1,6 @@
 #include "store/lease.hpp"
 
+#include "os/interruption.hpp"
 #include "os/log.hpp"
 #include "os/names.hpp"
 #include "store/layout.hpp"
@@ -99,6 +100,7 @@ Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const Le
     if (waited.elapsed() >= timing.wait) {
       return Verdict::OutOfTime;
     }
+    throw_if_interrupted();
     // In proportion to the wait so far: a short build is not overslept, and a long one is not
     // accompanied by a storm of requests to the file server.
     std::this_thread::sleep_for(std::clamp<os::Duration>(waited.elapsed() / 16, 1ms, 250ms));

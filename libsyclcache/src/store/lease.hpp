@@ -23,7 +23,8 @@ struct LeaseTiming {
 class Lease {
 public:
   /// Takes the lease, or waits until its holder is done or the time is up and returns null. Either
-  /// way the entry may exist by now. The tree must outlive the lease.
+  /// way the entry may exist by now. The tree must outlive the lease. Where a program defers
+  /// signals, one ends the wait with Interrupted.
   ///
   /// A waiter does not ask again when a holder leaves no entry behind. Its build failed or could
   /// not be stored, and a thousand ranks should then build side by side and not in turn.

@@ -46,7 +46,7 @@ void count_evictions(const Tree& tree, std::uint64_t count) {
 } // namespace
 
 Intake::Intake(const Settings& settings) : root_(settings.dir), max_size_(settings.max_size) {
-  if (settings.mode == Mode::Off || settings.mode == Mode::ReadOnly) {
+  if (!allows_writing(settings.mode)) {
     throw UnusableRoot(concat("nothing can be stored while the mode is '", name_of(settings.mode),
                               "'. Set SYCLCACHE_MODE=on."));
   }

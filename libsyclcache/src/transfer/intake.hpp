@@ -74,10 +74,6 @@ public:
   /// Takes no more than the entry's header announces, which the format bounds at 8.2 GiB.
   void add(std::string_view piece);
 
-  /// Whether the header has shown the entry to be present or too large. Further bytes are then
-  /// checked but not written, and finish() may be called without them.
-  bool is_unwanted() const { return refusal_.has_value(); }
-
   /// Call it once.
   Admission finish();
 
@@ -88,6 +84,7 @@ private:
   EntryCheck check_;
   /// What came before the header was complete.
   std::string start_;
+  /// Set once the header has shown the entry to be present or too large. Nothing is written then.
   std::optional<Admission> refusal_;
   std::optional<CleanupGuard> guard_;
   std::optional<Draft> draft_;

@@ -58,8 +58,4 @@ CompilerOutput DriverCompiler::compile(const Demand& demand,
   return drivers_.build(demand.request, device_for(demand), timeout);
 }
 
-BuildResult DriverCompiler::fill(Cache& cache, const Demand& demand, Builder& builder) const {
-  return cache.build_ahead(demand.request, device_for(demand).profile.identity, builder);
-}
-
 } // namespace syclcache

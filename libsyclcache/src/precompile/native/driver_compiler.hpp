@@ -16,7 +16,6 @@ public:
   Candidate entry_for(const Demand& demand) const override;
   std::vector<std::string> setup_for(const Demand& demand) const override;
   CompilerOutput compile(const Demand& demand, std::optional<os::Duration> timeout) const override;
-  BuildResult fill(Cache& cache, const Demand& demand, Builder& builder) const override;
 
 private:
   const PresentDevice& device_for(const Demand& demand) const;

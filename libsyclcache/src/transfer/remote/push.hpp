@@ -1,6 +1,6 @@
 #pragma once
 
-#include "admin/listing.hpp"
+#include "store/tree.hpp"
 #include "transfer/outgoing.hpp"
 #include "transfer/remote/movement.hpp"
 #include "transfer/remote/remote.hpp"
