@@ -1,3 +1,6 @@
+# A folder includes only itself and those before it, which scripts/lint checks:
+# cli output launch options transfers completion verbs
+
 # In the order of `syclcache --help`. Each is `Verb NAME_verb()` in verbs/NAME.cpp.
 set(verbs
   run
@@ -24,11 +27,12 @@ set(verbs
 
 # All that `syclcache` and syclcache-transfer share; see launch/transfer_program.hpp.
 add_library(syclcache_verbs OBJECT
-  cli/cache_options.cpp cli/command_line.cpp cli/compiler_options.cpp cli/destination_options.cpp
-  cli/help.cpp cli/option_parser.cpp cli/pack_options.cpp cli/query_options.cpp
+  cli/command_line.cpp cli/help.cpp cli/option_parser.cpp
   launch/errand.cpp launch/hooks.cpp launch/remote_sync.cpp launch/supervisor.cpp
   launch/transfer_program.cpp
   main.cpp
+  options/cache_options.cpp options/compiler_options.cpp options/destination_options.cpp
+  options/pack_options.cpp options/query_options.cpp
   output/console.cpp output/entries.cpp output/inspection.cpp output/inspection_json.cpp
   output/json_writer.cpp output/phrases.cpp output/precompile_report.cpp output/progress.cpp
   output/prometheus.cpp output/pruning.cpp output/reports.cpp output/stage_progress.cpp

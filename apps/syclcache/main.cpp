@@ -1,9 +1,9 @@
 #include "cli/command_line.hpp"
+#include "cli/transfer_actions.hpp"
 #include "launch/transfer_program.hpp"
 #include "os/log.hpp"
 #include "output/console.hpp"
 #include "store/trust.hpp"
-#include "transfers/actions.hpp"
 #include "verbs/verbs.hpp"
 
 namespace syclcache::cli {

@@ -1,6 +1,6 @@
 #include "config/units.hpp"
 #include "os/text.hpp"
-#include "precompile/constants.hpp"
+#include "precompile/inputs/constants.hpp"
 #include "support/catch.hpp"
 
 using namespace syclcache;

@@ -1,10 +1,10 @@
 #include "launch/hooks.hpp"
 
+#include "cli/transfer_actions.hpp"
 #include "os/system_calls.hpp"
 #include "output/console.hpp"
 #include "store/trust.hpp"
 #include "store/writability.hpp"
-#include "transfers/actions.hpp"
 
 #include <algorithm>
 #include <climits>

@@ -5,7 +5,7 @@
 
 // libarchive and libcurl take 11 ms to load, which `run` must not pay. So there is a second
 // program, syclcache-transfer. It has the same verbs and the same main(), and differs only in what
-// stands behind transfers/actions.hpp.
+// stands behind cli/transfer_actions.hpp.
 namespace syclcache::cli {
 
 /// Its path. For `syclcache` to call.

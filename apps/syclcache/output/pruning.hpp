@@ -1,7 +1,8 @@
 #pragma once
 
 #include "admin/findings.hpp"
-#include "cli/cache_options.hpp"
+#include "cli/cache_choice.hpp"
+#include "cli/verb.hpp"
 
 namespace syclcache::cli {
 

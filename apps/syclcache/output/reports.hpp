@@ -1,6 +1,7 @@
 #pragma once
 
-#include "cli/cache_options.hpp"
+#include "cli/cache_choice.hpp"
+#include "cli/verb.hpp"
 #include "output/json_writer.hpp"
 
 // The parts of reports that several verbs share.

@@ -1,5 +1,5 @@
+#include "cli/transfer_actions.hpp"
 #include "launch/transfer_program.hpp"
-#include "transfers/actions.hpp"
 
 namespace syclcache::cli {
 
@@ -19,11 +19,11 @@ std::unique_ptr<admin::Catalog> pack_catalog(const std::string& /*path*/) {
   hand_over();
 }
 
-ExitStatus push_entries(const Invocation& /*invocation*/) {
+ExitStatus push_action(const Invocation& /*invocation*/) {
   hand_over();
 }
 
-ExitStatus pull_entries(const Invocation& /*invocation*/) {
+ExitStatus pull_action(const Invocation& /*invocation*/) {
   hand_over();
 }
 

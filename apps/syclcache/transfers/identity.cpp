@@ -1,4 +1,4 @@
-#include "transfers/actions.hpp"
+#include "cli/transfer_actions.hpp"
 
 namespace syclcache::cli {
 

@@ -1,5 +1,6 @@
-#include "cli/pack_options.hpp"
-#include "cli/query_options.hpp"
+#include "cli/transfer_actions.hpp"
+#include "options/pack_options.hpp"
+#include "options/query_options.hpp"
 #include "output/console.hpp"
 #include "output/phrases.hpp"
 #include "output/reports.hpp"
@@ -7,7 +8,6 @@
 #include "transfer/pack/catalog.hpp"
 #include "transfer/pack/export.hpp"
 #include "transfer/pack/import.hpp"
-#include "transfers/actions.hpp"
 
 #include <unistd.h>
 

@@ -1,13 +1,13 @@
-#include "cli/compiler_options.hpp"
-#include "cli/destination_options.hpp"
-#include "cli/query_options.hpp"
-#include "cli/remote_options.hpp"
+#include "cli/transfer_actions.hpp"
+#include "options/compiler_options.hpp"
+#include "options/destination_options.hpp"
+#include "options/query_options.hpp"
+#include "options/remote_options.hpp"
 #include "os/interruption.hpp"
 #include "output/console.hpp"
 #include "output/stage_progress.hpp"
 #include "transfer/remote/pull.hpp"
 #include "transfer/remote/push.hpp"
-#include "transfers/actions.hpp"
 #include "transfers/movement_report.hpp"
 
 #include <algorithm>
@@ -135,7 +135,7 @@ transfer::GroupChoice chosen_groups(const Invocation& invocation) {
 
 } // namespace
 
-ExitStatus push_entries(const Invocation& invocation) {
+ExitStatus push_action(const Invocation& invocation) {
   const transfer::Address address = address_of(invocation);
   const auto remote = remote_at(address, invocation);
   const transfer::MovementOptions options = movement_options_of(invocation);
@@ -154,7 +154,7 @@ ExitStatus push_entries(const Invocation& invocation) {
   return report_movement(invocation, Direction::Push, address, movement, may_hold_ir);
 }
 
-ExitStatus pull_entries(const Invocation& invocation) {
+ExitStatus pull_action(const Invocation& invocation) {
   if (invocation.operands.size() > 1) {
     throw InvalidValue("give one URL, and nothing after it.");
   }

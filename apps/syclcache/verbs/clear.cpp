@@ -1,4 +1,5 @@
 #include "admin/prune.hpp"
+#include "options/cache_options.hpp"
 #include "output/pruning.hpp"
 #include "output/stage_progress.hpp"
 

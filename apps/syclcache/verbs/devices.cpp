@@ -1,6 +1,6 @@
-#include "cli/compiler_options.hpp"
-#include "cli/destination_options.hpp"
 #include "cli/verb.hpp"
+#include "options/compiler_options.hpp"
+#include "options/destination_options.hpp"
 #include "os/interruption.hpp"
 #include "output/json_writer.hpp"
 #include "output/table.hpp"

@@ -1,7 +1,7 @@
-#include "cli/compiler_options.hpp"
 #include "doctor/checks.hpp"
 #include "doctor/drivers.hpp"
 #include "launch/hooks.hpp"
+#include "options/compiler_options.hpp"
 #include "os/interruption.hpp"
 #include "output/console.hpp"
 #include "output/json_writer.hpp"

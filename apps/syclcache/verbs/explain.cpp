@@ -1,7 +1,8 @@
 #include "admin/explain/explain.hpp"
 
 #include "admin/kernel_names.hpp"
-#include "cli/query_options.hpp"
+#include "options/cache_options.hpp"
+#include "options/query_options.hpp"
 #include "output/console.hpp"
 #include "output/phrases.hpp"
 #include "output/reports.hpp"

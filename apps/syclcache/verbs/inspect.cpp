@@ -1,4 +1,4 @@
-#include "cli/destination_options.hpp"
+#include "options/destination_options.hpp"
 #include "output/inspection.hpp"
 #include "output/reports.hpp"
 #include "precompile/dpcpp/forecast.hpp"

@@ -1,5 +1,5 @@
-#include "cli/pack_options.hpp"
-#include "cli/query_options.hpp"
+#include "options/pack_options.hpp"
+#include "options/query_options.hpp"
 #include "output/entries.hpp"
 #include "output/reports.hpp"
 

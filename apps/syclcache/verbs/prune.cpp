@@ -1,6 +1,7 @@
 #include "admin/prune.hpp"
 
 #include "admin/places.hpp"
+#include "options/cache_options.hpp"
 #include "output/pruning.hpp"
 #include "output/stage_progress.hpp"
 

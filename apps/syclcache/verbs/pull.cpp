@@ -1,6 +1,6 @@
-#include "cli/destination_options.hpp"
-#include "cli/remote_options.hpp"
-#include "transfers/actions.hpp"
+#include "cli/transfer_actions.hpp"
+#include "options/destination_options.hpp"
+#include "options/remote_options.hpp"
 
 namespace syclcache::cli {
 
@@ -20,7 +20,7 @@ Verb pull_verb() {
           .operand_names = "URL",
           .examples = {"syclcache pull s3://site-cache/kernels",
                        "syclcache pull --target native https://cache.example.org/kernels"},
-          .action = pull_entries};
+          .action = pull_action};
 }
 
 } // namespace syclcache::cli

@@ -1,7 +1,7 @@
-#include "cli/pack_options.hpp"
-#include "cli/query_options.hpp"
-#include "cli/remote_options.hpp"
-#include "transfers/actions.hpp"
+#include "cli/transfer_actions.hpp"
+#include "options/pack_options.hpp"
+#include "options/query_options.hpp"
+#include "options/remote_options.hpp"
 
 namespace syclcache::cli {
 
@@ -22,7 +22,7 @@ Verb push_verb() {
           .examples = {"syclcache push s3://site-cache/kernels",
                        "syclcache push --no-inputs --target pvc https://cache.example.org/kernels",
                        "syclcache push --replace s3://site-cache/kernels 75708a46"},
-          .action = push_entries};
+          .action = push_action};
 }
 
 } // namespace syclcache::cli

@@ -1,5 +1,5 @@
 #include "admin/kernel_names.hpp"
-#include "cli/pack_options.hpp"
+#include "options/pack_options.hpp"
 #include "output/entries.hpp"
 #include "output/phrases.hpp"
 #include "output/reports.hpp"

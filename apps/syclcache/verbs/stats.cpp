@@ -1,5 +1,6 @@
 #include "admin/statistics.hpp"
 #include "admin/walk.hpp"
+#include "options/cache_options.hpp"
 #include "output/counts.hpp"
 #include "output/prometheus.hpp"
 #include "output/reports.hpp"

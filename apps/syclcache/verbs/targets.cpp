@@ -1,5 +1,5 @@
-#include "cli/compiler_options.hpp"
 #include "cli/verb.hpp"
+#include "options/compiler_options.hpp"
 #include "os/interruption.hpp"
 #include "output/json_writer.hpp"
 #include "output/table.hpp"

@@ -1,6 +1,6 @@
 #include "admin/verify.hpp"
 
-#include "cli/pack_options.hpp"
+#include "options/pack_options.hpp"
 #include "output/console.hpp"
 #include "output/reports.hpp"
 #include "output/stage_progress.hpp"

@@ -1,11 +1,12 @@
 syclcache_add_layer(precompile
-  SOURCES constant_defaults.cpp constants.cpp driver_parity.cpp inputs.cpp jobs.cpp ocloc.cpp ocloc_link.cpp runner.cpp
+  SOURCES capacity.cpp constant_defaults.cpp driver_parity.cpp jobs.cpp ocloc.cpp
+          ocloc_compiler.cpp ocloc_link.cpp output_folder.cpp runner.cpp scheduler.cpp shard.cpp
           workspace.cpp
-          capacity.cpp ocloc_compiler.cpp output_folder.cpp scheduler.cpp shard.cpp
   USES admin config image key os runtime store
   LIBRARIES Threads::Threads syclcache_dep_spirv)
 
 add_subdirectory(dpcpp)
 add_subdirectory(files)
+add_subdirectory(inputs)
 add_subdirectory(native)
 add_subdirectory(recorded)

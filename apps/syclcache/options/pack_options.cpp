@@ -1,6 +1,6 @@
-#include "cli/pack_options.hpp"
+#include "options/pack_options.hpp"
 
-#include "transfers/actions.hpp"
+#include "cli/transfer_actions.hpp"
 
 #include <system_error>
 

@@ -1,4 +1,4 @@
-#include "precompile/constants.hpp"
+#include "precompile/inputs/constants.hpp"
 
 #include "config/units.hpp"
 #include "os/bytes.hpp"

@@ -1,4 +1,4 @@
-#include "precompile/inputs.hpp"
+#include "precompile/inputs/forecast.hpp"
 
 #include "config/units.hpp"
 #include "image/spirv.hpp"

@@ -1,4 +1,4 @@
-#include "cli/query_options.hpp"
+#include "options/query_options.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cli/destination_options.hpp"
+#include "options/destination_options.hpp"
 
 #include "precompile/dpcpp/destinations.hpp"
 

@@ -1,7 +1,7 @@
-#include "cli/cache_options.hpp"
+#include "options/cache_options.hpp"
 
 #include "admin/places.hpp"
-#include "cli/query_options.hpp"
+#include "options/query_options.hpp"
 #include "output/console.hpp"
 #include "output/reports.hpp"
 #include "store/trust.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/cache_options.hpp"
+#include "options/cache_options.hpp"
 
 // Packs in the place of a cache, for the verbs that only read.
 namespace syclcache::cli {

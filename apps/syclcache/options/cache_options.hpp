@@ -1,6 +1,6 @@
 #pragma once
 
-#include "admin/catalog.hpp"
+#include "cli/cache_choice.hpp"
 #include "cli/verb.hpp"
 
 // --dir, --layout and --all, for the verbs that work on any kind of cache.
@@ -9,14 +9,6 @@ namespace syclcache::cli {
 inline constexpr Option all_option{"--all", "", "Also DPC++'s cache and the GPU driver's"};
 inline constexpr Option layout_option{"--layout", "KIND",
                                       "The cache of this kind: syclcache, dpcpp or driver"};
-
-struct CacheChoice {
-  /// Without --all, exactly one. With it, ours and those of the others that exist.
-  admin::Catalogs catalogs;
-  bool all = false;
-  /// For each cache that --all could not open.
-  std::vector<std::string> errors;
-};
 
 /// Says on standard error which caches in the folder it passes over. Throws InvalidValue or
 /// UnusableRoot.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "os/environment.hpp"
-#include "precompile/constants.hpp"
 #include "precompile/demand.hpp"
+#include "precompile/inputs/constants.hpp"
 
 #include <span>
 #include <string>

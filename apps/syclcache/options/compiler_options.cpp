@@ -1,4 +1,4 @@
-#include "cli/compiler_options.hpp"
+#include "options/compiler_options.hpp"
 
 #include "launch/hooks.hpp"
 

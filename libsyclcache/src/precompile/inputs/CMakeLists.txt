@@ -1,0 +1,1 @@
+target_sources(syclcache_precompile PRIVATE constants.cpp forecast.cpp)
