@@ -11,8 +11,8 @@ _syclcache() {
   local current=$2 verb='' pending='' in_value='' options_ended='' index word kind words
   for ((index = 1; index <= COMP_CWORD; index++)); do
     word=${COMP_WORDS[index]}
-    # Bash makes three words of --name=value, and five of --name=id=value.
-    if [[ $word == = && -n $pending$in_value ]]; then
+    # Bash makes three words of --name=value, and further ones of the parts of id=value or of a URL.
+    if [[ $word == [=:@] && -n $pending$in_value ]]; then
       pending=${pending:-$in_value}
       continue
     fi

@@ -10,11 +10,10 @@ using Kind = Values::Kind;
 
 constexpr std::string_view functions = R"fish(# Written by 'syclcache completions fish'.
 
-# The words before the cursor, from the first operand on. --dir is the one option with a value that
-# can stand before a verb or a command.
+# The words before the cursor, from the first operand on.
 function __syclcache_from_operand
     while string match -q -- '-*' $argv[1]
-        test $argv[1] = --dir; and set -e argv[1]
+        contains -- $argv[1] $__syclcache_options_with_value; and set -e argv[1]
         set -e argv[1]
     end
     string join \n -- $argv
@@ -91,10 +90,24 @@ std::string option_rules(const Verb& verb) {
   return text;
 }
 
+/// Of those that can stand before a verb or a command.
+std::string options_with_value(std::span<const Verb> verbs) {
+  std::string line = "set -g __syclcache_options_with_value";
+  for (const Verb& verb : verbs) {
+    for (const Option& option : options_of(verb)) {
+      if (verb.operands == Operands::Command && !option.value_name.empty()) {
+        line += concat(' ', join(spellings_of(option), " "));
+      }
+    }
+  }
+  return line + '\n';
+}
+
 } // namespace
 
 std::string fish_completions(std::span<const Verb> verbs) {
-  std::string text = concat(functions, option_rules({.options = {version_option}}));
+  std::string text =
+      concat(functions, options_with_value(verbs), option_rules({.options = {version_option}}));
   for (const Verb& verb : verbs) {
     text += concat('\n', rule_for(""), " -a ", verb.name, " -d ", quoted(verb.summary), '\n',
                    option_rules(verb));

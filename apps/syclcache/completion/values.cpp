@@ -3,6 +3,7 @@
 #include "completion/shells.hpp"
 #include "image/targets.hpp"
 #include "key/key.hpp"
+#include "options/cache_options.hpp"
 
 namespace syclcache::cli {
 namespace {
@@ -27,6 +28,9 @@ Values values_called(std::string_view name) {
   }
   if (name == "API") {
     return {Kind::Word, concat(name_of(Api::OpenCl), ' ', name_of(Api::LevelZero))};
+  }
+  if (name == "KIND") {
+    return {Kind::Word, join(layout_names(), " ")};
   }
   if (name == "SHELL") {
     return {Kind::Word, names_of(shells)};

@@ -14,11 +14,7 @@ namespace {
 using admin::Layout;
 
 Layout parse_layout(std::string_view text) {
-  std::vector<std::string> names;
-  for (const Layout layout : admin::all_layouts) {
-    names.emplace_back(name_of(layout));
-  }
-  return admin::all_layouts[parse_choice(text, names)];
+  return admin::all_layouts[parse_choice(text, layout_names())];
 }
 
 /// Where our cache is by default if `root` is $SYCL_CACHE_DIR. Empty unless it is there.
@@ -96,6 +92,14 @@ CacheChoice every_cache(const Invocation& invocation) {
 }
 
 } // namespace
+
+std::vector<std::string> layout_names() {
+  std::vector<std::string> names;
+  for (const Layout layout : admin::all_layouts) {
+    names.emplace_back(name_of(layout));
+  }
+  return names;
+}
 
 void note_other_caches(const Invocation& invocation) {
   const std::string& root = invocation.settings().dir;

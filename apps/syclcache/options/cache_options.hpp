@@ -10,6 +10,9 @@ inline constexpr Option all_option{"--all", "", "Also DPC++'s cache and the GPU 
 inline constexpr Option layout_option{"--layout", "KIND",
                                       "The cache of this kind: syclcache, dpcpp or driver"};
 
+/// What --layout takes.
+std::vector<std::string> layout_names();
+
 /// Says on standard error which caches in the folder it passes over. Throws InvalidValue or
 /// UnusableRoot.
 CacheChoice chosen_caches(const Invocation& invocation);
