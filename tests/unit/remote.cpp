@@ -2,6 +2,7 @@
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 #include "support/catch.hpp"
+#include "support/files.hpp"
 #include "transfer/remote/groups.hpp"
 #include "transfer/remote/listing.hpp"
 #include "transfer/remote/s3_remote.hpp"
@@ -99,6 +100,18 @@ TEST_CASE("incomplete credentials are refused rather than left out") {
   CHECK_THROWS_WITH(web_credentials({}, {{"SYCLCACHE_HTTP_TOKEN", "hush\nmore"}}),
                     contains("line break") && !contains("hush"));
   CHECK(web_credentials({}, {{"SYCLCACHE_HTTP_TOKEN", "text\n"}}).token == "text");
+}
+
+TEST_CASE("a credentials file may come from an editor on Windows") {
+  const Scratch scratch;
+  const std::string mark = "\xef\xbb\xbf";
+  const std::string web = scratch.write("web", mark + "user = me\r\npassword = a=b\r\n");
+  const WebCredentials found = web_credentials({}, {{"SYCLCACHE_HTTP_CREDENTIALS_FILE", web}});
+  CHECK(found.user == "me");
+  CHECK(found.password == "a=b");
+  const std::string aws = scratch.write(
+      "aws", mark + "[default]\r\naws_access_key_id=id\r\naws_secret_access_key=secret");
+  CHECK(aws_credentials({{"AWS_SHARED_CREDENTIALS_FILE", aws}}).key_id == "id");
 }
 
 TEST_CASE("listings are read in any pieces, and refused if they are something else") {

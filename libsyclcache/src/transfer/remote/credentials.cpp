@@ -24,6 +24,9 @@ Fields read_section(std::string_view variable, const std::string& path, std::str
   if (!text) {
     throw InvalidValue(concat(variable, " names ", path, ", which does not exist."));
   }
+  // Editors on Windows put it there.
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  text->erase(0, text->starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
   Fields values;
   bool is_inside = section.empty();
   for (const std::string& whole_line : split(*text, "\n")) {
