@@ -1,8 +1,5 @@
 # libsyclcache.so: the C++ interface, and in c/ the C interface, which is written on top of it.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp c/*.cpp)
-if(NOT sources)
-  return()
-endif()
 
 add_library(syclcache SHARED ${sources})
 add_library(syclcache::syclcache ALIAS syclcache)

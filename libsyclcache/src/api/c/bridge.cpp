@@ -1,4 +1,4 @@
-// Failures and memory on their way to C, and get_or_build, whose callback goes the other way.
+// Failures and memory on their way to C.
 #include "api/c/bridge.hpp"
 
 #include "os/text.hpp"
@@ -6,12 +6,6 @@
 #include <cstdlib>
 
 #include <pthread.h>
-
-struct syclcache_output {
-  std::string bytes;
-  /// A callback may overlook that an append failed, and a part of a result must not be stored.
-  bool incomplete = false;
-};
 
 namespace syclcache::c {
 namespace {
@@ -30,10 +24,6 @@ static_assert(int(errc::invalid_argument) == SYCLCACHE_INVALID_ARGUMENT &&
 
 /// No version's structure will come near this, so a larger size is an uninitialised one.
 constexpr std::size_t largest_struct = 4096;
-
-struct CallbackFailure : std::runtime_error {
-  using runtime_error::runtime_error;
-};
 
 /// It has no destructor, since a program may call us from an atexit handler, after those of its
 /// main thread have run. The block that holds both texts belongs to a pthread key instead.
@@ -86,26 +76,6 @@ T* zeroed_block(std::size_t size) {
     throw std::bad_alloc();
   }
   return static_cast<T*>(block);
-}
-
-/// A callback that is written in C++ may throw. That is its failure, whatever the type.
-int call(syclcache_build_callback build, void* user_data, syclcache_output& output) {
-  try {
-    return build(user_data, &output);
-  } catch (const std::exception& failure) {
-    throw CallbackFailure(concat("the build callback threw: ", failure.what()));
-  }
-}
-
-std::string run_callback(syclcache_build_callback build, void* user_data) {
-  syclcache_output output;
-  if (const int code = call(build, user_data, output); code != 0) {
-    throw CallbackFailure(concat("the build callback returned ", code));
-  }
-  if (output.incomplete) {
-    throw CallbackFailure("the build callback returned 0 after syclcache_output_append had failed");
-  }
-  return std::move(output.bytes);
 }
 
 } // namespace
@@ -212,32 +182,4 @@ const char* syclcache_last_build_log() {
 
 int syclcache_last_driver_code() {
   return last_error.driver_code;
-}
-
-syclcache_status syclcache_output_append(syclcache_output* output, const void* bytes, size_t size) {
-  const syclcache_status status =
-      guarded([&] { required(output, "output")->bytes += bytes_of(bytes, size, "bytes"); });
-  if (output && status != SYCLCACHE_SUCCESS) {
-    output->incomplete = true;
-  }
-  return status;
-}
-
-syclcache_status syclcache_get_or_build(const syclcache_key_part* fields, size_t field_count,
-                                        syclcache_build_callback build, void* user_data,
-                                        char** bytes, size_t* size) {
-  return deliver(bytes, [&] {
-    *required(size, "size") = 0;
-    required(build, "build");
-    std::vector<syclcache::key_part> parts;
-    for (const syclcache_key_part& field : array(fields, field_count, "fields")) {
-      parts.push_back({required(field.name, "a field's name"),
-                       bytes_of(field.value, field.size, "a field's value")});
-    }
-    const std::string result =
-        syclcache::get_or_build(parts, [&] { return run_callback(build, user_data); });
-    char* copy = copy_out(result);
-    *size = result.size();
-    return copy;
-  });
 }

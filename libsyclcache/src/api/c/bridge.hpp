@@ -35,6 +35,10 @@ struct syclcache_bundle {
 // A parameter `name` is that of the C function's argument, for the message.
 namespace syclcache::c {
 
+struct CallbackFailure : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
 /// For a catch block: keeps the exception as the thread's last error and returns its status.
 syclcache_status note_failure();
 
