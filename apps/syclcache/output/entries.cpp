@@ -11,8 +11,6 @@ namespace {
 
 using admin::DescribedEntry;
 
-/// Even among a million entries, two share this many digits in one cache out of 500.
-constexpr std::size_t short_key_digits = 12;
 constexpr std::size_t kernels_width = 60;
 
 /// The first, and as many more as there is room for.
@@ -26,7 +24,7 @@ std::string kernels_cell(std::span<const std::string> kernels) {
     }
     cell += concat(shown > 0 ? ", " : "", name);
   }
-  return cell.empty() ? "-" : cell;
+  return or_dash(cell);
 }
 
 bool is_ours(const DescribedEntry& entry) {
@@ -36,8 +34,8 @@ bool is_ours(const DescribedEntry& entry) {
 std::vector<std::string> cells_of(const DescribedEntry& entry) {
   const auto& summary = entry.summary;
   const std::string_view device = summary ? entry.device_or_target() : status_of(entry);
-  return {entry.file.key.hex().substr(0, short_key_digits),
-          std::string(device.empty() ? "-" : device),
+  return {entry.file.key.short_hex(),
+          or_dash(device),
           format_size(entry.file.size),
           summary && is_ours(entry) ? format_duration(summary->details.build_time) : "-",
           format_age(entry.file.last_used),

@@ -18,6 +18,19 @@ std::string entry_count(std::uint64_t count) {
   return counted(count, "entry", "entries");
 }
 
+std::string unless_zero(std::uint64_t count, std::string_view what, char separator) {
+  return count > 0 ? concat(separator, ' ', count, ' ', what) : "";
+}
+
+std::string or_dash(std::string_view text) {
+  return std::string(text.empty() ? "-" : text);
+}
+
+std::string remaining_ir(std::uint64_t entries) {
+  return concat("intermediate code may remain in ", entry_count(entries),
+                ": it can be removed only from finished programs for Intel GPUs.");
+}
+
 std::string format_age(os::Time time) {
   const auto age = std::chrono::floor<std::chrono::seconds>(os::now() - time);
   return age.count() < 1 ? "just now" : format_duration(age) + " ago";

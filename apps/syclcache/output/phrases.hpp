@@ -14,6 +14,15 @@ std::string counted(std::uint64_t count, std::string_view noun, std::string_view
 /// "1 entry", "2 entries".
 std::string entry_count(std::uint64_t count);
 
+/// ", 2 damaged", or nothing for a count of 0.
+std::string unless_zero(std::uint64_t count, std::string_view what, char separator = ',');
+
+/// For a table's cell: "-" if the text is empty.
+std::string or_dash(std::string_view text);
+
+/// The warning after --no-inputs.
+std::string remaining_ir(std::uint64_t entries);
+
 /// "3 h ago".
 std::string format_age(os::Time time);
 

@@ -3,20 +3,14 @@
 #include "os/text.hpp"
 #include "output/console.hpp"
 #include "output/counts.hpp"
+#include "output/quoting.hpp"
 
 namespace syclcache::cli {
 namespace {
 
 /// One byte that is not UTF-8 would make the collector drop the whole file.
 std::string metric_label(std::string_view name, std::string_view value) {
-  std::string label = concat(name, "=\"");
-  for (const char next : printable(value)) {
-    if (next == '\\' || next == '"') {
-      label += '\\';
-    }
-    label += next;
-  }
-  return label + '"';
+  return concat(name, "=\"", with_backslashes(printable(value), "\\\""), '"');
 }
 
 std::string metric_seconds(os::Duration time) {

@@ -44,10 +44,6 @@ std::string_view repair_of(const Problem& problem) {
                                             : "";
 }
 
-std::string unless_zero(std::uint64_t count, std::string_view what) {
-  return count > 0 ? concat(", ", count, ' ', what) : "";
-}
-
 } // namespace
 
 bool is_sound(const admin::Verification& result) {

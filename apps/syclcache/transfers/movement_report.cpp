@@ -39,14 +39,11 @@ std::string movement_line(Direction direction, bool is_dry_run, const std::strin
     line += concat(" (", format_size(movement.size), ')');
   }
   line += concat(is_push ? " to " : " from ", url);
-  const auto add = [&line](std::uint64_t count, std::string_view words) {
-    line += count == 0 ? "" : concat("; ", count, ' ', words);
-  };
-  add(movement.present, is_push ? "there already" : "here already");
-  add(movement.no_room, "too many for the size limit");
-  add(movement.damaged.size(), "damaged");
-  add(movement.left, "left undone");
-  return line;
+  return concat(line,
+                unless_zero(movement.present, is_push ? "there already" : "here already", ';'),
+                unless_zero(movement.no_room, "too many for the size limit", ';'),
+                unless_zero(movement.damaged.size(), "damaged", ';'),
+                unless_zero(movement.left, "left undone", ';'));
 }
 
 } // namespace
@@ -81,8 +78,7 @@ ExitStatus report_movement(const Invocation& invocation, Direction direction,
     print(printable(movement_line(direction, is_dry_run, url, movement)) + ".\n");
   }
   if (may_hold_ir != 0 && !invocation.wants_json()) {
-    print_warning(concat("intermediate code may remain in ", entry_count(may_hold_ir),
-                         ": it can be removed only from finished programs for Intel GPUs."));
+    print_warning(remaining_ir(may_hold_ir));
   }
   if (movement.no_room != 0) {
     print_warning(concat("the size limit of ", format_size(invocation.settings().max_size),

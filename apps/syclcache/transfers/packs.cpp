@@ -14,10 +14,6 @@
 namespace syclcache::cli {
 namespace {
 
-std::string clause_if_any(std::uint64_t count, std::string_view what) {
-  return count > 0 ? concat(", ", count, ' ', what) : "";
-}
-
 void report_export(const Invocation& invocation, const transfer::ExportReport& report,
                    std::uint64_t pack_size) {
   if (invocation.wants_json()) {
@@ -30,8 +26,8 @@ void report_export(const Invocation& invocation, const transfer::ExportReport& r
     return;
   }
   print(concat("Exported ", entry_count(report.exported), " (", format_size(report.size),
-               ", packed ", format_size(pack_size), ')', clause_if_any(report.vanished, "vanished"),
-               clause_if_any(report.damaged, "damaged"), ".\n"));
+               ", packed ", format_size(pack_size), ')', unless_zero(report.vanished, "vanished"),
+               unless_zero(report.damaged, "damaged"), ".\n"));
 }
 
 void report_import(const Invocation& invocation, const transfer::ImportReport& report) {
@@ -49,11 +45,10 @@ void report_import(const Invocation& invocation, const transfer::ImportReport& r
   }
   print_lines(report.passed_over);
   print(concat("Imported ", entry_count(imported), " (", format_size(counts.size), ')',
-               clause_if_any(counts.replaced, "in place of damaged ones"),
-               clause_if_any(counts.present, "already there"),
-               clause_if_any(report.damaged, "damaged"),
-               clause_if_any(counts.too_large, "too large"),
-               clause_if_any(counts.evictions, "evicted to make room"), ".\n"));
+               unless_zero(counts.replaced, "in place of damaged ones"),
+               unless_zero(counts.present, "already there"), unless_zero(report.damaged, "damaged"),
+               unless_zero(counts.too_large, "too large"),
+               unless_zero(counts.evictions, "evicted to make room"), ".\n"));
 }
 
 } // namespace
@@ -72,8 +67,7 @@ ExitStatus export_action(const Invocation& invocation) {
       invocation.settings().dir, query, inputs, sink, terminal_stage_watcher());
   report_export(invocation, report, sink.size());
   if (report.may_hold_ir > 0 && !invocation.wants_json()) {
-    print_warning(concat("intermediate code may remain in ", entry_count(report.may_hold_ir),
-                         ": it can be removed only from finished programs for Intel GPUs."));
+    print_warning(remaining_ir(report.may_hold_ir));
   }
   const ExitStatus status = report_errors(report.errors);
   // A signal that has come meanwhile ends the process when the sink goes.

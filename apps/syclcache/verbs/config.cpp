@@ -1,3 +1,4 @@
+#include "output/phrases.hpp"
 #include "output/reports.hpp"
 #include "output/table.hpp"
 
@@ -30,8 +31,8 @@ void print_settings(const Configuration& configuration) {
   Table table({{"SETTING"}, {"VALUE"}, {"FROM"}});
   auto origin = configuration.origins.begin();
   for (const SettingInfo& setting : settings_table()) {
-    const std::string value = setting.print(configuration.settings);
-    table.add_row({std::string(setting.name), value.empty() ? "-" : value, *origin++});
+    table.add_row(
+        {std::string(setting.name), or_dash(setting.print(configuration.settings)), *origin++});
   }
   table.flush();
   print(concat('\n', styled("FILES", Style::Heading), '\n'));

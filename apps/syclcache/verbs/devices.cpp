@@ -3,6 +3,7 @@
 #include "options/destination_options.hpp"
 #include "os/interruption.hpp"
 #include "output/json_writer.hpp"
+#include "output/phrases.hpp"
 #include "output/table.hpp"
 
 namespace syclcache::cli {
@@ -33,7 +34,6 @@ void print_devices_as_json(const DeviceSurvey& survey) {
 }
 
 void print_devices(const DeviceSurvey& survey) {
-  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   Table table({{"API"}, {"DEVICE", Alignment::Left, 20}, {"DRIVER"}, {"IP VERSION"}, {"TARGET"}});
   for (const PresentDevice& device : survey.devices) {
     const DeviceIdentity& identity = device.profile.identity;

@@ -12,7 +12,6 @@ namespace {
 
 constexpr std::uint64_t default_miss_count = 10;
 constexpr std::size_t shown_reason_count = 8;
-constexpr std::size_t shown_key_digits = 12;
 constexpr std::size_t shown_kernel_width = 60;
 
 std::string_view name_of(admin::MissCause cause) {
@@ -82,7 +81,7 @@ std::string heading_of(const Miss& miss) {
 std::string ending_of(const Miss& miss) {
   switch (miss.outcome) {
   case MissOutcome::Stored:
-    return "built, and stored as " + miss.key.value_or(Digest{}).hex().substr(0, shown_key_digits);
+    return "built, and stored as " + miss.key.value_or(Digest{}).short_hex();
   case MissOutcome::NotStored:
     return "built, but not stored: " + miss.reason;
   case MissOutcome::BuildFailed:
@@ -109,9 +108,9 @@ void print_explanation(const admin::Explanation& explanation, const std::string&
                concat("and ", reasons.size() - shown_reason_count, " more, which --json lists"));
   }
   if (const auto& nearest = explanation.nearest) {
-    print_line("nearest  ", concat(nearest->key.hex().substr(0, shown_key_digits),
-                                   nearest->root == root ? "" : " in " + nearest->root, ", made ",
-                                   format_age(nearest->summary.details.created)));
+    print_line("nearest  ",
+               concat(nearest->key.short_hex(), nearest->root == root ? "" : " in " + nearest->root,
+                      ", made ", format_age(nearest->summary.details.created)));
   }
   if (const std::string ending = ending_of(explanation.miss); !ending.empty()) {
     print_line("then     ", ending);

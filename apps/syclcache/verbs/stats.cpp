@@ -2,6 +2,7 @@
 #include "admin/walk.hpp"
 #include "options/cache_options.hpp"
 #include "output/counts.hpp"
+#include "output/phrases.hpp"
 #include "output/prometheus.hpp"
 #include "output/reports.hpp"
 #include "output/table.hpp"
@@ -50,7 +51,6 @@ std::string size_against_limit(std::uint64_t size, std::uint64_t limit) {
 }
 
 void print_device_shares(std::span<const admin::DeviceShare> shares) {
-  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   Table table({{"DEVICE", Alignment::Left, 20},
                {"API"},
                {"DRIVER", Alignment::Left, 12},

@@ -40,10 +40,6 @@ struct Feature {
   bool is_present;
 };
 
-bool is_intel_gpu(const DeviceCapabilities& device) {
-  return device.is_gpu && (device.ip_version != 0 || device.pci_id != 0);
-}
-
 std::uint32_t architecture_of(const DeviceCapabilities& device) {
   return is_intel_gpu(device) ? architecture_of_device(device.ip_version, device.pci_id) : 0;
 }

@@ -33,6 +33,10 @@ struct DeviceCapabilities {
   std::array<std::uint64_t, 3> max_work_item_sizes{};
 };
 
+inline bool is_intel_gpu(const DeviceCapabilities& device) {
+  return device.is_gpu && (device.ip_version != 0 || device.pci_id != 0);
+}
+
 /// How well an image suits a device.
 struct Suitability {
   /// Lower is better: the exact architecture, a compatible one, a native image that names none,

@@ -164,6 +164,19 @@ const Target* target_of_device(std::uint32_t ip_version, std::uint32_t pci_id) {
   return find_target([pci_id](const Target& target) { return has_pci_id(target, pci_id); });
 }
 
+const Target* target_of_device(std::string_view architecture, std::string_view id) {
+  const auto pci_id = id.starts_with("0x") ? parse_unsigned(id.substr(2), 16) : std::nullopt;
+  if (!pci_id) {
+    return nullptr;
+  }
+  const Target* by_id = target_of_device(0, static_cast<std::uint32_t>(*pci_id));
+  return by_id != nullptr ? by_id : target_named(architecture);
+}
+
+bool is_pvc(const Target& target) {
+  return target.name.starts_with("intel_gpu_pvc");
+}
+
 std::string dotted_ip_version(std::uint32_t ip_version) {
   if (is_old_encoding(ip_version)) {
     return concat(ip_version >> 16, '.', ip_version >> 8 & 0xff, '.', ip_version & 0xff);

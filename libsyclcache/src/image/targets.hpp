@@ -29,6 +29,13 @@ std::span<const Target> all_targets();
 /// then the PCI device id decides.
 const Target* target_of_device(std::uint32_t ip_version, std::uint32_t pci_id);
 
+/// The same by a key's `device.architecture` and `device.id`. The text of a version does not show
+/// its encoding, so here the id comes first.
+const Target* target_of_device(std::string_view architecture, std::string_view id);
+
+/// Either of Ponte Vecchio's two architectures.
+bool is_pvc(const Target& target);
+
 /// "12.60.7". An old driver's encoding is spelt as that driver means it.
 std::string dotted_ip_version(std::uint32_t ip_version);
 

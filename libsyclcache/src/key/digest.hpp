@@ -16,6 +16,9 @@ struct Digest {
   static std::optional<Digest> from_hex(std::string_view hex);
 
   std::string hex() const;
+
+  /// For people. Even among a million keys, two share this many digits in one cache out of 500.
+  std::string short_hex() const { return hex().substr(0, 12); }
   auto operator<=>(const Digest&) const = default;
 };
 

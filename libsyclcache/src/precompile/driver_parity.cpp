@@ -65,8 +65,7 @@ constexpr std::string_view addressing_flag = "-stateful_address_mode";
 constexpr std::string_view let_the_driver_build = "Let the program build it under `syclcache run`.";
 
 bool level_zero_is_bindless(const Target& target) {
-  return target.ip_version >= parse_target("acm_g10").ip_version &&
-         !target.name.starts_with("intel_gpu_pvc");
+  return target.ip_version >= parse_target("acm_g10").ip_version && !is_pvc(target);
 }
 
 /// ocloc addresses buffers as Level Zero does. OpenCL is not bindless until Xe3P.

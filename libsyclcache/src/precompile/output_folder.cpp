@@ -19,7 +19,6 @@ namespace {
 /// The input's file name, cut to what any file system and shell takes, and the start of the key.
 std::string stem_for(const Order& order) {
   constexpr std::size_t max_name_size = 100;
-  constexpr std::size_t key_digits = 12;
   const std::string& name = order.demand->name;
   std::string stem = name.substr(name.rfind('/') + 1, max_name_size);
   const auto is_plain = [](char next) {
@@ -27,7 +26,7 @@ std::string stem_for(const Order& order) {
            (next >= '0' && next <= '9');
   };
   std::replace_if(stem.begin(), stem.end(), std::not_fn(is_plain), '_');
-  return concat(stem, '-', order.entry.key.digest().hex().substr(0, key_digits));
+  return concat(stem, '-', order.entry.key.digest().short_hex());
 }
 
 /// Empty for a device that DPC++ has no name for.

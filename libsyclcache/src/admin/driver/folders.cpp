@@ -33,23 +33,7 @@ std::vector<Digest> keys_in(const os::Directory& folder, std::string_view digits
   return keys;
 }
 
-std::vector<StoredEntry> items_of(const os::Directory& folder, std::span<const Digest> keys) {
-  std::vector<StoredEntry> items;
-  for (const Digest& key : keys) {
-    if (const auto item = stored_item(folder, key)) {
-      items.push_back(*item);
-    }
-  }
-  return items;
-}
-
-} // namespace
-
-std::optional<os::Directory> open_folder(const os::Directory& root, std::string_view digits) {
-  const auto upper = root.open_directory({digits[0]});
-  return upper ? upper->open_directory({digits[1]}) : std::nullopt;
-}
-
+/// Nothing unless there is a regular file. Its last use is its access time, as the driver has it.
 std::optional<StoredEntry> stored_item(const os::Directory& folder, const Digest& key) {
   const std::string name = item_name(key);
   struct stat status{};
@@ -69,6 +53,23 @@ std::optional<StoredEntry> stored_item(const os::Directory& folder, const Digest
   const std::chrono::seconds seconds(std::clamp<time_t>(status.st_atim.tv_sec, 0, 9'000'000'000));
   return StoredEntry{key, static_cast<std::uint64_t>(status.st_size),
                      os::Time(seconds + os::Duration(status.st_atim.tv_nsec))};
+}
+
+std::vector<StoredEntry> items_of(const os::Directory& folder, std::span<const Digest> keys) {
+  std::vector<StoredEntry> items;
+  for (const Digest& key : keys) {
+    if (const auto item = stored_item(folder, key)) {
+      items.push_back(*item);
+    }
+  }
+  return items;
+}
+
+} // namespace
+
+std::optional<os::Directory> open_folder(const os::Directory& root, std::string_view digits) {
+  const auto upper = root.open_directory({digits[0]});
+  return upper ? upper->open_directory({digits[1]}) : std::nullopt;
 }
 
 std::vector<std::string> walk_items(const os::Directory& root, const FolderVisitor& visit) {

@@ -12,9 +12,6 @@ namespace syclcache::admin::driver {
 /// The one with these two digits. Nothing if there is no such folder.
 std::optional<os::Directory> open_folder(const os::Directory& root, std::string_view digits);
 
-/// Nothing unless there is a regular file. Its last use is its access time, as the driver has it.
-std::optional<StoredEntry> stored_item(const os::Directory& folder, const Digest& key);
-
 using FolderVisitor = std::function<void(const os::Directory&, std::span<const StoredEntry>)>;
 
 /// Shows all items with their folders, in batches and in parallel. Returns a message for each

@@ -31,10 +31,6 @@ bool is_gpu_code(const FoundImage& image) {
   return image.kind == PayloadKind::GpuBinary || image.kind == PayloadKind::GpuArchive;
 }
 
-bool is_intel_gpu_destination(const Destination& destination) {
-  return destination.device.ip_version != 0 || destination.device.pci_id != 0;
-}
-
 /// DPC++ knows a GPU by its exact IP version. Old drivers report none that it understands, and its
 /// table has another revision of WCL than the one that is sold.
 bool dpcpp_surely_knows(const Destination& destination) {
@@ -48,7 +44,7 @@ bool launch_takes_native(const CatalogueEntry& entry, const Destination& destina
   }
   const std::string& name = entry.outline.requirements.compile_target;
   if (name.empty()) {
-    return is_intel_gpu_destination(destination);
+    return is_intel_gpu(destination.device);
   }
   return dpcpp_surely_knows(destination) && name == destination.target->name;
 }
@@ -85,7 +81,7 @@ ImageUse use_of_native(const CatalogueEntry& entry, const Destination& destinati
                        const NativeImages& natives) {
   const std::string objection = judge(entry.outline, destination.device).objection;
   const std::string& target = entry.outline.requirements.compile_target;
-  const bool may_be_loaded = is_gpu_code(*entry.found) && is_intel_gpu_destination(destination) &&
+  const bool may_be_loaded = is_gpu_code(*entry.found) && is_intel_gpu(destination.device) &&
                              requirements_objection(entry, destination).empty();
   if (may_be_loaded && target.empty() && (!objection.empty() || entry.outline.has_unknown_target)) {
     return unpredictable(concat(

@@ -10,8 +10,7 @@ DeviceCapabilities capabilities_of_target(const Target& target, Api api) {
   const auto is_since = [&target](std::string_view name) {
     return target.ip_version >= parse_target(name).ip_version;
   };
-  const bool is_pvc = target.name.starts_with("intel_gpu_pvc");
-  const bool has_wide_units = is_pvc || is_since("bmg_g21");
+  const bool has_wide_units = is_pvc(target) || is_since("bmg_g21");
   // DPC++ picks a library by this, so here it would not do to claim the more.
   const bool converts_bfloat16 = is_since("acm_g10") && !target.name.starts_with("intel_gpu_mtl_");
   return {.name = std::string(target.name),

@@ -11,10 +11,6 @@
 namespace syclcache {
 namespace {
 
-/// DPC++ passes the main image first, and the others in the order of its records' addresses on the
-/// heap. The order is part of the key, so each one is built as long as there are at most 3! = 6.
-constexpr std::size_t max_permuted_images = 3;
-
 /// Why an image's part in a build depends on more than the files; or empty.
 std::string hidden_input_of(const FoundImage& image, const os::Environment& environment) {
   for (const std::string_view name : {"sanUsed", "asanUsed"}) {

@@ -2,6 +2,7 @@
 
 #include "key/options.hpp"
 #include "os/text.hpp"
+#include "precompile/dpcpp/spellings.hpp"
 
 namespace syclcache {
 namespace {
@@ -50,16 +51,16 @@ std::string_view register_option(const FoundImage& image, bool is_esimd) {
   const auto size = misc_number(image, "sycl-grf-size");
   const auto mode = misc_number(image, "sycl-register-alloc-mode");
   if (size == large_size || mode == large_mode) {
-    return is_esimd ? "-doubleGRF" : "-ze-opt-large-register-file";
+    return is_esimd ? "-doubleGRF" : dpcpp_option::large_registers;
   }
-  return size == automatic || mode == automatic ? "-ze-intel-enable-auto-large-GRF-mode" : "";
+  return size == automatic || mode == automatic ? dpcpp_option::automatic_registers : "";
 }
 
 std::string_view level_option(std::optional<std::uint64_t> level, Api api) {
   if (level == 0U) {
-    return api == Api::OpenCl ? "-cl-opt-disable" : "-ze-opt-disable";
+    return dpcpp_option::unoptimised.of(api);
   }
-  return level && *level <= 3 && api == Api::LevelZero ? "-ze-opt-level=2" : "";
+  return level && *level <= 3 && api == Api::LevelZero ? dpcpp_option::level_zero_optimised : "";
 }
 
 /// DPC++ goes by the PCI id, which a target without a device does not have.
@@ -67,11 +68,11 @@ bool counts_as_pvc(const Destination& destination) {
   if (const std::uint32_t id = destination.device.pci_id; id != 0) {
     return (id & 0xff00) == 0x0b00;
   }
-  return destination.target != nullptr && destination.target->name.starts_with("intel_gpu_pvc");
+  return destination.target != nullptr && is_pvc(*destination.target);
 }
 
 /// "-ftarget-register-alloc-mode=DEVICE:OPTION" stands for OPTION on that device alone.
-std::string with_register_modes_resolved(std::string_view options, bool is_pvc) {
+std::string with_register_modes_resolved(std::string_view options, bool for_pvc) {
   constexpr std::string_view flag = "-ftarget-register-alloc-mode=";
   constexpr std::string_view pvc = "pvc:";
   std::string resolved;
@@ -81,7 +82,7 @@ std::string with_register_modes_resolved(std::string_view options, bool is_pvc) 
     options.remove_prefix(start + flag.size());
     const std::string_view value = options.substr(0, options.find(' '));
     options.remove_prefix(value.size());
-    if (is_pvc && value.starts_with(pvc)) {
+    if (for_pvc && value.starts_with(pvc)) {
       resolved += concat(' ', value.substr(pvc.size()), ' ');
     }
   }
@@ -89,23 +90,21 @@ std::string with_register_modes_resolved(std::string_view options, bool is_pvc) 
 }
 
 void translate_portable_options(std::string& options, const Destination& destination) {
-  const DeviceCapabilities& device = destination.device;
-  const bool is_intel_gpu = device.is_gpu && (device.ip_version != 0 || device.pci_id != 0);
   replace_first(options, "-ftarget-compile-fast",
-                is_intel_gpu ? "-igc_opts 'PartitionUnit=1,SubroutineThreshold=50000'" : "");
+                is_intel_gpu(destination.device)
+                    ? "-igc_opts 'PartitionUnit=1,SubroutineThreshold=50000'"
+                    : "");
   options = with_register_modes_resolved(options, counts_as_pvc(destination));
   for (const std::string_view flag : {"-foffload-fp32-prec-div", "-foffload-fp32-prec-sqrt"}) {
-    replace_first(options, flag,
-                  destination.api == Api::OpenCl ? "-cl-fp32-correctly-rounded-divide-sqrt"
-                                                 : "-ze-fp32-correctly-rounded-divide-sqrt");
+    replace_first(options, flag, dpcpp_option::exact_division.of(destination.api));
   }
 }
 
 /// What DPC++'s adapter for the API adds to the options of each build and compile.
-std::string_view adapter_suffix(Api api, const os::Environment& environment) {
+std::string adapter_suffix(Api api, const os::Environment& environment) {
   return api == Api::LevelZero &&
                  is_above_zero(environment, "UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS")
-             ? " -ze-opt-greater-than-4GB-buffer-required"
+             ? concat(' ', dpcpp_option::level_zero_large_buffers)
              : "";
 }
 
@@ -119,7 +118,7 @@ DpcppOptions dpcpp_options(const FoundImage& image, const Destination& destinati
                        .link = variable("SYCL_PROGRAM_LINK_OPTIONS").value_or(image.link_options)};
   const bool is_esimd = misc_number(image, "isEsimdImage").value_or(0) != 0;
   if (is_esimd) {
-    add_option(options.compile, "-vc-codegen");
+    add_option(options.compile, dpcpp_option::esimd);
     if (!is_above_zero(environment, "SYCL_RT_WARNING_LEVEL")) {
       add_option(options.compile, "-disable-finalizer-msg");
     }

@@ -8,6 +8,11 @@
 
 namespace syclcache {
 
+/// DPC++ passes a link's main image first, and the others in the order of its records' addresses on
+/// the heap. The order is part of the key, so each one is built as long as there are at most 3!
+/// = 6.
+inline constexpr std::size_t max_permuted_images = 3;
+
 /// The options that DPC++'s runtime makes of an image's, stray spaces included.
 struct DpcppOptions {
   std::string compile;

@@ -4,6 +4,7 @@
 #include "image/spirv.hpp"
 #include "key/options.hpp"
 #include "os/text.hpp"
+#include "precompile/dpcpp/spellings.hpp"
 #include "precompile/recorded/constant_block.hpp"
 
 #include <algorithm>
@@ -12,12 +13,9 @@
 namespace syclcache {
 namespace {
 
-/// As for a program's own file: 3! = 6 builds at most.
-constexpr std::size_t max_reordered_images = 3;
-
 /// Where in a word a second option starts, or npos.
 std::size_t seam_in(std::string_view word) {
-  constexpr std::string_view last_on_level_zero = "-ze-opt-level=2";
+  constexpr std::string_view last_on_level_zero = dpcpp_option::level_zero_optimised;
   if (word.starts_with(concat(last_on_level_zero, '-'))) {
     return last_on_level_zero.size();
   }
@@ -111,7 +109,7 @@ std::vector<Record> records_for_dpcpp_key(const admin::dpcpp::Source& source,
     return {record};
   }
 
-  const bool tries_all = modules.size() - 1 <= max_reordered_images;
+  const bool tries_all = modules.size() - 1 <= max_permuted_images;
   if (!tries_all) {
     record.guesses.emplace_back("DPC++ links its images in the order in which it stored them");
   }

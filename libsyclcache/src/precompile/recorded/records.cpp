@@ -41,9 +41,8 @@ private:
 };
 
 std::string record_name(const admin::DescribedEntry& entry) {
-  constexpr std::size_t key_digits = 12;
   constexpr std::size_t kernel_width = 40;
-  std::string name = "entry " + entry.file.key.hex().substr(0, key_digits);
+  std::string name = "entry " + entry.file.key.short_hex();
   if (!entry.summary || entry.summary->details.kernels.empty()) {
     return name;
   }
@@ -52,16 +51,10 @@ std::string record_name(const admin::DescribedEntry& entry) {
 }
 
 const Target* target_of_entry(const admin::DescribedEntry& entry) {
-  if (const std::string_view name = entry.field(key_field::target); !name.empty()) {
-    return target_named(name);
-  }
-  const std::string_view id = entry.field(key_field::device_id);
-  if (!id.starts_with("0x")) {
-    return nullptr;
-  }
-  const Target* by_version = target_named(entry.field(key_field::device_architecture));
-  const auto pci_id = static_cast<std::uint32_t>(parse_unsigned(id.substr(2), 16).value_or(0));
-  return by_version != nullptr ? by_version : target_of_device(0, pci_id);
+  const std::string_view name = entry.field(key_field::target);
+  return !name.empty() ? target_named(name)
+                       : target_of_device(entry.field(key_field::device_architecture),
+                                          entry.field(key_field::device_id));
 }
 
 Fields settings_of_entry(const EntrySummary& summary) {

@@ -4,6 +4,7 @@
 #include "key/options.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
+#include "precompile/dpcpp/spellings.hpp"
 
 #include <algorithm>
 
@@ -12,31 +13,17 @@ namespace {
 
 using Tokens = std::vector<std::string>;
 
-/// What -ftarget-register-alloc-mode=pvc:MODE becomes on PVC. The first is the compiler's default.
-constexpr std::string_view pvc_register_options[] = {"-ze-intel-enable-auto-large-GRF-mode",
-                                                     "-ze-opt-large-register-file",
-                                                     "-ze-intel-128-GRF-per-thread"};
-
-struct ApiSpellings {
-  std::string_view opencl;
-  std::string_view level_zero;
-
-  std::string_view of(Api api) const { return api == Api::OpenCl ? opencl : level_zero; }
-};
-
-constexpr ApiSpellings unoptimised{"-cl-opt-disable", "-ze-opt-disable"};
-constexpr ApiSpellings exact_division{"-cl-fp32-correctly-rounded-divide-sqrt",
-                                      "-ze-fp32-correctly-rounded-divide-sqrt"};
-constexpr std::string_view level_zero_optimised = "-ze-opt-level=2";
-constexpr std::string_view level_zero_large_buffers = "-ze-opt-greater-than-4GB-buffer-required";
+/// What -ftarget-register-alloc-mode=pvc:MODE becomes on PVC.
+constexpr std::string_view pvc_register_options[] = {dpcpp_option::automatic_registers,
+                                                     dpcpp_option::large_registers,
+                                                     dpcpp_option::small_registers};
 
 bool has_token(const Tokens& tokens, std::string_view token) {
   return std::ranges::find(tokens, token) != tokens.end();
 }
 
-/// The runtime goes by the PCI id, which is 0x0bXX for both.
 bool gets_pvc_options(const Target* target) {
-  return target != nullptr && target->name.starts_with("intel_gpu_pvc");
+  return target != nullptr && is_pvc(*target);
 }
 
 class OptionTranslator {
@@ -73,10 +60,10 @@ private:
     }
     const auto place = tokens.begin() + (!tokens.empty() && tokens.front() == "-g" ? 1 : 0);
     if (!had_it) {
-      tokens.emplace(place, pvc_register_options[0]);
+      tokens.emplace(place, dpcpp_option::automatic_registers);
       guess("the program has DPC++'s default register option for PVC");
     } else if (place != tokens.end() && std::ranges::count(pvc_register_options, *place) > 0) {
-      if (*place != pvc_register_options[0]) {
+      if (*place != dpcpp_option::automatic_registers) {
         guess(concat(*place, " is meant for PVC alone"));
       }
       tokens.erase(place);
@@ -84,13 +71,14 @@ private:
   }
 
   void respell(Tokens& tokens) {
-    for (const ApiSpellings& option : {unoptimised, exact_division}) {
+    using namespace dpcpp_option;
+    for (const ByApi& option : {unoptimised, exact_division}) {
       std::ranges::replace(tokens, option.of(record_.api), option.of(destination_.api));
     }
     if (destination_.api == Api::OpenCl) {
       std::erase(tokens, level_zero_optimised);
       std::erase(tokens, level_zero_large_buffers);
-    } else if (!has_token(tokens, unoptimised.level_zero) && !has_token(tokens, "-vc-codegen")) {
+    } else if (!has_token(tokens, unoptimised.level_zero) && !has_token(tokens, esimd)) {
       tokens.emplace_back(level_zero_optimised);
     }
     guess(concat("the program, which was seen on ", name_of(record_.api),

@@ -35,12 +35,6 @@ std::string group_for(const Identity& identity) {
   return group_of(decode_fields(make_key(BuildRequest{}, identity).encoded()));
 }
 
-const Target* target_of_device_group(std::string_view architecture, std::string_view id) {
-  const auto pci_id = id.starts_with("0x") ? parse_unsigned(id.substr(2), 16) : std::nullopt;
-  const Target* by_id = pci_id ? target_of_device(0, static_cast<std::uint32_t>(*pci_id)) : nullptr;
-  return by_id != nullptr ? by_id : target_named(architecture);
-}
-
 } // namespace
 
 std::string group_of(const Fields& key_fields) {
@@ -96,7 +90,7 @@ bool GroupChoice::wants(std::string_view group) const {
   }
   return wants_all_ || groups_.contains(group) ||
          targets_.contains(is_target ? target_named(parts[2])
-                                     : target_of_device_group(parts[2], parts[3]));
+                                     : target_of_device(parts[2], parts[3]));
 }
 
 } // namespace syclcache::transfer
