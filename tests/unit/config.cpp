@@ -62,6 +62,18 @@ TEST_CASE("the root is found from the variables in turn, and is absolute") {
   CHECK(root().starts_with('/'));
 }
 
+TEST_CASE("a variable in a config file is not taken for a folder's name") {
+  const Scratch scratch;
+  const std::string file = scratch.write("syclcache/config.toml", "dir = '$SCRATCH/cache'");
+  const os::Environment variables = {{"XDG_CONFIG_HOME", scratch.path()}, {"HOME", "/h"}};
+  const Configuration found = load_configuration(variables);
+  CHECK(found.settings.dir == "/h/.cache/syclcache");
+  CHECK_THAT(join(found.errors, "\n"), contains("not expanded"));
+
+  write_file(file, "dir = './$SCRATCH'");
+  CHECK(load_configuration(variables).settings.dir.ends_with("/$SCRATCH"));
+}
+
 TEST_CASE("what is wrong is named, and the next source is used") {
   const Scratch scratch;
   const std::string file = scratch.write("syclcache/config.toml", "mode = 'off'\nmax_sise = 1");
