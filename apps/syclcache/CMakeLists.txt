@@ -32,7 +32,7 @@ add_library(syclcache_verbs OBJECT
   launch/transfer_program.cpp
   main.cpp
   options/cache_options.cpp options/compiler_options.cpp options/destination_options.cpp
-  options/pack_options.cpp options/query_options.cpp
+  options/pack_options.cpp options/query_options.cpp options/values.cpp
   output/console.cpp output/entries.cpp output/inspection.cpp output/inspection_json.cpp
   output/json_writer.cpp output/phrases.cpp output/precompile_report.cpp output/progress.cpp
   output/prometheus.cpp output/pruning.cpp output/reports.cpp output/stage_progress.cpp

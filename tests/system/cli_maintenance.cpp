@@ -49,6 +49,7 @@ TEST_CASE("list filters, sorts and limits") {
   CHECK(keys({"--older-than", "1h"}) == Arguments{b});
   CHECK(keys({"--newer-than=1h"}) == Arguments{a});
   CHECK(keys({"--api", "level_zero"}).empty());
+  CHECK(keys({"--api", "Level-Zero"}).empty());
   CHECK(keys({"--target", "GPU"}).empty());
   CHECK_THAT(cache.cli("list").output, contains("app::Gemm<float>"));
 }

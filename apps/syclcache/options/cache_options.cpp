@@ -1,7 +1,7 @@
 #include "options/cache_options.hpp"
 
 #include "admin/places.hpp"
-#include "options/query_options.hpp"
+#include "options/values.hpp"
 #include "output/console.hpp"
 #include "output/reports.hpp"
 #include "store/trust.hpp"

@@ -1,8 +1,10 @@
 #include "options/destination_options.hpp"
 
+#include "options/values.hpp"
 #include "precompile/dpcpp/destinations.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace syclcache::cli {
 
@@ -26,17 +28,16 @@ TargetChoice chosen_targets(const Invocation& invocation) {
 }
 
 std::vector<Api> chosen_apis(const Invocation& invocation) {
-  std::vector<Api> apis = {Api::OpenCl, Api::LevelZero};
-  const std::vector<std::string> names = invocation.values(api_option.name);
-  for (const std::string& name : names) {
-    if (std::none_of(apis.begin(), apis.end(), [&](Api api) { return name_of(api) == name; })) {
-      throw InvalidValue(concat("--api: '", name, "' is not an API. Use opencl or level_zero."));
+  std::set<Api> apis;
+  for (const std::string& name : invocation.values(api_option.name)) {
+    try {
+      apis.insert(parse_api(name));
+    } catch (const InvalidValue& error) {
+      throw InvalidValue(concat(api_option.name, ": ", error.what()));
     }
   }
-  std::erase_if(apis, [&names](Api api) {
-    return !names.empty() && std::find(names.begin(), names.end(), name_of(api)) == names.end();
-  });
-  return apis;
+  return apis.empty() ? std::vector{Api::OpenCl, Api::LevelZero}
+                      : std::vector(apis.begin(), apis.end());
 }
 
 std::vector<Destination> named_destinations(std::span<const Target* const> targets,

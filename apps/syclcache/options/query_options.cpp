@@ -1,6 +1,6 @@
 #include "options/query_options.hpp"
 
-#include <algorithm>
+#include "options/values.hpp"
 
 namespace syclcache::cli {
 namespace {
@@ -11,27 +11,7 @@ admin::SortOrder parse_order(std::string_view text) {
   return static_cast<admin::SortOrder>(parse_choice(text, names));
 }
 
-std::string parse_api(std::string_view text) {
-  const std::string names[] = {concat(name_of(Api::OpenCl)), concat(name_of(Api::LevelZero))};
-  return names[parse_choice(text, names)];
-}
-
 } // namespace
-
-std::uint64_t parse_count(std::string_view text) {
-  if (const auto count = parse_unsigned(text)) {
-    return *count;
-  }
-  throw InvalidValue(concat('\'', text, "' is not a count. Give a whole number, such as 20."));
-}
-
-std::size_t parse_choice(std::string_view text, std::span<const std::string> names) {
-  const auto found = std::find(names.begin(), names.end(), text);
-  if (found == names.end()) {
-    throw InvalidValue(concat('\'', text, "' is not one of ", join(names, ", "), '.'));
-  }
-  return found - names.begin();
-}
 
 std::vector<Option> with_query_options(std::initializer_list<Option> others) {
   std::vector<Option> options = {
@@ -53,8 +33,10 @@ admin::Query query_of(const Invocation& invocation) {
   admin::Query query{.kernel = invocation.value("--kernel").value_or(""),
                      .device = invocation.value("--device").value_or(""),
                      .target = invocation.value("--target").value_or(""),
-                     .api = invocation.parsed("--api", parse_api).value_or(""),
                      .reverse = invocation.has("--reverse")};
+  if (const auto api = invocation.parsed("--api", parse_api)) {
+    query.api = name_of(*api);
+  }
   query.order = invocation.parsed("--sort", parse_order).value_or(query.order);
   query.limit = invocation.parsed("--limit", parse_count).value_or(query.limit);
   if (const auto age = invocation.parsed("--older-than", parse_duration)) {

@@ -3,6 +3,7 @@
 #include "options/destination_options.hpp"
 #include "options/query_options.hpp"
 #include "options/remote_options.hpp"
+#include "options/values.hpp"
 #include "os/interruption.hpp"
 #include "output/console.hpp"
 #include "output/stage_progress.hpp"

@@ -2,7 +2,7 @@
 
 #include "admin/kernel_names.hpp"
 #include "options/cache_options.hpp"
-#include "options/query_options.hpp"
+#include "options/values.hpp"
 #include "output/console.hpp"
 #include "output/phrases.hpp"
 #include "output/reports.hpp"
