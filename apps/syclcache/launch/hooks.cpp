@@ -56,8 +56,10 @@ std::string parent_of(const std::string& path) {
 
 std::optional<std::string> locate(const Hook& hook) {
   try {
-    const std::string folder = hook_folder();
-    real_path(concat(folder, hook.companion));
+    static const std::string folder = hook_folder();
+    if (!hook.companion.empty()) {
+      real_path(concat(folder, hook.companion));
+    }
     return real_path(concat(folder, hook.file_name));
   } catch (const std::system_error& error) {
     print_warning(concat(error.what(), ". Nothing is cached through ", hook.variable,

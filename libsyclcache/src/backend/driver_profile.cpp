@@ -9,6 +9,8 @@
 #include "runtime/process_cache.hpp"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <system_error>
 
 #include <unistd.h>
@@ -43,6 +45,15 @@ os::Environment code_variables_in(char** variables) {
   const std::vector<std::string>& extra_names = process_cache().settings().key_variables;
   return os::parse_environment(
       variables, [&](std::string_view name) { return is_code_variable(name, extra_names); });
+}
+
+std::size_t hash_of_variables(char** variables) {
+  std::array<std::size_t, 2> chain{1};
+  for (; variables != nullptr && *variables != nullptr; ++variables) {
+    chain[1] = quick_hash(*variables);
+    chain[0] = quick_hash(bytes_of(chain));
+  }
+  return chain[0];
 }
 
 CodeSettings settings_in(const os::Environment& variables, DriverFamily family) {
@@ -154,7 +165,18 @@ std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity&
 }
 
 std::string why_settings_are_unknown(DriverFamily family) {
-  return why_settings_are_unknown(family, environ);
+  // Every request asks. Few programs change their environment between two, and hashing it takes a
+  // fraction of the time of looking up every name.
+  static constinit std::atomic<std::size_t> last_harmless = 0;
+  const std::size_t state = hash_of_variables(environ) + static_cast<std::size_t>(family);
+  if (state == last_harmless.load(std::memory_order_relaxed)) {
+    return {};
+  }
+  std::string reason = why_settings_are_unknown(family, environ);
+  if (reason.empty()) {
+    last_harmless.store(state, std::memory_order_relaxed);
+  }
+  return reason;
 }
 
 std::string why_settings_are_unknown(DriverFamily family, char** later_variables) {

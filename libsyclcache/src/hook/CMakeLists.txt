@@ -8,6 +8,9 @@ function(syclcache_add_hook target name map)
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${map})
   target_link_options(${target} PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${map} LINKER:-z,nodelete LINKER:-z,defs)
+  # Three mappings instead of five. Intel's CPU runtime parses /proc/self/maps for every program
+  # and kernel, as far as its own library, and a layer lies before that.
+  target_link_options(${target} PRIVATE LINKER:-z,noseparate-code)
   install(TARGETS ${target} LIBRARY DESTINATION ${SYCLCACHE_HOOK_INSTALL_DIR})
 endfunction()
 

@@ -1,11 +1,8 @@
 #include "key/fields.hpp"
 
-#include "os/bytes.hpp"
-
 #include <cstdint>
 
 namespace syclcache {
-namespace {
 
 std::pair<std::string_view, std::string_view> take_field(ByteReader& reader) {
   const auto name_size = reader.read<std::uint32_t>();
@@ -14,14 +11,13 @@ std::pair<std::string_view, std::string_view> take_field(ByteReader& reader) {
   return {name, reader.take(value_size)};
 }
 
-} // namespace
-
 void append_field(std::string& encoded, std::string_view name, std::string_view value) {
   if (name.size() > UINT32_MAX || value.size() > UINT32_MAX) {
     throw FormatError("a field cannot hold 4 GiB or more");
   }
-  encoded += bytes_of(static_cast<std::uint32_t>(name.size()));
-  encoded += bytes_of(static_cast<std::uint32_t>(value.size()));
+  const std::uint32_t sizes[] = {static_cast<std::uint32_t>(name.size()),
+                                 static_cast<std::uint32_t>(value.size())};
+  encoded += bytes_of(sizes);
   encoded += name;
   encoded += value;
 }

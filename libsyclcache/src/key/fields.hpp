@@ -1,5 +1,7 @@
 #pragma once
 
+#include "os/bytes.hpp"
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +26,9 @@ using Fields = std::vector<Field>;
 
 /// Throws FormatError for a part of 4 GiB or more.
 void append_field(std::string& encoded, std::string_view name, std::string_view value);
+
+/// The name and the value of the next field, where they lie. Throws FormatError.
+std::pair<std::string_view, std::string_view> take_field(ByteReader& reader);
 
 /// Throws FormatError.
 Fields decode_fields(std::string_view encoded);

@@ -16,6 +16,8 @@ std::string describe(const Image& image) {
 
 class KeyWriter {
 public:
+  KeyWriter() { encoded_.reserve(usual_size); }
+
   /// An empty value is left out, so that a field can be added later without changing other keys.
   void add(std::string_view name, std::string_view value) {
     if (!value.empty()) {
@@ -51,6 +53,8 @@ public:
   }
 
 private:
+  static constexpr std::size_t usual_size = 1000;
+
   std::string encoded_;
 };
 

@@ -36,15 +36,21 @@ private:
 std::vector<std::string> option_tokens(std::string_view options) {
   std::vector<std::string> tokens;
   QuoteTracker tracker;
-  bool inside_token = false;
-  for (const char next : options) {
-    const bool separates = !tracker.quoted() && white_space.find(next) != std::string_view::npos;
-    if (!separates) {
-      (inside_token ? tokens.back() : tokens.emplace_back()) += next;
+  std::size_t start = 0;
+  const auto end_token_at = [&](std::size_t end) {
+    if (end > start) {
+      tokens.emplace_back(options.substr(start, end - start));
     }
-    inside_token = !separates;
+    start = end + 1;
+  };
+  for (std::size_t index = 0; index < options.size(); ++index) {
+    const char next = options[index];
+    if (next <= ' ' && !tracker.quoted() && white_space.find(next) != std::string_view::npos) {
+      end_token_at(index);
+    }
     tracker.advance(next);
   }
+  end_token_at(options.size());
   return tokens;
 }
 

@@ -1,5 +1,6 @@
 #include "os/compression.hpp"
 
+#include "os/buffer.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 
@@ -24,10 +25,10 @@ std::size_t checked(std::size_t result) {
 } // namespace
 
 std::string compress(std::string_view bytes) {
-  std::string frame(ZSTD_compressBound(bytes.size()), '\0');
-  frame.resize(
-      checked(ZSTD_compress(frame.data(), frame.size(), bytes.data(), bytes.size(), level)));
-  return frame;
+  // Most of the room is never touched, and so costs nothing as long as it is not zeroed.
+  Buffer room(ZSTD_compressBound(bytes.size()));
+  return {room.data(),
+          checked(ZSTD_compress(room.data(), room.size(), bytes.data(), bytes.size(), level))};
 }
 
 bool is_compressed(std::string_view bytes) {

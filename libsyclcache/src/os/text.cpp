@@ -79,11 +79,11 @@ std::string to_lower(std::string_view text) {
 }
 
 std::string to_hex(std::string_view bytes) {
-  std::string hex;
-  hex.reserve(bytes.size() * 2);
+  std::string hex(bytes.size() * 2, '\0');
+  char* digit = hex.data();
   for (const char byte : bytes) {
-    hex += hex_digits[(byte >> 4) & 0xf];
-    hex += hex_digits[byte & 0xf];
+    *digit++ = hex_digits[(byte >> 4) & 0xf];
+    *digit++ = hex_digits[byte & 0xf];
   }
   return hex;
 }

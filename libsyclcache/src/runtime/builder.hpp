@@ -28,6 +28,9 @@ public:
   /// the binary.
   virtual bool load(Entry entry) = 0;
 
+  /// Asked on a miss. If not empty, why build() may give code that must not be stored.
+  virtual std::string why_not_stored() const { return {}; }
+
   /// Compiles. False if that fails. An exception reaches the caller of Cache::get_or_build().
   virtual bool build() = 0;
 

@@ -46,7 +46,6 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
        .own = {make_key(request, device.identity)},
        .fallbacks = [&] { return precompiled_candidates(request, device.identity); },
        .describe_miss = [&] { return describe_other_targets(request, device.identity, stores_); },
-       .why_not_stored = device.why_not_stored,
        .target = device.identity.target},
       builder);
 }

@@ -17,8 +17,6 @@ struct DeviceProfile {
   DeviceIdentity identity;
   /// If not empty, why its builds must bypass the cache.
   std::string why_uncacheable;
-  /// If not empty, why it may have hits but its builds must not be stored.
-  std::string why_not_stored;
 };
 
 struct Plan;

@@ -78,7 +78,9 @@ void Resolution::note_obstacle(Obstacle obstacle, const Store& store, std::strin
 
 void Resolution::report(const BuildResult& result) {
   // Those who wait need not wait for this as well.
-  lease_.reset();
+  if (lease_) {
+    lease_->release();
+  }
   if (!result.stored && cache_.may_record()) {
     // The tree may have been deleted during the build.
     try {
@@ -238,21 +240,25 @@ void Resolution::prepare_to_store() {
   if (!cache_.may_write()) {
     why_not_stored_ = concat("the mode is ", name_of(settings.mode));
   }
-  if (!why_not_stored_.empty()) {
+  try {
+    if (why_not_stored_.empty()) {
+      why_not_stored_ = builder_.why_not_stored();
+    }
+    if (!why_not_stored_.empty()) {
+      return;
+    }
+    open_tree();
+  } catch (const std::exception& error) {
+    why_not_stored_ = error.what();
     return;
   }
   try {
-    open_tree();
     if (settings.mode != Mode::Rebuild) {
       lease_ = Lease::acquire(*tree_, plan_.own.key.digest(),
                               {settings.lease_wait, settings.lease_takeover});
     }
   } catch (const std::exception& error) {
-    if (tree_) {
-      log::debug("building without a lease: ", error.what());
-    } else {
-      why_not_stored_ = error.what();
-    }
+    log::debug("building without a lease: ", error.what());
   }
 }
 

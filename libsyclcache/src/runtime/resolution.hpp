@@ -21,7 +21,6 @@ struct Plan {
   std::function<std::vector<Candidate>()> fallbacks;
   /// For people: what was nearly a hit, if anything. Asked only if somebody is going to be told.
   std::function<std::string()> describe_miss;
-  std::string why_not_stored;
   /// For the record of a miss: the `intel_gpu_*` name of the device, if it has one.
   std::string_view target;
   /// Filling the cache ahead of time is not use of it.
@@ -32,7 +31,7 @@ struct Plan {
 class Resolution {
 public:
   Resolution(Cache& cache, const Plan& plan, Builder& builder)
-      : cache_(cache), plan_(plan), builder_(builder), why_not_stored_(plan.why_not_stored) {}
+      : cache_(cache), plan_(plan), builder_(builder) {}
 
   BuildResult run();
 

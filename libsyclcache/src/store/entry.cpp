@@ -107,23 +107,24 @@ EntryDetails decode_details(std::string_view encoded) {
     return os::Duration(std::min<std::uint64_t>(parse_unsigned(text).value_or(0), INT64_MAX));
   };
   EntryDetails details;
-  for (auto& [name, value] : decode_fields(encoded)) {
+  for (ByteReader reader(encoded); !reader.at_end();) {
+    const auto [name, value] = take_field(reader);
     if (name == "created") {
       details.created = os::Time(nanoseconds(value));
     } else if (name == "build_time") {
       details.build_time = nanoseconds(value);
     } else if (name == "program") {
-      details.program = std::move(value);
+      details.program = value;
     } else if (name == "compiler") {
-      details.compiler = std::move(value);
+      details.compiler = value;
     } else if (name == "replaces_refused") {
       details.replaces_refused = true;
     } else if (name == "kernel") {
-      details.kernels.push_back(std::move(value));
+      details.kernels.emplace_back(value);
     } else if (name == "log") {
-      details.log = std::move(value);
+      details.log = value;
     } else if (name == "answers") {
-      details.answers = std::move(value);
+      details.answers = value;
     }
   }
   return details;

@@ -25,7 +25,12 @@ std::string entry_name(const Digest& key) {
 }
 
 std::string entry_path(std::string_view root, const Digest& key) {
-  return concat(root, '/', tree_name, '/', key.hex().insert(shard_digits, 1, '/'));
+  const std::string hex = key.hex();
+  std::string path;
+  path.reserve(root.size() + std::string_view(tree_name).size() + hex.size() + 3);
+  path.append(root).append("/").append(tree_name).append("/");
+  path.append(hex, 0, shard_digits).append("/").append(hex, shard_digits);
+  return path;
 }
 
 std::string lease_name(const Digest& key, unsigned generation) {

@@ -125,12 +125,17 @@ public:
   Heartbeat& operator=(const Heartbeat&) = delete;
 
   ~Heartbeat() {
+    stop();
+    thread_.join();
+  }
+
+  /// From now on the file is left alone.
+  void stop() {
     {
       const std::lock_guard lock(mutex_);
       stopping_ = true;
     }
     wake_.notify_one();
-    thread_.join();
   }
 
 private:
@@ -186,23 +191,31 @@ std::unique_ptr<Lease> Lease::acquire(const Tree& tree, const Digest& key,
 
 Lease::Lease(const Tree& tree, CreatedFile created, const Digest& key, unsigned generation,
              os::Duration takeover)
-    : tree_(tree),
-      file_(std::move(created.shard), lease_name(key, generation), std::move(*created.file)),
+    : tree_(tree), file_(std::in_place, std::move(created.shard), lease_name(key, generation),
+                         std::move(*created.file)),
       key_(key), generation_(generation),
-      heartbeat_(std::make_unique<Heartbeat>(file_, std::min(takeover / 8, longest_heartbeat))) {}
+      heartbeat_(std::make_unique<Heartbeat>(*file_, std::min(takeover / 8, longest_heartbeat))) {}
 
 Lease::~Lease() {
-  if (!file_.is_ours()) {
+  release();
+}
+
+void Lease::release() noexcept {
+  if (!file_) {
+    return;
+  }
+  if (!file_->is_ours()) {
     // A forked child has no heartbeat thread to stop. It keeps the object, so that leak checkers
     // find it in use.
     [[maybe_unused]] static Heartbeat* volatile inherited = nullptr;
     inherited = heartbeat_.release();
+    file_.reset();
     return;
   }
-  heartbeat_.reset();
+  heartbeat_->stop();
   try {
     for (unsigned earlier = 0; earlier < generation_; ++earlier) {
-      file_.shard().try_remove_file(lease_name(key_, earlier));
+      file_->shard().try_remove_file(lease_name(key_, earlier));
     }
     // A dead holder may have begun to write the entry.
     if (const auto shard = generation_ > 0 ? tree_.scan(shard_of(key_)) : std::nullopt) {
@@ -211,6 +224,7 @@ Lease::~Lease() {
   } catch (const std::exception& error) {
     log::debug(error.what());
   }
+  file_.reset();
 }
 
 } // namespace syclcache

@@ -4,6 +4,7 @@
 #include "store/work_file.hpp"
 
 #include <memory>
+#include <optional>
 
 namespace syclcache {
 
@@ -37,11 +38,14 @@ public:
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
+  /// Gives it up. Destruction does so too, but then has to wait for a thread to wake and end.
+  void release() noexcept;
+
 private:
   class Heartbeat;
 
   const Tree& tree_;
-  WorkFile file_;
+  std::optional<WorkFile> file_;
   Digest key_;
   unsigned generation_;
   std::unique_ptr<Heartbeat> heartbeat_;

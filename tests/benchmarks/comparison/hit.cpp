@@ -18,7 +18,6 @@ struct Shares {
 };
 
 struct Workload {
-  std::string name;
   test::Arguments program;
   int hits = 0;
   double allowed_reads = 0;
@@ -73,7 +72,7 @@ void compare_hits(const Platform& platform, const Workload& workload, int rounds
     // In a run of its own, since a read leaves the processor's caches warm for the lookup.
     read.samples.push_back(shares_in_run(ours, workload, {{"STOPWATCH_READS", paths}}).bare_read);
   }
-  report.add({concat("Own time in a hit, ", workload.name, " of ", entries.at(0).size / 1000,
+  report.add({concat("Own time in each of ", workload.hits, " hits of ", entries.at(0).size / 1000,
                      " KB (", platform.name, ')'),
               "us",
               {peer, read, own}});
@@ -88,14 +87,15 @@ void compare_hits(const Platform& platform, const Workload& workload, int rounds
 
 void measure_hit(Report& report, const Effort& effort) {
   const int small = effort.size(100, 2);
-  const int large = effort.size(40, 2);
+  const int large = effort.size(20, 2);
   const std::string many_images = test::test_program("many_kernels");
   const std::string one_image = effort.brief ? many_images : test::test_program("one_large_image");
   // DPC++ keeps what it has built in a context, so each hit on one image needs a new context.
-  for (const Workload& workload :
-       {Workload{"small entries", {many_images, concat(small), "1"}, small, 3},
-        Workload{"a large entry", {one_image, "1", concat(large)}, large, 2}}) {
-    compare_hits(Platform::cpu(), workload, effort.rounds(15), report);
+  for (const Workload& workload : {Workload{{many_images, concat(small), "1"}, small, 3},
+                                   Workload{{one_image, "1", concat(large)}, large, 2}}) {
+    for (const Platform& platform : {Platform::cpu(), Platform::gpu_opencl()}) {
+      compare_hits(platform, workload, effort.rounds(11), report);
+    }
   }
 }
 

@@ -27,6 +27,11 @@ public:
     return true;
   }
 
+  std::string why_not_stored() const override {
+    return why_driver_cache_misleads(DriverFamily::IntelGpu,
+                                     profile_of(site_.ze, site_.device).identity, request_);
+  }
+
   bool build() override {
     result_.attempt = create_module(site_, descriptor_);
     return result_.attempt.error == ZE_RESULT_SUCCESS;
@@ -61,21 +66,20 @@ private:
 JobResult run_job(const Site& site, Cache& cache, const ze_module_desc_t& descriptor,
                   std::string why_uncacheable) {
   BuildRequest request;
-  DeviceProfile profile;
+  const DeviceProfile* profile = nullptr;
   if (why_uncacheable.empty()) {
     try {
       request = request_of(descriptor);
-      profile = profile_of(site.ze, site.device);
-      profile.why_not_stored =
-          why_driver_cache_misleads(DriverFamily::IntelGpu, profile.identity, request);
+      profile = &profile_of(site.ze, site.device);
       why_uncacheable = why_settings_are_unknown(DriverFamily::IntelGpu);
     } catch (const std::runtime_error& error) {
       why_uncacheable = error.what();
     }
   }
   ModuleBuilder builder(site, descriptor, request);
-  return builder.finish(why_uncacheable.empty() ? cache.get_or_build(request, profile, builder)
-                                                : cache.build_uncached(why_uncacheable, builder));
+  return builder.finish(profile != nullptr && why_uncacheable.empty()
+                            ? cache.get_or_build(request, *profile, builder)
+                            : cache.build_uncached(why_uncacheable, builder));
 }
 
 } // namespace syclcache::level_zero

@@ -71,6 +71,11 @@ public:
     return hit_.has_value();
   }
 
+  std::string why_not_stored() const override {
+    const DeviceFacts& facts = facts_of(cl_, devices_.front());
+    return why_driver_cache_misleads(facts.family, facts.profile.identity, job_.request);
+  }
+
   bool build() override {
     if (whole_ == nullptr) {
       own_ = job_.run_apart(devices_);
@@ -115,8 +120,10 @@ public:
     if (outcome.outcome == Outcome::Denied) {
       result.denial = outcome.reason;
     }
-    for (cl_device_id device : hit_ ? devices_ : Devices()) {
-      result.parts.push_back(part(device, false));
+    if (hit_) {
+      for (cl_device_id device : devices_) {
+        result.parts.push_back(part(device, false));
+      }
     }
     result.program = std::move(attempt_->program);
     return result;
@@ -166,24 +173,15 @@ BuildResult resolve(Cache& cache, const Job& job, const Group& group, Builder& b
   if (!job.why_uncacheable.empty()) {
     return cache.build_uncached(job.why_uncacheable, builder);
   }
-  DeviceProfile profile = group.facts->profile;
-  profile.why_not_stored =
-      why_driver_cache_misleads(group.facts->family, profile.identity, job.request);
-  return cache.get_or_build(job.request, profile, builder);
-}
-
-bool reads_source(const BuildRequest& request) {
-  return (request.image && request.image->format() == ImageFormat::Source) ||
-         std::any_of(request.inputs.begin(), request.inputs.end(), reads_source);
+  return cache.get_or_build(job.request, group.facts->profile, builder);
 }
 
 std::string why_driver_prevents_caching(const Job& job, const DeviceFacts& facts) {
   if (!facts.profile.why_uncacheable.empty()) {
     return facts.profile.why_uncacheable;
   }
-  for (const Field& setting :
-       reads_source(job.request) ? facts.profile.identity.settings : Fields()) {
-    if (!is_self_contained(setting.value)) {
+  for (const Field& setting : facts.profile.identity.settings) {
+    if (has_image_of(ImageFormat::Source, job.request) && !is_self_contained(setting.value)) {
       return concat(setting.name, " adds options that read files");
     }
   }

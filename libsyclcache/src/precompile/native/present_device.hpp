@@ -19,9 +19,7 @@ struct PresentDevice {
 
   Api api() const { return profile.identity.api; }
   /// Empty if its builds are stored.
-  const std::string& why_not_cached() const {
-    return profile.why_uncacheable.empty() ? profile.why_not_stored : profile.why_uncacheable;
-  }
+  const std::string& why_not_cached() const { return profile.why_uncacheable; }
   /// Null unless it is a known Intel GPU.
   const Target* target() const { return target_named(profile.identity.target); }
 };
