@@ -1,5 +1,6 @@
 // Repairing and pruning DPC++'s cache, as real DPC++ writes and reads it with no syclcache in its
 // process.
+#include "support/answers.hpp"
 #include "trees_fixture.hpp"
 
 #include <future>
