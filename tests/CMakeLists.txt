@@ -20,11 +20,28 @@ add_subdirectory(programs)
 add_subdirectory(benchmarks)
 add_subdirectory(support)
 
+# A build with sanitizers leaves out the test cases with these tags:
+#   [allocator]  counts allocations with a malloc of its own, where the sanitizers have theirs
+#   [linkage]    relies on how we link; the sanitizers add their libraries and a shared libstdc++
+#   [own-build]  builds the project anew, so no sanitizer would watch it
+# Any other build leaves out [sanitizer], which checks that reports are noticed.
+if(SYCLCACHE_SANITIZE)
+  set(selection "~[allocator]~[linkage]~[own-build]")
+else()
+  set(selection "~[sanitizer]")
+endif()
+
+set(slowdown 1)
+if(SYCLCACHE_SANITIZE OR "$ENV{SYCLCACHE_TEST_LONG}")
+  set(slowdown 10)
+endif()
+
 # The files FOLDER/NAME.cpp and FOLDER/NAME_*.cpp make the executable FOLDER_NAME, and the target
 # FOLDER_tests builds them all. Each test case is a CTest test with the label FOLDER. HEADER is
 # precompiled together with Catch2.
 function(syclcache_add_tests folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT;HEADER" "LIBRARIES;DEPENDS")
+  math(EXPR timeout "${arg_TIMEOUT} * ${slowdown}")
   add_custom_target(${folder}_tests)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   foreach(source IN LISTS sources)
@@ -51,8 +68,10 @@ function(syclcache_add_tests folder)
         add_dependencies(${target} ${dependency})
       endif()
     endforeach()
-    catch_discover_tests(${target} TEST_PREFIX ${target}/
-      PROPERTIES LABELS ${folder} TIMEOUT ${arg_TIMEOUT} SKIP_RETURN_CODE 4)
+    catch_discover_tests(${target} TEST_PREFIX ${target}/ TEST_SPEC ${selection}
+      PROPERTIES LABELS ${folder} TIMEOUT ${timeout} SKIP_RETURN_CODE 4
+                 # A forked child reports here, and its status may go unread.
+                 FAIL_REGULAR_EXPRESSION "SUMMARY: [A-Za-z]+Sanitizer|: runtime error: ")
   endforeach()
 endfunction()
 

@@ -23,6 +23,13 @@ if(SYCLCACHE_FUSE_HEADERS AND SYCLCACHE_FUSE_LIBRARY)
   add_dependencies(test_programs remote_view)
 endif()
 
+if(SYCLCACHE_SANITIZE)
+  add_executable(flawed flawed.cpp)
+  target_compile_options(flawed PRIVATE -O0)
+  target_link_libraries(flawed PRIVATE Threads::Threads)
+  add_dependencies(test_programs flawed)
+endif()
+
 add_subdirectory(capi)
 add_subdirectory(level_zero)
 add_subdirectory(library)
@@ -40,18 +47,35 @@ if(SYCLCACHE_SPIR_CLANG AND SYCLCACHE_LLVM_SPIRV)
   endforeach()
 endif()
 
+# DPC++'s programs take minutes to build, and none of this build's settings applies to them.
+set(SYCLCACHE_DPCPP_PROGRAMS_FROM "" CACHE PATH
+    "Another build folder of this checkout that, if it exists, builds DPC++'s programs for this one")
+if(SYCLCACHE_DPCPP_PROGRAMS_FROM AND EXISTS ${SYCLCACHE_DPCPP_PROGRAMS_FROM}/CMakeCache.txt)
+  set(lender ${SYCLCACHE_DPCPP_PROGRAMS_FROM})
+  add_custom_target(dpcpp_programs VERBATIM
+    COMMAND ${CMAKE_COMMAND} --build ${lender} --target dpcpp_programs)
+else()
+  add_custom_target(dpcpp_programs)
+endif()
+add_dependencies(test_programs dpcpp_programs)
+
 # syclcache_run_dpcpp(OUTPUT [ARGUMENTS ARGUMENT...] [DEPENDS FILE...]) has DPC++ make a file, with
 # the current ocloc for ahead-of-time images.
 function(syclcache_run_dpcpp output)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ARGUMENTS;DEPENDS")
   set(dpcpp ${SYCLCACHE_RIG_DIR}/dpcpp)
-  if(EXISTS ${dpcpp}/.complete)
+  if(NOT EXISTS ${dpcpp}/.complete)
+    return()
+  elseif(lender)
+    add_custom_command(TARGET dpcpp_programs POST_BUILD VERBATIM
+      COMMAND ${CMAKE_COMMAND} -E copy_if_different ${lender}/tests/programs/${output} ${output})
+  else()
     add_custom_command(OUTPUT ${output} DEPENDS ${arg_DEPENDS} VERBATIM
       COMMAND ${CMAKE_COMMAND} -E env LD_LIBRARY_PATH=${dpcpp}/lib
               --modify PATH=path_list_prepend:${dpcpp}/bin
               --modify PATH=path_list_prepend:${PROJECT_BINARY_DIR}/tests/support/sid-bin
               ${dpcpp}/bin/icpx -fsycl ${arg_ARGUMENTS} -o ${output})
-    target_sources(test_programs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${output})
+    target_sources(dpcpp_programs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${output})
   endif()
 endfunction()
 

@@ -5,7 +5,7 @@ configure_file(paths.hpp.in include/support/paths.hpp @ONLY)
 
 add_library(syclcache_test_support STATIC
   binary.cpp cache.cpp client.cpp command.cpp files.cpp json.cpp main.cpp observation.cpp
-  random.cpp servers.cpp stack.cpp)
+  random.cpp sanitizers.cpp servers.cpp stack.cpp)
 target_include_directories(syclcache_test_support
   PUBLIC ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_BINARY_DIR}/include)
 target_link_libraries(syclcache_test_support

@@ -2,6 +2,7 @@
 
 #include "os/text.hpp"
 #include "support/paths.hpp"
+#include "support/sanitizers.hpp"
 #include "support/skip.hpp"
 
 #include <list>
@@ -20,19 +21,29 @@ std::ostream& syclcache::os::operator<<(std::ostream& stream, const ProcessResul
 namespace syclcache::test {
 
 os::Command clean_command(const Scratch& scratch, Arguments arguments) {
-  return {.arguments = std::move(arguments),
-          .environment = {{"PATH", "/usr/bin:/bin"},
-                          {"HOME", scratch.folder("home")},
-                          {"TMPDIR", scratch.folder("tmp")},
-                          {"XDG_CACHE_HOME", scratch / "home/.cache"},
-                          {"XDG_CONFIG_HOME", scratch / "home/.config"},
-                          {"XDG_CONFIG_DIRS", scratch / "etc"}},
-          .working_directory = scratch.path()};
+  os::Command command{.arguments = std::move(arguments),
+                      .environment = {{"PATH", "/usr/bin:/bin"},
+                                      {"HOME", scratch.folder("home")},
+                                      {"TMPDIR", scratch.folder("tmp")},
+                                      {"XDG_CACHE_HOME", scratch / "home/.cache"},
+                                      {"XDG_CONFIG_HOME", scratch / "home/.config"},
+                                      {"XDG_CONFIG_DIRS", scratch / "etc"}},
+                      .working_directory = scratch.path()};
+  command.environment.merge(sanitizer_variables());
+  return command;
 }
 
 os::Command launched_by(const Arguments& launcher, os::Command command) {
   command.arguments.insert(command.arguments.begin(), launcher.begin(), launcher.end());
   return command;
+}
+
+Arguments strace(const Arguments& options) {
+  // The leak checker traces its own process, which cannot have a second tracer.
+  Arguments launcher = {"/usr/bin/strace", "-E", "ASAN_OPTIONS=detect_leaks=0"};
+  need_installed(launcher.front());
+  launcher.insert(launcher.end(), options.begin(), options.end());
+  return launcher;
 }
 
 os::Command with_mounts(const Arguments& mounts, os::Command command) {

@@ -27,6 +27,9 @@ os::Command clean_command(const Scratch& scratch, Arguments arguments);
 /// The command, started by a program such as `strace` that takes it as its last arguments.
 os::Command launched_by(const Arguments& launcher, os::Command command);
 
+/// A launcher: strace with these options. Skips the test if it is not installed.
+Arguments strace(const Arguments& options);
+
 /// The command under bubblewrap, seeing this machine's files but for the given mounts. Skips the
 /// test where bubblewrap cannot work.
 os::Command with_mounts(const Arguments& mounts, os::Command command);

@@ -6,6 +6,7 @@
 #endif
 
 #include "os/environment.hpp"
+#include "support/sanitizers.hpp"
 #include "support/skip.hpp"
 
 #include <cstdio>
@@ -31,7 +32,10 @@ void syclcache::test::skip(const std::string& reason) {
 }
 
 int main(int argc, char** argv) {
-  if (Catch::Session().run(argc, argv) != 0) {
+  const int failures = Catch::Session().run(argc, argv);
+  const std::string reports = syclcache::test::take_sanitizer_reports();
+  std::fputs(reports.c_str(), stdout);
+  if (failures != 0 || !reports.empty()) {
     return 1;
   }
   return skipped ? skipped_status : 0;

@@ -2,6 +2,7 @@
 
 #include "os/text.hpp"
 #include "support/paths.hpp"
+#include "support/sanitizers.hpp"
 #include "support/skip.hpp"
 
 #include <atomic>
@@ -94,6 +95,7 @@ os::Command Stack::wrap(os::Command command) const {
     command.environment.emplace(cache_variable_,
                                 concat(command.working_directory, "/driver-cache-", ++serial));
   }
+  command = with_sanitizer_runtimes(std::move(command));
   return mounts_.empty() ? command : with_mounts(mounts_, command);
 }
 

@@ -115,7 +115,8 @@ TEST_CASE("the library's exception is caught by its type outside of the library"
   CHECK_THAT(result.errors, contains("error 9: ") && !contains("building"));
 }
 
-TEST_CASE("a kernel in memory costs no allocation, and a kernel in a user's file no template") {
+TEST_CASE("a kernel in memory costs no allocation, and a kernel in a user's file no template",
+          "[allocator]") {
   built_file("tests/benchmarks/benchmark_lookup");
   const Scratch scratch;
   const Arguments benchmark = {concat(paths::source_dir, "/scripts/benchmark-library"), "--brief",

@@ -87,8 +87,6 @@ TEST_CASE("a file size limit below the entry's size does not kill the program", 
 }
 
 TEST_CASE("a writer that is killed at any step leaves nothing that is served or stays", "[E2]") {
-  const std::string strace = "/usr/bin/strace";
-  need_installed(strace);
   const Stack stack = Stack::intel_cpu();
   const std::string call = GENERATE("mkdirat", "pwrite64", "linkat", "unlinkat");
 
@@ -98,7 +96,7 @@ TEST_CASE("a writer that is killed at any step leaves nothing that is served or 
     const Cache cache;
     const Arguments program = client({write_kernel(cache.scratch, 3)});
     const os::ProcessResult victim = run(launched_by(
-        {strace, "-o", "/dev/null", "-e", concat("inject=", call, ":signal=KILL:when=", kills + 1)},
+        strace({"-o", "/dev/null", "-e", concat("inject=", call, ":signal=KILL:when=", kills + 1)}),
         cache.run_command(stack, program)));
     if (victim.signal != SIGKILL) {
       expect_success(victim);

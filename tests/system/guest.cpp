@@ -2,6 +2,7 @@
 #include "levelzero_fixture.hpp"
 #include "support/binary.hpp"
 #include "support/paths.hpp"
+#include "support/sanitizers.hpp"
 
 #include <algorithm>
 #include <map>
@@ -17,7 +18,7 @@ constexpr char untouched[] = "built\nerrno kept\numask 27\nlocale C.UTF-8\ndlerr
 
 } // namespace
 
-TEST_CASE("each hook exports its entry points alone, and needs only libc") {
+TEST_CASE("each hook exports its entry points alone, and needs only libc", "[linkage]") {
   const std::map<std::string, Names> hooks = {
       {"libsyclcache-opencl-layer.so",
        {"clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties"}},
@@ -73,13 +74,18 @@ TEST_CASE("dlsym and dlerror answer as they do without the hook, and no loader i
 TEST_CASE("a build leaves errno, umask, locale and output alone, also in a sanitized program") {
   const std::string api = GENERATE("opencl", "level_zero");
   const std::string variant = GENERATE("plain", "address", "thread");
+  if (is_sanitized() && variant != "plain") {
+    return; // The plain one has this build's sanitizer, and a process can have only one.
+  }
   CAPTURE(api, variant);
   Cache cache;
   // The sanitizers refuse the way in which the driver opens its compiler, and it has leaks and
   // races of its own.
-  cache.variables = {{"DisableDeepBind", "1"},
-                     {"ASAN_OPTIONS", "detect_leaks=0"},
-                     {"TSAN_OPTIONS", "report_bugs=0"}};
+  if (variant != "plain") {
+    cache.variables = {{"DisableDeepBind", "1"},
+                       {"ASAN_OPTIONS", "detect_leaks=0"},
+                       {"TSAN_OPTIONS", "report_bugs=0"}};
+  }
 
   for (const char* verdict : {"stored", "hit"}) {
     const Observation run = observe(cache, gpu_of(Driver::Debian12), host(variant, api));
@@ -92,15 +98,14 @@ TEST_CASE("a build leaves errno, umask, locale and output alone, also in a sanit
 TEST_CASE("a hit starts no thread, touches no signal and opens no socket") {
   const std::string api = GENERATE("opencl", "level_zero");
   CAPTURE(api);
-  const std::string strace = "/usr/bin/strace";
-  need_installed(strace);
   const Stack stack = gpu_of(Driver::Debian12);
   const Cache cache;
   Arguments program = host("plain", api);
   cache.run_ok(stack, program);
 
-  program.insert(program.begin(), {strace, "-o", "trace", "-e",
-                                   "trace=%process,%signal,%network,umask,chdir,access"});
+  const Arguments tracer =
+      strace({"-o", "trace", "-e", "trace=%process,%signal,%network,umask,chdir,access"});
+  program.insert(program.begin(), tracer.begin(), tracer.end());
   REQUIRE(observe(cache, stack, program).verdict() == "hit");
   const std::string trace = read_file(cache.scratch / "trace");
   const std::size_t start = trace.find("access(\"build starts");

@@ -103,8 +103,7 @@ TEST_CASE("inspect says on which GPUs a program will compile at run time") {
              contains("intel_gpu_bmg_g21 through level_zero: up to 1 build"));
 }
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-TEST_CASE("A short name that stands for a huge one is left mangled") {
+TEST_CASE("A short name that stands for a huge one is left mangled", "[linkage]") {
   const Cache cache;
   std::string name = "_Z1f1A1BIS_S_E";
   for (const char earlier : std::string_view("123456789ABCDEFG")) {
@@ -114,7 +113,6 @@ TEST_CASE("A short name that stands for a huge one is left mangled") {
   const std::string code = cache.scratch.write("k.spv", read_file(test_program("add_seven.spv")));
   CHECK(kernels_of(images_of(cache, code)).at(0).size() == name.size());
 }
-#endif
 
 TEST_CASE("inspect says what is wrong with its input") {
   const Cache cache;

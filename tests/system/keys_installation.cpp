@@ -7,6 +7,7 @@
 #include "support/observation.hpp"
 #include "support/paths.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace syclcache::test {
@@ -134,7 +135,7 @@ TEST_CASE("a copy of syclcache and of the cache, with other paths and times, is 
   cache.root = copy(cache.scratch, cache.root, "elsewhere/cache");
   cache.variables["LD_DEBUG"] = "libs";
   os::Command command = cache.run_command(stack, program);
-  command.arguments.front() = copy_part(paths::cli);
+  std::ranges::replace(command.arguments, std::string(paths::cli), copy_part(paths::cli));
 
   const Observation seen = observe(cache, command);
   CHECK_THAT(seen.result.errors, contains("calling init: " + hooks));

@@ -2,6 +2,7 @@
 #include "os/text.hpp"
 #include "support/cache.hpp"
 #include "support/catch.hpp"
+#include "support/sanitizers.hpp"
 
 namespace syclcache::test {
 namespace {
@@ -252,10 +253,15 @@ TEST_CASE("equal GPUs share one entry in any combination", "[K7]") {
 
 TEST_CASE("handles that outlive main, and forks during a build, end cleanly under ASan", "[P5]") {
   const Stack stack = Stack::pocl();
-  const Cache cache{.variables = {{"ASAN_OPTIONS", "detect_leaks=0"}}};
+  // In a build with sanitizers every program has them, and the leaks of PoCL are suppressed.
+  const std::string program =
+      test_program(is_sanitized() ? "opencl_transcript" : "opencl_transcript_asan");
+  Cache cache;
+  if (!is_sanitized()) {
+    cache.variables = {{"ASAN_OPTIONS", "detect_leaks=0"}};
+  }
   for (int pass = 0; pass < 2; ++pass) {
-    const os::ProcessResult result =
-        cache.run_ok(stack, {test_program("opencl_transcript_asan"), "outlive", "run", ""});
+    const os::ProcessResult result = cache.run_ok(stack, {program, "outlive", "run", ""});
     CHECK_THAT(result.output, contains("unclean children: 0"));
     CHECK_THAT(result.output, contains("result: 50"));
     CHECK_THAT(result.errors, !contains("Sanitizer"));

@@ -177,9 +177,9 @@ TEST_CASE("without its worker, the Level Zero hook leaves modules to the driver"
   std::filesystem::remove(concat(hooks, '/', worker_file));
   const Arguments program = ze_client({test_program("add_seven.spv")});
 
-  os::Command preloaded = stack.wrap(clean_command(cache.scratch, program));
+  os::Command preloaded = clean_command(cache.scratch, program);
   preloaded.environment["LD_PRELOAD"] = concat(hooks, '/', preload_file);
-  CHECK(run_ok(preloaded).output == run_bare(stack, program).output);
+  CHECK(run_ok(stack.wrap(preloaded)).output == run_bare(stack, program).output);
 
   const os::ProcessResult warned = run_ok(
       clean_command(cache.scratch, {cache.scratch / "broken/bin/syclcache", "run", "--", "true"}));

@@ -1,6 +1,7 @@
 // Programs and kernels of the linked library, on real drivers, with and without the hooks.
 #include "library_fixture.hpp"
 #include "support/paths.hpp"
+#include "support/sanitizers.hpp"
 
 #include <set>
 
@@ -204,13 +205,12 @@ TEST_CASE("many variants stay under the memory limit, and what is in use stays",
   CHECK(run.added.builds == count + 3);
   CHECK(run.added.hits == 1);
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   // Only this driver holds enough to stand out: over 300 MiB if no program is released.
-  if (library.way == Way::IntelCpu) {
+  // The sanitizers hold on to memory that was freed.
+  if (library.way == Way::IntelCpu && !is_sanitized()) {
     const std::string& output = run.result.output;
     CHECK(std::stoi(output.substr(output.find("MiB:") + 4)) < 64);
   }
-#endif
 }
 
 TEST_CASE("the library and the hooks hit each other's entries") {
@@ -308,7 +308,6 @@ TEST_CASE("the library finds a hook that was installed under another name") {
   folder.write(worker, read_file(concat(paths::hook_dir, '/', worker)));
   library.cache.variables = {{library.is_level_zero() ? "LD_PRELOAD" : "OPENCL_LAYERS",
                               folder.write("hook.so", read_file(concat(paths::hook_dir, hook)))}};
-  library.cache.variables["ASAN_OPTIONS"] = "verify_asan_link_order=0";
   const Stats added = library
                           .play(R"(
     image seven.spv

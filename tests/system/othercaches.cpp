@@ -336,9 +336,10 @@ TEST_CASE("On a terminal, maintenance fits the width, colours damage and shows l
   }
   CHECK(run_script(cache, R"(trap '' PIPE; "$0" verify --all | true)").errors.empty());
 
-  need_installed("/usr/bin/strace");
-  const std::string slowly = "strace -f -o /dev/null -e trace=pread64 "
-                             R"(-e inject=pread64:delay_enter=100ms "$CLI" --dir "$ROOT" )";
+  const std::string slowly = join(strace({"-f", "-o", "/dev/null", "-e", "trace=pread64", "-e",
+                                          "inject=pread64:delay_enter=100ms"}),
+                                  " ") +
+                             R"( "$CLI" --dir "$ROOT" )";
   CHECK_THAT(on_terminal(cache, slowly + "verify"), contains("checking ["));
   CHECK_THAT(on_terminal(cache, slowly + "prune --stale --dry-run"), contains("reading ["));
 }

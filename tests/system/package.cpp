@@ -3,6 +3,7 @@
 #include "support/binary.hpp"
 #include "support/catch.hpp"
 #include "support/paths.hpp"
+#include "support/sanitizers.hpp"
 #include "support/stack.hpp"
 
 #include <cstdio>
@@ -131,7 +132,8 @@ TEST_CASE("a project that knows only C finds the installed package, unless it is
 
   expect_success(installation.configure(project, {"-Dwanted_version="}));
   project.make();
-  CHECK(project.output_of({project.build + "/user", "stressed"}) == "desserts");
+  CHECK(run_ok(with_sanitizer_runtimes(project.command({project.build + "/user", "stressed"})))
+            .output == "desserts");
 }
 
 TEST_CASE("pkg-config gives a C program all that it needs") {
@@ -149,11 +151,12 @@ TEST_CASE("pkg-config gives a C program all that it needs") {
 
   os::Command user = project.command({project.scratch / "user", "stressed"});
   user.environment["LD_LIBRARY_PATH"] = installation.folder_of("libsyclcache.so");
-  CHECK(run_ok(user).output == "desserts");
+  CHECK(run_ok(with_sanitizer_runtimes(user)).output == "desserts");
   CHECK(needed_beyond_libc(user.arguments[0]) == Names{"libsyclcache.so.0"});
 }
 
-TEST_CASE("FetchContent builds the library alone, and leaves the parent's settings alone") {
+TEST_CASE("FetchContent builds the library alone, and leaves the parent's settings alone",
+          "[own-build]") {
   const Project project;
   project.take("tests/programs/capi/fetched/.");
   project.take("tests/programs/capi/own_compiler.c");
@@ -172,7 +175,8 @@ TEST_CASE("FetchContent builds the library alone, and leaves the parent's settin
   }
 }
 
-TEST_CASE("the library exports its headers' names, and needs only the C and C++ runtimes") {
+TEST_CASE("the library exports its headers' names, and needs only the C and C++ runtimes",
+          "[linkage]") {
   const Installation installation;
   const std::string include = installation.folder_of("syclcache.h");
   std::string headers;

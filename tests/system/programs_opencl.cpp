@@ -5,6 +5,8 @@
 #include "support/client.hpp"
 #include "support/paths.hpp"
 
+#include <algorithm>
+
 namespace syclcache::test {
 namespace {
 
@@ -96,7 +98,7 @@ TEST_CASE("an installation works from wherever it is moved") {
   const std::string prefix = scratch / "new";
   run_ok(clean_command(scratch, {"mv", scratch / "old", prefix}));
   const auto installed = [&prefix](os::Command command) {
-    command.arguments.front() = prefix + "/bin/syclcache";
+    std::ranges::replace(command.arguments, std::string(paths::cli), prefix + "/bin/syclcache");
     return run_ok(command).output;
   };
 

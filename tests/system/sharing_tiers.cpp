@@ -13,13 +13,9 @@ namespace {
 class Trace {
 public:
   Trace(const Scratch& scratch, os::Command command) {
-    const std::string strace = "/usr/bin/strace";
-    need_installed(strace);
     const std::string log = scratch / "trace";
-    // The leak checker cannot work in a traced process.
-    command.environment["LSAN_OPTIONS"] = "detect_leaks=0";
-    run_ok(launched_by({strace, "-f", "-y", "-s0", "-o", log, "-e", "trace=%file,%desc", "-e",
-                        "status=successful,failed"},
+    run_ok(launched_by(strace({"-f", "-y", "-s0", "-o", log, "-e", "trace=%file,%desc", "-e",
+                               "status=successful,failed"}),
                        command));
     lines_ = split(read_file(log), "\n");
   }

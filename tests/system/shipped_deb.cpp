@@ -4,7 +4,8 @@
 
 namespace syclcache::test {
 
-TEST_CASE("The .deb has what Debian expects, and caches a program with the checkout gone") {
+TEST_CASE("The .deb has what Debian expects, and caches a program with the checkout gone",
+          "[linkage]") {
   need_installed("/usr/bin/dpkg-shlibdeps");
   need_installed("/usr/bin/file");
   const Stack stack = Stack::pocl();
