@@ -49,6 +49,10 @@ TEST_CASE("what cannot be tracked is named") {
   CHECK_THAT(includes_of("#include HEADER"), contains("computed #include"));
   CHECK_THAT(includes_of("#if __has_include(H)"), contains("computed __has_include"));
   CHECK_THAT(includes_of("#define HAS __has_include\n"), contains("another name"));
+  CHECK_THAT(includes_of("#define HAS /*\n*/ __has_include\n"), contains("another name"));
+  CHECK_THAT(includes_of("#\u00a0include <a.h>"), contains("unusual character"));
+  CHECK_THAT(includes_of(concat('#', '\0', "include <a.h>")), contains("unusual character"));
+  CHECK_THAT(includes_of("#if __has_include\u00a0(<a.h>)"), contains("unusual character"));
   CHECK_THAT(includes_of("char t[] = __TI\\\nME__;"), contains("__TIME__"));
   CHECK_THAT(includes_of("?\?=include <a.h>"), contains("trigraph"));
   CHECK_THAT(includes_of("s = R\"(\" /*)\";\n#include <a.h>"), contains("raw string"));

@@ -67,11 +67,20 @@ public:
 private:
   void skip_to(std::size_t position) { rest_.remove_prefix(std::min(position, rest_.size())); }
 
+  const char* end_of_line() const {
+    return rest_.data() + std::min(rest_.find_first_of(line_ends), rest_.size());
+  }
+
   bool skip_comment() {
     if (rest_.starts_with("//")) {
       skip_to(rest_.find_first_of(line_ends));
     } else if (rest_.starts_with("/*")) {
+      const bool is_in_definition = rest_.data() < in_definition_;
       skip_to(std::min(rest_.find("*/", 2), rest_.size()) + 2);
+      // A line end inside a comment does not end a directive.
+      if (is_in_definition && rest_.data() > in_definition_) {
+        in_definition_ = end_of_line();
+      }
     } else {
       return false;
     }
@@ -82,6 +91,11 @@ private:
     do {
       skip_to(rest_.find_first_not_of(blanks));
     } while (skip_comment());
+    // Clang takes a NUL, and Unicode's spaces however they are spelt, for blanks too.
+    if (rest_.starts_with('\0') || rest_.starts_with('\\') ||
+        (!rest_.empty() && static_cast<unsigned char>(rest_.front()) >= 0x80)) {
+      found_.why_untracked = "it has an unusual character in a directive";
+    }
   }
 
   /// One that is not closed ends with its line, as the apostrophe in "#error don't" does.
@@ -142,7 +156,7 @@ private:
     } else if (is_one_of(name, {"warning", "error", "pragma"})) {
       examine_message(name);
     } else if (name == "define") {
-      in_definition_ = rest_.data() + std::min(rest_.find_first_of(line_ends), rest_.size());
+      in_definition_ = end_of_line();
     } else if (!name.empty()) {
       examine_word(name);
     }
