@@ -2,6 +2,7 @@
 #include "image/built_ins.hpp"
 #include "image/device_image.hpp"
 #include "os/compression.hpp"
+#include "os/text.hpp"
 #include "support/catch.hpp"
 
 #include <cstring>
@@ -172,6 +173,14 @@ TEST_CASE("any damage to an image is a format error or goes unnoticed") {
     refusals += (is_refused(flipped) ? 1 : 0) + (is_refused(whole.substr(0, at)) ? 1 : 0);
   }
   CHECK(refusals > whole.size() / 2);
+}
+
+TEST_CASE("a frame gets no memory for a size that it merely claims") {
+  const std::uint64_t claim = std::uint64_t{1} << 60;
+  CHECK_THROWS_AS(decompress(concat("\x28\xb5\x2f\xfd\xc0\x08", bytes_of(claim)), claim),
+                  FormatError);
+  const std::string far_larger_than_its_frame(1'000'000, 'x');
+  CHECK(decompress(compress(far_larger_than_its_frame), 1'000'000) == far_larger_than_its_frame);
 }
 
 TEST_CASE("frames are decompressed up to a limit, whether or not they record their size") {

@@ -15,6 +15,9 @@ namespace {
 /// The fastest ordinary level, since the host program is waiting.
 constexpr int level = 1;
 
+/// How far the size that a frame records is believed, before its content bears it out.
+constexpr std::uint64_t believable_ratio = 256;
+
 std::size_t checked(std::size_t result) {
   if (ZSTD_isError(result) != 0) {
     throw FormatError(concat("zstd: ", ZSTD_getErrorName(result)));
@@ -57,7 +60,7 @@ std::string decompress(std::string_view frames, std::uint64_t max_size) {
     throw std::bad_alloc();
   }
   // With a byte to spare, a full buffer always means that there is more to come.
-  std::string bytes(expected + 1, '\0');
+  std::string bytes(std::min(expected, believable_ratio * frames.size()) + 1, '\0');
   ZSTD_inBuffer input{frames.data(), frames.size(), 0};
   for (std::size_t done = 0;;) {
     ZSTD_outBuffer output{bytes.data(), bytes.size(), done};
