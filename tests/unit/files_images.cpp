@@ -1,4 +1,5 @@
 #include "files.hpp"
+#include "image.hpp"
 #include "os/compression.hpp"
 #include "precompile/files/extraction.hpp"
 
@@ -150,6 +151,23 @@ TEST_CASE("A table of bitcode leads to the SPIR-V of the same compilation") {
   CHECK(read_image_file(scratch / "k_0.prop").lone_properties.size() == 1);
   scratch.write("k_0.spv", empty_spirv(3));
   CHECK(read_image_file(scratch / "k_0.prop").images.at(0).read() == empty_spirv(3));
+}
+
+TEST_CASE("A table cannot describe a great deal by listing one binary again and again") {
+  const Scratch scratch;
+  // All of its sections share one long name.
+  std::vector<Section> sections(100, {"", SHT_PROGBITS, ""});
+  sections[0].name = ".text." + std::string(10'000, 'k');
+  std::string binary = elf_of(ET_REL, intel_gpu, sections);
+  for (std::size_t index = 1; index < sections.size(); ++index) {
+    binary.replace(binary.size() - (index + 1) * sizeof(Elf64_Shdr), 4, packed({1}));
+  }
+  scratch.write("k.bin", binary);
+  std::string table = "[Code]\n";
+  for (int row = 0; row < 100; ++row) {
+    table += "k.bin\n";
+  }
+  CHECK_THROWS_WITH(read_image_file(scratch.write("k.table", table)), contains("of names"));
 }
 
 TEST_CASE("Extraction leaves out a damaged image alone, and overwrites nothing") {

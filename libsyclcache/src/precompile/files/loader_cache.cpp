@@ -3,6 +3,7 @@
 #include "image/c_string.hpp"
 #include "os/bytes.hpp"
 
+#include <climits>
 #include <cstdint>
 
 namespace syclcache {
@@ -16,6 +17,11 @@ struct LoaderCacheRecord {
   std::uint32_t unused;
   std::uint64_t cpu_features;
 };
+
+/// Records can share their text, so one of any length would let a small file fill the memory.
+std::string_view path_at(std::string_view cache, std::size_t offset) {
+  return c_string_at(ByteReader(cache.substr(0, offset + PATH_MAX)).skip(offset));
+}
 
 } // namespace
 
@@ -33,8 +39,7 @@ LoaderCache parse_loader_cache(std::string_view bytes) {
     for (std::uint32_t index = 0; index < count; ++index) {
       const auto record = reader.read<LoaderCacheRecord>();
       if (record.flags == x86_64_glibc && record.cpu_features == 0) {
-        cache.emplace(c_string_at(ByteReader(bytes).skip(record.name)),
-                      c_string_at(ByteReader(bytes).skip(record.path)));
+        cache.emplace(path_at(bytes, record.name), path_at(bytes, record.path));
       }
     }
   } catch (const FormatError&) {

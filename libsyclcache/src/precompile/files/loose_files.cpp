@@ -79,6 +79,9 @@ public:
     }
     if (image.kind == PayloadKind::Spirv || image.target_spec == gpu_target_spec) {
       image.entries = kernels_in_code(image);
+      for (const std::string& name : image.entries) {
+        allowance_.spend(sizeof(std::string) + name.size());
+      }
     }
     if (!parts.symbols.empty()) {
       image.entries = split(paid_text(parts.symbols), "\r\n");
