@@ -8,6 +8,8 @@ if(NOT Catch2_FOUND)
 endif()
 include(Catch)
 
+add_subdirectory(fuzz)
+
 # Files of test cases use the same names for their helpers.
 set(SYCLCACHE_UNITY_BUILD ${CMAKE_UNITY_BUILD})
 set(CMAKE_UNITY_BUILD OFF)
@@ -85,5 +87,8 @@ endforeach()
 
 syclcache_add_tests(unit TIMEOUT 120 HEADER support/command.hpp
   LIBRARIES ${layers} syclcache_dep_opencl Threads::Threads)
+if(TARGET fuzz_replay)
+  add_dependencies(unit_tests fuzz_replay)
+endif()
 syclcache_add_tests(system TIMEOUT 600 HEADER support/observation.hpp LIBRARIES syclcache_store
   DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs)

@@ -1,0 +1,1 @@
+#define HAS __has_include
