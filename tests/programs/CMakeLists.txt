@@ -1,6 +1,9 @@
 # Real programs for the system tests. One whose compiler is missing is left out, and the tests
 # that need it are skipped. Every kernel here but DPC++'s follows opencl_client.cpp's convention.
 add_custom_target(test_programs)
+# With those that only a full run of scripts/benchmark needs.
+add_custom_target(benchmark_programs)
+add_dependencies(benchmark_programs test_programs)
 
 if(TARGET opencl_session)
   add_executable(opencl_client opencl_client.cpp)
@@ -59,14 +62,17 @@ else()
 endif()
 add_dependencies(test_programs dpcpp_programs)
 
-# syclcache_run_dpcpp(OUTPUT [ARGUMENTS ARGUMENT...] [DEPENDS FILE...]) has DPC++ make a file, with
-# the current ocloc for ahead-of-time images.
+# syclcache_run_dpcpp(OUTPUT [ARGUMENTS ARGUMENT...] [DEPENDS FILE...] [TARGET NAME]) has DPC++ make
+# a file for the target, or for dpcpp_programs, with the current ocloc for ahead-of-time images.
 function(syclcache_run_dpcpp output)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ARGUMENTS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TARGET" "ARGUMENTS;DEPENDS")
+  if(NOT arg_TARGET)
+    set(arg_TARGET dpcpp_programs)
+  endif()
   set(dpcpp ${SYCLCACHE_RIG_DIR}/dpcpp)
   if(NOT EXISTS ${dpcpp}/.complete)
     return()
-  elseif(lender)
+  elseif(lender AND arg_TARGET STREQUAL dpcpp_programs)
     add_custom_command(TARGET dpcpp_programs POST_BUILD VERBATIM
       COMMAND ${CMAKE_COMMAND} -E copy_if_different ${lender}/tests/programs/${output} ${output})
   else()
@@ -75,29 +81,25 @@ function(syclcache_run_dpcpp output)
               --modify PATH=path_list_prepend:${dpcpp}/bin
               --modify PATH=path_list_prepend:${PROJECT_BINARY_DIR}/tests/support/sid-bin
               ${dpcpp}/bin/icpx -fsycl ${arg_ARGUMENTS} -o ${output})
-    target_sources(dpcpp_programs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${output})
+    target_sources(${arg_TARGET} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${output})
   endif()
 endfunction()
 
-# syclcache_add_sycl_program(NAME [SOURCE STEM] [FLAGS FLAG...] [DEPENDS FILE...]) compiles
-# sycl/STEM.cpp with DPC++. STEM is NAME unless given.
+# syclcache_add_sycl_program(NAME [SOURCE STEM] [FLAGS FLAG...] [DEPENDS FILE...] [TARGET NAME])
+# compiles sycl/STEM.cpp with DPC++. STEM is NAME unless given.
 function(syclcache_add_sycl_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE" "FLAGS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;TARGET" "FLAGS;DEPENDS")
   if(NOT arg_SOURCE)
     set(arg_SOURCE ${name})
   endif()
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/sycl/${arg_SOURCE}.cpp)
   syclcache_run_dpcpp(${name} ARGUMENTS -std=c++20 -O2 -Wall -Wextra ${source} ${arg_FLAGS}
-    DEPENDS ${source} ${arg_DEPENDS})
+    DEPENDS ${source} ${arg_DEPENDS} TARGET ${arg_TARGET})
 endfunction()
 
-# The same 100 kernels as 100 images, and as one.
-syclcache_add_sycl_program(many_kernels.o SOURCE many_kernels FLAGS -c)
-syclcache_run_dpcpp(many_kernels ARGUMENTS -O2 many_kernels.o -fsycl-device-code-split=per_kernel
-  DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/many_kernels.o)
-syclcache_run_dpcpp(one_large_image ARGUMENTS -O2 many_kernels.o -fsycl-device-code-split=off
-  DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/many_kernels.o)
-
+syclcache_add_sycl_program(many_kernels FLAGS -fsycl-device-code-split=per_kernel)
+syclcache_add_sycl_program(one_large_image SOURCE many_kernels TARGET benchmark_programs
+  FLAGS -DKERNEL_COUNT=256 -fsycl-device-code-split=off)
 syclcache_add_sycl_program(features FLAGS -fsycl-device-code-split=per_kernel
   DEPENDS sycl/harness.hpp)
 

@@ -4,6 +4,7 @@
 #include "timing.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace syclcache::benchmark {
 namespace {
@@ -14,9 +15,7 @@ void measure_crowd_on(const Platform& platform, CacheKind peer, Report& report,
                       const Effort& effort) {
   const int processes = effort.size(16, 2);
   test::Arguments program = platform.many_images(1);
-  if (!effort.brief) {
-    program.front() = test::test_program("one_large_image");
-  }
+  program.front() = large_image_program(effort.brief);
   const auto crowd = [&](const os::Command& command) {
     return time_copies(command, processes) / 1000;
   };
@@ -39,6 +38,8 @@ void measure_crowd_on(const Platform& platform, CacheKind peer, Report& report,
   report.target("compiles", static_cast<double>(most_builds), Bound::AtMost, 1, "");
   report.target("faster than " + name_of(peer),
                 ratios(table.row(name_of(peer)), table.last()).median(), Bound::AtLeast, 8, "x");
+  Report::remark(concat("these cores compile ", std::thread::hardware_concurrency(),
+                        " at a time, and the more they are, the less time one compile saves"));
 }
 
 } // namespace

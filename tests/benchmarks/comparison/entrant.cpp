@@ -1,6 +1,7 @@
 #include "entrant.hpp"
 
 #include "os/text.hpp"
+#include "support/paths.hpp"
 #include "timing.hpp"
 
 #include <stdexcept>
@@ -29,6 +30,22 @@ test::Arguments Platform::many_images(int count) const {
     program.emplace_back("1");
   }
   return program;
+}
+
+test::Arguments Platform::large_kernels() const {
+  test::Arguments program = {test::test_program("forms_stripped")};
+  if (is_gpu) {
+    program.emplace_back("--build-only");
+  }
+  return program;
+}
+
+std::string large_image_program(bool brief) {
+  const std::string path = concat(test::paths::programs_dir, "/one_large_image");
+  if (!brief && !test::exists(path)) {
+    throw std::runtime_error(path + " is missing. Build the target benchmark_programs.");
+  }
+  return brief ? test::test_program("many_kernels") : path;
 }
 
 std::string name_of(CacheKind kind) {

@@ -22,7 +22,12 @@ struct Platform {
 
   /// The program that uses so many of its 100 images, as far as this platform can.
   test::Arguments many_images(int count) const;
+  /// The program whose three kernels take the compiler as long as real ones do.
+  test::Arguments large_kernels() const;
 };
+
+/// Like many_kernels, with 256 kernels in one image. A brief run makes do with many_kernels.
+std::string large_image_program(bool brief);
 
 enum class CacheKind { None, Dpcpp, Driver, Ours };
 

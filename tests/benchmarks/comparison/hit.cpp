@@ -87,9 +87,9 @@ void compare_hits(const Platform& platform, const Workload& workload, int rounds
 
 void measure_hit(Report& report, const Effort& effort) {
   const int small = effort.size(100, 2);
-  const int large = effort.size(20, 2);
+  const int large = effort.size(15, 2);
   const std::string many_images = test::test_program("many_kernels");
-  const std::string one_image = effort.brief ? many_images : test::test_program("one_large_image");
+  const std::string one_image = large_image_program(effort.brief);
   // DPC++ keeps what it has built in a context, so each hit on one image needs a new context.
   for (const Workload& workload : {Workload{{many_images, concat(small), "1"}, small, 3},
                                    Workload{{one_image, "1", concat(large)}, large, 2}}) {

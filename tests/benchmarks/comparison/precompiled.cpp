@@ -35,8 +35,8 @@ double lead_over_all(const Table& table) {
 } // namespace
 
 void measure_precompiled(Report& report, const Effort& effort) {
-  const test::Arguments program = {test::test_program("forms_stripped"), "--build-only"};
   for (const Platform& platform : {Platform::gpu_level_zero(), Platform::gpu_opencl()}) {
+    const test::Arguments program = platform.large_kernels();
     std::vector<Contender> contenders;
     for (const CacheKind kind : kinds_on(platform)) {
       contenders.push_back(cold(platform, kind, program, build_phase));

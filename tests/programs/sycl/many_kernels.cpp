@@ -12,9 +12,13 @@
 #include <utility>
 #include <vector>
 
+#ifndef KERNEL_COUNT
+#define KERNEL_COUNT 100
+#endif
+
 namespace {
 
-constexpr std::uint32_t kernel_count = 100;
+constexpr std::uint32_t kernel_count = KERNEL_COUNT;
 constexpr std::uint32_t work_items = 256;
 
 constexpr std::uint32_t scramble(std::uint32_t value, std::uint32_t seed) {
