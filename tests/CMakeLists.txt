@@ -26,9 +26,10 @@ add_subdirectory(support)
 #   [allocator]  counts allocations with a malloc of its own, where the sanitizers have theirs
 #   [linkage]    relies on how we link; the sanitizers add their libraries and a shared libstdc++
 #   [own-build]  builds the project anew, so no sanitizer would watch it
+#   [timed]      only shows that a benchmark runs, on paths that other tests take too
 # Any other build leaves out [sanitizer], which checks that reports are noticed.
 if(SYCLCACHE_SANITIZE)
-  set(selection "~[allocator]~[linkage]~[own-build]")
+  set(selection "~[allocator]~[linkage]~[own-build]~[timed]")
 else()
   set(selection "~[sanitizer]")
 endif()

@@ -14,7 +14,7 @@ os::Command benchmark(const Scratch& scratch, Arguments arguments) {
 
 } // namespace
 
-TEST_CASE("the benchmark against the other caches runs and draws its chart") {
+TEST_CASE("the benchmark against the other caches runs and draws its chart", "[timed]") {
   // These skip the test where the drivers are missing.
   Stack::intel_cpu();
   Stack::sid_gpu("pvc");
