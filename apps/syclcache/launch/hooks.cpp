@@ -1,6 +1,7 @@
 #include "launch/hooks.hpp"
 
 #include "cli/transfer_actions.hpp"
+#include "hook/names.hpp"
 #include "os/system_calls.hpp"
 #include "output/console.hpp"
 #include "store/trust.hpp"
@@ -14,12 +15,7 @@
 namespace syclcache::cli {
 namespace {
 
-struct Hook {
-  std::string_view file_name;
-  /// The list through which a loader finds it.
-  std::string_view variable;
-  /// What that loader splits the list at.
-  std::string_view separators;
+struct Hook : HookName {
   /// Ours belongs nearest to the driver, so that the key covers whatever the user's own layers and
   /// preloads change. This is the end of the list at which that is.
   ListEnd end;
@@ -27,13 +23,10 @@ struct Hook {
   std::string_view companion;
 };
 
-constexpr std::string_view preload_variable = "LD_PRELOAD";
-
 constexpr Hook hooks[] = {
-    {"libsyclcache-opencl-layer.so", "OPENCL_LAYERS", ":", ListEnd::Front},
+    {opencl_hook, ListEnd::Front},
 #ifdef __x86_64__
-    {"libsyclcache-level-zero-preload.so", preload_variable, ": ", ListEnd::Back,
-     "libsyclcache-level-zero-worker.so"},
+    {level_zero_hook, ListEnd::Back, "libsyclcache-level-zero-worker.so"},
 #endif
 };
 
@@ -60,7 +53,7 @@ std::optional<std::string> locate(const Hook& hook) {
     if (!hook.companion.empty()) {
       real_path(concat(folder, hook.companion));
     }
-    return real_path(concat(folder, hook.file_name));
+    return real_path(concat(folder, hook.file));
   } catch (const std::system_error& error) {
     print_warning(concat(error.what(), ". Nothing is cached through ", hook.variable,
                          " until syclcache is installed again."));
@@ -78,7 +71,7 @@ Assignment add_to_list(const Hook& hook, const std::string& path,
   bool replaces_another_copy = false;
   for (std::string& item :
        split(os::value_of(variables, hook.variable).value_or(""), hook.separators)) {
-    if (item.substr(item.rfind('/') + 1) != hook.file_name) {
+    if (!hook.is_named_by(item)) {
       items.push_back(std::move(item));
     } else if (item != path) {
       replaces_another_copy = true;
@@ -101,13 +94,13 @@ Assignment put_in_front(const char* name, const std::string& item,
 
 void add_hook(std::vector<Assignment>& assignments, const Hook& hook, std::string path,
               const os::Environment& variables) {
-  if (hook.variable == preload_variable) {
+  if (hook.variable == level_zero_hook.variable) {
     // Otherwise a program built with AddressSanitizer refuses to start behind any preload.
     assignments.push_back(put_in_front("ASAN_OPTIONS", "verify_asan_link_order=0", variables));
     // A space ends an item of LD_PRELOAD, but not one of the path on which bare names are found.
     if (path.find(' ') != std::string::npos && path.find_first_of(":;") == std::string::npos) {
       assignments.push_back(put_in_front("LD_LIBRARY_PATH", parent_of(path), variables));
-      path = hook.file_name;
+      path = hook.file;
     }
   }
   assignments.push_back(add_to_list(hook, path, variables));

@@ -3,7 +3,6 @@
 #include "admin/kernel_names.hpp"
 #include "admin/own/catalog.hpp"
 #include "os/text.hpp"
-#include "store/usage.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -172,19 +171,6 @@ void describe_entries(const std::string& root, std::span<const StoredEntry> entr
   describe_in_batches(
       entries.size(), [&](std::size_t index) { return describe_entry(root, entries[index]); },
       take);
-}
-
-Occupancy measure(const Tree& tree) {
-  std::array<ShardUsage, shard_count> usages{};
-  Occupancy occupancy;
-  occupancy.errors = walk_shards(tree, [&](unsigned index, const std::optional<Shard>& shard) {
-    usages[index] = shard ? usage_of(shard->entries) : ShardUsage{};
-  });
-  for (const ShardUsage& usage : usages) {
-    occupancy.entries += usage.count;
-    occupancy.disk_size += usage.disk_size();
-  }
-  return occupancy;
 }
 
 } // namespace syclcache::admin

@@ -47,14 +47,4 @@ Selection select_entries(const std::string& root, const Query& query);
 void describe_entries(const std::string& root, std::span<const StoredEntry> entries,
                       const DescriptionTaker& take);
 
-struct Occupancy {
-  std::uint64_t entries = 0;
-  /// As the size limit counts it.
-  std::uint64_t disk_size = 0;
-  std::vector<std::string> errors;
-};
-
-/// Counts the files, and does not rely on the usage table.
-Occupancy measure(const Tree& tree);
-
 } // namespace syclcache::admin

@@ -1,5 +1,6 @@
 #include "doctor/drivers.hpp"
 
+#include "hook/names.hpp"
 #include "os/text.hpp"
 #include "precompile/native/driver_process.hpp"
 
@@ -11,16 +12,11 @@ namespace {
 struct ApiNames {
   std::string_view loader_check;
   std::string_view hook_check;
-  /// The list that turns the hook on, and what its items are split at.
-  std::string_view variable;
-  std::string_view separators;
-  std::string_view hook_file;
+  HookName hook;
 };
 
-constexpr ApiNames opencl_names{"opencl_loader", "opencl_hook", "OPENCL_LAYERS", ":",
-                                "libsyclcache-opencl-layer.so"};
-constexpr ApiNames level_zero_names{"level_zero_loader", "level_zero_hook", "LD_PRELOAD", ": ",
-                                    "libsyclcache-level-zero-preload.so"};
+constexpr ApiNames opencl_names{"opencl_loader", "opencl_hook", opencl_hook};
+constexpr ApiNames level_zero_names{"level_zero_loader", "level_zero_hook", level_zero_hook};
 
 constexpr std::string_view reinstall = "Install syclcache again.";
 constexpr std::string_view mend_driver =
@@ -28,9 +24,9 @@ constexpr std::string_view mend_driver =
 
 /// Empty if the list does not name it.
 std::string hook_in(const os::Environment& environment, const ApiNames& names) {
-  const std::string list = os::value_of(environment, names.variable).value_or("");
-  for (const std::string& item : split(list, names.separators)) {
-    if (item.substr(item.rfind('/') + 1) == names.hook_file) {
+  const std::string list = os::value_of(environment, names.hook.variable).value_or("");
+  for (const std::string& item : split(list, names.hook.separators)) {
+    if (names.hook.is_named_by(item)) {
       return item;
     }
   }
@@ -77,7 +73,7 @@ Finding finding_of_trial(Api api, const ApiNames& names, const std::string& hook
                    "first in LD_LIBRARY_PATH.");
   }
   return problem(hook + " did not see a trial build",
-                 concat("Try without the other items of ", names.variable,
+                 concat("Try without the other items of ", names.hook.variable,
                         ". If that does not help, install syclcache again."));
 }
 
@@ -107,7 +103,7 @@ std::vector<PresentDevice> examine_api(Api api, const ApiNames& names,
   }
   if (hook.empty()) {
     findings.push_back({names.hook_check, Severity::Problem,
-                        concat(names.hook_file, " or a part of it is not installed"),
+                        concat(names.hook.file, " or a part of it is not installed"),
                         std::string(reinstall)});
   } else {
     findings.push_back(finding_of_trial(api, names, hook, trial));

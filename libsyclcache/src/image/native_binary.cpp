@@ -102,7 +102,7 @@ std::vector<std::string> patch_token_kernel_names(std::string_view code) {
     std::uint32_t checksum, hash[2], name_size, patches_size, heap_sizes[4], unpadded_size;
   };
   std::vector<std::string> names;
-  if (!code.starts_with("CTNI")) {
+  if (!code.starts_with(patch_token_magic)) {
     return names;
   }
   ByteReader reader(code);
@@ -174,7 +174,7 @@ void drop_embedded_ir(std::span<char> binary) {
 std::vector<std::string> native_kernel_names(std::string_view binary) {
   const GpuBinary parsed = parse(binary);
   std::vector<std::string> names;
-  if (binary.starts_with("CTNI")) {
+  if (binary.starts_with(patch_token_magic)) {
     // Old drivers cache patch tokens with no container.
     names = patch_token_kernel_names(binary);
   } else if (parsed.is_container) {

@@ -10,6 +10,11 @@
 // these that is malformed is a FormatError; other drivers' binaries are not looked into.
 namespace syclcache {
 
+/// The start of the patch tokens.
+inline constexpr std::string_view patch_token_magic = "CTNI";
+/// The start of LLVM bitcode.
+inline constexpr std::string_view bitcode_magic = "BC\xc0\xde";
+
 /// Whether the first `gpu_binary_start_size` bytes are those of either format.
 inline constexpr std::size_t gpu_binary_start_size = 20;
 bool starts_as_gpu_binary(std::string_view start);

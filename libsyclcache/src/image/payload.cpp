@@ -1,6 +1,7 @@
 #include "image/payload.hpp"
 
 #include "image/archive.hpp"
+#include "image/native_binary.hpp"
 #include "image/spirv.hpp"
 #include "os/bytes.hpp"
 #include "os/compression.hpp"
@@ -42,7 +43,7 @@ void refuse_unusable(std::string_view bytes) {
   if (without_final_nuls(bytes).empty()) {
     throw FormatError("the image is empty, or all zeros");
   }
-  if (bytes.starts_with("BC\xc0\xde") || bytes.starts_with("\xde\xc0\x17\x0b")) {
+  if (bytes.starts_with(bitcode_magic) || bytes.starts_with("\xde\xc0\x17\x0b")) {
     throw FormatError("the image is LLVM bitcode; translate it to SPIR-V with llvm-spirv");
   }
   if (bytes.starts_with("\x07\x23\x02\x03")) {

@@ -34,13 +34,13 @@ public:
     add(concat(prefix, key_field::options),
         join(option_tokens(request.keyed_options.value_or(request.options)), " "));
     for (const auto& [id, value] : request.constants) {
-      add(concat(prefix, "constant.", id), concat("bytes ", to_hex(value)));
+      add(concat(prefix, key_field::constant_prefix, id), concat("bytes ", to_hex(value)));
     }
     for (const Header& header : request.headers) {
-      add(concat(prefix, "header.", header.name), describe(header.text));
+      add(concat(prefix, key_field::header_prefix, header.name), describe(header.text));
     }
     for (std::size_t index = 0; index < request.inputs.size(); ++index) {
-      add_request(request.inputs[index], concat(prefix, "input.", index, '.'));
+      add_request(request.inputs[index], concat(prefix, key_field::input_prefix, index, '.'));
     }
   }
 
@@ -78,7 +78,7 @@ Key make_key(const BuildRequest& request, const DeviceIdentity& device) {
   writer.add(key_field::device_name, device.name);
   writer.add(key_field::device_id, device.id);
   writer.add(key_field::device_architecture, device.architecture);
-  writer.add("device.features", device.features);
+  writer.add(key_field::device_features, device.features);
   writer.add(key_field::driver, device.driver_version);
   writer.add(key_field::driver_library, device.driver_library);
   writer.add(key_field::compiler, device.compiler);
@@ -103,7 +103,7 @@ Key make_custom_key(std::span<const std::pair<std::string_view, std::string_view
     const bool readable = value.size() <= max_text_size &&
                           std::all_of(value.begin(), value.end(),
                                       [](char next) { return next >= ' ' && next <= '~'; });
-    writer.add(concat("field.", name),
+    writer.add(concat(key_field::custom_prefix, name),
                readable ? concat("text ", value)
                         : concat("bytes ", Digest::of(value).hex(), ' ', value.size()));
   }

@@ -36,11 +36,16 @@ inline constexpr std::string_view api = "api";
 inline constexpr std::string_view operation = "operation";
 inline constexpr std::string_view image = "image";
 inline constexpr std::string_view options = "options";
+inline constexpr std::string_view constant_prefix = "constant.";
+inline constexpr std::string_view header_prefix = "header.";
+/// Followed by a number, a dot, and one of the above: "input.0.image".
+inline constexpr std::string_view input_prefix = "input.";
 /// Every field that describes the hardware starts so.
 inline constexpr std::string_view device_prefix = "device.";
 inline constexpr std::string_view device_name = "device.name";
 inline constexpr std::string_view device_id = "device.id";
 inline constexpr std::string_view device_architecture = "device.architecture";
+inline constexpr std::string_view device_features = "device.features";
 /// The driver's version or, in a precompiled entry, its build number or "any".
 inline constexpr std::string_view driver = "driver";
 inline constexpr std::string_view driver_library = "driver.library";
@@ -48,6 +53,8 @@ inline constexpr std::string_view compiler = "compiler";
 /// Only precompiled entries have it.
 inline constexpr std::string_view target = "target";
 inline constexpr std::string_view setting_prefix = "setting.";
+/// Those of a caller's own compiler.
+inline constexpr std::string_view custom_prefix = "field.";
 } // namespace key_field
 
 inline constexpr std::string_view any_driver = "any";

@@ -14,11 +14,12 @@ void add_header_places(Miss& miss, const BuildRequest& request, const std::strin
     const std::vector<std::string> folders = parse_include_options(request.options).folders;
     for (std::size_t index = 0; index < folders.size(); ++index) {
       miss.include_folders.push_back(
-          {concat(prefix, "header.", folder_label(index)), folders[index]});
+          {concat(prefix, key_field::header_prefix, folder_label(index)), folders[index]});
     }
   }
   for (std::size_t index = 0; index < request.inputs.size(); ++index) {
-    add_header_places(miss, request.inputs[index], concat(prefix, "input.", index, '.'));
+    add_header_places(miss, request.inputs[index],
+                      concat(prefix, key_field::input_prefix, index, '.'));
   }
 }
 

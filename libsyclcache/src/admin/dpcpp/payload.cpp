@@ -129,8 +129,6 @@ void check_images(std::string_view images) {
 }
 
 void check_binary(std::string_view binary, bool is_from_intel_driver) {
-  constexpr std::string_view patch_tokens = "CTNI";
-  constexpr std::string_view bitcode = "BC\xc0\xde";
   constexpr std::size_t longest_magic = 8;
   if (is_archive(binary)) {
     for (const ArchiveMember& member : binaries_in_archive(binary)) {
@@ -140,8 +138,8 @@ void check_binary(std::string_view binary, bool is_from_intel_driver) {
     check_images(binary);
   } else if (binary.find_first_not_of('\0') >= longest_magic) {
     throw FormatError("it starts with zeros");
-  } else if (is_from_intel_driver && !binary.starts_with(patch_tokens) &&
-             !binary.starts_with(bitcode)) {
+  } else if (is_from_intel_driver && !binary.starts_with(patch_token_magic) &&
+             !binary.starts_with(bitcode_magic)) {
     throw FormatError("it is in none of the formats of Intel's drivers");
   }
 }

@@ -22,8 +22,8 @@ constexpr std::uint64_t max_item_size = std::uint64_t{1} << 30;
 
 /// The last two are intermediate code, which only ocloc stores.
 bool has_known_start(std::string_view bytes) {
-  return bytes.starts_with(ELFMAG) || bytes.starts_with("CTNI") || is_archive(bytes) ||
-         is_spirv(bytes) || bytes.starts_with("BC\xc0\xde");
+  return bytes.starts_with(ELFMAG) || bytes.starts_with(patch_token_magic) || is_archive(bytes) ||
+         is_spirv(bytes) || bytes.starts_with(bitcode_magic);
 }
 
 Buffer read_unnoticed(const os::File& file, std::uint64_t size) {

@@ -51,7 +51,7 @@ std::vector<Difference> compare_fields(const Fields& was, const Fields& now) {
 } // namespace
 
 std::string_view own_name(std::string_view field) {
-  constexpr std::string_view input = "input.";
+  constexpr std::string_view input = key_field::input_prefix;
   while (field.starts_with(input) && field.find('.', input.size()) != std::string_view::npos) {
     field.remove_prefix(field.find('.', input.size()) + 1);
   }
@@ -87,7 +87,7 @@ unsigned distance_of(std::span<const Difference> differences) {
     } else if (name == key_field::api) {
       distance += other_api;
     } else if (name == key_field::driver || name == key_field::driver_library ||
-               name == key_field::compiler || name == "device.features") {
+               name == key_field::compiler || name == key_field::device_features) {
       software = 1;
     } else if (name == key_field::target || name.starts_with(key_field::device_prefix)) {
       device = other_device;

@@ -19,7 +19,7 @@ struct HeaderField {
   explicit HeaderField(std::string_view field)
       : input(field.substr(0, field.size() - own_name(field).size())),
         folder(field.substr(0, field.find('/'))),
-        name(own_name(field).substr(header_prefix.size())),
+        name(own_name(field).substr(key_field::header_prefix.size())),
         included(name.substr(name.find('/') + 1)) {}
 };
 
@@ -43,7 +43,7 @@ std::string describe_new_header(const Difference& difference, const Miss& miss) 
   const std::string path = header_path(header, miss);
   bool is_later = false;
   for (const Field& field : miss.key_fields) {
-    if (is_later && own_name(field.name).starts_with(header_prefix)) {
+    if (is_later && own_name(field.name).starts_with(key_field::header_prefix)) {
       const HeaderField other(field.name);
       if (other.input == header.input && other.included == header.included &&
           header_path(other, miss) != path) {

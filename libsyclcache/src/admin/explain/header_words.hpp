@@ -4,8 +4,6 @@
 
 namespace syclcache::admin {
 
-inline constexpr std::string_view header_prefix = "header.";
-
 /// `earlier` is the miss that made the entry, if that is still known; it tells where the header
 /// was then.
 std::string describe_header(const Difference& difference, const Miss& miss, const Miss* earlier);

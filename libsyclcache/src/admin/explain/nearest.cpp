@@ -19,7 +19,7 @@ std::vector<std::string> kinship_marks(const Fields& key, const std::string& pro
   for (const Field& field : key) {
     if (own_name(field.name) == key_field::image) {
       images += field.value + '\n';
-    } else if (field.name.starts_with("field.")) {
+    } else if (field.name.starts_with(key_field::custom_prefix)) {
       // Of a caller's own compiler we do not know which field is the code.
       marks.push_back(concat(field.name, '\n', field.value));
     }

@@ -59,7 +59,7 @@ private:
 
   /// Empty for a field that does not describe the request.
   std::string of_request(std::string_view name, const Difference& difference) const {
-    constexpr std::string_view constant = "constant.";
+    constexpr std::string_view constant = key_field::constant_prefix;
     if (name == key_field::image) {
       return !difference.was || !difference.now      ? (difference.now ? "added" : "left out")
              : difference.now->starts_with("source") ? "the source changed"
@@ -72,7 +72,7 @@ private:
       return describe_value(concat("specialization constant ", name.substr(constant.size())),
                             difference, "at its default");
     }
-    if (name.starts_with(header_prefix)) {
+    if (name.starts_with(key_field::header_prefix)) {
       return describe_header(difference, miss_, earlier_);
     }
     return name == key_field::operation ? concat("operation ", from_to(difference)) : "";
@@ -124,8 +124,8 @@ private:
                                       : "the driver's library",
                                   difference);
     }
-    return name == "device.features" ? "the device or the processor offers other features"
-                                     : concat(name, ' ', from_to(difference));
+    return name == key_field::device_features ? "the device or the processor offers other features"
+                                              : concat(name, ' ', from_to(difference));
   }
 
   std::span<const Difference> differences_;

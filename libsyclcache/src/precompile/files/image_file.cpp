@@ -155,26 +155,6 @@ ImageFile read_named_file(const std::string& path) {
 
 } // namespace
 
-std::string_view name_of(FileKind kind) {
-  switch (kind) {
-  case FileKind::HostElf:
-    return "elf";
-  case FileKind::Spirv:
-    return "spirv";
-  case FileKind::GpuBinary:
-    return "gpu-binary";
-  case FileKind::Table:
-    return "table";
-  case FileKind::Properties:
-    return "properties";
-  case FileKind::Folder:
-    return "folder";
-  case FileKind::Other:
-    break;
-  }
-  return "other";
-}
-
 FileKind kind_of_file(const std::string& path) {
   return explaining_failures(path, [&] {
     if (os::status_of(path).value_or(os::FileStatus{}).kind == os::FileKind::Directory) {

@@ -22,9 +22,6 @@ enum class FileKind {
   Other,
 };
 
-/// "elf", "spirv", "gpu-binary", "table", "properties", "folder" or "other".
-std::string_view name_of(FileKind kind);
-
 struct ImageFile {
   std::string path;
   FileKind kind = FileKind::Other;

@@ -2,6 +2,7 @@
 
 #include "config/units.hpp"
 #include "image/archive.hpp"
+#include "image/native_binary.hpp"
 #include "image/spirv.hpp"
 #include "os/compression.hpp"
 #include "os/text.hpp"
@@ -88,7 +89,7 @@ PayloadKind kind_of_payload(std::string_view start) {
   if (is_archive(start)) {
     return PayloadKind::GpuArchive;
   }
-  return start.starts_with("BC\xc0\xde") ? PayloadKind::Bitcode : PayloadKind::Unknown;
+  return start.starts_with(bitcode_magic) ? PayloadKind::Bitcode : PayloadKind::Unknown;
 }
 
 std::string_view name_of(PayloadKind kind) {

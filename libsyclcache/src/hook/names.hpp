@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+namespace syclcache {
+
+/// How a hook gets into a process.
+struct HookName {
+  std::string_view file;
+  /// The list through which a loader finds it.
+  std::string_view variable;
+  /// What that loader splits the list at.
+  std::string_view separators;
+
+  /// Whether an item of the list is a copy of it, in whatever folder.
+  bool is_named_by(std::string_view item) const { return item.substr(item.rfind('/') + 1) == file; }
+};
+
+inline constexpr HookName opencl_hook{"libsyclcache-opencl-layer.so", "OPENCL_LAYERS", ":"};
+inline constexpr HookName level_zero_hook{"libsyclcache-level-zero-preload.so", "LD_PRELOAD", ": "};
+
+} // namespace syclcache
