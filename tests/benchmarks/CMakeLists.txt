@@ -7,7 +7,7 @@ if(TARGET opencl_session AND NOT SYCLCACHE_SANITIZE)
 endif()
 
 # scripts/benchmark-transfer runs this.
-add_executable(benchmark_entries entries.cpp)
+add_executable(benchmark_entries entries.cpp sample_entries.cpp)
 target_link_libraries(benchmark_entries PRIVATE syclcache_store)
 add_dependencies(test_programs benchmark_entries)
 
