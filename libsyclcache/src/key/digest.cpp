@@ -26,8 +26,10 @@ std::optional<Digest> Digest::from_hex(std::string_view hex) {
   if (hex.size() != 2 * digest.bytes.size() || !is_hex(hex)) {
     return std::nullopt;
   }
+  // Without a branch, which random digits would have the processor guess wrongly.
+  const auto value_of_digit = [](char digit) { return (digit & 0xf) + 9 * (digit >> 6); };
   for (unsigned char& byte : digest.bytes) {
-    byte = static_cast<unsigned char>(*parse_unsigned(hex.substr(0, 2), 16));
+    byte = static_cast<unsigned char>(value_of_digit(hex[0]) << 4 | value_of_digit(hex[1]));
     hex.remove_prefix(2);
   }
   return digest;

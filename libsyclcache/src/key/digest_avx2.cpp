@@ -10,4 +10,8 @@ void digest_with_avx2(const char* data, std::size_t size, void* digest) {
   XXH128_canonicalFromHash(static_cast<XXH128_canonical_t*>(digest), XXH3_128bits(data, size));
 }
 
+void add_to_digest_with_avx2(void* state, const char* data, std::size_t size) {
+  XXH3_128bits_update(static_cast<XXH3_state_t*>(state), data, size);
+}
+
 } // namespace syclcache

@@ -1,5 +1,7 @@
 #include "key/digester.hpp"
 
+#include "key/digest_avx2.hpp"
+
 #include <xxhash.h>
 
 namespace syclcache {
@@ -15,6 +17,12 @@ Digester::Digester() : state_(std::make_unique<State>()) {
 Digester::~Digester() = default;
 
 void Digester::add(std::string_view piece) {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) {
+    add_to_digest_with_avx2(&state_->hash, piece.data(), piece.size());
+    return;
+  }
+#endif
   XXH3_128bits_update(&state_->hash, piece.data(), piece.size());
 }
 

@@ -23,7 +23,10 @@ void append_field(std::string& encoded, std::string_view name, std::string_view 
 }
 
 Fields decode_fields(std::string_view encoded) {
+  // Most keys have no more, so that the list seldom has to move.
+  constexpr std::size_t usual_count = 12;
   Fields fields;
+  fields.reserve(usual_count);
   for (ByteReader reader(encoded); !reader.at_end();) {
     const auto [name, value] = take_field(reader);
     fields.push_back({std::string(name), std::string(value)});

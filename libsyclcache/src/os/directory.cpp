@@ -1,5 +1,6 @@
 #include "os/directory.hpp"
 
+#include "os/buffer.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 
@@ -60,7 +61,10 @@ Directory Directory::open_or_create(const std::string& path, mode_t permissions)
 }
 
 std::string Directory::path_of(std::string_view name) const {
-  return concat(path(), '/', name);
+  std::string whole;
+  whole.reserve(path().size() + 1 + name.size());
+  whole.append(path()).append(1, '/').append(name);
+  return whole;
 }
 
 std::vector<std::string> Directory::names() const {
@@ -69,7 +73,7 @@ std::vector<std::string> Directory::names() const {
   }
   std::vector<std::string> names;
   // Room for the 400 entries that a shard has in a cache of 100,000.
-  std::vector<char> records(std::size_t{32} << 10);
+  Buffer records(std::size_t{32} << 10);
   for (;;) {
     const ssize_t size = uninterrupted(
         [&] { return system_calls.list(self_.descriptor(), records.data(), records.size()); });

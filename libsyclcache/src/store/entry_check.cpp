@@ -51,20 +51,32 @@ std::string_view EntryCheck::add_to_sections(const EntryHeader& header, std::str
   for (; section_ < std::size(extents); ++section_) {
     const Extent& extent = extents[section_];
     const std::string_view part = piece.substr(0, extent.end - position_);
-    digester_.add(part);
     if (position_ < header.binary_offset()) {
       start_ += part;
     }
     position_ += part.size();
     piece.remove_prefix(part.size());
     if (position_ < extent.end) {
+      if (!part.empty()) {
+        (digester_ ? *digester_ : digester_.emplace()).add(part);
+      }
       break;
     }
-    if (digester_.take() != extent.digest) {
+    if (digest_of_section(part) != extent.digest) {
       throw FormatError(concat("the checksum of the ", extent.name, " is wrong"));
     }
   }
   return piece;
+}
+
+Digest EntryCheck::digest_of_section(std::string_view last_part) {
+  if (!digester_) {
+    return Digest::of(last_part);
+  }
+  digester_->add(last_part);
+  const Digest digest = digester_->take();
+  digester_.reset();
+  return digest;
 }
 
 EntryHeader EntryCheck::finish() const {

@@ -30,6 +30,7 @@ public:
 
 private:
   std::string_view add_to_sections(const EntryHeader& header, std::string_view piece);
+  Digest digest_of_section(std::string_view last_part);
 
   std::optional<std::uint64_t> size_;
   std::optional<Digest> key_;
@@ -38,7 +39,8 @@ private:
   std::string start_;
   std::uint64_t position_ = 0;
   std::size_t section_ = 0;
-  Digester digester_;
+  /// Only for a section that comes in several pieces.
+  std::optional<Digester> digester_;
 };
 
 /// Puts the first `size` bytes of the file through the check, and finishes it.

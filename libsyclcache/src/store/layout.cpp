@@ -43,7 +43,10 @@ std::string temporary_name(const Digest& key, std::string_view host_tag) {
 
 std::optional<ShardFileName> parse_name(unsigned shard, std::string_view name) {
   using enum ShardFileName::Kind;
-  const auto key = Digest::from_hex(concat(shard_name(shard), name.substr(0, entry_digits)));
+  std::array<char, shard_digits + entry_digits> hex{};
+  shard_name(shard).copy(hex.data(), shard_digits);
+  name.copy(hex.data() + shard_digits, entry_digits);
+  const auto key = Digest::from_hex(bytes_of(hex));
   if (!key) {
     return std::nullopt;
   }
