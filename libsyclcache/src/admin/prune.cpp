@@ -8,15 +8,16 @@ namespace {
 
 struct PrunePlan {
   /// Sorted by key.
-  std::vector<StoredEntry> victims;
+  std::vector<PruneCandidate> victims;
   std::uint64_t entry_count = 0;
   std::vector<std::string> errors;
 
   /// An entry that was used or replaced after the plan was made is no longer the one that was
   /// meant.
   bool dooms(const StoredEntry& entry) const {
-    const auto found = std::ranges::lower_bound(victims, entry.key, {}, &StoredEntry::key);
-    return found != victims.end() && found->key == entry.key && found->last_used == entry.last_used;
+    const auto found = std::ranges::lower_bound(victims, entry.key, {}, &PruneCandidate::key);
+    return found != victims.end() && found->key() == entry.key &&
+           found->entry.last_used == entry.last_used;
   }
 };
 
@@ -40,16 +41,21 @@ PrunePlan plan_pruning(Catalog& catalog, const PrunePolicy& policy,
   std::mutex mutex;
   PrunePlan plan;
   plan.errors = catalog.scan([&](std::span<const StoredEntry> batch) {
+    std::vector<PruneCandidate> found;
+    found.reserve(batch.size());
     for (const StoredEntry& entry : batch) {
+      found.push_back({entry});
       const auto described = needs_makers ? catalog.describe(entry) : std::nullopt;
-      const auto maker = known_maker(described);
-      const std::lock_guard lock(mutex);
-      candidates.push_back({entry});
-      if (maker) {
+      if (const auto maker = known_maker(described)) {
+        const std::lock_guard lock(mutex);
         auto& [known, last_made] = *makers.try_emplace(*maker).first;
         last_made = std::max(last_made, described->summary->details.created);
-        candidates.back().maker = &known;
+        found.back().maker = &known;
       }
+    }
+    {
+      const std::lock_guard lock(mutex);
+      candidates.insert(candidates.end(), found.begin(), found.end());
     }
     progress(batch.size());
   });
@@ -63,15 +69,16 @@ PrunePlan plan_pruning(Catalog& catalog, const PrunePolicy& policy,
 Pruning prune_cache(Catalog& catalog, const PrunePolicy& policy, bool dry_run,
                     const StageWatcher& watcher) {
   const auto estimate = [&catalog] { return catalog.estimate_count(); };
+  const bool needs_plan = policy.compares_entries();
   const PrunePlan plan =
-      policy.everything ? PrunePlan{}
-                        : plan_pruning(catalog, policy, begin_stage(watcher, "reading", estimate));
-  const auto progress = begin_stage(
-      watcher, "pruning", [&] { return policy.everything ? estimate() : plan.entry_count; });
+      needs_plan ? plan_pruning(catalog, policy, begin_stage(watcher, "reading", estimate))
+                 : PrunePlan{};
+  const auto progress =
+      begin_stage(watcher, "pruning", [&] { return needs_plan ? plan.entry_count : estimate(); });
   Pruning result = catalog.remove(
       [&](const StoredEntry& entry) {
         progress(1);
-        return policy.everything || plan.dooms(entry);
+        return needs_plan ? plan.dooms(entry) : policy.dooms_by_itself(entry);
       },
       dry_run);
   if (policy.stale && !records_drivers(catalog)) {

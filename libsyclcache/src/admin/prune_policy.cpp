@@ -55,9 +55,9 @@ bool is_replaced(const Maker& maker, const Makers& makers) {
   });
 }
 
-std::vector<StoredEntry> choose_victims(std::vector<PruneCandidate> candidates,
-                                        const Makers& makers, const PrunePolicy& policy,
-                                        Layout layout) {
+std::vector<PruneCandidate> choose_victims(std::vector<PruneCandidate> candidates,
+                                           const Makers& makers, const PrunePolicy& policy,
+                                           Layout layout) {
   std::set<const Maker*> replaced;
   for (const auto& [maker, last_made] : makers) {
     if (policy.stale && is_replaced(maker, makers)) {
@@ -68,13 +68,13 @@ std::vector<StoredEntry> choose_victims(std::vector<PruneCandidate> candidates,
     return std::tie(candidate.entry.last_used, candidate.entry.key);
   });
 
-  // Keeps the most recently used until the first that does not fit.
-  std::vector<StoredEntry> victims;
+  // Keeps the most recently used until the first that does not fit. The victims move to the front,
+  // since a second list could be as long as this one.
+  std::size_t victim_count = 0;
   std::array<bool, shard_count> shard_in_use{};
   std::uint64_t size = 0;
   for (const auto& [entry, maker] : candidates) {
-    bool goes =
-        policy.everything || entry.last_used < policy.used_before || replaced.contains(maker);
+    bool goes = policy.dooms_by_itself(entry) || replaced.contains(maker);
     if (!goes) {
       if (layout == Layout::Syclcache) {
         size += disk_size(entry.size);
@@ -85,11 +85,12 @@ std::vector<StoredEntry> choose_victims(std::vector<PruneCandidate> candidates,
       goes = policy.max_size != 0 && size > policy.max_size;
     }
     if (goes) {
-      victims.push_back(entry);
+      candidates[victim_count++] = {entry, maker};
     }
   }
-  std::ranges::sort(victims, {}, &StoredEntry::key);
-  return victims;
+  candidates.resize(victim_count);
+  std::ranges::sort(candidates, {}, &PruneCandidate::key);
+  return candidates;
 }
 
 } // namespace syclcache::admin

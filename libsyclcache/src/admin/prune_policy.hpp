@@ -16,6 +16,13 @@ struct PrunePolicy {
   os::Time used_before = os::Time::min();
   /// For what the other rules leave. 0 is no limit.
   std::uint64_t max_size = 0;
+
+  /// Whether an entry goes whatever else the cache holds.
+  bool dooms_by_itself(const StoredEntry& entry) const {
+    return everything || entry.last_used < used_before;
+  }
+  /// Whether all entries must be seen before any can be removed.
+  bool compares_entries() const { return !everything && (stale || max_size != 0); }
 };
 
 /// The driver that made an entry.
@@ -44,11 +51,13 @@ struct PruneCandidate {
   StoredEntry entry;
   /// One of the Makers, or null.
   const Maker* maker = nullptr;
+
+  const Digest& key() const { return entry.key; }
 };
 
 /// Sorted by key. The layout decides how sizes count: see Pruning.
-std::vector<StoredEntry> choose_victims(std::vector<PruneCandidate> candidates,
-                                        const Makers& makers, const PrunePolicy& policy,
-                                        Layout layout);
+std::vector<PruneCandidate> choose_victims(std::vector<PruneCandidate> candidates,
+                                           const Makers& makers, const PrunePolicy& policy,
+                                           Layout layout);
 
 } // namespace syclcache::admin
