@@ -31,15 +31,29 @@ bool is_ours(const DescribedEntry& entry) {
   return entry.layout == admin::Layout::Syclcache;
 }
 
-std::vector<std::string> cells_of(const DescribedEntry& entry) {
+std::vector<std::string> cells_of(const DescribedEntry& entry, bool name_cache) {
+  constexpr std::size_t most_columns = 7;
   const auto& summary = entry.summary;
   const std::string_view device = summary ? entry.device_or_target() : status_of(entry);
-  return {entry.file.key.short_hex(),
-          or_dash(device),
-          format_size(entry.file.size),
-          summary && is_ours(entry) ? format_duration(summary->details.build_time) : "-",
-          format_age(entry.file.last_used),
-          summary ? kernels_cell(summary->details.kernels) : entry.problem};
+  std::vector<std::string> cells;
+  cells.reserve(most_columns);
+  cells.push_back(entry.file.key.short_hex());
+  if (name_cache) {
+    cells.emplace_back(name_of(entry.layout));
+  }
+  cells.push_back(or_dash(device));
+  cells.push_back(format_size(entry.file.size));
+  cells.push_back(summary && is_ours(entry) ? format_duration(summary->details.build_time) : "-");
+  cells.push_back(format_age(entry.file.last_used));
+  cells.push_back(summary ? kernels_cell(summary->details.kernels) : entry.problem);
+  return cells;
+}
+
+JsonWriter object_of(const DescribedEntry& entry) {
+  JsonWriter json = JsonWriter::part();
+  write_entry_members(json.begin_object(), entry);
+  json.end();
+  return json;
 }
 
 } // namespace
@@ -59,13 +73,12 @@ void print_entry_table(const admin::Selection& selection, bool name_caches) {
     columns.insert(columns.begin() + 1, {"CACHE"});
   }
   Table table(std::move(columns));
-  admin::describe_entries(selection, [&](std::span<const DescribedEntry> batch) {
-    for (const DescribedEntry& entry : batch) {
-      std::vector<std::string> cells = cells_of(entry);
-      if (name_caches) {
-        cells.emplace(cells.begin() + 1, name_of(entry.layout));
-      }
-      table.add_row(std::move(cells), entry.summary ? Style::Plain : Style::Bad);
+  const auto row_of = [name_caches](const DescribedEntry& entry) {
+    return Table::Row(cells_of(entry, name_caches), entry.summary ? Style::Plain : Style::Bad);
+  };
+  admin::render_entries(selection, row_of, [&table](std::span<Table::Row> rows) {
+    for (Table::Row& row : rows) {
+      table.add(std::move(row));
     }
     table.flush();
     return !output_has_failed();
@@ -75,10 +88,9 @@ void print_entry_table(const admin::Selection& selection, bool name_caches) {
 
 void write_entries(JsonWriter& json, const admin::Selection& selection) {
   json.key("entries").begin_array();
-  admin::describe_entries(selection, [&json](std::span<const DescribedEntry> batch) {
-    for (const DescribedEntry& entry : batch) {
-      write_entry_members(json.begin_object(), entry);
-      json.end();
+  admin::render_entries(selection, object_of, [&json](std::span<const JsonWriter> objects) {
+    for (const JsonWriter& object : objects) {
+      json.insert(object);
     }
     return !output_has_failed();
   });

@@ -14,6 +14,8 @@ namespace {
 constexpr int schema = 1;
 
 constexpr std::size_t chunk_size = std::size_t{64} << 10;
+/// Enough for most entries of a list.
+constexpr std::size_t usual_part_size = 768;
 
 bool needs_no_escape(char byte) {
   return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
@@ -25,8 +27,14 @@ JsonWriter::JsonWriter() {
   begin_object().member("schema", schema);
 }
 
+JsonWriter JsonWriter::part() {
+  JsonWriter json(false);
+  json.pending_.reserve(usual_part_size);
+  return json;
+}
+
 JsonWriter& JsonWriter::literal(std::string_view encoded) {
-  if (pending_.size() >= chunk_size) {
+  if (prints_ && pending_.size() >= chunk_size) {
     print(pending_);
     pending_.clear();
   }

@@ -20,6 +20,10 @@ class JsonWriter {
 public:
   JsonWriter();
 
+  /// A writer of one value that prints nothing, so that any thread can prepare it for insert().
+  static JsonWriter part();
+  JsonWriter& insert(const JsonWriter& part) { return literal(part.pending_); }
+
   JsonWriter& key(std::string_view name);
   JsonWriter& begin_object() { return begin("{", '}'); }
   JsonWriter& begin_array() { return begin("[", ']'); }
@@ -57,9 +61,12 @@ public:
   }
 
 private:
+  explicit JsonWriter(bool prints) : prints_(prints) {}
+
   JsonWriter& begin(std::string_view opening, char closing);
   JsonWriter& literal(std::string_view encoded);
 
+  bool prints_ = true;
   std::string pending_;
   std::string closings_;
   bool needs_comma_ = false;

@@ -38,6 +38,13 @@ std::string cut_to(const std::string& text, std::size_t width) {
 
 } // namespace
 
+Table::Row::Row(std::vector<std::string> cells, Style style)
+    : cells_(std::move(cells)), style_(style) {
+  for (std::string& cell : cells_) {
+    cell = printable(cell);
+  }
+}
+
 Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widths_(columns_.size()) {
   std::vector<std::string> titles;
   titles.reserve(columns_.size());
@@ -49,13 +56,12 @@ Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widths
   }
 }
 
-void Table::add_row(std::vector<std::string> cells, Style style) {
-  cells.resize(columns_.size());
-  for (std::size_t index = 0; index < cells.size(); ++index) {
-    cells[index] = printable(cells[index]);
-    widths_[index] = std::max(widths_[index], width_of(cells[index]));
+void Table::add(Row row) {
+  row.cells_.resize(columns_.size());
+  for (std::size_t index = 0; index < widths_.size(); ++index) {
+    widths_[index] = std::max(widths_[index], width_of(row.cells_[index]));
   }
-  rows_.push_back({std::move(cells), style});
+  rows_.push_back(std::move(row));
 }
 
 std::vector<std::size_t> Table::fitted_widths() const {
@@ -82,10 +88,15 @@ std::vector<std::size_t> Table::fitted_widths() const {
 
 void Table::flush() {
   const std::vector<std::size_t> widths = fitted_widths();
-  for (const Row& row : rows_) {
-    std::string line;
+  std::string line;
+  std::string text;
+  for (Row& row : rows_) {
+    line.clear();
     for (std::size_t index = 0; index < widths.size(); ++index) {
-      const std::string cell = cut_to(row.cells[index], widths[index]);
+      std::string& cell = row.cells_[index];
+      if (widths[index] < widths_[index]) {
+        cell = cut_to(cell, widths[index]);
+      }
       const std::size_t padding = widths[index] - std::min(widths[index], width_of(cell));
       if (columns_[index].alignment == Alignment::Right) {
         line.append(padding, ' ').append(cell).append(gap);
@@ -94,8 +105,9 @@ void Table::flush() {
       }
     }
     line.erase(line.find_last_not_of(' ') + 1);
-    print(styled(line, row.style) + '\n');
+    text.append(styled(line, row.style_)) += '\n';
   }
+  print(text);
   rows_.clear();
 }
 

@@ -21,20 +21,29 @@ struct Column {
 /// Aligned columns on standard output. It makes the cells printable.
 class Table {
 public:
+  /// Any thread can prepare one.
+  class Row {
+  public:
+    Row(std::vector<std::string> cells, Style style);
+
+  private:
+    friend class Table;
+    std::vector<std::string> cells_;
+    Style style_;
+  };
+
   explicit Table(std::vector<Column> columns);
 
-  void add_row(std::vector<std::string> cells, Style style = Style::Plain);
+  void add(Row row);
+  void add_row(std::vector<std::string> cells, Style style = Style::Plain) {
+    add(Row(std::move(cells), style));
+  }
 
   /// Prints the rows added since the last call. A long table is printed in parts, so that it need
   /// not be held in memory; a later part can widen a column, but never narrows one.
   void flush();
 
 private:
-  struct Row {
-    std::vector<std::string> cells;
-    Style style;
-  };
-
   std::vector<std::size_t> fitted_widths() const;
 
   std::vector<Column> columns_;

@@ -8,11 +8,10 @@
 #include <mutex>
 #include <set>
 #include <tuple>
+#include <utility>
 
 namespace syclcache::admin {
 namespace {
-
-constexpr std::size_t batch_size = 1024;
 
 /// A place in the order.
 struct Rank {
@@ -22,15 +21,10 @@ struct Rank {
 
 /// There is one for every entry that is listed, so it is kept small.
 struct Ranked {
-  StoredEntry entry;
   std::int64_t number = 0;
   const std::string* text = nullptr;
-  std::uint8_t origin = 0;
-
-  bool operator<(const Ranked& other) const {
-    return std::tie(number, *text, entry.key, origin) <
-           std::tie(other.number, *other.text, other.entry.key, other.origin);
-  }
+  /// Where the entry is in the selection.
+  std::size_t index = 0;
 };
 
 bool mentions(std::string_view text, std::string_view part) {
@@ -73,93 +67,104 @@ Rank rank(const DescribedEntry& entry, SortOrder order) {
   case SortOrder::Key:
     break;
   }
-  return {};
+  return {shard_of(entry.file.key)};
 }
 
-/// Collects the entries that pass a query, from several threads at once.
+/// Collects the entries that pass a query in a selection, from several threads at once.
 class Ranking {
 public:
-  explicit Ranking(const Query& query) : query_(query), reads_headers_(needs_header(query)) {}
+  Ranking(const Query& query, Selection& selection)
+      : query_(query), reads_headers_(needs_header(query)), selection_(selection) {}
 
-  void consider(const Catalog& catalog, std::uint8_t origin, const StoredEntry& entry) {
-    if (entry.last_used >= query_.used_before || entry.last_used < query_.used_after ||
-        (!query_.key_prefix.empty() && !entry.key.hex().starts_with(query_.key_prefix))) {
-      return;
+  void consider(std::uint8_t origin, std::span<const StoredEntry> batch) {
+    std::vector<std::pair<StoredEntry, Rank>> passed;
+    passed.reserve(batch.size());
+    for (const StoredEntry& entry : batch) {
+      if (const auto described = if_it_passes(*selection_.catalogs[origin], entry)) {
+        passed.emplace_back(described->file, rank(*described, query_.order));
+      }
     }
-    const auto described = reads_headers_ ? catalog.describe(entry) : DescribedEntry{entry};
-    if (!described || (reads_headers_ && !header_passes(*described, query_))) {
-      return;
-    }
-    Rank place = rank(*described, query_.order);
     const std::lock_guard lock(mutex_);
-    ranked_.push_back(
-        {described->file, place.number, &*texts_.insert(std::move(place.text)).first, origin});
+    for (auto& [entry, place] : passed) {
+      ranked_.push_back(
+          {place.number, &*texts_.insert(std::move(place.text)).first, ranked_.size()});
+      selection_.entries.push_back(entry);
+      selection_.origins.push_back(origin);
+    }
   }
 
-  void hand_over(Selection& selection) {
-    std::sort(ranked_.begin(), ranked_.end());
-    if (query_.reverse) {
-      std::reverse(ranked_.begin(), ranked_.end());
-    }
-    ranked_.resize(std::min<std::uint64_t>(ranked_.size(), query_.limit));
-    selection.entries.reserve(ranked_.size());
-    selection.origins.reserve(ranked_.size());
-    for (const Ranked& place : ranked_) {
-      selection.entries.push_back(place.entry);
-      selection.origins.push_back(place.origin);
-    }
+  /// Puts the selection in order, and cuts it to the limit.
+  void finish() {
+    std::ranges::sort(ranked_, [this](const Ranked& one, const Ranked& other) {
+      return query_.reverse ? precedes(other, one) : precedes(one, other);
+    });
+    rearrange();
+    const std::size_t count = std::min<std::uint64_t>(ranked_.size(), query_.limit);
+    selection_.entries.resize(count);
+    selection_.origins.resize(count);
   }
 
 private:
+  std::optional<DescribedEntry> if_it_passes(const Catalog& catalog,
+                                             const StoredEntry& entry) const {
+    if (entry.last_used >= query_.used_before || entry.last_used < query_.used_after ||
+        (!query_.key_prefix.empty() && !entry.key.hex().starts_with(query_.key_prefix))) {
+      return std::nullopt;
+    }
+    if (!reads_headers_) {
+      return DescribedEntry{entry};
+    }
+    auto described = catalog.describe(entry);
+    return described && header_passes(*described, query_) ? std::move(described) : std::nullopt;
+  }
+
+  bool precedes(const Ranked& one, const Ranked& other) const {
+    if (one.number != other.number) {
+      return one.number < other.number;
+    }
+    if (one.text != other.text) {
+      return *one.text < *other.text;
+    }
+    return std::tie(selection_.entries[one.index].key, selection_.origins[one.index]) <
+           std::tie(selection_.entries[other.index].key, selection_.origins[other.index]);
+  }
+
+  /// Moves each entry to the position of its rank, cycle by cycle, so that no copy is needed.
+  void rearrange() {
+    for (std::size_t start = 0; start < ranked_.size(); ++start) {
+      std::size_t position = start;
+      while (ranked_[position].index != start) {
+        const std::size_t source = std::exchange(ranked_[position].index, position);
+        std::swap(selection_.entries[position], selection_.entries[source]);
+        std::swap(selection_.origins[position], selection_.origins[source]);
+        position = source;
+      }
+      ranked_[position].index = position;
+    }
+  }
+
   const Query& query_;
   const bool reads_headers_;
+  Selection& selection_;
   std::mutex mutex_;
   std::vector<Ranked> ranked_;
   /// Each is kept once, since a million entries may be for a handful of devices.
   std::set<std::string> texts_;
 };
 
-void describe_in_batches(std::size_t count,
-                         const std::function<std::optional<DescribedEntry>(std::size_t)>& describe,
-                         const DescriptionTaker& take) {
-  for (std::size_t first = 0; first < count; first += batch_size) {
-    std::vector<std::optional<DescribedEntry>> read(std::min(count - first, batch_size));
-    in_parallel(read.size(), [&](std::size_t index) { read[index] = describe(first + index); });
-    std::vector<DescribedEntry> batch;
-    for (std::optional<DescribedEntry>& entry : read) {
-      if (entry) {
-        batch.push_back(std::move(*entry));
-      }
-    }
-    if (!take(batch)) {
-      return;
-    }
-  }
-}
-
 } // namespace
 
 Selection select_entries(Catalogs catalogs, const Query& query) {
   Selection selection{.catalogs = std::move(catalogs)};
-  Ranking ranking(query);
+  Ranking ranking(query, selection);
   for (std::size_t origin = 0; origin < selection.catalogs.size(); ++origin) {
-    Catalog& catalog = *selection.catalogs[origin];
-    const auto errors = catalog.scan([&](std::span<const StoredEntry> batch) {
-      for (const StoredEntry& entry : batch) {
-        ranking.consider(catalog, static_cast<std::uint8_t>(origin), entry);
-      }
+    const auto errors = selection.catalogs[origin]->scan([&](std::span<const StoredEntry> batch) {
+      ranking.consider(static_cast<std::uint8_t>(origin), batch);
     });
     selection.errors.insert(selection.errors.end(), errors.begin(), errors.end());
   }
-  ranking.hand_over(selection);
+  ranking.finish();
   return selection;
-}
-
-void describe_entries(const Selection& selection, const DescriptionTaker& take) {
-  const auto describe = [&selection](std::size_t index) {
-    return selection.catalogs[selection.origins[index]]->describe(selection.entries[index]);
-  };
-  describe_in_batches(selection.entries.size(), describe, take);
 }
 
 Selection select_entries(const std::string& root, const Query& query) {
@@ -168,7 +173,7 @@ Selection select_entries(const std::string& root, const Query& query) {
 
 void describe_entries(const std::string& root, std::span<const StoredEntry> entries,
                       const DescriptionTaker& take) {
-  describe_in_batches(
+  make_in_batches(
       entries.size(), [&](std::size_t index) { return describe_entry(root, entries[index]); },
       take);
 }

@@ -36,14 +36,25 @@ struct Selection {
 /// One order and one limit for them all. Reads entries only if the query needs it, and keeps none.
 Selection select_entries(Catalogs catalogs, const Query& query);
 
+/// The same for our own store at `root`. Throws UnusableRoot.
+Selection select_entries(const std::string& root, const Query& query);
+
+/// Has `render` turn each description into a row, on the thread that read it, and gives the rows to
+/// `take` as make_in_batches() does. Entries that have vanished are left out.
+template <class Render, class Take>
+void render_entries(const Selection& selection, const Render& render, const Take& take) {
+  const auto make_row = [&](std::size_t index) {
+    const Catalog& catalog = *selection.catalogs[selection.origins[index]];
+    const auto entry = catalog.describe(selection.entries[index]);
+    return entry ? std::optional(render(*entry)) : std::nullopt;
+  };
+  make_in_batches(selection.entries.size(), make_row, take);
+}
+
 /// Is given descriptions in order, a batch at a time, until it returns false.
 using DescriptionTaker = std::function<bool(std::span<const DescribedEntry>)>;
 
 /// Entries that have vanished are left out.
-void describe_entries(const Selection& selection, const DescriptionTaker& take);
-
-/// The same two for our own store at `root`. They throw UnusableRoot.
-Selection select_entries(const std::string& root, const Query& query);
 void describe_entries(const std::string& root, std::span<const StoredEntry> entries,
                       const DescriptionTaker& take);
 
