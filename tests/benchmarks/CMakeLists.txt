@@ -6,16 +6,20 @@ if(TARGET opencl_session AND NOT SYCLCACHE_SANITIZE)
   add_dependencies(test_programs benchmark_lookup)
 endif()
 
+add_library(benchmark_samples STATIC sample_entries.cpp)
+target_include_directories(benchmark_samples PUBLIC .)
+target_link_libraries(benchmark_samples PUBLIC syclcache_store)
+
 # scripts/benchmark-transfer runs this.
-add_executable(benchmark_entries entries.cpp sample_entries.cpp)
-target_link_libraries(benchmark_entries PRIVATE syclcache_store)
+add_executable(benchmark_entries entries.cpp)
+target_link_libraries(benchmark_entries PRIVATE benchmark_samples)
 add_dependencies(test_programs benchmark_entries)
 
 # scripts/benchmark runs this.
 file(GLOB comparison_sources CONFIGURE_DEPENDS comparison/*.cpp)
 add_executable(benchmark_comparison ${comparison_sources})
 set_target_properties(benchmark_comparison PROPERTIES UNITY_BUILD ${SYCLCACHE_UNITY_BUILD})
-target_link_libraries(benchmark_comparison PRIVATE syclcache_test_support syclcache_store)
+target_link_libraries(benchmark_comparison PRIVATE syclcache_test_support benchmark_samples)
 add_dependencies(test_programs benchmark_comparison)
 if(TARGET test_layer)
   foreach(place IN ITEMS above below)

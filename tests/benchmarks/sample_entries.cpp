@@ -10,6 +10,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace syclcache::benchmark {
 namespace {
@@ -29,6 +30,15 @@ std::string binary_of(std::uint64_t size, std::uint64_t seed) {
 std::string kernel_of(std::uint64_t number) {
   const std::string name = concat("Stencil", number);
   return concat("_ZTSN6solver", name.size(), name, "IfLi3EEE");
+}
+
+void set_last_use(const std::string& path, os::Time last_used) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(last_used);
+  const timespec time{seconds.time_since_epoch().count(), (last_used - seconds).count()};
+  const timespec times[] = {{0, UTIME_OMIT}, time};
+  if (::utimensat(AT_FDCWD, path.c_str(), times, 0) != 0) {
+    os::throw_errno("date", path);
+  }
 }
 
 } // namespace
@@ -57,16 +67,6 @@ std::string sample_entry(std::uint64_t number, std::uint64_t binary_size) {
                       kernel_of(number));
 }
 
-void date_sample(const std::string& root, std::uint64_t number, os::Time last_used) {
-  const std::string path = entry_path(root, sample_key(number).digest());
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(last_used);
-  const timespec time{seconds.time_since_epoch().count(), (last_used - seconds).count()};
-  const timespec times[] = {{0, UTIME_OMIT}, time};
-  if (::utimensat(AT_FDCWD, path.c_str(), times, 0) != 0) {
-    os::throw_errno("date", path);
-  }
-}
-
 std::uint64_t fill_with_samples(const std::string& root, std::uint64_t count,
                                 std::uint64_t binary_size) {
   constexpr os::Duration day = std::chrono::days(1);
@@ -79,7 +79,7 @@ std::uint64_t fill_with_samples(const std::string& root, std::uint64_t count,
     if (const auto file = tree.create_in_shard(shard_of(key), entry_name(key)).file) {
       file->write_at(sample_entry(number, binary_size), 0);
     }
-    date_sample(root, number, os::now() - os::Duration(ages(numbers)));
+    set_last_use(entry_path(root, key), os::now() - os::Duration(ages(numbers)));
   }
   UsageTable table(tree);
   for (unsigned index = 0; index < shard_count; ++index) {
@@ -88,6 +88,12 @@ std::uint64_t fill_with_samples(const std::string& root, std::uint64_t count,
   }
   table.save();
   return table.estimated_disk_size();
+}
+
+void write_back(const std::string& root) {
+  if (::syncfs(os::Directory::open(root).value().file().descriptor()) != 0) {
+    os::throw_errno("write", root);
+  }
 }
 
 } // namespace syclcache::benchmark

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "key/key.hpp"
-#include "os/clock.hpp"
 
 #include <cstdint>
 #include <string>
@@ -14,12 +13,12 @@ Key sample_key(std::uint64_t number);
 /// Its binary has `binary_size` bytes, and packs to about a half.
 std::string sample_entry(std::uint64_t number, std::uint64_t binary_size);
 
-/// Gives an entry another time of last use.
-void date_sample(const std::string& root, std::uint64_t number, os::Time last_used);
-
 /// Makes a cache of the samples below `count`, last used at random in the month before yesterday.
-/// Returns its size, as the limit counts it.
+/// It adds those that are missing. Returns its size, as the limit counts it.
 std::uint64_t fill_with_samples(const std::string& root, std::uint64_t count,
                                 std::uint64_t binary_size);
+
+/// Waits until the files are on the disk, so that their writing disturbs no measurement.
+void write_back(const std::string& root);
 
 } // namespace syclcache::benchmark

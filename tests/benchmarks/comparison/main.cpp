@@ -31,6 +31,9 @@ constexpr Section sections[] = {
     {"calls", measure_calls},
     {"cold", measure_cold},
     {"startup", measure_startup},
+    {"eviction", measure_eviction},
+    {"upkeep", measure_upkeep},
+    {"million", measure_million, true},
 };
 
 struct WrongUsage : std::runtime_error {

@@ -25,5 +25,8 @@ void measure_hit(Report& report, const Effort& effort);
 void measure_calls(Report& report, const Effort& effort);
 void measure_cold(Report& report, const Effort& effort);
 void measure_startup(Report& report, const Effort& effort);
+void measure_eviction(Report& report, const Effort& effort);
+void measure_upkeep(Report& report, const Effort& effort);
+void measure_million(Report& report, const Effort& effort);
 
 } // namespace syclcache::benchmark
