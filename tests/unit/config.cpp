@@ -88,6 +88,10 @@ TEST_CASE("what is wrong is named, and the next source is used") {
   found = load_configuration(variables);
   CHECK(found.settings.max_size == 8ULL << 30);
   CHECK_THAT(found.errors.at(0), contains(file + ":2"));
+
+  // Each dot would take the parser one call deeper.
+  write_file(file, join(std::vector<std::string>(30'000, "a"), ".") + " = 1");
+  CHECK_THAT(load_configuration(variables).errors.at(0), contains("4096 dots"));
 }
 
 TEST_CASE("lists and paths in variables are read as people type and save them") {

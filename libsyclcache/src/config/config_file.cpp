@@ -4,14 +4,17 @@
 #include "os/file.hpp"
 #include "os/text.hpp"
 
+#include <algorithm>
+
 #include <toml++/toml.h>
 
 namespace syclcache {
 namespace {
 
-/// Far more than settings and comments need. It also bounds the parser's recursion, which runs on
-/// a thread of the host with a stack of any size.
+/// Both are far more than settings and comments need. The parser runs on a thread of the host, with
+/// a stack of any size. It limits the nesting of lists, but not that of names such as a.b.c.
 constexpr std::size_t max_file_size = std::size_t{64} << 10;
+constexpr std::ptrdiff_t max_dots = 4096;
 
 [[noreturn]] void reject(const std::string& path, const toml::source_region& where,
                          std::string_view problem) {
@@ -47,6 +50,10 @@ std::string text_of(const toml::node& node, const std::string& path, std::string
 SettingValues read_config_file(const std::string& path) {
   SettingValues values;
   if (const auto content = os::read_file(path, max_file_size)) {
+    if (std::ranges::count(*content, '.') > max_dots) {
+      throw InvalidValue(concat(path, " has more than ", max_dots,
+                                " dots, which no settings need. Shorten its names and comments."));
+    }
     try {
       const toml::table table = toml::parse(*content);
       for (const auto& [name, node] : table) {
