@@ -58,6 +58,8 @@ TEST_CASE("what cannot be tracked is named") {
   CHECK_THAT(includes_of("s = R\"(\" /*)\";\n#include <a.h>"), contains("raw string"));
   CHECK_THROWS_WITH(tracked("", "-D NOW=__TIME__"), contains("__TIME__"));
   CHECK_THROWS_WITH(tracked("", "-include-pch x"), contains("-include-pch"));
+  CHECK_THROWS_WITH(tracked("", "\"--include-directory=x\""), contains("drivers differ"));
+  CHECK_NOTHROW(tracked("", "-DAT='@'"));
   CHECK_THROWS_WITH(tracked("", "-I 'a b'"), contains("drivers differ"));
   CHECK_THROWS_WITH(tracked("", "-DA=' -I/x"), contains("drivers differ"));
   CHECK_THROWS_WITH(tracked("#include </dev/zero>", ""), contains("/dev/zero"));

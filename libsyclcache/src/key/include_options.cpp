@@ -60,7 +60,8 @@ void check_hides_no_option(std::string_view token) {
   const bool first_is_the_option = token.starts_with('-');
   for (std::size_t index = first_is_the_option ? 1 : 0; index < pieces.size(); ++index) {
     if (!flag_at_start(pieces[index], folder_flags).empty() ||
-        !flag_at_start(pieces[index], file_flags).empty() || pieces[index] == "-s") {
+        !flag_at_start(pieces[index], file_flags).empty() || pieces[index] == "-s" ||
+        (pieces[index] != "@" && !flag_at_start(pieces[index], untracked_flags).empty())) {
       throw Untrackable(concat("drivers differ in how they read the quotes in ", token));
     }
   }
