@@ -74,8 +74,12 @@ void fuzz_name(std::string_view text) {
   expect(admin::abbreviate_kernel(shown, shown.size()) == shown &&
              admin::abbreviate_kernel(shown, 8).size() <= 4 * shown.size(),
          "a name is abbreviated only if it is too long");
-  const auto target = attempt<std::invalid_argument>([&] { return &parse_target(text); });
-  expect(!target || target_named((*target)->name) == *target, "a target has its own name");
+  if (const Target* target = target_named(text)) {
+    expect(&parse_target(target->name) == target, "a target has its own name");
+  } else if (text.size() < 4) {
+    // The search for a similar name is too slow to be made for every input.
+    expect(!accepts<std::invalid_argument>([&] { parse_target(text); }), "no other name is taken");
+  }
   if (transfer::GroupChoice().wants(text)) {
     expect(text.find_first_of("/%") == std::string_view::npos &&
                text.find("..") == std::string_view::npos,
