@@ -86,6 +86,26 @@ TEST_CASE("an evicting write looks at a small part of a large store") {
   CHECK(disk_use(root) <= limit);
 }
 
+TEST_CASE("a write removes few entries of a full shard, unless it needs their room") {
+  const Scratch scratch;
+  const Tree tree = Tree::open_or_create(scratch / "root");
+  // Eviction reads no entry, so any names of one shard will do.
+  int stored = 0;
+  const auto store_in_first_shard = [&](std::size_t size, std::uint64_t max_size) {
+    Digest key = key_number(stored++).digest();
+    key.bytes[0] = 0;
+    return publish(tree, key, std::string(size, 'x'), Existing::Keep, max_size).evictions;
+  };
+  while (stored < 400) {
+    store_in_first_shard(100, 0);
+  }
+  const std::uint64_t limit = disk_use(scratch / "root");
+  CHECK(store_in_first_shard(100, limit) == 8);
+  // A tenth of the shard, in one walk.
+  CHECK(store_in_first_shard(30 * block_size, limit) == 39);
+  CHECK(disk_use(scratch / "root") <= limit);
+}
+
 TEST_CASE("a store shrinks towards a limit that was lowered") {
   const Scratch scratch;
   const std::string root = scratch / "root";

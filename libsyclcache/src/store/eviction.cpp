@@ -18,12 +18,27 @@ namespace {
 /// One write in this many counts a random shard again, which heals drift and collects litter.
 constexpr unsigned recount_interval = 16;
 
-/// How many files one write may look at, about 5 ms' worth, in order to fill in a table that was
+/// How many files one write may look at, about 3 ms' worth, in order to fill in a table that was
 /// lost, and again in order to find out which shard really is the oldest.
-constexpr std::uint64_t stat_budget = 2048;
+constexpr std::uint64_t stat_budget = 1024;
 
 /// A trim takes the oldest one in this many, so that one walk of a shard serves many writes.
 constexpr std::size_t trim_divisor = 10;
+
+/// It stops at this many if the write needs no more room. Each removal may wait for a server, or
+/// for a disk that is told of freed blocks.
+constexpr std::size_t usual_trim_limit = 8;
+
+/// How many to remove of a shard's entries, which are sorted with the oldest first.
+std::size_t trim_count(std::span<const StoredEntry> entries, std::uint64_t needed) {
+  std::size_t count = 0;
+  for (std::uint64_t size = 0;
+       count < entries.size() / trim_divisor && (count < usual_trim_limit || size < needed);
+       ++count) {
+    size += disk_size(entries[count].size);
+  }
+  return std::max<std::size_t>(count, 1);
+}
 
 class Evictor {
 public:
@@ -69,7 +84,7 @@ public:
       seen += table_[*index]->count;
       const bool still_oldest = oldest_shard() == index || seen > stat_budget;
       if (shard && still_oldest && table_.estimated_disk_size() > max_size) {
-        trim(*shard);
+        trim(*shard, enough - freed_);
       }
     }
     return evicted_;
@@ -117,11 +132,11 @@ private:
     return oldest;
   }
 
-  void trim(Shard& shard) {
+  void trim(Shard& shard, std::uint64_t needed) {
     std::vector<StoredEntry>& entries = shard.entries;
     std::sort(entries.begin(), entries.end(),
               [](const StoredEntry& a, const StoredEntry& b) { return a.last_used < b.last_used; });
-    const std::size_t wanted = std::max<std::size_t>(entries.size() / trim_divisor, 1);
+    const std::size_t wanted = trim_count(entries, needed);
     const std::uint64_t size_before = usage_of(entries).disk_size();
     std::vector<StoredEntry> kept;
     std::size_t removed = 0;
