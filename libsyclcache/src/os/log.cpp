@@ -1,10 +1,10 @@
 #include "os/log.hpp"
 
+#include "os/blocked_signals.hpp"
 #include "os/file.hpp"
 #include "os/system_calls.hpp"
 
 #include <atomic>
-#include <csignal>
 
 #include <spdlog/details/log_msg.h>
 #include <spdlog/pattern_formatter.h>
@@ -26,24 +26,16 @@ static_assert(static_cast<int>(Level::Error) == spdlog::level::err);
 /// Keeps a reader that has gone away from killing the host over one of our lines.
 class IgnoredBrokenPipe {
 public:
-  IgnoredBrokenPipe() {
-    sigemptyset(&broken_pipe_);
-    sigaddset(&broken_pipe_, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe_, &previous_);
-  }
-  IgnoredBrokenPipe(const IgnoredBrokenPipe&) = delete;
-  IgnoredBrokenPipe& operator=(const IgnoredBrokenPipe&) = delete;
   ~IgnoredBrokenPipe() {
-    if (errno == EPIPE && sigismember(&previous_, SIGPIPE) == 0) {
+    if (errno == EPIPE && !blocked_.was_blocked_before(SIGPIPE)) {
       const timespec no_wait{};
       sigtimedwait(&broken_pipe_, nullptr, &no_wait);
     }
-    pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
   }
 
 private:
-  sigset_t broken_pipe_{};
-  sigset_t previous_{};
+  sigset_t broken_pipe_ = os::only_signal(SIGPIPE);
+  os::BlockedSignals blocked_{broken_pipe_};
 };
 
 /// One write for each line, so that the lines of several processes do not mingle.

@@ -3,6 +3,7 @@
 #include "os/bytes.hpp"
 #include "os/file_lock.hpp"
 #include "store/layout.hpp"
+#include "store/torn_read.hpp"
 
 namespace syclcache {
 namespace {
@@ -19,18 +20,13 @@ struct Record {
 };
 
 std::optional<Counters> read_from(const os::File& file) {
-  // A reader without the lock can see half of a write.
-  for (int attempt = 0; attempt < 3; ++attempt) {
+  return retry_torn_read([&file]() -> std::optional<Counters> {
     std::string content(sizeof(Record), '\0');
-    if (file.read_at(content, 0) != content.size()) {
-      break;
-    }
+    file.read_at(content, 0);
     const auto record = ByteReader(content).read<Record>();
-    if (record.digest == Digest::of(bytes_of(record.counters))) {
-      return record.counters;
-    }
-  }
-  return std::nullopt;
+    return record.digest == Digest::of(bytes_of(record.counters)) ? std::optional(record.counters)
+                                                                  : std::nullopt;
+  });
 }
 
 void write_to(const os::File& file, const Counters& counters) {

@@ -1,5 +1,6 @@
 #include "store/lease.hpp"
 
+#include "os/blocked_signals.hpp"
 #include "os/interruption.hpp"
 #include "os/log.hpp"
 #include "os/names.hpp"
@@ -7,7 +8,6 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <csignal>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -21,22 +21,6 @@ using namespace std::chrono_literals;
 
 /// More dead holders than this in a row: the build itself is killing them.
 constexpr unsigned max_generations = 64;
-
-/// A new thread inherits the mask, so that ours is never chosen for one of the host's signals.
-class AllSignalsBlocked {
-public:
-  AllSignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous_);
-  }
-  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
-  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
-  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
-private:
-  sigset_t previous_{};
-};
 
 enum class Verdict { Finished, Dead, OutOfTime };
 
@@ -117,7 +101,8 @@ public:
         line_start_(
             concat(lease.is_locked() ? host_tag(lease.shard()) : "-", ' ', ::getpid(), ' ')) {
     beat();
-    const AllSignalsBlocked blocked;
+    // So that our thread is never chosen for one of the host's signals.
+    const os::BlockedSignals blocked(os::all_signals());
     thread_ = std::thread([this, interval] { run(interval); });
   }
 

@@ -2,6 +2,7 @@
 
 #include "os/bytes.hpp"
 #include "os/file_lock.hpp"
+#include "store/torn_read.hpp"
 
 namespace syclcache {
 namespace {
@@ -106,8 +107,7 @@ std::vector<std::string> read_ring(const Tree& tree, const std::string& name) {
 }
 
 bool ring_holds_junk(const os::File& file) {
-  // A reader without the lock can see half of a write.
-  return file.status().size != 0 && !next_offset_in(file) && !next_offset_in(file);
+  return file.status().size != 0 && !retry_torn_read([&file] { return next_offset_in(file); });
 }
 
 } // namespace syclcache

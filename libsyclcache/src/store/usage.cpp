@@ -1,6 +1,7 @@
 #include "store/usage.hpp"
 
 #include "os/bytes.hpp"
+#include "store/torn_read.hpp"
 
 #include <algorithm>
 
@@ -36,23 +37,18 @@ ShardUsage usage_of(std::span<const StoredEntry> entries) {
 }
 
 bool usage_holds_junk(const os::File& file) {
-  const auto has_bad_slot = [&file] {
+  return !retry_torn_read([&file] {
     std::string content(shard_count * sizeof(Slot), '\0');
     file.read_at(content, 0);
     for (ByteReader reader(content); !reader.at_end();) {
       const auto slot = reader.read<Slot>();
       const bool never_written = bytes_of(slot) == bytes_of(Slot{});
       if (!never_written && slot.check != slot.compute_check()) {
-        return true;
+        return false;
       }
     }
-    return false;
-  };
-  if (!has_bad_slot()) {
-    return false;
-  }
-  // A reader without the lock can see half of a write, so it looks again.
-  return has_bad_slot();
+    return true;
+  });
 }
 
 UsageTable::UsageTable(const Tree& tree)
