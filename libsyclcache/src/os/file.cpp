@@ -144,14 +144,17 @@ void File::append(std::string_view bytes) const {
 }
 
 void File::flush() const {
-  const int copy = uninterrupted([&] { return system_calls.duplicate(descriptor_); });
-  if (copy < 0 || system_calls.close(copy) != 0) {
+  const auto close_a_copy = [this] {
+    const int copy = system_calls.duplicate(descriptor_);
+    return copy < 0 ? copy : system_calls.close(copy);
+  };
+  if (uninterrupted(close_a_copy) != 0) {
     throw_errno("write", path_);
   }
 }
 
 bool File::touch() const {
-  return system_calls.touch(descriptor_) == 0;
+  return uninterrupted([&] { return system_calls.touch(descriptor_); }) == 0;
 }
 
 bool File::set_permissions(mode_t permissions) const {

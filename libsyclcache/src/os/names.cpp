@@ -30,7 +30,8 @@ bool is_only_name(const Directory& directory, const std::string& name, const Fil
 void refresh_name(const Directory& directory, const std::string& name) noexcept {
   // A name that is about to be created is looked up past the caches, and a link to a directory is
   // then always refused.
-  system_calls.link(directory.file().descriptor(), ".", name.c_str());
+  uninterrupted(
+      [&] { return system_calls.link(directory.file().descriptor(), ".", name.c_str()); });
 }
 
 void check_is_not_misled(const std::string& path, const FileStatus& reached) {
