@@ -61,7 +61,7 @@ public:
     for (unsigned shard = 0; shard < shard_count && seen < stat_budget; ++shard) {
       if (!table_[shard]) {
         recount(shard);
-        seen += table_[shard]->count;
+        seen += table_[shard] ? table_[shard]->count : 0;
       }
     }
     if (const std::uint64_t dice = os::random_number();
@@ -103,8 +103,11 @@ private:
         shard = tree_.scan(index);
       }
     } catch (const std::system_error& error) {
-      // One shard that cannot be read must not switch the limit off for all others.
+      // One shard that cannot be read must not switch the limit off for all others. Nor is it
+      // empty.
       log::warning(error.what());
+      exhausted_[index] = true;
+      return std::nullopt;
     }
     table_.set(index, shard ? usage_of(shard->entries) : ShardUsage{});
     if (shard) {
