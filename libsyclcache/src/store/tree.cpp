@@ -198,6 +198,13 @@ std::optional<os::File> Tree::create_file(const os::Directory& parent,
 
 void Tree::write_cache_tag(const os::Directory& parent) const {
   try {
+    const auto status = parent.status_of(cache_tag_name);
+    if (status && (status->kind != os::FileKind::Regular || status->size != 0)) {
+      return;
+    }
+    if (status) {
+      parent.remove_file(cache_tag_name);
+    }
     if (const auto tag = create_file(parent, cache_tag_name)) {
       tag->write_at(cache_tag, 0);
     }
@@ -233,9 +240,14 @@ CreatedFile Tree::create_in_shard(unsigned shard, const std::string& name) const
   // Eviction removes a shard that it has emptied. That can happen after we have created it or
   // opened it, up to the moment when our file is in it.
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
-    auto directory = open_or_create_below(root_, directory_, directory_name).directory;
+    auto [directory, created] = open_or_create_below(root_, directory_, directory_name);
     if (!directory) {
       continue;
+    }
+    if (created) {
+      // The tree's creator may have been killed, or met a full disk. This is rare enough a time
+      // to make up for that.
+      write_cache_tag(directory_);
     }
     try {
       auto file = create_file(*directory, name);
