@@ -22,6 +22,19 @@ constexpr std::size_t tag_size = 16;
 /// A live lease is written every second and an entry is written in one go.
 constexpr os::Duration abandoned_after = 1h;
 
+/// An owner locks the file right after creating it, and before it writes to it. Should one be held
+/// up in between for longer than this, it only loses its entry or its lease.
+constexpr os::Duration time_to_lock = 100ms;
+
+/// A holder that is killed before its first write leaves no tag to tell whose lock would show.
+bool lease_was_left_empty(const os::Directory& shard, const std::string& name) {
+  // This host may only remember it as empty.
+  os::refresh_name(shard, name);
+  const auto file = shard.open_file(name, os::Access::Read);
+  return file && os::now() - file->status().modified > time_to_lock && os::is_unlocked(*file) &&
+         read_lease_line(*file).empty();
+}
+
 /// A work file that is not known to be in use.
 struct Suspect {
   std::string name;
@@ -45,7 +58,8 @@ std::optional<Suspect> examine(const Shard& shard, const std::string& name) {
     const std::string named_tag = parse_name(shard.index, name)->host_tag;
     const std::string line = named_tag.empty() ? read_lease_line(*file) : "";
     const std::string tag = named_tag.empty() ? line.substr(0, tag_size) : named_tag;
-    if (owner_is_dead(shard.directory, *file, tag)) {
+    if (tag.empty() ? lease_was_left_empty(shard.directory, name)
+                    : owner_is_dead(shard.directory, *file, tag)) {
       return Suspect{name};
     }
     if (seems_old && line.ends_with('\n')) {
@@ -112,9 +126,6 @@ bool WorkFile::is_ours() const {
 }
 
 bool owner_is_dead(const os::Directory& shard, const os::File& file, std::string_view owner_tag) {
-  // An owner locks the file right after creating it, and before it writes to it. Should one be
-  // held up in between for longer than this, it only loses its entry.
-  constexpr os::Duration time_to_lock = 100ms;
   const os::FileStatus status = file.status();
   return owner_tag == host_tag(shard) &&
          (status.size > 0 || os::now() - status.modified > time_to_lock) && os::is_unlocked(file);
