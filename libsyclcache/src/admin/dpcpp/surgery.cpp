@@ -3,6 +3,7 @@
 #include "admin/dpcpp/lock.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 // Writers and evictions hold N.lock while they touch item N, and so do we. A reader only looks
 // whether the lock is there, before it opens N.src and then N.bin, so one may be anywhere in that
@@ -41,10 +42,21 @@ bool renumber(const Folder& folder, std::uint32_t from, std::uint32_t to) {
     return false;
   }
   // In a writer's order. If we are killed halfway, two halves are left, and neither can hit.
-  for (const Part part : {Part::Binary, Part::Source, Part::Time}) {
-    if (slot.has(part)) {
-      folder.directory().rename(folder.name_of(from, part), folder.name_of(to, part));
+  const auto move = [&folder](Part part, std::uint32_t source, std::uint32_t destination) {
+    folder.directory().rename(folder.name_of(source, part), folder.name_of(destination, part));
+  };
+  std::vector<Part> moved;
+  try {
+    for (const Part part : {Part::Binary, Part::Source, Part::Time}) {
+      if (slot.has(part)) {
+        move(part, from, to);
+        moved.push_back(part);
+      }
     }
+  } catch (const std::system_error&) {
+    // The next repair would remove both halves of a sound item.
+    std::for_each(moved.rbegin(), moved.rend(), [&](Part part) { move(part, to, from); });
+    throw;
   }
   return true;
 }
