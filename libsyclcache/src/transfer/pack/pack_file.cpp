@@ -24,8 +24,11 @@ os::File open_stream(const std::string& path, int standard, int access) {
   const bool is_standard = path == standard_stream;
   const char* standard_name = standard == STDIN_FILENO ? "standard input" : "standard output";
   const std::string name = is_standard ? standard_name : path;
-  const int descriptor = is_standard ? ::fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
-                                     : ::open(path.c_str(), access | O_CLOEXEC | O_NOCTTY);
+  const int descriptor = os::uninterrupted([&] {
+    return is_standard
+               ? os::system_calls.duplicate(standard)
+               : os::system_calls.open(AT_FDCWD, path.c_str(), access | O_CLOEXEC | O_NOCTTY, 0);
+  });
   if (descriptor < 0) {
     const std::string reason = std::generic_category().message(errno);
     throw InvalidValue(concat("cannot open ", name, ": ", reason, ". Name a pack's file."));
@@ -67,10 +70,19 @@ std::string behind_links(const std::string& path) {
 
 } // namespace
 
-PackSource::PackSource(const std::string& path)
-    : file_(open_stream(path, STDIN_FILENO, O_RDONLY)) {}
+PackSource::PackSource(const std::string& path) : file_(open_stream(path, STDIN_FILENO, O_RDONLY)) {
+  if (path != standard_stream && file_.status().kind == os::FileKind::Regular) {
+    offset_ = 0;
+  }
+}
 
-std::size_t PackSource::read(std::span<char> bytes) const {
+std::size_t PackSource::read(std::span<char> bytes) {
+  if (offset_) {
+    throw_if_interrupted();
+    const std::size_t count = file_.read_at(bytes, *offset_);
+    *offset_ += count;
+    return count;
+  }
   for (;;) {
     wait_until_ready(file_, POLLIN);
     if (const ssize_t count = ::read(file_.descriptor(), bytes.data(), bytes.size()); count >= 0) {

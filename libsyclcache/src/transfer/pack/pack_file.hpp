@@ -18,10 +18,12 @@ public:
   const std::string& name() const { return file_.path(); }
 
   /// 0 at the end. Throws std::system_error, or Interrupted even while it waits.
-  std::size_t read(std::span<char> bytes) const;
+  std::size_t read(std::span<char> bytes);
 
 private:
   os::File file_;
+  /// Set for a file that we have opened. A stream has a position of its own.
+  std::optional<std::uint64_t> offset_;
 };
 
 /// A file appears whole, at commit(), or not at all. A pipe or a device is written as it is.
