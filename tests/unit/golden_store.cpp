@@ -1,5 +1,10 @@
-// tests/golden/v1 is a cache as format version 1 writes it. Every later release must hit on it.
+// tests/golden/v1 is a cache as format version 1 writes it. Every later release must hit on it,
+// and write what the earlier ones can read.
 #include "core.hpp"
+#include "os/bytes.hpp"
+#include "os/compression.hpp"
+#include "store/entry_header.hpp"
+#include "store/usage.hpp"
 #include "support/catch.hpp"
 #include "support/paths.hpp"
 
@@ -76,6 +81,52 @@ TEST_CASE("a cache of format version 1 still gives its details, inputs and count
 
   CHECK(counters_of(root)[Counter::Stores] == 2);
   CHECK(counters_of(root)[Counter::Misses] == 1);
+}
+
+TEST_CASE("an entry is still written byte for byte as in format version 1") {
+  const EntryDetails details{.created = os::Time(os::Duration(1'700'000'000'123'456'789)),
+                             .build_time = std::chrono::milliseconds(4500),
+                             .kernels = {"first", "second"},
+                             .log = "a warning\n",
+                             .program = "solver",
+                             .compiler = "bbbb",
+                             .replaces_refused = true,
+                             .answers = std::string("a\0b", 3)};
+  const Key key = make_key(golden_request(), golden_device().identity);
+  const std::string entry = encode_entry(key, details, "built on the device", "");
+  CHECK(to_hex(entry) == to_hex(read_file(concat(paths::source_dir, "/tests/golden/entry-v1"))));
+}
+
+TEST_CASE("inputs are still recorded as in format version 1") {
+  const std::string root = concat(paths::source_dir, "/tests/golden");
+  const Key key = make_key(golden_request(), golden_device().identity);
+  const std::string golden = read_file(entry_path(root, key.digest()));
+  const std::string entry = encode_entry(key, {}, "code", record_request(golden_request()));
+  // Another version of zstd may compress them differently.
+  const auto inputs_in = [](const std::string& bytes) {
+    const auto header = ByteReader(bytes).read<EntryHeader>();
+    return to_hex(decompress(bytes.substr(header.inputs_offset()), 1 << 20));
+  };
+  CHECK(inputs_in(entry) == inputs_in(golden));
+}
+
+TEST_CASE("the counters and the usage table are still written as in format version 1") {
+  const Scratch scratch;
+  const auto golden = Tree::open(copy_of_golden_cache(scratch));
+  const Tree fresh = Tree::open_or_create(scratch / "fresh");
+  add_to_counters(fresh, read_counters(*golden));
+  const UsageTable read(*golden);
+  UsageTable written(fresh);
+  for (unsigned shard = 0; shard < shard_count; ++shard) {
+    written.set(shard, read[shard].value());
+  }
+  written.save();
+  CHECK(read[0xab]->count == 1);
+  CHECK(read[0xab]->bytes == block_size);
+  for (const char* name : {counters_name, usage_name}) {
+    CHECK(to_hex(read_file(fresh.directory().path_of(name))) ==
+          to_hex(read_file(golden->directory().path_of(name))));
+  }
 }
 
 } // namespace syclcache::test
