@@ -1,15 +1,32 @@
-// Damaged entries and writes that fail, under a real program on a real driver.
-#include "os/text.hpp"
+// Damaged entries, under a real program on a real driver.
+#include "os/bytes.hpp"
+#include "store/entry_header.hpp"
 #include "support/cache.hpp"
 #include "support/catch.hpp"
 #include "support/client.hpp"
-
-#include <csignal>
+#include "support/random.hpp"
 
 namespace syclcache::test {
 namespace {
 
-constexpr std::size_t large = std::size_t{128} * 1024;
+enum class Section { Header, Key, Details, Binary, Inputs };
+
+/// Changes one byte in that section of the entry: one of its bits, or several.
+void flip_in(const std::string& path, Section section, Random& random) {
+  std::string bytes = read_file(path);
+  const auto header = ByteReader(bytes).read<EntryHeader>();
+  const std::uint64_t starts[] = {0,
+                                  sizeof header,
+                                  header.details_offset(),
+                                  header.binary_offset(),
+                                  header.inputs_offset(),
+                                  bytes.size()};
+  const auto index = static_cast<std::size_t>(section);
+  char& byte = bytes.at(starts[index] + random.below(starts[index + 1] - starts[index]));
+  byte =
+      static_cast<char>(byte ^ (random.one_in(2) ? 1U << random.below(8) : 1 + random.below(255)));
+  write_file(path, bytes);
+}
 
 } // namespace
 
@@ -45,94 +62,41 @@ TEST_CASE("a damaged entry costs one rebuild and then hits again", "[E1]") {
   }
 }
 
-TEST_CASE("a disk that fills during a write does no harm and keeps no partial entry", "[E2]") {
+TEST_CASE("300 flipped bytes under a SYCL program are all found, and its results stay right",
+          "[E1]") {
   const Stack stack = Stack::intel_cpu();
-  Cache cache;
-  cache.variables["SYCLCACHE_LOG"] = "warning";
-  // The smallest is full before the lease is written, the largest in the middle of the entry.
-  const int disk_size = GENERATE(4096, 8192, 12288, 16384, 65536);
-  CAPTURE(disk_size);
+  const Cache cache;
+  const auto run_and_check_results = [&] {
+    REQUIRE_THAT(cache.run_ok(stack, many_kernels(100)).output, contains("100 kernels correct"));
+  };
+  run_and_check_results();
+  const std::vector<ListedEntry> entries = cache.entries();
+  REQUIRE(entries.size() == 100);
 
-  // The small disk exists only under bwrap, so what it holds at the end is copied out.
-  const std::string disk = cache.scratch.folder("disk");
-  const std::string copy = cache.root;
-  cache.root = disk + "/cache";
-  const os::Command command =
-      launched_by({"sh", "-c", R"("$@" && cp -a disk/cache cache)", "sh"},
-                  cache.run_command(stack, client({write_kernel(cache.scratch, 3, large)})));
-  const os::ProcessResult result =
-      run_ok(with_mounts({"--size", concat(disk_size), "--tmpfs", disk}, command));
-  cache.root = copy;
-
-  CHECK(result.output == result_line(3));
-  CHECK_THAT(result.errors, contains("No space left on device"));
-  CHECK(cache.entries().empty());
-  CHECK(cache.litter().empty());
-  CHECK(cache.cli("verify").status == 0);
-}
-
-TEST_CASE("a file size limit below the entry's size does not kill the program", "[E2]") {
-  const Stack stack = Stack::intel_cpu();
-  Cache cache;
-  cache.variables["SYCLCACHE_LOG"] = "warning";
-  const Arguments program = client({write_kernel(cache.scratch, 3, large)});
-
-  const os::ProcessResult result = run_ok(
-      launched_by({"prlimit", concat("--fsize=", large / 2)}, cache.run_command(stack, program)));
-
-  CHECK(result.output == result_line(3));
-  CHECK_THAT(result.errors, contains("File too large"));
-  CHECK(cache.entries().empty());
-  CHECK(cache.litter().empty());
-}
-
-TEST_CASE("a writer that is killed at any step leaves nothing that is served or stays", "[E2]") {
-  const Stack stack = Stack::intel_cpu();
-  const std::string call = GENERATE("mkdirat", "pwrite64", "linkat", "unlinkat");
-
-  int kills = 0;
-  for (;; ++kills) {
-    CAPTURE(call, kills);
-    const Cache cache;
-    const Arguments program = client({write_kernel(cache.scratch, 3)});
-    const os::ProcessResult victim = run(launched_by(
-        strace({"-o", "/dev/null", "-e", concat("inject=", call, ":signal=KILL:when=", kills + 1)}),
-        cache.run_command(stack, program)));
-    if (victim.signal != SIGKILL) {
-      expect_success(victim);
-      break;
+  Random random;
+  // Half of them go where they would reach the driver.
+  constexpr Section read_by_a_hit[] = {Section::Header, Section::Key,    Section::Details,
+                                       Section::Binary, Section::Binary, Section::Binary};
+  std::int64_t flips = 0;
+  while (flips < (is_long_mode() ? 2000 : 300)) {
+    for (const ListedEntry& entry : entries) {
+      flip_in(entry.path, read_by_a_hit[flips++ % std::ssize(read_by_a_hit)], random);
     }
-
-    CHECK(cache.run_ok(stack, program).output == result_line(3));
-    CHECK(cache.stats().corrupt == 0);
-    CHECK(cache.cli("prune").status == 0);
-    CHECK(cache.litter().empty());
-    CHECK(cache.entries().size() == 1);
-    CHECK(cache.cli("verify").status == 0);
+    run_and_check_results();
+    const Stats stats = cache.stats();
+    REQUIRE(stats.corrupt == flips);
+    REQUIRE(stats.hits == 0);
+    REQUIRE(stats.rejected == 0);
+    REQUIRE(cache.cli("verify").status == 0);
   }
-  CAPTURE(call);
-  CHECK(kills > 0);
-}
 
-TEST_CASE("an entry larger than the whole limit is reported and evicts nothing", "[O5]") {
-  const Stack stack = Stack::intel_cpu();
-  Cache cache;
-  cache.variables = {{"SYCLCACHE_MAX_SIZE", "100K"}, {"SYCLCACHE_LOG", "warning"}};
-  const Arguments small = client({write_kernel(cache.scratch, 1), write_kernel(cache.scratch, 2)});
-  cache.run_ok(stack, small);
-  REQUIRE(cache.entries().size() == 2);
-
-  const os::ProcessResult result =
-      cache.run_ok(stack, client({write_kernel(cache.scratch, 3, large)}));
-  CHECK(result.output == result_line(3));
-  CHECK_THAT(result.errors, contains("SYCLCACHE_MAX_SIZE"));
-
-  cache.run_ok(stack, small);
-  const Stats stats = cache.stats();
-  CHECK(stats.stores == 2);
-  CHECK(stats.evictions == 0);
-  CHECK(stats.hits == 2);
-  CHECK(cache.entries().size() == 2);
+  // A hit does not read the recorded inputs, so there it takes `verify` to find a flip.
+  for (const ListedEntry& entry : entries) {
+    flip_in(entry.path, Section::Inputs, random);
+  }
+  run_and_check_results();
+  CHECK(cache.stats().hits == 100);
+  CHECK_THAT(cache.cli("verify").output, contains("100 damaged"));
 }
 
 } // namespace syclcache::test
