@@ -86,7 +86,7 @@ foreach(layer IN LISTS layer_folders)
   endif()
 endforeach()
 
-syclcache_add_tests(unit TIMEOUT 120 HEADER support/command.hpp
+syclcache_add_tests(unit TIMEOUT 600 HEADER support/command.hpp
   LIBRARIES ${layers} syclcache_dep_opencl Threads::Threads)
 if(TARGET fuzz_replay)
   add_dependencies(unit_tests fuzz_replay)

@@ -12,7 +12,10 @@ namespace syclcache::test {
 
 namespace fs = std::filesystem;
 
-Scratch::Scratch() : path_(fs::canonical(fs::temp_directory_path()) / "syclcache-test-XXXXXX") {
+Scratch::Scratch() : Scratch(fs::temp_directory_path()) {}
+
+Scratch::Scratch(const std::string& parent)
+    : path_(fs::canonical(parent) / "syclcache-test-XXXXXX") {
   if (::mkdtemp(path_.data()) == nullptr) {
     throw std::system_error(errno, std::generic_category(), path_);
   }

@@ -12,6 +12,7 @@ namespace syclcache::test {
 class Scratch {
 public:
   Scratch();
+  explicit Scratch(const std::string& parent);
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();

@@ -3,6 +3,7 @@
 #include "admin/dpcpp/hash.hpp"
 #include "admin/dpcpp/lock.hpp"
 #include "admin/dpcpp/tree.hpp"
+#include "dpcpp_item.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 #include "precompile/recorded/constant_block.hpp"
@@ -24,41 +25,6 @@ namespace {
 using admin::dpcpp::folder_name_for;
 using Kinds = std::multiset<std::string_view>;
 using Names = std::vector<std::string>;
-
-std::string number(std::uint64_t value) {
-  return std::string(bytes_of(value));
-}
-
-std::string record(std::string_view bytes) {
-  return concat(number(bytes.size()), bytes);
-}
-
-/// Each instruction is its opcode and its operands.
-std::string module_of(const std::vector<std::vector<std::uint32_t>>& instructions) {
-  std::vector<std::uint32_t> words = {0x07230203, 0x10000, 0, 100, 0};
-  for (const auto& instruction : instructions) {
-    words.push_back(instruction[0] | static_cast<std::uint32_t>(instruction.size() << 16));
-    words.insert(words.end(), instruction.begin() + 1, instruction.end());
-  }
-  return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(std::uint32_t)};
-}
-
-const std::vector<std::uint32_t> kernel_k = {15, 6, 1, 'k'};
-const std::string some_binary = "a binary of some driver";
-
-struct Item {
-  std::string device = "Other OpenCL/A/B chip/OpenCL 3.0 /7.1";
-  std::string options = "-g";
-  std::string images = module_of({kernel_k});
-
-  std::string folder() const {
-    return concat(folder_name_for(device), '/', folder_name_for(images), '/', folder_name_for(""),
-                  '/', folder_name_for(options), '/');
-  }
-  std::string source() const {
-    return record(device) + record(options) + record("") + record(images);
-  }
-};
 
 struct DpcppTree {
   Scratch scratch;

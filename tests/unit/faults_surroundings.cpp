@@ -1,0 +1,62 @@
+// File systems that lack something, and junk where the bookkeeping belongs.
+#include "core.hpp"
+#include "forked.hpp"
+#include "interception.hpp"
+#include "support/catch.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+namespace syclcache::test {
+
+TEST_CASE("a file system without hard links or locks still caches") {
+  const Scratch scratch;
+  const Settings settings = settings_for(scratch / "root");
+  const Interception interception([](std::string_view call) {
+    return call == "link" ? EPERM : call == "lock" ? ENOLCK : 0;
+  });
+  CHECK(ask(settings) == Outcome::Built);
+  CHECK(ask(settings) == Outcome::Hit);
+  CHECK(counters_of(settings.dir)[Counter::Hits] == 1);
+}
+
+TEST_CASE("a file size limit does not kill the host", "[E2]") {
+  const Scratch scratch;
+  const Settings settings = settings_for(scratch / "root");
+  const rlim_t size = GENERATE(0, 100, 5000);
+  Forked host([&] {
+    const rlimit limit{size, size};
+    ScriptedBuilder builder;
+    builder.binary = std::string(20'000, 'x');
+    if (::setrlimit(RLIMIT_FSIZE, &limit) != 0 || ask(settings, builder) != Outcome::Built) {
+      throw std::runtime_error("nothing was built under the limit");
+    }
+  });
+  CHECK(host.wait() == 0);
+  CHECK(entries_of(settings.dir).empty());
+  CHECK(work_files_of(settings.dir).empty());
+}
+
+TEST_CASE("junk in place of the bookkeeping files is replaced", "[O1]") {
+  const Scratch scratch;
+  const Settings settings = settings_for(scratch / "root");
+  const std::string outside = scratch.write("outside", "precious");
+  ask(settings);
+  const int kind = GENERATE(0, 1, 2);
+  for (const char* name : {usage_name, counters_name}) {
+    const std::string path = concat(settings.dir, "/v1/", name);
+    REQUIRE(::unlink(path.c_str()) == 0);
+    if (kind == 0) {
+      write_file(path, std::string(9000, '\xff'));
+    } else {
+      REQUIRE((kind == 1 ? ::mkdir(path.c_str(), 0700)
+                         : ::symlink(outside.c_str(), path.c_str())) == 0);
+    }
+  }
+  CHECK(ask(settings, 1) == Outcome::Built);
+  CHECK(entries_of(settings.dir).size() == 2);
+  CHECK(counters_of(settings.dir)[Counter::Stores] == 1);
+  CHECK(read_file(outside) == "precious");
+}
+
+} // namespace syclcache::test
