@@ -50,10 +50,18 @@ Lock::Lock(const os::Directory& folder, std::string name)
 }
 
 Lock::~Lock() {
+  try {
+    release();
+  } catch (const std::exception&) {
+    folder_.try_remove_file(name_);
+  }
+}
+
+void Lock::release() {
   if (file_) {
     // NFS would keep a file that is removed while open under another name.
     file_.reset();
-    folder_.try_remove_file(name_);
+    folder_.remove_file(name_);
   }
 }
 

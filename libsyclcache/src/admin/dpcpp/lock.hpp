@@ -29,6 +29,10 @@ public:
 
   bool is_held() const { return file_.has_value(); }
 
+  /// Unlike the destructor, it throws if the lock stays, where it makes DPC++ miss until it is
+  /// removed.
+  void release();
+
   /// Turns the lock, which is held, into the file that it guards. One rename publishes the content
   /// and releases the lock, so nobody meets the file empty. It gets the owner and the permissions
   /// of `model`, less the right to execute.

@@ -20,7 +20,7 @@ Slot listed_slot(const Folder& folder, std::uint32_t number) {
 /// A folder that a truncated binary has filled holds thousands of items, and each lock takes a
 /// descriptor. So they go one at a time.
 bool vacate(const Folder& folder, std::uint32_t number) {
-  const Lock lock(folder.directory(), folder.name_of(number, Part::Lock));
+  Lock lock(folder.directory(), folder.name_of(number, Part::Lock));
   if (!lock.is_held() || !folder.look_at(number).has_same_item(listed_slot(folder, number))) {
     return false;
   }
@@ -29,12 +29,13 @@ bool vacate(const Folder& folder, std::uint32_t number) {
   for (const Part part : {Part::Source, Part::Time, Part::Binary}) {
     folder.directory().remove_file(folder.name_of(number, part));
   }
+  lock.release();
   return true;
 }
 
 bool renumber(const Folder& folder, std::uint32_t from, std::uint32_t to) {
-  const Lock from_lock(folder.directory(), folder.name_of(from, Part::Lock));
-  const Lock to_lock(folder.directory(), folder.name_of(to, Part::Lock));
+  Lock from_lock(folder.directory(), folder.name_of(from, Part::Lock));
+  Lock to_lock(folder.directory(), folder.name_of(to, Part::Lock));
   // A writer may have taken the free number since the listing.
   const Slot slot = folder.look_at(from);
   if (!from_lock.is_held() || !to_lock.is_held() || folder.look_at(to).has_item() ||
@@ -58,6 +59,8 @@ bool renumber(const Folder& folder, std::uint32_t from, std::uint32_t to) {
     std::for_each(moved.rbegin(), moved.rend(), [&](Part part) { move(part, to, from); });
     throw;
   }
+  to_lock.release();
+  from_lock.release();
   return true;
 }
 
