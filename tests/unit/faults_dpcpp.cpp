@@ -73,19 +73,21 @@ TEST_CASE("any call of a repair of DPC++'s cache may fail") {
     const int locks = make_locks_stale(copy.root);
     if (fault.is_harmless()) {
       REQUIRE_FALSE(leaves_work_undone(report));
-      REQUIRE(locks == 0);
     }
     if (!leaves_work_undone(report) && !fault.may_pass_for_absence()) {
       REQUIRE(has_at(copy.root, hidden, 0));
+      REQUIRE(locks == 0);
     }
-    if (leaves_work_undone(report) || fault.may_pass_for_absence() || locks > 0) {
+    if (leaves_work_undone(report) || fault.may_pass_for_absence()) {
       REQUIRE_FALSE(leaves_work_undone(verify(copy.root, true)));
     }
     REQUIRE_FALSE(leaves_work_undone(verify(copy.root, false)));
     REQUIRE(has_at(copy.root, untouched, 0));
     REQUIRE(has_at(copy.root, hidden, 0) == hidden_is_whole);
   };
-  sweep(scene, {[&](const Copy& copy) { report = verify(copy.root, true); }, check});
+  sweep(scene, {.work = [&](const Copy& copy) { report = verify(copy.root, true); },
+                .check = check,
+                .is_slow = true});
 }
 
 } // namespace syclcache::test

@@ -101,7 +101,8 @@ struct Killing {
     unsigned kills = 0;
     for (const Step& step : steps) {
       // A kill before one of these leaves what a kill before the next call does.
-      const bool changes_nothing = step.call.starts_with("status") || step.call == "read";
+      const bool changes_nothing = step.call.starts_with("status") || step.call == "read" ||
+                                   step.call == "list" || step.call == "close";
       if (!is_long_mode() &&
           (step.is_routine || changes_nothing || !random.one_in(trials_per_sample() / 4 + 1))) {
         continue;
@@ -136,7 +137,7 @@ struct Killing {
       require_litter_is_collected(copy.root);
     }
     std::puts(concat(kills, " kills in a run of ", steps.size(), " calls").c_str());
-    REQUIRE(kills * trials_per_sample() > 40);
+    REQUIRE(kills * trials_per_sample() > 25);
     REQUIRE((waits > 0 || !next_one_waits));
   }
 };

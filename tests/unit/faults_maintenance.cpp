@@ -59,7 +59,9 @@ TEST_CASE("any call of a repair may fail") {
     }
     require_litter_is_collected(copy.root);
   };
-  sweep(scene, {[&](const Copy& copy) { report = repair(copy.root); }, check});
+  sweep(scene, {.work = [&](const Copy& copy) { report = repair(copy.root); },
+                .check = check,
+                .is_slow = true});
 }
 
 TEST_CASE("any call of a prune may fail") {
@@ -87,7 +89,8 @@ TEST_CASE("any call of a prune may fail") {
       REQUIRE(Contents(copy.root).sound == Numbers{1});
     }
   };
-  sweep(scene, {[&](const Copy& copy) { report = prune(copy); }, check});
+  sweep(scene,
+        {.work = [&](const Copy& copy) { report = prune(copy); }, .check = check, .is_slow = true});
 }
 
 TEST_CASE("any call of an import may fail") {

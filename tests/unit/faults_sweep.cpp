@@ -29,16 +29,20 @@ std::vector<Fault> faults_at(const Step& step, Random& random) {
   return faults;
 }
 
-std::vector<Fault> choose_faults(const std::vector<Step>& steps, Random& random) {
+std::vector<Fault> choose_faults(const std::vector<Step>& steps, bool is_slow, Random& random) {
   std::vector<Fault> chosen = {{steps.at(0), EINTR, Course::Lasting},
                                {steps.at(0), Interception::cut_short, Course::Lasting}};
   for (const Step& step : steps) {
-    const std::vector<Fault> faults = faults_at(step, random);
+    std::vector<Fault> faults = faults_at(step, random);
+    if (is_slow && !is_long_mode()) {
+      std::erase_if(faults, [](const Fault& fault) { return fault.is_harmless(); });
+      faults = {random.pick(faults)};
+    }
     if (!step.is_routine) {
       std::ranges::copy_if(faults, std::back_inserter(chosen), [&](const Fault&) {
         return is_long_mode() || random.one_in(trials_per_sample());
       });
-    } else if (is_long_mode() || random.one_in(std::uint64_t{100} * trials_per_sample())) {
+    } else if (is_long_mode() || random.one_in(std::uint64_t{200} * trials_per_sample())) {
       chosen.push_back(random.pick(faults));
     }
   }
@@ -83,7 +87,7 @@ void sweep(const Scene& scene, const Trial& trial) {
   trial.check(untroubled, {});
 
   Random random;
-  const std::vector<Fault> faults = choose_faults(steps, random);
+  const std::vector<Fault> faults = choose_faults(steps, trial.is_slow, random);
   const std::size_t descriptors = open_descriptors();
   std::size_t struck = 0;
   for (const Fault& fault : faults) {

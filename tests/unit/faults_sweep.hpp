@@ -31,6 +31,8 @@ struct Trial {
   std::function<void(const Copy&)> work;
   /// Its first call is about a run without a fault.
   std::function<void(const Copy&, const Fault&)> check;
+  /// Then a quick run tries only one of the errors at each step.
+  bool is_slow = false;
 };
 
 /// Runs the trial on a new copy of the scene for each of its calls and each fault, and requires
