@@ -20,7 +20,8 @@ constexpr const char* size_lock = "cache_size.txt.lock";
 struct Count {
   std::uint64_t items = 0;
   std::uint64_t time_files = 0;
-  bool is_complete = true;
+  /// If there are any, the sums lack something.
+  std::vector<std::string> errors;
 };
 
 Count count_bytes(const os::Directory& root) {
@@ -36,7 +37,7 @@ Count count_bytes(const os::Directory& root) {
     }
     return false;
   });
-  return {items, time_files, walk.errors.empty()};
+  return {items, time_files, walk.errors};
 }
 
 /// Programs spin while the lock is held, so it is held for the write alone and not for the count.
@@ -130,7 +131,8 @@ bool compare_total(const os::Directory& root, bool repair, bool is_last, RootRep
   const auto before = state();
   const auto is_unchanged = [&] { return state() == before; };
   const Count count = count_bytes(root);
-  if (!count.is_complete) {
+  if (!count.errors.empty()) {
+    report.errors.insert(report.errors.end(), count.errors.begin(), count.errors.end());
     return true;
   }
   // Where DPC++ counts afresh it includes the time files, which it leaves out when it adds.
