@@ -3,6 +3,7 @@
 #include "admin/kernel_names.hpp"
 #include "admin/own/catalog.hpp"
 #include "os/text.hpp"
+#include "store/layout.hpp"
 
 #include <algorithm>
 #include <mutex>
