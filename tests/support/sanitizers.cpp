@@ -78,12 +78,17 @@ os::Environment sanitizer_variables() {
   }
   const std::string log = concat("log_exe_name=1 log_path='", shared_folder().reports(), "/by'");
   return {
+      // Tests preload libraries of their own.
+      {"ASAN_OPTIONS", "verify_asan_link_order=0"},
       // ASan takes the options that all sanitizers share from this variable too.
       {"LSAN_OPTIONS", log + suppressions("leaks.supp") + " print_suppressions=0"},
       // Beside ASan, GCC's UBSan prints to stderr whatever it is told, all but the summary.
       {"UBSAN_OPTIONS", log + " print_summary=1 report_error_type=1 print_stacktrace=1"},
       // Drivers keep threads to the end, and the hooks start one in a forked child that builds.
-      {"TSAN_OPTIONS", log + suppressions("races.supp") + " atexit_sleep_ms=0 die_after_fork=0"}};
+      {"TSAN_OPTIONS", log + suppressions("races.supp") + " atexit_sleep_ms=0 die_after_fork=0"},
+      // The sanitizers refuse RTLD_DEEPBIND, with which Intel's GPU driver opens other libraries.
+      {"NEOReadDebugKeys", "1"},
+      {"DisableDeepBind", "1"}};
 }
 
 os::Command with_sanitizer_runtimes(os::Command command) {
@@ -99,8 +104,6 @@ os::Command with_sanitizer_runtimes(os::Command command) {
   if (const auto theirs = command.environment.extract("LD_PRELOAD")) {
     libraries.push_back(theirs.mapped());
   }
-  // The sanitizers refuse RTLD_DEEPBIND, with which Intel's GPU driver opens its compiler.
-  command.environment["DisableDeepBind"] = "1";
   // DPC++ gives to free() what it got from new[], which no suppression can excuse. The stacks that
   // cannot run it keep the check.
   if (command.environment.contains("ONEAPI_DEVICE_SELECTOR")) {

@@ -9,7 +9,7 @@ namespace syclcache::test {
 bool is_sanitized();
 
 /// Has the sanitizers in a child, and in all its descendants, write where take_sanitizer_reports()
-/// looks. ASAN_OPTIONS is not among them, so a test may set that.
+/// looks. That does not depend on ASAN_OPTIONS, so a test may replace that.
 os::Environment sanitizer_variables();
 
 /// The command with the sanitizers' runtimes first in LD_PRELOAD, so that a program that was built

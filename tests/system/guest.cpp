@@ -55,9 +55,11 @@ TEST_CASE("a program that uses one API does not get the other's loader or hook")
                  !contains("level-zero-worker"));
   CHECK_THAT(libraries_of(ze_client({spirv})),
              contains("level-zero-worker") && !contains("libOpenCL") && !contains("opencl-layer"));
-  CHECK_THAT(libraries_of({"sh", "-c", ":"}), contains("level-zero-preload") &&
-                                                  !contains("level-zero-worker") &&
-                                                  !contains("libstdc++"));
+  const std::string of_a_shell = libraries_of({"sh", "-c", ":"});
+  CHECK_THAT(of_a_shell, contains("level-zero-preload") && !contains("level-zero-worker"));
+  if (!is_sanitized()) {
+    CHECK_THAT(of_a_shell, !contains("libstdc++"));
+  }
   CHECK(cache.stats().stores == 2);
 }
 

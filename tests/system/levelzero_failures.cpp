@@ -49,7 +49,8 @@ TEST_CASE("a failed build does not crash a program whose loader wraps handles") 
   const Driver driver = GENERATE(Driver::Debian12, Driver::Sid);
   CAPTURE(driver);
   Cache cache;
-  cache.variables = {{"ZE_ENABLE_LOADER_INTERCEPT", "1"}};
+  // The log of such a build is leaked on purpose, since to destroy it is what crashes.
+  cache.variables = {{"ZE_ENABLE_LOADER_INTERCEPT", "1"}, {"ASAN_OPTIONS", "detect_leaks=0"}};
 
   const os::ProcessResult result =
       run(cache.run_command(gpu_of(driver), ze_client({"--no-log", "--constant", "2=1",

@@ -2,6 +2,7 @@
 #include "levelzero_fixture.hpp"
 #include "os/bytes.hpp"
 #include "support/paths.hpp"
+#include "support/sanitizers.hpp"
 
 #include <filesystem>
 
@@ -200,8 +201,10 @@ TEST_CASE("env puts the hook after the user's preloads, and keeps their sanitize
   CHECK(evaluated.output == expected);
 
   cache.variables = {{"LD_PRELOAD", theirs}, {"ASAN_OPTIONS", "detect_leaks=0"}};
-  CHECK(cache.cli("run", {"--", paths::cli, "run", "--", "printenv", "LD_PRELOAD", "ASAN_OPTIONS"})
-            .output == expected);
+  const os::Command nested = cache.command(
+      "run", {"--", paths::cli, "run", "--", "printenv", "LD_PRELOAD", "ASAN_OPTIONS"});
+  const std::string output = run_ok(with_sanitizer_runtimes(nested)).output;
+  CHECK((is_sanitized() ? output.substr(output.find(theirs)) : output) == expected);
 }
 
 } // namespace syclcache::test

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <memory>
 #include <span>
 #include <stdexcept>
 
@@ -200,6 +201,9 @@ void run(const Api& ze, const Options& options) {
   const ze_context_desc_t descriptor{ZE_STRUCTURE_TYPE_CONTEXT_DESC};
   ze_context_handle_t context = nullptr;
   check(ze.zeContextCreate(driver, &descriptor, &context), "creating a context");
+  const auto destroy = [&ze](ze_context_handle_t handle) { return ze.zeContextDestroy(handle); };
+  std::unique_ptr<std::remove_pointer_t<ze_context_handle_t>, decltype(destroy)> owner(context,
+                                                                                       destroy);
 
   const Client client(ze, options, context);
   for (ze_device_handle_t device : list<ze_device_handle_t>(ze.zeDeviceGet, driver)) {
@@ -211,7 +215,7 @@ void run(const Api& ze, const Options& options) {
       client.use(part);
     }
   }
-  check(ze.zeContextDestroy(context), "destroying the context");
+  check(destroy(owner.release()), "destroying the context");
 }
 
 } // namespace
