@@ -62,16 +62,19 @@ TEST_CASE("the root is found from the variables in turn, and is absolute") {
   CHECK(root().starts_with('/'));
 }
 
-TEST_CASE("a variable in a config file is not taken for a folder's name") {
+TEST_CASE("a variable in a config file is taken for a folder's name, with a warning") {
   const Scratch scratch;
-  const std::string file = scratch.write("syclcache/config.toml", "dir = '$SCRATCH/cache'");
+  const std::string file =
+      scratch.write("syclcache/config.toml", "readonly_dirs = ['/site', '$SCRATCH/cache']");
   const os::Environment variables = {{"XDG_CONFIG_HOME", scratch.path()}, {"HOME", "/h"}};
   const Configuration found = load_configuration(variables);
-  CHECK(found.settings.dir == "/h/.cache/syclcache");
-  CHECK_THAT(join(found.errors, "\n"), contains("not expanded"));
+  CHECK(found.settings.readonly_dirs ==
+        std::vector<std::string>{"/site", scratch / "syclcache/$SCRATCH/cache"});
+  CHECK(found.errors.empty());
+  CHECK_THAT(join(found.warnings, "\n"), contains("not expanded") && contains("'$SCRATCH/cache'"));
 
-  write_file(file, "dir = './$SCRATCH'");
-  CHECK(load_configuration(variables).settings.dir.ends_with("/$SCRATCH"));
+  write_file(file, "dir = './$SCRATCH'\nkey_variables = '$NAME'");
+  CHECK(load_configuration(variables).warnings.empty());
 }
 
 TEST_CASE("what is wrong is named, and the next source is used") {
@@ -92,6 +95,8 @@ TEST_CASE("what is wrong is named, and the next source is used") {
   // Each dot would take the parser one call deeper.
   write_file(file, join(std::vector<std::string>(30'000, "a"), ".") + " = 1");
   CHECK_THAT(load_configuration(variables).errors.at(0), contains("4096 dots"));
+  write_file(file, concat("  # ", std::string(30'000, '.'), "\nmode = 'off'"));
+  CHECK(load_configuration(variables).errors.empty());
 }
 
 TEST_CASE("lists and paths in variables are read as people type and save them") {

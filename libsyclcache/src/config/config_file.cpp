@@ -16,6 +16,17 @@ namespace {
 constexpr std::size_t max_file_size = std::size_t{64} << 10;
 constexpr std::ptrdiff_t max_dots = 4096;
 
+/// A line that looks like a comment is no name, unless a quote ends a long string on it.
+std::ptrdiff_t dots_outside_comments(std::string_view content) {
+  std::ptrdiff_t dots = 0;
+  for (const std::string& line : split(content, "\n")) {
+    if (!trim(line).starts_with('#') || line.find_first_of("\"'") != std::string::npos) {
+      dots += std::ranges::count(line, '.');
+    }
+  }
+  return dots;
+}
+
 [[noreturn]] void reject(const std::string& path, const toml::source_region& where,
                          std::string_view problem) {
   throw InvalidValue(concat(path, ':', where.begin.line, ": ", problem,
@@ -50,7 +61,7 @@ std::string text_of(const toml::node& node, const std::string& path, std::string
 SettingValues read_config_file(const std::string& path) {
   SettingValues values;
   if (const auto content = os::read_file(path, max_file_size)) {
-    if (std::ranges::count(*content, '.') > max_dots) {
+    if (dots_outside_comments(*content) > max_dots) {
       throw InvalidValue(concat(path, " has more than ", max_dots,
                                 " dots, which no settings need. Shorten its names and comments."));
     }

@@ -59,6 +59,23 @@ void warn_of_unknown_names(const os::Environment& environment, const std::vector
   }
 }
 
+/// A path in a file that starts with a variable names a folder beside the file, which few mean.
+void warn_of_unexpanded_variable(const SettingInfo& setting, const SettingText& value,
+                                 Configuration& result) {
+  if (value.base_directory.empty()) {
+    return;
+  }
+  for (const std::string& item : split(value.text, ":")) {
+    // Lists of names drop the sign.
+    if (trim(item).starts_with('$') &&
+        setting.print(result.settings).find('$') != std::string::npos) {
+      result.warnings.push_back(
+          concat(value.origin, ": variables are not expanded, so ", setting.name, " has '",
+                 trim(item), "' beside that file. Give a full path, or start it with ~/."));
+    }
+  }
+}
+
 /// What every source says about one setting, the strongest first.
 std::vector<SettingText> candidates(const SettingInfo& setting, const os::Environment& environment,
                                     const SettingValues& flags, const std::vector<Source>& files) {
@@ -104,6 +121,7 @@ Configuration load_configuration(const os::Environment& environment, const Setti
       try {
         setting.assign(result.settings, value, environment);
         result.origins.push_back(value.origin);
+        warn_of_unexpanded_variable(setting, value, result);
         break;
       } catch (const std::runtime_error& error) {
         result.errors.push_back(concat(setting.name, " (from ", value.origin, "): ", error.what()));

@@ -17,7 +17,7 @@ struct Configuration {
   /// Values and files that could not be used, each with cause and remedy. The next source in line
   /// was taken instead, so a host program can always go on.
   std::vector<std::string> errors;
-  /// Names that mean nothing to this version.
+  /// Names that mean nothing to this version, and values that are hardly meant as they are read.
   std::vector<std::string> warnings;
 };
 

@@ -43,10 +43,6 @@ std::string parse_path(std::string path, const SettingText& source, const Enviro
   if (path.find('\0') != std::string::npos) {
     throw InvalidValue("a path cannot hold a NUL character. Remove it.");
   }
-  if (path.starts_with('$') && !source.base_directory.empty()) {
-    throw InvalidValue(concat("variables such as that in '", path,
-                              "' are not expanded. Give a full path, or start it with ~/."));
-  }
   if (path == "~" || path.starts_with("~/")) {
     const auto home = os::value_of(variables, "HOME");
     if (!home) {
