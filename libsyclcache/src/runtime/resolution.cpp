@@ -2,6 +2,7 @@
 
 #include "config/units.hpp"
 #include "os/bytes.hpp"
+#include "os/interruption.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
 #include "runtime/miss_report.hpp"
@@ -257,6 +258,8 @@ void Resolution::prepare_to_store() {
       lease_ = Lease::acquire(*tree_, plan_.own.key.digest(),
                               {settings.lease_wait, settings.lease_takeover});
     }
+  } catch (const Interrupted&) {
+    throw;
   } catch (const std::exception& error) {
     log::debug("building without a lease: ", error.what());
   }
