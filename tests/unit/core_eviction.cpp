@@ -104,6 +104,12 @@ TEST_CASE("a write removes few entries of a full shard, unless it needs their ro
   // A tenth of the shard, in one walk.
   CHECK(store_in_first_shard(30 * block_size, limit) == 39);
   CHECK(disk_use(scratch / "root") <= limit);
+
+  for (int more = 0; more < 650; ++more) {
+    store_in_first_shard(100, 0);
+  }
+  // A fiftieth of 1,006, or the walks would cost each write more as the shard grows.
+  CHECK(store_in_first_shard(100, disk_use(scratch / "root") - 8 * block_size) == 20);
 }
 
 TEST_CASE("a store shrinks towards a limit that was lowered") {

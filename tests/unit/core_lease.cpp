@@ -102,6 +102,18 @@ TEST_CASE("a live holder on another host is waited for, up to the limit") {
   CHECK(exists(lease_path(settings)));
 }
 
+TEST_CASE("an empty lease is litter only once no host can be about to write it") {
+  const Scratch scratch;
+  const Settings settings = settings_for(scratch / "root");
+  const Tree tree = Tree::open_or_create(settings.dir);
+  const auto litter = [&] { return find_litter(*tree.scan(shard_of(key_number(0).digest()))); };
+  write_file(lease_path(settings), "");
+  make_older(lease_path(settings), 5);
+  CHECK(litter().empty());
+  make_older(lease_path(settings), 60);
+  CHECK(litter().size() == 1);
+}
+
 TEST_CASE("one failed read of a lease does not end the wait") {
   const Scratch scratch;
   const Settings settings = settings_for(scratch / "root");

@@ -89,7 +89,8 @@ void require_litter_is_collected(const std::string& root) {
     return;
   }
   for (const std::string& file : litter) {
-    make_older(concat(root, '/', file), 1);
+    // Far from the hour after which any work file goes, but more than an empty lease is given.
+    make_older(concat(root, '/', file), 61);
   }
   const admin::Pruning pruning = admin::prune_cache(*admin::open_store(root), {}, false);
   REQUIRE(pruning.errors == std::vector<std::string>());

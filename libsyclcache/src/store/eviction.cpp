@@ -29,12 +29,15 @@ constexpr std::size_t trim_divisor = 10;
 /// for a disk that is told of freed blocks.
 constexpr std::size_t usual_trim_limit = 8;
 
+/// In a very large shard that limit rises, so that each write pays for this many looks at files.
+constexpr std::size_t looks_per_removal = 50;
+
 /// How many to remove of a shard's entries, which are sorted with the oldest first.
 std::size_t trim_count(std::span<const StoredEntry> entries, std::uint64_t needed) {
+  const std::size_t limit = std::max(usual_trim_limit, entries.size() / looks_per_removal);
   std::size_t count = 0;
   for (std::uint64_t size = 0;
-       count < entries.size() / trim_divisor && (count < usual_trim_limit || size < needed);
-       ++count) {
+       count < entries.size() / trim_divisor && (count < limit || size < needed); ++count) {
     size += disk_size(entries[count].size);
   }
   return std::max<std::size_t>(count, 1);

@@ -23,16 +23,19 @@ constexpr std::size_t tag_size = 16;
 constexpr os::Duration abandoned_after = 1h;
 
 /// An owner locks the file right after creating it, and before it writes to it. Should one be held
-/// up in between for longer than this, it only loses its entry or its lease.
+/// up in between for longer than this, it only loses its entry.
 constexpr os::Duration time_to_lock = 100ms;
+
+/// An empty lease may be another host's, whose lock does not show and whose clock is not ours.
+constexpr os::Duration time_to_first_write = 1min;
 
 /// A holder that is killed before its first write leaves no tag to tell whose lock would show.
 bool lease_was_left_empty(const os::Directory& shard, const std::string& name) {
   // This host may only remember it as empty.
   os::refresh_name(shard, name);
   const auto file = shard.open_file(name, os::Access::Read);
-  return file && os::now() - file->status().modified > time_to_lock && os::is_unlocked(*file) &&
-         read_lease_line(*file).empty();
+  return file && os::now() - file->status().modified > time_to_first_write &&
+         os::is_unlocked(*file) && read_lease_line(*file).empty();
 }
 
 /// A work file that is not known to be in use.
