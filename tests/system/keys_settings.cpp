@@ -178,6 +178,22 @@ TEST_CASE("a setting that the program changes after OpenCL has started is uncach
   CHECK(after.verdict() == "hit");
 }
 
+TEST_CASE("a setting that the program changes between two builds is noticed", "[K3]") {
+  Experiment experiment{Stack::pocl()};
+  const std::string kernel = write_adjustable_kernel(experiment.cache.scratch);
+  experiment.program = {test_program("clients/late_setting"), kernel, "POCL_EXTRA_BUILD_FLAGS",
+                        "-DVALUE=2", kernel};
+  // The second run also changes the value of a variable that is there already.
+  for (const os::Environment& variables :
+       {os::Environment{}, os::Environment{{"POCL_EXTRA_BUILD_FLAGS", "-DVALUE=3"}}}) {
+    CHECK(experiment.with(variables).result.output == result_line(2));
+  }
+  const Stats stats = experiment.cache.stats();
+  CHECK(stats.stores == 2);
+  CHECK(stats.uncacheable == 2);
+  CHECK(stats.hits == 0);
+}
+
 TEST_CASE("what a batch system changes from job to job is a hit", "[K5]") {
   Experiment experiment{GENERATE(
       &Stack::pocl, &Stack::intel_cpu, +[] { return Stack::debian12_gpu("pvc"); },

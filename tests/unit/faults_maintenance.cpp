@@ -68,9 +68,11 @@ TEST_CASE("any call of a prune may fail") {
   const Scene scene;
   store_old_entries(scene.root, {0, 1});
 
-  const auto prune = [](const Copy& copy) {
-    // Room for one entry and its shard.
-    const admin::PrunePolicy policy{.max_size = 3 * block_size};
+  // Room for one entry and its shard; or an age between those of the two.
+  const admin::PrunePolicy policy = GENERATE(
+      admin::PrunePolicy{.max_size = 3 * block_size},
+      admin::PrunePolicy{.used_before = os::now() - std::chrono::hours(2 * scene_numbers - 1)});
+  const auto prune = [&policy](const Copy& copy) {
     return report_of(
         [&] { return admin::prune_cache(*admin::open_store(copy.root), policy, false); });
   };

@@ -1,5 +1,5 @@
-// late_setting FILE NAME VALUE: starts OpenCL, then sets a variable, then builds the file and
-// prints what its kernel `compute` gives work-item 0.
+// late_setting FILE NAME VALUE [FIRST_FILE]: starts OpenCL and builds FIRST_FILE, then sets a
+// variable, then builds FILE and prints what its kernel `compute` gives work-item 0.
 #include "example/session.hpp"
 
 #include <cstdio>
@@ -7,12 +7,15 @@
 #include <exception>
 
 int main(int argc, char** argv) {
-  if (argc != 4) {
-    std::fputs("usage: late_setting FILE NAME VALUE\n", stderr);
+  if (argc != 4 && argc != 5) {
+    std::fputs("usage: late_setting FILE NAME VALUE [FIRST_FILE]\n", stderr);
     return 2;
   }
   try {
     const example::Session session;
+    if (argc == 5) {
+      session.build(session.load(argv[4]), "");
+    }
     ::setenv(argv[2], argv[3], 1);
     const example::Program program = session.load(argv[1]);
     session.build(program, "");
