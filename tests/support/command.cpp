@@ -60,7 +60,7 @@ os::Command with_mounts(const Arguments& mounts, os::Command command) {
 }
 
 os::ProcessResult run(const os::Command& command) {
-  return os::run_process(command, patience);
+  return os::ChildProcess(command).wait(patience);
 }
 
 os::ProcessResult expect_success(os::ProcessResult result) {

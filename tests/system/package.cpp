@@ -40,7 +40,8 @@ struct Project {
   /// Building the whole library on a loaded machine can outlast the usual patience, so only CTest's
   /// limit applies.
   void make() const {
-    expect_success(os::run_process(command({paths::cmake, "--build", build, "--parallel", "2"})));
+    expect_success(
+        os::ChildProcess(command({paths::cmake, "--build", build, "--parallel", "2"})).wait());
   }
 };
 

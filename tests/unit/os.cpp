@@ -30,7 +30,7 @@ TEST_CASE("a file is read whole or not at all") {
 
 TEST_CASE("a child's status, output and end are reported") {
   const auto shell = [](const char* script, os::Duration timeout) {
-    return os::run_process({{"/bin/sh", "-c", script}, {{"A", "$b c"}}, "/"}, timeout);
+    return os::ChildProcess({{"/bin/sh", "-c", script}, {{"A", "$b c"}}, "/"}).wait(timeout);
   };
   const os::ProcessResult result = shell("echo \"$A\"; pwd >&2; exit 3", 1min);
   CHECK(result.status == 3);
@@ -38,7 +38,8 @@ TEST_CASE("a child's status, output and end are reported") {
   CHECK(result.errors == "/\n");
   CHECK(shell("kill -TERM $$", 1min).signal == SIGTERM);
   CHECK(shell("while :; do :; done", 50ms).timed_out);
-  CHECK_THROWS_WITH(os::run_process({{"/absent"}}), contains("cannot run /absent"));
+  CHECK_THROWS_WITH(os::ChildProcess(os::Command{{"/absent"}}).wait(),
+                    contains("cannot run /absent"));
 }
 
 TEST_CASE("a library has the same id loaded and on disk, and another than its neighbour") {

@@ -195,10 +195,6 @@ ProcessResult ChildProcess::wait(std::optional<Duration> timeout) {
   return result;
 }
 
-ProcessResult run_process(const Command& command, std::optional<Duration> timeout) {
-  return ChildProcess(command).wait(timeout);
-}
-
 void replace_process(const std::vector<std::string>& arguments, const Environment& environment) {
   const StringArray argument_array(arguments);
   const StringArray environment_array = assignments(environment);

@@ -63,8 +63,6 @@ private:
   pid_t id_ = 0;
 };
 
-ProcessResult run_process(const Command& command, std::optional<Duration> timeout = std::nullopt);
-
 /// Turns this process into the program. If that fails, it throws std::system_error.
 [[noreturn]] void replace_process(const std::vector<std::string>& arguments,
                                   const Environment& environment);

@@ -1,9 +1,7 @@
 #include "precompile/output_folder.hpp"
 
 #include "config/units.hpp"
-#include "os/directory.hpp"
-#include "os/interruption.hpp"
-#include "os/machine.hpp"
+#include "os/replacement.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 
@@ -54,23 +52,10 @@ PropertySets properties_of_binary(const Demand& demand) {
   return sets;
 }
 
-/// A reader sees the old file or the new one, and never a part.
 void replace_file(const os::Directory& folder, const std::string& name, std::string_view bytes) {
-  const CleanupGuard guard;
-  std::optional<os::File> file;
-  std::string temporary;
-  while (!file) {
-    temporary = concat('.', name, '.', os::random_number());
-    file = folder.create_file(temporary, 0666);
-  }
-  try {
-    file->write_at(bytes, 0);
-    file->flush();
-    folder.rename(temporary, name);
-  } catch (const std::system_error&) {
-    folder.try_remove_file(temporary);
-    throw;
-  }
+  os::Replacement replacement(folder, name);
+  replacement.file().write_at(bytes, 0);
+  replacement.commit();
 }
 
 } // namespace

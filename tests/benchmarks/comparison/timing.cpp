@@ -14,7 +14,7 @@ double in_milliseconds(os::Duration time) {
 
 TimedRun timed_run(const os::Command& command) {
   const os::Stopwatch watch;
-  os::ProcessResult result = os::run_process(command);
+  os::ProcessResult result = os::ChildProcess(command).wait();
   const os::Duration time = watch.elapsed();
   return {in_milliseconds(time), test::expect_success(std::move(result))};
 }

@@ -1,7 +1,6 @@
 #include "transfer/pack/pack_file.hpp"
 
 #include "config/units.hpp"
-#include "os/machine.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 
@@ -98,13 +97,13 @@ PackSink::PackSink(const std::string& path) : is_standard_output_(names_standard
   try {
     const auto status = is_standard_output_ ? std::nullopt : os::status_of(path);
     if (is_standard_output_) {
-      file_ = open_stream(std::string(standard_stream), STDOUT_FILENO, O_WRONLY);
+      stream_ = open_stream(std::string(standard_stream), STDOUT_FILENO, O_WRONLY);
     } else if (status && status->kind != os::FileKind::Regular) {
-      file_ = open_stream(path, STDOUT_FILENO, O_WRONLY);
+      stream_ = open_stream(path, STDOUT_FILENO, O_WRONLY);
     } else {
       create_beside(behind_links(path));
       if (status) {
-        file_.set_permissions(status->permissions & 0777);
+        replacement_->file().set_permissions(status->permissions & 0777);
       }
     }
   } catch (const std::system_error& error) {
@@ -115,56 +114,42 @@ PackSink::PackSink(const std::string& path) : is_standard_output_(names_standard
 
 void PackSink::create_beside(const std::string& path) {
   const std::size_t name_start = path.rfind('/') + 1;
-  name_ = path.substr(name_start);
-  auto folder = os::Directory::open(path.substr(0, name_start));
-  if (!folder || name_.empty()) {
-    throw std::system_error(folder ? EISDIR : ENOENT, std::generic_category());
+  folder_ = os::Directory::open(path.substr(0, name_start));
+  if (!folder_ || name_start == path.size()) {
+    throw std::system_error(folder_ ? EISDIR : ENOENT, std::generic_category());
   }
-  guard_.emplace();
-  std::optional<os::File> file;
-  while (!file) {
-    temporary_ = concat(".syclcache-pack.", os::random_number());
-    file = folder->create_file(temporary_, 0666);
-  }
-  file_ = std::move(*file);
-  folder_ = std::move(folder);
-}
-
-PackSink::~PackSink() {
-  if (folder_) {
-    folder_->try_remove_file(temporary_);
-  }
+  replacement_.emplace(*folder_, path.substr(name_start));
 }
 
 void PackSink::write(std::string_view bytes) {
   throw_if_interrupted();
   const std::uint64_t offset = size_;
   size_ += bytes.size();
-  if (folder_) {
-    file_.write_at(bytes, offset);
+  if (replacement_) {
+    replacement_->file().write_at(bytes, offset);
     return;
   }
   while (!bytes.empty()) {
-    wait_until_ready(file_, POLLOUT);
-    if (const ssize_t count = ::write(file_.descriptor(), bytes.data(), bytes.size()); count >= 0) {
+    wait_until_ready(stream_, POLLOUT);
+    if (const ssize_t count = ::write(stream_.descriptor(), bytes.data(), bytes.size());
+        count >= 0) {
       bytes.remove_prefix(count);
     } else if (errno != EINTR && errno != EAGAIN) {
-      os::throw_errno("write to", file_.path());
+      os::throw_errno("write to", stream_.path());
     }
   }
 }
 
 void PackSink::commit() {
-  if (!folder_) {
+  if (!replacement_) {
     return;
   }
   // Unlike an entry, a pack cannot be built again by whoever finds it damaged.
-  if (::fsync(file_.descriptor()) != 0 && errno != EINVAL) {
-    os::throw_errno("write", folder_->path_of(name_));
+  if (::fsync(replacement_->file().descriptor()) != 0 && errno != EINVAL) {
+    os::throw_errno("write", replacement_->final_path());
   }
   throw_if_interrupted();
-  folder_->rename(temporary_, name_);
-  folder_.reset();
+  replacement_->commit();
 }
 
 } // namespace syclcache::transfer

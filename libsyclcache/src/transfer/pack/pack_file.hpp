@@ -1,7 +1,6 @@
 #pragma once
 
-#include "os/directory.hpp"
-#include "os/interruption.hpp"
+#include "os/replacement.hpp"
 
 // Where a pack's bytes come from and go to. The path "-" stands for standard input or output.
 namespace syclcache::transfer {
@@ -31,9 +30,6 @@ class PackSink {
 public:
   /// Throws InvalidValue for a terminal, a folder, or a file that cannot be created.
   explicit PackSink(const std::string& path);
-  PackSink(const PackSink&) = delete;
-  PackSink& operator=(const PackSink&) = delete;
-  ~PackSink();
 
   /// Whether the pack goes where standard output did when this was made, under whatever name.
   bool is_standard_output() const { return is_standard_output_; }
@@ -46,12 +42,10 @@ public:
 private:
   void create_beside(const std::string& path);
 
-  std::optional<CleanupGuard> guard_;
-  /// Set for as long as there is a temporary file.
+  /// The pack goes to the replacement if there is one, and else to the stream.
   std::optional<os::Directory> folder_;
-  std::string name_;
-  std::string temporary_;
-  os::File file_{-1, ""};
+  std::optional<os::Replacement> replacement_;
+  os::File stream_{-1, ""};
   std::uint64_t size_ = 0;
   bool is_standard_output_;
 };
