@@ -12,7 +12,7 @@ namespace {
 /// The system calls of one command that name a file or a descriptor.
 class Trace {
 public:
-  Trace(const Scratch& scratch, os::Command command) {
+  Trace(const Scratch& scratch, const os::Command& command) {
     const std::string log = scratch / "trace";
     run_ok(launched_by(strace({"-f", "-y", "-s0", "-o", log, "-e", "trace=%file,%desc", "-e",
                                "status=successful,failed"}),
