@@ -183,11 +183,9 @@ TEST_CASE("a setting that the program changes between two builds is noticed", "[
   const std::string kernel = write_adjustable_kernel(experiment.cache.scratch);
   experiment.program = {test_program("clients/late_setting"), kernel, "POCL_EXTRA_BUILD_FLAGS",
                         "-DVALUE=2", kernel};
-  // The second run also changes the value of a variable that is there already.
-  for (const os::Environment& variables :
-       {os::Environment{}, os::Environment{{"POCL_EXTRA_BUILD_FLAGS", "-DVALUE=3"}}}) {
-    CHECK(experiment.with(variables).result.output == result_line(2));
-  }
+  CHECK(experiment.with({}).result.output == result_line(2));
+  // PoCL keeps the first value that it finds, so no key could say what this build is made with.
+  CHECK(experiment.with({{"POCL_EXTRA_BUILD_FLAGS", "-DVALUE=3"}}).result.output == result_line(3));
   const Stats stats = experiment.cache.stats();
   CHECK(stats.stores == 2);
   CHECK(stats.uncacheable == 2);

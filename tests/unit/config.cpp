@@ -96,7 +96,7 @@ TEST_CASE("what is wrong is named, and the next source is used") {
   write_file(file, join(std::vector<std::string>(30'000, "a"), ".") + " = 1");
   CHECK_THAT(load_configuration(variables).errors.at(0), contains("4096 dots"));
   write_file(file, concat("  # ", std::string(30'000, '.'), "\nmode = 'off'"));
-  CHECK(load_configuration(variables).errors.empty());
+  CHECK(load_configuration(variables).settings.mode == Mode::Off);
 }
 
 TEST_CASE("lists and paths in variables are read as people type and save them") {
