@@ -39,6 +39,10 @@ if(SYCLCACHE_SANITIZE OR "$ENV{SYCLCACHE_TEST_LONG}")
   set(slowdown 10)
 endif()
 
+# With sanitizers, GNU ld takes ten seconds for each executable of test cases, and LLD two.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=lld SYCLCACHE_HAS_LLD)
+
 # The files FOLDER/NAME.cpp and FOLDER/NAME_*.cpp make the executable FOLDER_NAME, and the target
 # FOLDER_tests builds them all. Each test case is a CTest test with the label FOLDER. HEADER is
 # precompiled together with Catch2.
@@ -65,6 +69,9 @@ function(syclcache_add_tests folder)
                                 <algorithm> <filesystem> <thread>)
     endif()
     target_link_libraries(${target} PRIVATE syclcache_test_support ${arg_LIBRARIES})
+    if(SYCLCACHE_SANITIZE AND SYCLCACHE_HAS_LLD)
+      target_link_options(${target} PRIVATE -fuse-ld=lld)
+    endif()
     add_dependencies(${folder}_tests ${target})
     foreach(dependency IN LISTS arg_DEPENDS)
       if(TARGET ${dependency})

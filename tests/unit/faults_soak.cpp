@@ -161,7 +161,10 @@ TEST_CASE("a crowd that is killed at random gets right code and keeps the limit"
   // A slow machine gets more time.
   for (bool is_enough = false; !is_enough || clock.elapsed() < length;) {
     REQUIRE(clock.elapsed() < length + patience);
-    std::this_thread::sleep_for(1ms * random.below(40));
+    // Each kill may leave an entry uncounted for a while. So the work done sets their pace, or a
+    // slow machine would kill most writers and have too few left to count again.
+    const std::uint64_t due = board->builds + random.below(24);
+    wait_until([&] { return board->builds >= due; });
     const std::size_t victim = spared + random.below(crowd.size() - spared);
     REQUIRE(crowd[victim]->kill() == -SIGKILL);
     start(victim);

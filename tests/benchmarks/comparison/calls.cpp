@@ -24,12 +24,12 @@ bool writes(std::string_view call) {
 }
 
 /// The calls of one run that name the cache's folder, or a descriptor inside it.
-Calls calls_in_run(const Entrant& entrant, test::Arguments program) {
+Calls calls_in_run(const Entrant& entrant, const test::Arguments& program) {
   const std::string trace = entrant.cache().scratch / "trace";
   // Outside of the simulated GPU's own /usr, which has no strace.
   timed_run(test::launched_by(
       test::strace({"-f", "-y", "-s", "0", "-e", "trace=%file,%desc", "-o", trace}),
-      entrant.command(std::move(program))));
+      entrant.command(program)));
   Calls calls;
   for (const std::string& line : split(test::read_file(trace), "\n")) {
     if (line.find(entrant.cache().root) != std::string::npos &&
