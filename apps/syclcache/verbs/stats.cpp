@@ -40,8 +40,7 @@ void print_statistics_as_json(const admin::Statistics& statistics, const Setting
 }
 
 std::string percentage(double share) {
-  // Not round(), which would have every verb load libm.
-  return concat(static_cast<std::int64_t>(std::floor(share * 100 + 0.5)), '%');
+  return concat(std::llround(share * 100), '%');
 }
 
 std::string size_against_limit(std::uint64_t size, std::uint64_t limit) {

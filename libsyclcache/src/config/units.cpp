@@ -8,7 +8,6 @@
 #include <optional>
 #include <span>
 
-// floor() and ceil() are inlined. round() would bring libm, and loading it delays every `run`.
 namespace syclcache {
 namespace {
 
@@ -58,8 +57,7 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<con
       const double value = number * static_cast<double>(unit.factor);
       // "1.5" with no unit is a forgotten unit, not a byte and a half.
       const bool whole = unit.factor > 1 || value == std::floor(value);
-      return whole && value < 9e18 ? std::optional(static_cast<std::uint64_t>(std::ceil(value)))
-                                   : std::nullopt;
+      return whole && value < 9e18 ? std::optional(std::llround(std::ceil(value))) : std::nullopt;
     }
   }
   return std::nullopt;
@@ -72,8 +70,8 @@ std::string format_quantity(std::uint64_t value, std::span<const Unit> units) {
       unit = &larger;
     }
   }
-  const std::uint64_t tenths =
-      value / unit->factor * 10 + (value % unit->factor * 10 + unit->factor / 2) / unit->factor;
+  const auto tenths =
+      std::llround(static_cast<double>(value) * 10 / static_cast<double>(unit->factor));
   if (tenths >= 1000 || tenths % 10 == 0) {
     return concat((tenths + 5) / 10, ' ', unit->symbol);
   }
