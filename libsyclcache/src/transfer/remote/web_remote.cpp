@@ -84,6 +84,10 @@ private:
     IndexReader reader(visit);
     const HttpAnswer answer = send(folder, {.method = "GET", .receiver = &reader.receiver()});
     if (answer.status == 403 || answer.status == 405) {
+      // PROPFIND found no folder, but another push may have created it since.
+      if (!lacks_propfind_ && list_by_properties(folder, visit)) {
+        return;
+      }
       throw RemoteError(concat(describe_answer(answer),
                                ". Either the credentials do not allow reading, or it lists no "
                                "folders: then turn on its folder index (autoindex in nginx) or "
