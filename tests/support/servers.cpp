@@ -81,6 +81,12 @@ http {
       dav_methods PUT MKCOL;
       dav_ext_methods PROPFIND;
     }
+    location /late/ {
+      set $turn $request_method$connection_requests;
+      if ($turn = PROPFIND1) { return 404; }
+      dav_methods PUT MKCOL;
+      dav_ext_methods PROPFIND;
+    }
     location /index/ {
       if ($http_authorization != "Bearer hush-token") { return 401; }
       dav_methods PUT;

@@ -221,6 +221,16 @@ TEST_CASE("entries go through a web server and come back, whatever happens to it
   check_failing_server(dav_site(server).folder("faults"), server);
 }
 
+TEST_CASE("a folder that appears right after the server has denied it is listed") {
+  WebServer server;
+  // It has no index, and answers a connection's first PROPFIND with 404.
+  const Site site{server.url("/late")};
+  const Machine sender(site);
+  sender.fill(3);
+  CHECK(sender.push() == 3);
+  CHECK(Machine(site).pull() == 3);
+}
+
 TEST_CASE("a DPC++ program that one machine has run needs no build on the next") {
   Stack::intel_cpu();
   const S3Server s3;
