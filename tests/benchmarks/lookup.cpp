@@ -93,7 +93,7 @@ void measure_c(cl_context opencl, const std::string& source, const Names& names,
 } // namespace
 
 int main(int argc, char** argv) try {
-  const int rounds = argc == 2 ? std::atoi(argv[1]) : 0;
+  const int rounds = argc == 2 ? std::stoi(argv[1]) : 0;
   if (rounds <= 0) {
     throw std::runtime_error("usage: benchmark_lookup ROUNDS");
   }

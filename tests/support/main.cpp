@@ -31,6 +31,7 @@ void syclcache::test::skip(const std::string& reason) {
   throw Catch::TestFailureException{};
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an abort fails the test, as it should
 int main(int argc, char** argv) {
   const int failures = Catch::Session().run(argc, argv);
   const std::string reports = syclcache::test::take_sanitizer_reports();

@@ -11,6 +11,7 @@
 
 namespace syclcache::os {
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is a constant initialisation
 constinit SystemCalls system_calls = {
     .open = [](int directory, const char* path, int flags,
                mode_t mode) { return ::openat(directory, path, flags, mode); },
