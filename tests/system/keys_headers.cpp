@@ -111,6 +111,17 @@ TEST_CASE("a header that is reached from another working folder is a miss", "[K2
   project.check_run(1, "hit");
 }
 
+TEST_CASE("a header in the working folder is named once, however -I spells that folder") {
+  Project project(Stack::pocl(), "#include \"value.h\"");
+  const std::string folder = project.files.path();
+  project.options = "-I " + Arguments{".", folder, folder + '/'}.at(GENERATE(0U, 1U, 2U));
+  project.files.write("value.h", value_header(1));
+  project.check_run(1, "stored");
+  project.files.write("value.h", value_header(2));
+  project.check_run(2, "stored");
+  CHECK(why_it_missed(project.cache) == "differs: header value.h changed");
+}
+
 TEST_CASE("a header that appears where __has_include looks is a miss", "[K2]") {
   const Project project(each_stack_that_runs_kernels(),
                         "#if __has_include(<value.h>)\n#include <value.h>\n#else\n" +

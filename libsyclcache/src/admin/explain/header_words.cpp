@@ -23,9 +23,13 @@ struct HeaderField {
         included(name.substr(name.find('/') + 1)) {}
 };
 
-/// As the program's options spell it.
+/// As the program's options spell it. The working folder is searched anyway, so a header there gets
+/// the same path when the options name that folder as well.
 std::string header_path(const HeaderField& header, const Miss& miss) {
-  const std::string_view folder = value_of(miss.include_folders, header.folder);
+  std::string_view folder = value_of(miss.include_folders, header.folder);
+  if (!folder.empty() && (folder == miss.working_folder || folder == miss.working_folder + '/')) {
+    folder = ".";
+  }
   std::string path = folder.empty()
                          ? std::string(header.name)
                          : concat(folder, folder.ends_with('/') ? "" : "/", header.included);
