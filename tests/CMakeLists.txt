@@ -24,12 +24,13 @@ add_subdirectory(support)
 
 # A build with sanitizers leaves out the test cases with these tags:
 #   [allocator]  counts allocations with a malloc of its own, where the sanitizers have theirs
+#   [emulated]   runs under QEMU, which cannot map their shadow memory
 #   [linkage]    relies on how we link; the sanitizers add their libraries and a shared libstdc++
 #   [own-build]  builds the project anew, so no sanitizer would watch it
 #   [timed]      only shows that a benchmark runs, on paths that other tests take too
 # Any other build leaves out [sanitizer], which checks that reports are noticed.
 if(SYCLCACHE_SANITIZE)
-  set(selection "~[allocator]~[linkage]~[own-build]~[timed]")
+  set(selection "~[allocator]~[emulated]~[linkage]~[own-build]~[timed]")
 else()
   set(selection "~[sanitizer]")
 endif()
@@ -99,4 +100,5 @@ if(TARGET fuzz_replay)
   add_dependencies(unit_tests fuzz_replay)
 endif()
 syclcache_add_tests(system TIMEOUT 600 HEADER support/observation.hpp LIBRARIES syclcache_store
-  DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs)
+  DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs
+          unit_golden)
