@@ -1,6 +1,6 @@
 // Maintenance of caches that are larger than one batch.
-#include "admin/listing.hpp"
 #include "admin/own/catalog.hpp"
+#include "admin/own/listing.hpp"
 #include "admin/prune.hpp"
 #include "core.hpp"
 #include "interception.hpp"

@@ -1,6 +1,6 @@
 #include "launch/remote_sync.hpp"
 
-#include "admin/listing.hpp"
+#include "admin/own/listing.hpp"
 #include "launch/errand.hpp"
 #include "launch/supervisor.hpp"
 #include "launch/transfer_program.hpp"

@@ -1,6 +1,6 @@
 #include "options/cache_options.hpp"
 
-#include "admin/places.hpp"
+#include "admin/kinds/places.hpp"
 #include "options/values.hpp"
 #include "output/console.hpp"
 #include "output/reports.hpp"

@@ -1,3 +1,4 @@
+#include "admin/own/listing.hpp"
 #include "cli/transfer_actions.hpp"
 #include "options/compiler_options.hpp"
 #include "options/destination_options.hpp"

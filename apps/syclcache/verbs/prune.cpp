@@ -1,6 +1,6 @@
 #include "admin/prune.hpp"
 
-#include "admin/places.hpp"
+#include "admin/kinds/places.hpp"
 #include "options/cache_options.hpp"
 #include "output/pruning.hpp"
 #include "output/stage_progress.hpp"

@@ -1,7 +1,6 @@
 #include "admin/listing.hpp"
 
 #include "admin/kernel_names.hpp"
-#include "admin/own/catalog.hpp"
 #include "os/text.hpp"
 #include "store/layout.hpp"
 
@@ -166,17 +165,6 @@ Selection select_entries(Catalogs catalogs, const Query& query) {
   }
   ranking.finish();
   return selection;
-}
-
-Selection select_entries(const std::string& root, const Query& query) {
-  return select_entries(Catalogs{open_store(root)}, query);
-}
-
-void describe_entries(const std::string& root, std::span<const StoredEntry> entries,
-                      const DescriptionTaker& take) {
-  make_in_batches(
-      entries.size(), [&](std::size_t index) { return describe_entry(root, entries[index]); },
-      take);
 }
 
 } // namespace syclcache::admin

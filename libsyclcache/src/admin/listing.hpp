@@ -36,9 +36,6 @@ struct Selection {
 /// One order and one limit for them all. Reads entries only if the query needs it, and keeps none.
 Selection select_entries(Catalogs catalogs, const Query& query);
 
-/// The same for our own store at `root`. Throws UnusableRoot.
-Selection select_entries(const std::string& root, const Query& query);
-
 /// Has `render` turn each description into a row, on the thread that read it, and gives the rows to
 /// `take` as make_in_batches() does. Entries that have vanished are left out.
 template <class Render, class Take>
@@ -50,12 +47,5 @@ void render_entries(const Selection& selection, const Render& render, const Take
   };
   make_in_batches(selection.entries.size(), make_row, take);
 }
-
-/// Is given descriptions in order, a batch at a time, until it returns false.
-using DescriptionTaker = std::function<bool(std::span<const DescribedEntry>)>;
-
-/// Entries that have vanished are left out.
-void describe_entries(const std::string& root, std::span<const StoredEntry> entries,
-                      const DescriptionTaker& take);
 
 } // namespace syclcache::admin

@@ -1,5 +1,5 @@
 #include "admin/dpcpp/tree.hpp"
-#include "admin/places.hpp"
+#include "admin/kinds/places.hpp"
 #include "doctor/checks.hpp"
 #include "os/text.hpp"
 

@@ -1,5 +1,6 @@
 #include "transfer/pack/export.hpp"
 
+#include "admin/own/listing.hpp"
 #include "os/text.hpp"
 #include "store/layout.hpp"
 #include "store/trust.hpp"

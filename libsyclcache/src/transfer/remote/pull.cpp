@@ -1,6 +1,6 @@
 #include "transfer/remote/pull.hpp"
 
-#include "admin/listing.hpp"
+#include "admin/own/listing.hpp"
 #include "store/layout.hpp"
 #include "transfer/intake.hpp"
 #include "transfer/remote/survey.hpp"

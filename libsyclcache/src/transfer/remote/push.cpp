@@ -1,6 +1,6 @@
 #include "transfer/remote/push.hpp"
 
-#include "admin/listing.hpp"
+#include "admin/own/listing.hpp"
 #include "os/bytes.hpp"
 #include "store/trust.hpp"
 #include "transfer/remote/survey.hpp"

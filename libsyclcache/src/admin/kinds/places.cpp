@@ -1,4 +1,4 @@
-#include "admin/places.hpp"
+#include "admin/kinds/places.hpp"
 
 #include "admin/dpcpp/tree.hpp"
 #include "admin/driver/tree.hpp"
