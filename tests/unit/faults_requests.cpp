@@ -24,6 +24,7 @@ struct Request {
   void sweep_expecting(Outcome outcome, const Numbers& evicted = {}) const {
     const Contents before(root);
     const Counters counted_before = counters_or_zero(root);
+    const bool was_tidy = work_files_of(root).empty();
     Answer answer;
     const auto check = [&](const Copy& copy, const Fault& fault) {
       const Contents after(copy.root);
@@ -45,9 +46,12 @@ struct Request {
         REQUIRE(lost(before.sound, after.sound) == evicted);
         REQUIRE(counted[Counter::Errors] == 0);
         REQUIRE(counted[outcome == Outcome::Hit ? Counter::Hits : Counter::Misses] > 0);
-        REQUIRE(work_files_of(copy.root).empty());
       } else if (fault.is_passing() && !fault.may_pass_for_absence()) {
         REQUIRE((answer.result.outcome == outcome || counted[Counter::Errors] > 0));
+      }
+      // If one call fails, only a failed removal may leave something for a later run to collect.
+      if (fault.is_harmless() || (was_tidy && fault.is_passing() && fault.step.call != "unlink")) {
+        REQUIRE(work_files_of(copy.root) == std::vector<std::string>());
       }
       if (fault.course != Fault::Course::FillingDisk) {
         REQUIRE(counted[Counter::Stores] >= counted_before[Counter::Stores]);
