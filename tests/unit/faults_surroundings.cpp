@@ -4,6 +4,9 @@
 #include "interception.hpp"
 #include "support/catch.hpp"
 
+#include <thread>
+
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -35,6 +38,31 @@ TEST_CASE("a file size limit does not kill the host", "[E2]") {
   CHECK(host.wait() == 0);
   CHECK(entries_of(settings.dir).empty());
   CHECK(work_files_of(settings.dir).empty());
+}
+
+TEST_CASE("a thread that is cancelled at any call of a miss or a hit does not kill the host") {
+  bool was_cancelled = true;
+  for (int fatal_call = 0; was_cancelled; ++fatal_call) {
+    CAPTURE(fatal_call);
+    const Scratch scratch;
+    const Settings settings = settings_for(scratch / "root");
+    int calls = 0;
+    const Interception interception([&](std::string_view) {
+      return calls++ == fatal_call ? ::pthread_cancel(::pthread_self()) : 0;
+    });
+    bool has_finished = false;
+    std::thread([&] {
+      ScriptedBuilder builder;
+      builder.while_building = ::pthread_testcancel;
+      ask(settings, builder);
+      ask(settings, builder);
+      ::pthread_testcancel();
+      has_finished = true;
+    }).join();
+    was_cancelled = calls > fatal_call;
+    REQUIRE(has_finished != was_cancelled);
+    REQUIRE(work_files_of(settings.dir).empty());
+  }
 }
 
 TEST_CASE("junk in place of the bookkeeping files is replaced", "[O1]") {

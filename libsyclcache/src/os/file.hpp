@@ -66,7 +66,8 @@ public:
 private:
   friend class Directory;
 
-  /// The one place that opens files. On failure it returns nothing and leaves the reason in errno.
+  /// The one place that opens files by name. On failure it returns nothing and leaves the reason in
+  /// errno.
   static std::optional<File> try_open(int directory, const char* name, std::string_view path,
                                       int flags, mode_t mode = 0);
 

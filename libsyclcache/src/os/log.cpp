@@ -1,6 +1,7 @@
 #include "os/log.hpp"
 
 #include "os/blocked_signals.hpp"
+#include "os/cancellation.hpp"
 #include "os/file.hpp"
 #include "os/system_calls.hpp"
 
@@ -61,6 +62,7 @@ bool enabled(Level level) noexcept {
 
 void write(Level level, std::string_view message) noexcept {
   const os::PreservedErrno preserved;
+  const os::DeferredCancellation deferred;
   try {
     // UTC, because local time would make the C library load the host's time zone.
     spdlog::pattern_formatter formatter("%Y-%m-%dT%H:%M:%S.%eZ syclcache[%P] %l: %v",

@@ -1,6 +1,7 @@
 #include "os/machine.hpp"
 
 #include "os/bytes.hpp"
+#include "os/cancellation.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
@@ -37,7 +38,7 @@ const std::string& boot_id() {
 
 std::uint64_t random_number() {
   std::uint64_t number = 0;
-  if (::getrandom(&number, sizeof number, GRND_NONBLOCK) != sizeof number) {
+  if (uncancelled<::getrandom>(&number, sizeof number, GRND_NONBLOCK) != sizeof number) {
     constexpr std::uint64_t odd_mixer = 0x9e3779b97f4a7c15;
     number = (now().time_since_epoch().count() ^ (std::uint64_t{1} << 40) * ::gettid()) * odd_mixer;
     number ^= number >> 32;

@@ -1,5 +1,6 @@
 #include "os/system_calls.hpp"
 
+#include "os/cancellation.hpp"
 #include "os/text.hpp"
 
 #include <cstdio>
@@ -14,16 +15,17 @@ namespace syclcache::os {
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is a constant initialisation
 constinit SystemCalls system_calls = {
     .open = [](int directory, const char* path, int flags,
-               mode_t mode) { return ::openat(directory, path, flags, mode); },
-    .close = ::close,
+               mode_t mode) { return uncancelled<::openat>(directory, path, flags, mode); },
+    .close = uncancelled<::close>,
     .duplicate = [](int file) { return ::fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); },
     .status = ::fstat,
     .status_at = ::fstatat,
-    .read = ::pread,
-    .write = ::pwrite,
+    .read = uncancelled<::pread>,
+    .write = uncancelled<::pwrite>,
     .list = [](int directory, void* records,
                size_t size) { return ::syscall(SYS_getdents64, directory, records, size); },
-    .lock = [](int file, int command, flock* range) { return ::fcntl(file, command, range); },
+    .lock = [](int file, int command,
+               flock* range) { return uncancelled<::fcntl>(file, command, range); },
     .touch = [](int file) { return ::futimens(file, nullptr); },
     .change_mode = ::fchmod,
     .change_owner = ::fchown,

@@ -11,8 +11,8 @@ struct stat;
 
 namespace syclcache::os {
 
-/// Every call that the library makes on a file system. Tests replace members in order to count
-/// calls, fail any one of them, or die in it.
+/// Every call by which the library reads or changes a cache. None is a cancellation point. Tests
+/// replace members in order to count calls, fail any one of them, or die in it.
 struct SystemCalls {
   int (*open)(int directory, const char* path, int flags, mode_t mode);
   int (*close)(int file);

@@ -1,6 +1,7 @@
 #include "store/lease.hpp"
 
 #include "os/blocked_signals.hpp"
+#include "os/cancellation.hpp"
 #include "os/interruption.hpp"
 #include "os/log.hpp"
 #include "os/names.hpp"
@@ -111,6 +112,7 @@ public:
 
   ~Heartbeat() {
     stop();
+    const os::DeferredCancellation deferred;
     thread_.join();
   }
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <pthread.h>
+
+namespace syclcache::os {
+
+/// While it lives, a pthread_cancel() of this thread has to wait. Taking effect in a destructor or
+/// another noexcept function, it would end the whole process.
+class DeferredCancellation {
+public:
+  DeferredCancellation() { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
+  DeferredCancellation(const DeferredCancellation&) = delete;
+  DeferredCancellation& operator=(const DeferredCancellation&) = delete;
+  ~DeferredCancellation() { ::pthread_setcancelstate(previous_, nullptr); }
+
+private:
+  int previous_ = PTHREAD_CANCEL_ENABLE;
+};
+
+/// For the functions of the C library that are cancellation points.
+template <auto function, class... Arguments>
+auto uncancelled(Arguments... arguments) {
+  const DeferredCancellation deferred;
+  return function(arguments...);
+}
+
+} // namespace syclcache::os
