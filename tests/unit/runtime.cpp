@@ -290,6 +290,22 @@ TEST_CASE_METHOD(Runtime, "source whose header changes during its build is not k
   CHECK(untracked() != untracked());
 }
 
+TEST_CASE_METHOD(Runtime, "a failure that a half-saved header may have caused is not remembered") {
+  const Scratch scratch;
+  scratch.write("a.h", "whole");
+  const auto get = [&] {
+    return context->realize(work_for_source("#include <a.h>", "-I" + scratch.path()), 0);
+  };
+  backend->while_building = [&](const BuildRequest&) {
+    scratch.write("a.h", "who");
+    throw error(errc::build_failed, "it failed");
+  };
+  CHECK_THROWS_AS(get(), error);
+  backend->while_building = [](const BuildRequest&) {};
+  scratch.write("a.h", "whole");
+  CHECK(get() != nullptr);
+}
+
 TEST_CASE_METHOD(Runtime, "options with a NUL are refused, since a driver would drop the rest") {
   const std::string options("-DA\0-DB", 7);
   add("one", {"a"});

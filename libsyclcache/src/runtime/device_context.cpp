@@ -108,10 +108,8 @@ ProgramPointer DeviceContext::realize(const Work& work, std::size_t device) {
     return program;
   }
   // The key on disk, with the device's place in this context for its identity.
-  return programs_->get(make_key(request, DeviceIdentity{.id = concat(device)}).encoded(), [&] {
-    ProgramPointer program = make();
-    return ProgramCache::Made{std::move(program), is_current(request)};
-  });
+  return programs_->get(make_key(request, DeviceIdentity{.id = concat(device)}).encoded(),
+                        {.make = make, .key_holds = [&] { return is_current(request); }});
 }
 
 ProgramPointer DeviceContext::adopt(void* handle, std::size_t device) {

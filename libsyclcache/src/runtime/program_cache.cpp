@@ -17,14 +17,14 @@ bool would_recur(const error& failure) {
 
 } // namespace
 
-ProgramPointer ProgramCache::get(const std::string& key, const std::function<Made()>& make) {
+ProgramPointer ProgramCache::get(const std::string& key, const Recipe& recipe) {
   for (;;) {
     std::unique_lock lock(mutex_);
     const auto found = slots_.find(key);
     if (found == slots_.end()) {
       const SlotPointer slot = slots_.emplace(key, std::make_shared<Slot>()).first->second;
       lock.unlock();
-      return fill(key, *slot, make);
+      return fill(key, *slot, recipe);
     }
     const SlotPointer slot = found->second;
     settled_.wait(lock, [&] { return slot->done; });
@@ -40,23 +40,27 @@ ProgramPointer ProgramCache::get(const std::string& key, const std::function<Mad
   }
 }
 
-ProgramPointer ProgramCache::fill(const std::string& key, Slot& slot,
-                                  const std::function<Made()>& make) {
-  Made made;
+ProgramPointer ProgramCache::fill(const std::string& key, Slot& slot, const Recipe& recipe) {
+  Slot outcome;
+  bool keep = false;
   try {
-    retry_if_out_of_memory([&] { made = make(); });
-  } catch (const error& failure) {
-    settle(key, slot,
-           {.failure = failure, .size = failure.build_log().size(), .failed_at = clock_++},
-           would_recur(failure));
-    throw;
+    try {
+      retry_if_out_of_memory([&] { outcome.program = recipe.make(); });
+      outcome.size = outcome.program->driver().size();
+      touch(*outcome.program);
+    } catch (const error& failure) {
+      outcome = {.failure = failure, .size = failure.build_log().size(), .failed_at = clock_++};
+    }
+    keep = (!outcome.failure || would_recur(*outcome.failure)) && recipe.key_holds();
   } catch (...) {
     settle(key, slot, {}, false);
     throw;
   }
-  touch(*made.program);
-  settle(key, slot, {.program = made.program, .size = made.program->driver().size()}, made.keep);
-  return made.program;
+  settle(key, slot, outcome, keep);
+  if (outcome.failure) {
+    throw error(*outcome.failure);
+  }
+  return outcome.program;
 }
 
 void ProgramCache::settle(const std::string& key, Slot& slot, Slot outcome, bool keep) {

@@ -13,18 +13,18 @@ namespace syclcache {
 /// One context's programs in memory, and its builds that failed. Any thread may call at any time.
 class ProgramCache {
 public:
-  struct Made {
-    ProgramPointer program;
-    /// False if the key turned out not to say all.
-    bool keep = true;
+  struct Recipe {
+    std::function<ProgramPointer()> make;
+    /// Asked after `make`, however that ended: whether the key still says what it was made of.
+    std::function<bool()> key_holds;
   };
 
   /// 0 is no limit.
   explicit ProgramCache(std::uint64_t limit) : limit_(limit) {}
 
-  /// Calls `make` unless the key has been made or is being made, and then shares that outcome. An
-  /// error that would only be repeated is remembered like a program.
-  ProgramPointer get(const std::string& key, const std::function<Made()>& make);
+  /// Follows the recipe unless the key has been made or is being made, and then shares that
+  /// outcome. An error that would only be repeated is remembered like a program.
+  ProgramPointer get(const std::string& key, const Recipe& recipe);
 
   /// Notes a use that did not come through get().
   void touch(LoadedProgram& program) {
@@ -52,7 +52,7 @@ private:
   };
   using SlotPointer = std::shared_ptr<Slot>;
 
-  ProgramPointer fill(const std::string& key, Slot& slot, const std::function<Made()>& make);
+  ProgramPointer fill(const std::string& key, Slot& slot, const Recipe& recipe);
   void settle(const std::string& key, Slot& slot, Slot outcome, bool keep);
   void evict_down_to(std::uint64_t size);
 
