@@ -232,6 +232,21 @@ TEST_CASE("a program that is built for devices 1 and 2, then 2 and 3, runs on al
   }
 }
 
+TEST_CASE("a compile or a failure for one device leaves what the others have", "[K7]") {
+  const auto check_as_bare = [](const Driver& driver, const char* scenario) {
+    CAPTURE(scenario);
+    const Transcripts transcripts{driver};
+    const std::string bare = transcripts.bare(scenario);
+    CHECK_THAT(bare, contains("status: 0\nstatus: 0\nstatus: 0\nkernel: 0"));
+    CHECK(transcripts.cached(scenario) == bare);
+    CHECK(transcripts.cached(scenario) == bare);
+    CHECK(transcripts.cache.stats().hits == 1);
+  };
+  // PoCL itself aborts in the link of this one.
+  check_as_bare(three_gpus(), "compile-in-turn");
+  check_as_bare(three_gpus(), "retry-on-one-device");
+}
+
 TEST_CASE("compiles and links for unlike devices are cached") {
   const Transcripts transcripts{three_pocl_devices()};
   CHECK_THAT(transcripts.check_alike("relink"), contains("result: 22"));

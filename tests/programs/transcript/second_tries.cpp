@@ -20,10 +20,10 @@ void say_size(const World& world, const Program& program) {
   say("size", static_cast<long long>(size[0]));
 }
 
-cl_build_status status_of(const World& world, const Program& program) {
+cl_build_status status_of(cl_device_id device, const Program& program) {
   cl_build_status status = CL_BUILD_NONE;
-  clGetProgramBuildInfo(program.get(), world.devices.front(), CL_PROGRAM_BUILD_STATUS,
-                        sizeof status, &status, nullptr);
+  clGetProgramBuildInfo(program.get(), device, CL_PROGRAM_BUILD_STATUS, sizeof status, &status,
+                        nullptr);
   return status;
 }
 
@@ -72,7 +72,35 @@ void build_linked(World& world) {
   say("compile", compile(object, "-DN=8"));
   const Program linked = link(world, "", {object.get()});
   say("build what was linked", build(linked, ""));
-  say("status", status_of(world, linked));
+  say("status", status_of(world.devices.front(), linked));
+}
+
+void say_statuses(const World& world, const Program& program) {
+  for (cl_device_id device : world.devices) {
+    say("status", status_of(device, program));
+  }
+}
+
+void compile_in_turn(World& world) {
+  const Program object = from_source(world, compute_source);
+  for (cl_device_id device : world.devices) {
+    say("compile", compile(object, "-DN=8", {device}));
+  }
+  say_statuses(world, object);
+  const Program linked = link(world, "", {object.get()});
+  say_statuses(world, linked);
+  report_kernel(world, world.devices, linked.get());
+}
+
+void retry_on_one_device(World& world) {
+  const Program program = from_source(world, compute_source);
+  say("build", build(program, "-DN=8", {world.devices.front()}));
+  for (cl_device_id device : {world.devices.at(1), world.devices.at(2)}) {
+    say("build", build(program, "-DN=undeclared", {device}));
+    say("build", build(program, "-DN=8", {device}));
+  }
+  say_statuses(world, program);
+  report_kernel(world, world.devices, program.get());
 }
 
 std::atomic<int> callbacks = 0;
@@ -94,7 +122,7 @@ void wrong_option(World& world) {
   const Program program = from_source(world, compute_source);
   for (const char* options : {"-DN=8", "-cl-no-such-option"}) {
     say_callbacks(clBuildProgram(program.get(), 0, nullptr, options, count_callback, nullptr));
-    say("status", status_of(world, program));
+    say("status", status_of(world.devices.front(), program));
   }
 }
 
@@ -133,6 +161,8 @@ Scenarios second_tries() {
       {"wrong-option", wrong_option},
       {"failed-link", failed_link},
       {"build-object", build_object},
+      {"compile-in-turn", compile_in_turn},
+      {"retry-on-one-device", retry_on_one_device},
       {"spirv-as-binary", spirv_as_binary},
   };
 }

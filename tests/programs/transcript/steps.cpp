@@ -28,9 +28,10 @@ cl_int build(const Program& program, const char* options, const Devices& devices
                         devices.empty() ? nullptr : devices.data(), options, nullptr, nullptr);
 }
 
-cl_int compile(const Program& program, const char* options) {
-  return clCompileProgram(program.get(), 0, nullptr, options, 0, nullptr, nullptr, nullptr,
-                          nullptr);
+cl_int compile(const Program& program, const char* options, const Devices& devices) {
+  return clCompileProgram(program.get(), static_cast<cl_uint>(devices.size()),
+                          devices.empty() ? nullptr : devices.data(), options, 0, nullptr, nullptr,
+                          nullptr, nullptr);
 }
 
 Program link(const World& world, const char* options, const std::vector<cl_program>& inputs) {

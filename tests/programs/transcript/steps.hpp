@@ -20,7 +20,7 @@ Program from_source(const World& world, const std::string& source);
 Program from_spirv(const World& world, decltype(clCreateProgramWithIL)* create);
 
 cl_int build(const Program& program, const char* options, const Devices& devices = {});
-cl_int compile(const Program& program, const char* options);
+cl_int compile(const Program& program, const char* options, const Devices& devices = {});
 Program link(const World& world, const char* options, const std::vector<cl_program>& inputs);
 
 /// Reports the program and its kernel, for all devices.

@@ -25,6 +25,11 @@ public:
   Build(TrackedProgram& program, const Call& call, Devices devices, std::vector<Header> embedded)
       : program_(program), call_(call), devices_(std::move(devices)),
         embedded_(std::move(embedded)), before_(program.state()) {
+    for (cl_device_id device : devices_) {
+      if (!contains(program_.named_devices, device)) {
+        program_.named_devices.push_back(device);
+      }
+    }
     program_.update([](ProgramState& state) { state.building = true; });
   }
   Build(const Build&) = delete;
@@ -63,6 +68,8 @@ private:
     }
   }
 
+  bool has_other_devices() const { return program_.named_devices.size() > devices_.size(); }
+
   /// The other devices for which an earlier call left an executable.
   std::vector<DevicePart> kept_parts() const {
     std::vector<DevicePart> kept;
@@ -94,6 +101,9 @@ private:
       for (const DevicePart& part : before_.overlay->parts) {
         if (!contains(devices_, part.device)) {
           Call earlier = call_;
+          earlier.operation = before_.overlay->type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE
+                                  ? Operation::Build
+                                  : Operation::Compile;
           earlier.options = part.options.c_str();
           earlier.pass_on(program_.handle, {part.device});
         }
@@ -113,7 +123,7 @@ private:
   /// Intel's CPU runtime answers a second build of a program with the code or the object of the
   /// first, whatever has become of its headers and constants. So only a first one can be stored.
   Attempt run_for_all() {
-    if (!before_.built_in_place || !why_uncacheable_.empty()) {
+    if (!before_.built_in_place || !why_uncacheable_.empty() || has_other_devices()) {
       return run_in_place();
     }
     if (Attempt attempt = run_apart(devices_); attempt.error == CL_SUCCESS) {
@@ -138,7 +148,6 @@ private:
         .context = program_.context,
         .devices = devices_,
         .request = request_,
-        .why_uncacheable = why_uncacheable_,
         .run = [this] { return run_for_all(); },
         .why_outdated = [this] { return why_outdated_; },
     };
@@ -147,6 +156,12 @@ private:
       job.run_apart = [this](const Devices& devices) { return run_apart(devices); };
       job.kept = kept_parts();
     }
+    // A stand-in would lack the objects and the failures of the other devices.
+    if (devices_.size() + job.kept.size() < program_.named_devices.size()) {
+      why_uncacheable_ = "the program was compiled, or failed to build, for other devices before";
+      job.kept.clear();
+    }
+    job.why_uncacheable = why_uncacheable_;
     return job;
   }
 
@@ -206,9 +221,11 @@ bool is_linked_already(const TrackedProgram& program, const Devices& devices) {
 }
 
 /// Nothing if the call is not for the cache, and has not been made.
-std::optional<cl_int> through_cache(TrackedProgram& program, const Call& call,
-                                    std::optional<Devices> devices) {
+std::optional<cl_int> through_cache(TrackedProgram& program, const Call& call, cl_uint count,
+                                    const cl_device_id* list, Callback callback,
+                                    const void* user_data) {
   try {
+    auto devices = devices_meant(program.context, count, list, callback, user_data);
     auto embedded = call.embedded_headers();
     const std::lock_guard lock(program.build_mutex);
     if (is_refused_for_its_kernels(program)) {
@@ -270,8 +287,7 @@ cl_int intercept(cl_program handle, const Call& call, cl_uint count, const cl_de
   std::optional<cl_int> error;
   if (program) {
     const os::PreservedErrno preserved;
-    error = through_cache(*program, call,
-                          devices_meant(program->context, count, list, callback, user_data));
+    error = through_cache(*program, call, count, list, callback, user_data);
   }
   // Drivers differ in whether they call back after refusing a call, so then they get it again.
   if (error &&

@@ -57,9 +57,11 @@ public:
   cl_context const context;
   const std::optional<Image> image;
 
-  /// Held for a whole build, and while the constants are used.
+  /// Held for a whole build, and while the two members below are used.
   std::mutex build_mutex;
   Constants constants;
+  /// Those for which a build or a compile has ever been asked.
+  Devices named_devices;
 
   ProgramState state() const;
   void update(const std::function<void(ProgramState&)>& change);
