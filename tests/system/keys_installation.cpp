@@ -114,6 +114,18 @@ TEST_CASE("another build of the compiler under the same driver version is a miss
   CHECK(field_of_key(cache, entries[1].key, "driver") == version);
 }
 
+TEST_CASE("the compiler of a second GPU driver does not hide the device's own", "[K4]") {
+  Cache cache;
+  const std::string compiler = gpu_driver.use_copy(cache);
+  // It is loaded first. Only its name and its build id matter.
+  cache.variables["LD_PRELOAD"] =
+      copy(cache.scratch, concat(system_libraries, "libzstd.so.1"), "other/libigc.so.0");
+  CHECK(gpu_driver.verdict(cache, compiler) == "stored");
+  CHECK(gpu_driver.verdict(cache, compiler) == "hit");
+  change_build_id(compiler);
+  CHECK(gpu_driver.verdict(cache, compiler) == "stored");
+}
+
 TEST_CASE("a copy of the driver, with other paths and times, is a hit", "[K6]") {
   const Driver driver = GENERATE(gpu_driver, pocl, cpu_runtime);
   Cache cache;

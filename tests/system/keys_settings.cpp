@@ -162,8 +162,8 @@ TEST_CASE("what the GPU driver's own cache may have built under other settings i
 TEST_CASE("a setting that the program changes after OpenCL has started is uncacheable", "[K3]") {
   Experiment experiment{Stack::pocl()};
   const auto set_late = [&experiment](const char* name) {
-    experiment.program = {test_program("clients/late_setting"),
-                          write_adjustable_kernel(experiment.cache.scratch), name, "-DVALUE=2"};
+    experiment.program = {test_program("clients/late_setting"), concat(name, "=-DVALUE=2"),
+                          write_adjustable_kernel(experiment.cache.scratch)};
     return experiment.with({});
   };
   CHECK(set_late("UNRELATED").verdict() == "stored");
@@ -181,8 +181,8 @@ TEST_CASE("a setting that the program changes after OpenCL has started is uncach
 TEST_CASE("a setting that the program changes between two builds is noticed", "[K3]") {
   Experiment experiment{Stack::pocl()};
   const std::string kernel = write_adjustable_kernel(experiment.cache.scratch);
-  experiment.program = {test_program("clients/late_setting"), kernel, "POCL_EXTRA_BUILD_FLAGS",
-                        "-DVALUE=2", kernel};
+  experiment.program = {test_program("clients/late_setting"), kernel,
+                        "POCL_EXTRA_BUILD_FLAGS=-DVALUE=2", kernel};
   CHECK(experiment.with({}).result.output == result_line(2));
   // PoCL keeps the first value that it finds, so no key could say what this build is made with.
   CHECK(experiment.with({{"POCL_EXTRA_BUILD_FLAGS", "-DVALUE=3"}}).result.output == result_line(3));
@@ -190,6 +190,20 @@ TEST_CASE("a setting that the program changes between two builds is noticed", "[
   CHECK(stats.stores == 2);
   CHECK(stats.uncacheable == 2);
   CHECK(stats.hits == 0);
+}
+
+TEST_CASE("a setting that the program has taken back still keeps builds from being stored",
+          "[K3]") {
+  Experiment experiment{Stack::pocl()};
+  const std::string kernel = write_adjustable_kernel(experiment.cache.scratch);
+  experiment.program = {test_program("clients/late_setting"), "POCL_EXTRA_BUILD_FLAGS=-DVALUE=2",
+                        kernel, "POCL_EXTRA_BUILD_FLAGS=", kernel};
+  const Observation seen = experiment.with({});
+  CHECK(seen.result.output == result_line(2));
+  CHECK(seen.verdict() == "uncacheable");
+
+  experiment.program = {test_program("clients/late_setting"), kernel};
+  CHECK(experiment.with({}).result.output == result_line(1));
 }
 
 TEST_CASE("what a batch system changes from job to job is a hit", "[K5]") {

@@ -89,6 +89,8 @@ TEST_CASE("spacing outside quotes does not count, and order does") {
 TEST_CASE("OpenCL, Level Zero and ocloc agree on the driver's build number") {
   CHECK(driver_build_number("26.27.039122") == "39122");
   CHECK(driver_build_number("1.15.39122") == "39122");
+  // Intel's own packages add the number of a hotfix, which Level Zero leaves out.
+  CHECK(driver_build_number("23.35.27191.9") == driver_build_number("1.3.27191"));
   CHECK(driver_build_number("3.1+debian").empty());
 }
 

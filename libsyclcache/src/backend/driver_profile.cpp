@@ -11,7 +11,9 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <memory>
 #include <system_error>
+#include <tuple>
 
 #include <unistd.h>
 
@@ -106,11 +108,13 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
   os::Environment variables = start.variables;
   if (family == DriverFamily::IntelGpu) {
     // IGC is packaged apart, and is upgraded without any change to the driver's version.
-    const auto compiler = os::library_named("libigc.so");
-    if (!compiler || !start.error.empty()) {
-      return {.why_uncacheable = compiler ? start.error : "the GPU driver has not loaded libigc"};
+    identity.compiler = join(os::build_ids_of_libraries("libigc.so"), compiler_separator);
+    if (identity.compiler.empty()) {
+      return {.why_uncacheable = "the GPU driver has not loaded libigc"};
     }
-    identity.compiler = compiler->build_id;
+    if (!start.error.empty()) {
+      return {.why_uncacheable = start.error};
+    }
     variables.insert(start.gpu_config.begin(), start.gpu_config.end());
   } else {
     variables.merge(read_driver_config(family, driver->path));
@@ -165,6 +169,11 @@ std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity&
 }
 
 std::string why_settings_are_unknown(DriverFamily family) {
+  static constinit std::atomic<const std::string*> first_reasons[driver_family_count] = {};
+  std::atomic<const std::string*>& first_reason = first_reasons[static_cast<std::size_t>(family)];
+  if (const std::string* reason = first_reason) {
+    return *reason;
+  }
   // Every request asks. Few programs change their environment between two, and hashing it takes a
   // fraction of the time of looking up every name.
   static constinit std::atomic<std::size_t> last_harmless = 0;
@@ -175,6 +184,12 @@ std::string why_settings_are_unknown(DriverFamily family) {
   std::string reason = why_settings_are_unknown(family, environ);
   if (reason.empty()) {
     last_harmless.store(state, std::memory_order_relaxed);
+    return {};
+  }
+  const std::string* none = nullptr;
+  if (auto copy = std::make_unique<const std::string>(reason);
+      first_reason.compare_exchange_strong(none, copy.get())) {
+    std::ignore = copy.release();
   }
   return reason;
 }

@@ -28,10 +28,11 @@ std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity&
                                       const BuildRequest& request);
 
 /// If the program has changed a variable that changes code since the driver started, a sentence
-/// that says so: there is no telling which value the driver uses. Otherwise empty.
+/// that says so: there is no telling which value the driver uses. Otherwise empty. Ask before every
+/// compile. Once there is a reason it stays, since a driver may keep a value that it has seen.
 std::string why_settings_are_unknown(DriverFamily family);
 
-/// The same for a copy of `environ` from some moment after the start.
+/// What a copy of `environ` from some moment after the start shows. Nothing is remembered.
 std::string why_settings_are_unknown(DriverFamily family, char** later_variables);
 
 } // namespace syclcache

@@ -18,7 +18,7 @@ Finding compare_with_driver(const Ocloc& ocloc, const DeviceIdentity& device) {
     return mismatch(concat("ocloc is ", ocloc.version(), " and the driver of ", device.target,
                            " is ", device.driver_version));
   }
-  if (ocloc.compiler() != device.compiler) {
+  if (!lists_compiler(device.compiler, ocloc.compiler())) {
     return mismatch(concat("ocloc loads the compiler with build id ", ocloc.compiler(),
                            " and the driver of ", device.target, " loads ", device.compiler));
   }

@@ -11,6 +11,8 @@ namespace syclcache {
 
 /// Whose variables count. For a driver that we do not know, everybody's do.
 enum class DriverFamily { IntelGpu, IntelCpu, Pocl, Other };
+inline constexpr std::size_t driver_family_count =
+    static_cast<std::size_t>(DriverFamily::Other) + 1;
 
 /// The variables and config file lines that change the code that a driver makes. The rest of the
 /// environment stays out of the key, because launchers change it on every run.

@@ -64,8 +64,14 @@ std::string_view name_of(Api api) {
   return api == Api::OpenCl ? "opencl" : "level_zero";
 }
 
+bool lists_compiler(std::string_view compilers, std::string_view build_id) {
+  const std::vector<std::string> ids = split(compilers, compiler_separator);
+  return std::ranges::find(ids, build_id) != ids.end();
+}
+
 std::string driver_build_number(std::string_view version) {
-  const auto number = parse_unsigned(trim(version.substr(version.rfind('.') + 1)));
+  const std::vector<std::string> parts = split(version, ".");
+  const auto number = parts.size() >= 3 ? parse_unsigned(trim(parts[2])) : std::nullopt;
   // Level Zero reports the low 16 bits alone.
   return number ? concat(*number & 0xffff) : "";
 }

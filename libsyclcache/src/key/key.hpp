@@ -73,6 +73,8 @@ struct DeviceIdentity {
   std::string driver_version;
   /// The build ids of the driver's library and, if it is a library apart, of the compiler.
   std::string driver_library;
+  /// Beside the current GPU driver a process may have the legacy one, with an IGC of its own.
+  /// Nothing tells which is whose, so this lists all: see lists_compiler().
   std::string compiler;
   /// The settings that change code, by name: see key/code_settings.hpp.
   Fields settings;
@@ -94,8 +96,14 @@ struct TargetIdentity {
   Fields settings;
 };
 
-/// The last number of a driver's or ocloc's version: "39122" for "26.27.039122". It is all that
-/// OpenCL, Level Zero and ocloc have in common. Empty if there is none.
+inline constexpr std::string_view compiler_separator = "+";
+
+/// Whether DeviceIdentity::compiler has this build id.
+bool lists_compiler(std::string_view compilers, std::string_view build_id);
+
+/// The third number of a driver's or ocloc's version: "39122" for "26.27.039122", and for a hotfix
+/// "26.27.39122.4". It is all that OpenCL, Level Zero and ocloc have in common. Empty if there is
+/// none.
 std::string driver_build_number(std::string_view version);
 
 Key make_key(const BuildRequest& request, const DeviceIdentity& device);

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -111,6 +112,11 @@ std::optional<LoadedLibrary> find_library(const Matcher& matches) {
   return LoadedLibrary{library.dlpi_name, build_id({library.dlpi_phdr, library.dlpi_phnum}, read)};
 }
 
+bool is_named(const dl_phdr_info& library, std::string_view prefix) {
+  const std::string_view path = library.dlpi_name;
+  return path.substr(path.rfind('/') + 1).starts_with(prefix);
+}
+
 } // namespace
 
 std::optional<LoadedLibrary> library_containing(const void* address) {
@@ -125,10 +131,21 @@ std::optional<LoadedLibrary> library_containing(const void* address) {
 }
 
 std::optional<LoadedLibrary> library_named(std::string_view prefix) {
-  return find_library([prefix](const dl_phdr_info& library) {
-    const std::string_view path = library.dlpi_name;
-    return path.substr(path.rfind('/') + 1).starts_with(prefix);
-  });
+  return find_library([prefix](const dl_phdr_info& library) { return is_named(library, prefix); });
+}
+
+std::vector<std::string> build_ids_of_libraries(std::string_view prefix) {
+  std::set<std::string> ids;
+  for (int index = 0;; ++index) {
+    int earlier = 0;
+    const auto found = find_library([&](const dl_phdr_info& library) {
+      return is_named(library, prefix) && earlier++ == index;
+    });
+    if (!found) {
+      return {ids.begin(), ids.end()};
+    }
+    ids.insert(found->build_id);
+  }
 }
 
 std::string build_id_of_file(const std::string& path) {

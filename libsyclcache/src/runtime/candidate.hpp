@@ -7,11 +7,11 @@ namespace syclcache {
 /// A key under which an answer may be found.
 struct Candidate {
   Key key;
-  /// If not empty, only an entry that records this compiler will do.
+  /// If not empty, only an entry that records this compiler, or one of these, will do.
   std::string compiler;
 
   bool is_met_by(const Entry& entry) const {
-    return compiler.empty() || entry.details.compiler == compiler;
+    return compiler.empty() || lists_compiler(compiler, entry.details.compiler);
   }
 };
 

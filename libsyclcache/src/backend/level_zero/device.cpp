@@ -56,7 +56,7 @@ ze_driver_handle_t driver_of(const Functions& ze, ze_device_handle_t intel_gpu) 
   throw std::runtime_error("the device's driver cannot be identified");
 }
 
-/// "1.3.39122". The last number is the one that ocloc's and OpenCL's versions end in.
+/// "1.3.39122". Only the last number is in ocloc's and OpenCL's versions too.
 std::string version_of(const Functions& ze, ze_driver_handle_t driver) {
   ze_driver_properties_t properties{.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
   check(ze.get_driver_properties(driver, &properties), "asking for the driver's version");

@@ -1,5 +1,7 @@
 #include "hook/opencl/spirv.hpp"
 
+#include "backend/driver_profile.hpp"
+#include "backend/opencl/device.hpp"
 #include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
 #include "key/options.hpp"
@@ -30,10 +32,14 @@ bool can_defer(const BuildRequest& request) {
 }
 
 cl_int compile_now(TrackedProgram& program, const BuildRequest& request, const Devices& devices) {
+  const auto has_unknown_settings = [](cl_device_id device) {
+    return !why_settings_are_unknown(facts_of(next, device).family).empty();
+  };
   // A driver that has worked on the program before may keep the constants of that time.
-  const auto compiled = program.state().built_in_place
-                            ? nullptr
-                            : std::make_shared<const LinkInput>(LinkInput{request, devices});
+  const auto compiled =
+      std::ranges::any_of(devices, has_unknown_settings) || program.state().built_in_place
+          ? nullptr
+          : std::make_shared<const LinkInput>(LinkInput{request, devices});
   const os::Stopwatch watch;
   const cl_int error =
       Call{Operation::Compile, request.options.c_str()}.pass_on(program.handle, devices);
@@ -49,7 +55,9 @@ cl_int set_constant(cl_program handle, cl_uint id, size_t size, const void* valu
   const ProgramPointer program = Registry::find(handle);
   if (!program) {
     const cl_int error = next.clSetProgramSpecializationConstant(handle, id, size, value);
-    untracked_constants = untracked_constants || error == CL_SUCCESS;
+    if (error == CL_SUCCESS) {
+      untracked_constants = true;
+    }
     return error;
   }
   try {
