@@ -1,6 +1,7 @@
 #pragma once
 
 #include "os/text.hpp"
+#include "store/draft.hpp"
 #include "store/layout.hpp"
 #include "store/store.hpp"
 #include "support/cache.hpp"

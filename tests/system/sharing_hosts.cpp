@@ -1,6 +1,7 @@
 // Hosts that share a root through a file system which remembers too much and shares no locks.
 #include "cli_fixture.hpp"
 #include "os/names.hpp"
+#include "store/draft.hpp"
 #include "store/lease.hpp"
 #include "support/client.hpp"
 #include "support/skip.hpp"

@@ -4,6 +4,7 @@
 #include "admin/prune.hpp"
 #include "core.hpp"
 #include "interception.hpp"
+#include "store/draft.hpp"
 #include "store/entry_check.hpp"
 #include "support/catch.hpp"
 

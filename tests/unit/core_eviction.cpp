@@ -1,6 +1,7 @@
 // The size limit.
 #include "core.hpp"
 #include "interception.hpp"
+#include "store/draft.hpp"
 #include "support/catch.hpp"
 
 #include <thread>

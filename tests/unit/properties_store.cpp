@@ -2,6 +2,7 @@
 #include "os/text.hpp"
 #include "properties.hpp"
 #include "store/counters.hpp"
+#include "store/draft.hpp"
 #include "store/entry_check.hpp"
 #include "store/history.hpp"
 #include "store/ring.hpp"

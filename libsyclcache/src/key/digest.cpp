@@ -39,6 +39,10 @@ std::size_t quick_hash(std::string_view data) {
   return XXH3_64bits(data.data(), data.size());
 }
 
+std::uint64_t Digest::half() const {
+  return ByteReader(bytes_of(bytes)).read<std::uint64_t>();
+}
+
 std::string Digest::hex() const {
   return to_hex(bytes_of(bytes));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,10 @@ struct Digest {
 
   /// For people. Even among a million keys, two share this many digits in one cache out of 500.
   std::string short_hex() const { return hex().substr(0, 12); }
+
+  /// The first 8 bytes, in this machine's order, for records that have no room for more.
+  std::uint64_t half() const;
+
   auto operator<=>(const Digest&) const = default;
 };
 

@@ -1,5 +1,6 @@
 #include "os/file.hpp"
 
+#include "os/bytes.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 
@@ -114,6 +115,12 @@ std::size_t File::read_at(std::span<char> bytes, std::uint64_t offset) const {
   return done;
 }
 
+void File::read_exactly(std::span<char> bytes, std::uint64_t offset) const {
+  if (read_at(bytes, offset) != bytes.size()) {
+    throw FormatError("the file was cut short while it was being read");
+  }
+}
+
 void File::write_at(std::string_view bytes, std::uint64_t offset) const {
   if (exceeds_file_size_limit(offset + bytes.size())) {
     errno = EFBIG;
@@ -153,12 +160,12 @@ void File::flush() const {
   }
 }
 
-bool File::touch() const {
-  return uninterrupted([&] { return system_calls.touch(descriptor_); }) == 0;
+void File::touch() const {
+  uninterrupted([&] { return system_calls.touch(descriptor_); });
 }
 
-bool File::set_permissions(mode_t permissions) const {
-  return uninterrupted([&] { return system_calls.change_mode(descriptor_, permissions); }) == 0;
+void File::set_permissions(mode_t permissions) const {
+  uninterrupted([&] { return system_calls.change_mode(descriptor_, permissions); });
 }
 
 bool File::set_owner(uid_t owner, gid_t group) const {

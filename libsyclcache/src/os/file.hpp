@@ -49,6 +49,8 @@ public:
 
   /// Fills `bytes` unless the file ends first, and returns how many were read.
   std::size_t read_at(std::span<char> bytes, std::uint64_t offset) const;
+  /// For bytes that the file is known to have had. Throws FormatError if it ends first.
+  void read_exactly(std::span<char> bytes, std::uint64_t offset) const;
 
   /// Writes everything. Past `ulimit -f` it fails with EFBIG rather than raise SIGXFSZ.
   void write_at(std::string_view bytes, std::uint64_t offset) const;
@@ -58,9 +60,10 @@ public:
   /// any delayed error, but the file stays open and keeps its lock.
   void flush() const;
 
-  /// These return false where the file system or the user's rights do not allow the change.
-  bool touch() const;
-  bool set_permissions(mode_t permissions) const;
+  /// These do nothing where the file system or the user's rights do not allow the change.
+  void touch() const;
+  void set_permissions(mode_t permissions) const;
+  /// Returns whether it was allowed.
   bool set_owner(uid_t owner, gid_t group) const;
 
 private:

@@ -1,7 +1,6 @@
 #include "store/copy.hpp"
 
 #include "os/bytes.hpp"
-#include "store/draft.hpp"
 #include "store/entry_check.hpp"
 #include "store/layout.hpp"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "store/draft.hpp"
 #include "store/store.hpp"
 
 namespace syclcache {

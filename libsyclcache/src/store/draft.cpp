@@ -66,4 +66,14 @@ PublishResult Draft::publish(Existing existing, std::uint64_t max_size) {
   return result;
 }
 
+PublishResult publish(const Tree& tree, const Digest& key, std::string_view entry,
+                      Existing existing, std::uint64_t max_size) {
+  if (!fits_alone(entry.size(), max_size)) {
+    return {Publication::TooLarge};
+  }
+  Draft draft(tree, key);
+  draft.append(entry);
+  return draft.publish(existing, max_size);
+}
+
 } // namespace syclcache

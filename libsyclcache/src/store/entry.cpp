@@ -65,9 +65,7 @@ public:
     const std::string_view first(first_.data(), first_size_);
     const std::size_t known =
         offset < first.size() ? first.copy(bytes.data(), bytes.size(), offset) : 0;
-    if (known + file_.read_at(bytes.subspan(known), offset + known) != bytes.size()) {
-      throw FormatError("the file was cut short while it was being read");
-    }
+    file_.read_exactly(bytes.subspan(known), offset + known);
   }
 
   Buffer read_section(std::uint64_t offset, std::uint64_t size, const Digest& digest,

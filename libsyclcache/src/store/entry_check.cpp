@@ -103,9 +103,7 @@ EntryHeader check_file(EntryCheck& check, const os::File& file, std::uint64_t si
   Buffer buffer(std::min(size, check_piece_size));
   for (std::uint64_t offset = 0; offset < size; offset += buffer.size()) {
     const auto piece = buffer.span().first(std::min<std::uint64_t>(buffer.size(), size - offset));
-    if (file.read_at(piece, offset) != piece.size()) {
-      throw FormatError("the file was cut short while it was being read");
-    }
+    file.read_exactly(piece, offset);
     check.add({piece.data(), piece.size()});
   }
   return check.finish();

@@ -98,10 +98,6 @@ Miss decode_miss(std::string_view record) {
   return miss;
 }
 
-std::uint64_t half_of(const Digest& key) {
-  return ByteReader(bytes_of(key.bytes)).read<std::uint64_t>();
-}
-
 Removal decode_removal(std::string_view record) {
   ByteReader reader(record);
   Removal removal{os::Time(os::Duration(reader.read<std::uint64_t>() & INT64_MAX))};
@@ -144,7 +140,7 @@ std::vector<Miss> read_misses(const Tree& tree) {
 }
 
 bool Removal::includes(const Digest& key) const {
-  return std::ranges::find(half_keys, half_of(key)) != half_keys.end();
+  return std::ranges::find(half_keys, key.half()) != half_keys.end();
 }
 
 void record_removal(const Tree& tree, Remover remover, std::span<const Digest> keys) {
@@ -154,7 +150,7 @@ void record_removal(const Tree& tree, Remover remover, std::span<const Digest> k
       std::string record(bytes_of(std::int64_t{os::now().time_since_epoch().count()}));
       record += bytes_of(static_cast<std::uint64_t>(remover));
       for (const Digest& key : batch) {
-        record += bytes_of(half_of(key));
+        record += bytes_of(key.half());
       }
       append_to_ring(tree, removals_name, record);
       keys = keys.subspan(batch.size());

@@ -23,8 +23,7 @@ struct FrameHeader {
 constexpr std::size_t first_record_offset = sizeof(FrameHeader) + sizeof(std::uint64_t);
 
 std::uint64_t frame_check(std::string_view content) {
-  const Digest digest = Digest::of(content);
-  return ByteReader(bytes_of(digest.bytes)).read<std::uint64_t>();
+  return Digest::of(content).half();
 }
 
 constexpr std::size_t framed_size(std::size_t content_size) {

@@ -1,7 +1,6 @@
 #include "store/store.hpp"
 
 #include "os/bytes.hpp"
-#include "store/draft.hpp"
 #include "store/layout.hpp"
 #include "store/use_time.hpp"
 
@@ -71,16 +70,6 @@ std::optional<Entry> Store::read(const Key& key, bool record_use) const {
     refresh_use_time(*file, status);
   }
   return entry;
-}
-
-PublishResult publish(const Tree& tree, const Digest& key, std::string_view entry,
-                      Existing existing, std::uint64_t max_size) {
-  if (!fits_alone(entry.size(), max_size)) {
-    return {Publication::TooLarge};
-  }
-  Draft draft(tree, key);
-  draft.append(entry);
-  return draft.publish(existing, max_size);
 }
 
 } // namespace syclcache

@@ -35,24 +35,4 @@ private:
   mutable std::atomic<bool> trusted_ = false;
 };
 
-enum class Publication {
-  Stored,
-  /// Someone else was first. Both results are equally good.
-  AlreadyThere,
-  /// It alone would exceed the limit, so nothing was written and nothing was evicted for it.
-  TooLarge,
-};
-
-struct PublishResult {
-  Publication publication;
-  std::uint64_t evictions = 0;
-};
-
-enum class Existing { Keep, Replace };
-
-/// Puts an encoded entry in place, whole or not at all, and keeps the store within `max_size`
-/// (0 is no limit).
-PublishResult publish(const Tree& tree, const Digest& key, std::string_view entry,
-                      Existing existing, std::uint64_t max_size);
-
 } // namespace syclcache

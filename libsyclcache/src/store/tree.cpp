@@ -261,8 +261,8 @@ CreatedFile Tree::create_in_shard(unsigned shard, const std::string& name) const
   throw UnusableRoot(directory_.path_of(directory_name) + " is not a directory. Move it away.");
 }
 
-bool Tree::remove_shard_if_empty(unsigned shard) const {
-  return directory_.try_remove_empty_directory(shard_name(shard));
+void Tree::remove_shard_if_empty(unsigned shard) const {
+  directory_.try_remove_empty_directory(shard_name(shard));
 }
 
 os::File Tree::open_bookkeeping(const std::string& name) const {

@@ -64,7 +64,7 @@ public:
   CreatedFile create_in_shard(unsigned shard, const std::string& name) const;
 
   /// So that an emptied store takes no space. Writers cope with a shard that vanishes.
-  bool remove_shard_if_empty(unsigned shard) const;
+  void remove_shard_if_empty(unsigned shard) const;
 
   /// Opens or creates one of the tree's own files for reading and writing. A link of either kind in
   /// its place is replaced.

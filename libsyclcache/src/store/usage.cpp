@@ -20,8 +20,7 @@ struct Slot {
   std::uint64_t check;
 
   std::uint64_t compute_check() const {
-    const Digest digest = Digest::of(bytes_of(*this).substr(0, offsetof(Slot, check)));
-    return ByteReader(bytes_of(digest.bytes)).read<std::uint64_t>();
+    return Digest::of(bytes_of(*this).substr(0, offsetof(Slot, check))).half();
   }
 };
 

@@ -3,6 +3,7 @@
 #include "os/bytes.hpp"
 #include "store/counters.hpp"
 #include "store/layout.hpp"
+#include "store/trust.hpp"
 #include "store/writability.hpp"
 
 #include <system_error>

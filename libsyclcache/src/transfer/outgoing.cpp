@@ -11,12 +11,6 @@
 namespace syclcache::transfer {
 namespace {
 
-void read_exactly(const os::File& file, std::span<char> bytes, std::uint64_t offset) {
-  if (file.read_at(bytes, offset) != bytes.size()) {
-    throw FormatError("the file was cut short while it was being read");
-  }
-}
-
 /// Keeps the fields that a later version may have added.
 std::string without_log(std::string_view details) {
   std::string kept;
@@ -28,7 +22,7 @@ std::string without_log(std::string_view details) {
 
 bool has_gpu_binary(const os::File& file, const EntryHeader& header) {
   std::string start(std::min<std::uint64_t>(header.binary_size, gpu_binary_start_size), '\0');
-  read_exactly(file, start, header.binary_offset());
+  file.read_exactly(start, header.binary_offset());
   return starts_as_gpu_binary(start);
 }
 
@@ -74,7 +68,7 @@ void OutgoingEntry::drop_inputs(const EntryCheck& check) {
   if (!may_hold_ir_) {
     start_.resize(size_);
     const std::span<char> binary = std::span(start_).subspan(header.binary_offset());
-    read_exactly(file_, binary, stored.binary_offset());
+    file_.read_exactly(binary, stored.binary_offset());
     // The new checksum must not vouch for bytes that have changed since they were checked.
     if (Digest::of({binary.data(), binary.size()}) != stored.binary_digest) {
       throw FormatError("the checksum of the binary is wrong");
@@ -94,7 +88,7 @@ std::size_t OutgoingEntry::read_at(std::span<char> bytes, std::uint64_t offset) 
   const std::size_t known =
       offset < start_.size() ? start_.copy(bytes.data(), bytes.size(), offset) : 0;
   if (known < bytes.size()) {
-    read_exactly(file_, bytes.subspan(known), rest_offset_ + (offset + known - start_.size()));
+    file_.read_exactly(bytes.subspan(known), rest_offset_ + (offset + known - start_.size()));
   }
   return bytes.size();
 }

@@ -1,6 +1,7 @@
 #include "os/text.hpp"
 #include "sample_entries.hpp"
 #include "sections.hpp"
+#include "store/draft.hpp"
 #include "store/layout.hpp"
 #include "store/store.hpp"
 #include "timing.hpp"

@@ -36,9 +36,7 @@ Buffer read_unnoticed(const os::File& file, std::uint64_t size) {
     throw std::runtime_error(concat(file.path(), " is too large to be looked into"));
   }
   Buffer bytes(size);
-  if (file.read_at(bytes.span(), 0) != size) {
-    throw FormatError("the file was cut short while it was read");
-  }
+  file.read_exactly(bytes.span(), 0);
   return bytes;
 }
 
