@@ -3,6 +3,7 @@
 #include "admin/own/catalog.hpp"
 #include "admin/prune.hpp"
 #include "os/bytes.hpp"
+#include "store/entry_check.hpp"
 #include "store/work_file.hpp"
 #include "support/catch.hpp"
 

@@ -1,6 +1,7 @@
 // Entries that are damaged in every place, and other things that lie where an entry belongs.
 #include "faults.hpp"
 #include "os/bytes.hpp"
+#include "store/entry_check.hpp"
 #include "support/catch.hpp"
 
 #include <sys/stat.h>

@@ -3,7 +3,7 @@
 #include "core.hpp"
 #include "os/bytes.hpp"
 #include "os/compression.hpp"
-#include "store/entry_header.hpp"
+#include "store/entry_check.hpp"
 #include "store/usage.hpp"
 #include "support/catch.hpp"
 #include "support/paths.hpp"

@@ -57,6 +57,12 @@ void add_to_counters(const Tree& tree, const Counters& increments) {
   write_to(file, read_from(file).value_or(Counters{}) += increments);
 }
 
+void add_to_counter(const Tree& tree, Counter counter, std::uint64_t increment) {
+  Counters increments;
+  increments[counter] = increment;
+  add_to_counters(tree, increments);
+}
+
 void zero_counters(const Tree& tree) {
   const os::File file = tree.open_bookkeeping(counters_name);
   const os::FileLock lock(file, lock_patience);

@@ -51,6 +51,7 @@ private:
 /// Writes nothing.
 Counters read_counters(const Tree& tree);
 void add_to_counters(const Tree& tree, const Counters& increments);
+void add_to_counter(const Tree& tree, Counter counter, std::uint64_t increment);
 void zero_counters(const Tree& tree);
 
 /// Whether the file holds anything else than a writer leaves there.

@@ -61,8 +61,8 @@ EntrySummary read_entry_summary(const os::File& file, std::uint64_t size, const 
 /// For parse_recorded_request(); empty if none were recorded.
 std::string read_recorded_inputs(const os::File& file, std::uint64_t size, const Digest& key);
 
-/// Checks every byte.
-void verify_entry(const os::File& file, std::uint64_t size, const Digest& key);
+/// An entry's second section. Throws FormatError.
+EntryDetails decode_details(std::string_view encoded);
 
 /// Whether the file starts as an entry of any version does.
 bool looks_like_entry(const os::File& file);

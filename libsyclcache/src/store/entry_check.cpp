@@ -14,8 +14,7 @@ constexpr std::uint64_t check_piece_size = 256 << 10;
 /// Decodes nothing, since a million empty fields would take far more memory than bytes.
 void check_fields(std::string_view encoded) {
   for (ByteReader reader(encoded); !reader.at_end();) {
-    const std::size_t name_size = reader.read<std::uint32_t>();
-    reader.skip(name_size + reader.read<std::uint32_t>());
+    take_field(reader);
   }
 }
 

@@ -46,4 +46,7 @@ private:
 /// Puts the first `size` bytes of the file through the check, and finishes it.
 EntryHeader check_file(EntryCheck& check, const os::File& file, std::uint64_t size);
 
+/// Checks every byte of the entry of this key. Throws FormatError.
+void verify_entry(const os::File& file, std::uint64_t size, const Digest& key);
+
 } // namespace syclcache

@@ -9,8 +9,6 @@
 
 namespace syclcache {
 
-struct EntryDetails;
-
 inline constexpr std::string_view entry_signature = "\x89SYCLC\r\n";
 
 // Both are far above anything that a driver makes, and bound what a reader allocates.
@@ -47,8 +45,5 @@ struct EntryHeader {
   std::uint64_t file_size() const { return inputs_offset() + inputs_size; }
 };
 static_assert(sizeof(EntryHeader) == 120);
-
-/// An entry's second section. Throws FormatError.
-EntryDetails decode_details(std::string_view encoded);
 
 } // namespace syclcache

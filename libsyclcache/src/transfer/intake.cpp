@@ -36,9 +36,7 @@ Occupant occupant_of(const std::string& root, const Digest& key) {
 
 void count_evictions(const Tree& tree, std::uint64_t count) {
   try {
-    Counters counters;
-    counters[Counter::Evictions] = count;
-    add_to_counters(tree, counters);
+    add_to_counter(tree, Counter::Evictions, count);
   } catch (const std::runtime_error& error) {
     log::warning(error.what());
   }
@@ -50,9 +48,6 @@ Intake::Intake(const Settings& settings) : root_(settings.dir), max_size_(settin
   if (!allows_writing(settings.mode)) {
     throw UnusableRoot(concat("nothing can be stored while the mode is '", name_of(settings.mode),
                               "'. Set SYCLCACHE_MODE=on."));
-  }
-  if (root_.empty()) {
-    throw UnusableRoot("there is no cache, because HOME is not set. Set SYCLCACHE_DIR.");
   }
   check_root(root_, StoreAccess::Writable);
   check_writable(root_);

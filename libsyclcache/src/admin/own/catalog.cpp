@@ -58,9 +58,7 @@ public:
 
   void count_evictions(std::uint64_t count) override {
     if (tree_ && tree_->is_marked()) {
-      Counters evictions;
-      evictions[Counter::Evictions] = count;
-      add_to_counters(*tree_, evictions);
+      add_to_counter(*tree_, Counter::Evictions, count);
     }
   }
 

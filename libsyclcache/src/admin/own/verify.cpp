@@ -2,6 +2,7 @@
 
 #include "admin/walk.hpp"
 #include "os/bytes.hpp"
+#include "store/entry_check.hpp"
 #include "store/layout.hpp"
 #include "store/work_file.hpp"
 
