@@ -196,8 +196,12 @@ TEST_CASE("a setting that the program has taken back still keeps builds from bei
           "[K3]") {
   Experiment experiment{Stack::pocl()};
   const std::string kernel = write_adjustable_kernel(experiment.cache.scratch);
+  // The driver sees the setting also in a build that cannot be cached for another reason.
+  const std::string timed =
+      experiment.cache.scratch.write("timed.cl", "constant char built_at[] = __TIME__;");
+  const std::string first = GENERATE(true, false) ? kernel : timed;
   experiment.program = {test_program("clients/late_setting"), "POCL_EXTRA_BUILD_FLAGS=-DVALUE=2",
-                        kernel, "POCL_EXTRA_BUILD_FLAGS=", kernel};
+                        first, "POCL_EXTRA_BUILD_FLAGS=", kernel};
   const Observation seen = experiment.with({});
   CHECK(seen.result.output == result_line(2));
   CHECK(seen.verdict() == "uncacheable");

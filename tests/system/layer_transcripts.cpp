@@ -233,18 +233,21 @@ TEST_CASE("a program that is built for devices 1 and 2, then 2 and 3, runs on al
 }
 
 TEST_CASE("a compile or a failure for one device leaves what the others have", "[K7]") {
-  const auto check_as_bare = [](const Driver& driver, const char* scenario) {
+  // PoCL itself aborts in the link of objects that were compiled in turn.
+  const auto check_as_bare = [](const char* scenario, const char* expected) {
     CAPTURE(scenario);
-    const Transcripts transcripts{driver};
+    const Transcripts transcripts{three_gpus()};
     const std::string bare = transcripts.bare(scenario);
-    CHECK_THAT(bare, contains("status: 0\nstatus: 0\nstatus: 0\nkernel: 0"));
+    CHECK_THAT(bare, contains(expected));
     CHECK(transcripts.cached(scenario) == bare);
     CHECK(transcripts.cached(scenario) == bare);
     CHECK(transcripts.cache.stats().hits == 1);
   };
-  // PoCL itself aborts in the link of this one.
-  check_as_bare(three_gpus(), "compile-in-turn");
-  check_as_bare(three_gpus(), "retry-on-one-device");
+  constexpr char all_built[] = "status: 0\nstatus: 0\nstatus: 0\nkernel: 0";
+  check_as_bare("compile-in-turn", all_built);
+  check_as_bare("retry-on-one-device", all_built);
+  check_as_bare("header-for-one-device", "header: -15\nstatus: 0");
+  check_as_bare("build-then-compile-spirv", "compile: 0\nstatus: 0");
 }
 
 TEST_CASE("compiles and links for unlike devices are cached") {

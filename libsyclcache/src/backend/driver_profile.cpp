@@ -5,6 +5,8 @@
 #include "os/bytes.hpp"
 #include "os/file.hpp"
 #include "os/library.hpp"
+#include "os/log.hpp"
+#include "os/system_calls.hpp"
 #include "os/text.hpp"
 #include "runtime/process_cache.hpp"
 
@@ -170,14 +172,16 @@ std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity&
 
 std::string why_settings_are_unknown(DriverFamily family) {
   static constinit std::atomic<const std::string*> first_reasons[driver_family_count] = {};
-  std::atomic<const std::string*>& first_reason = first_reasons[static_cast<std::size_t>(family)];
+  const auto index = static_cast<std::size_t>(family);
+  std::atomic<const std::string*>& first_reason = first_reasons[index];
   if (const std::string* reason = first_reason) {
     return *reason;
   }
   // Every request asks. Few programs change their environment between two, and hashing it takes a
   // fraction of the time of looking up every name.
-  static constinit std::atomic<std::size_t> last_harmless = 0;
-  const std::size_t state = hash_of_variables(environ) + static_cast<std::size_t>(family);
+  static constinit std::atomic<std::size_t> harmless_states[driver_family_count] = {};
+  std::atomic<std::size_t>& last_harmless = harmless_states[index];
+  const std::size_t state = hash_of_variables(environ);
   if (state == last_harmless.load(std::memory_order_relaxed)) {
     return {};
   }
@@ -192,6 +196,15 @@ std::string why_settings_are_unknown(DriverFamily family) {
     std::ignore = copy.release();
   }
   return reason;
+}
+
+void notice_changed_settings() noexcept try {
+  const os::PreservedErrno preserved;
+  for (std::size_t family = 0; family < driver_family_count; ++family) {
+    why_settings_are_unknown(static_cast<DriverFamily>(family));
+  }
+} catch (const std::exception& error) {
+  log::warning("cannot look at the driver's settings: ", error.what());
 }
 
 std::string why_settings_are_unknown(DriverFamily family, char** later_variables) {

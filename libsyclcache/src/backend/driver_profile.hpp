@@ -32,6 +32,9 @@ std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity&
 /// compile. Once there is a reason it stays, since a driver may keep a value that it has seen.
 std::string why_settings_are_unknown(DriverFamily family);
 
+/// In place of that question, before a driver works on a program for which no key is wanted.
+void notice_changed_settings() noexcept;
+
 /// What a copy of `environ` from some moment after the start shows. Nothing is remembered.
 std::string why_settings_are_unknown(DriverFamily family, char** later_variables);
 

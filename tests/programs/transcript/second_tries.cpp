@@ -103,6 +103,26 @@ void retry_on_one_device(World& world) {
   report_kernel(world, world.devices, program.get());
 }
 
+void header_for_one_device(World& world) {
+  const Program object = from_source(world, std::string("#include \"size.h\"") + sized_kernel);
+  {
+    const Program header = from_source(world, "#define N 2");
+    cl_program handle = header.get();
+    const char* name = "size.h";
+    say("compile", clCompileProgram(object.get(), 1, world.devices.data(), "", 1, &handle, &name,
+                                    nullptr, nullptr));
+  }
+  say("compile without the header", compile(object, "", {world.devices.back()}));
+  say_statuses(world, object);
+}
+
+void build_then_compile_spirv(World& world) {
+  const Program program = from_spirv(world, clCreateProgramWithIL);
+  say("build", build(program, "", {world.devices.front()}));
+  say("compile", compile(program, "", {world.devices.back()}));
+  say_statuses(world, program);
+}
+
 std::atomic<int> callbacks = 0;
 
 void count_callback(cl_program, void*) {
@@ -163,6 +183,8 @@ Scenarios second_tries() {
       {"build-object", build_object},
       {"compile-in-turn", compile_in_turn},
       {"retry-on-one-device", retry_on_one_device},
+      {"header-for-one-device", header_for_one_device},
+      {"build-then-compile-spirv", build_then_compile_spirv},
       {"spirv-as-binary", spirv_as_binary},
   };
 }

@@ -76,6 +76,9 @@ JobResult run_job(const Site& site, Cache& cache, const ze_module_desc_t& descri
       why_uncacheable = error.what();
     }
   }
+  if (!why_uncacheable.empty()) {
+    notice_changed_settings();
+  }
   ModuleBuilder builder(site, descriptor, request);
   return builder.finish(profile != nullptr && why_uncacheable.empty()
                             ? cache.get_or_build(request, *profile, builder)

@@ -250,6 +250,9 @@ JobResult run_job(const Dispatch& cl, Cache& cache, Job job) {
          ++group) {
       job.why_uncacheable = why_driver_prevents_caching(job, *group->facts);
     }
+    if (!job.why_uncacheable.empty()) {
+      notice_changed_settings();
+    }
     if ((groups.size() == 1 || !job.why_uncacheable.empty()) && job.kept.empty()) {
       std::optional<WholeBuild> whole;
       GroupBuilder builder(cl, job, job.devices, &whole);

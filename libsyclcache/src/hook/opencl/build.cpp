@@ -1,6 +1,8 @@
+#include "backend/driver_profile.hpp"
 #include "backend/opencl/device.hpp"
 #include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
+#include "hook/opencl/rebuild.hpp"
 #include "hook/opencl/spirv.hpp"
 #include "image/spirv.hpp"
 #include "key/headers.hpp"
@@ -23,12 +25,11 @@ DevicePart part_of(cl_program built, cl_device_id device) {
 class Build {
 public:
   Build(TrackedProgram& program, const Call& call, Devices devices, std::vector<Header> embedded)
-      : program_(program), call_(call), devices_(std::move(devices)),
-        embedded_(std::move(embedded)), before_(program.state()) {
+      : program_(program), call_(call), devices_(std::move(devices)), before_(program.state()) {
+    recipe_->embedded = std::move(embedded);
+    describe();
     for (cl_device_id device : devices_) {
-      if (!contains(program_.named_devices, device)) {
-        program_.named_devices.push_back(device);
-      }
+      program_.recipes[device] = recipe_;
     }
     program_.update([](ProgramState& state) { state.building = true; });
   }
@@ -39,8 +40,8 @@ public:
   }
 
   cl_int run() {
-    describe();
     if (call_.operation == Operation::Compile && request_.image->format() == ImageFormat::Spirv) {
+      rebuild_for_others(program_, devices_);
       return compile_spirv(program_, request_, devices_);
     }
     JobResult result = run_job(next, process_cache(), make_job());
@@ -61,14 +62,14 @@ private:
                 .constants = canonical_constants(image.bytes(), program_.constants)};
     try {
       if (image.format() == ImageFormat::Source) {
-        track_headers(request_, embedded_);
+        track_headers(request_, recipe_->embedded);
       }
     } catch (const Untrackable& reason) {
       why_uncacheable_ = reason.what();
     }
   }
 
-  bool has_other_devices() const { return program_.named_devices.size() > devices_.size(); }
+  bool has_other_devices() const { return program_.recipes.size() > devices_.size(); }
 
   /// The other devices for which an earlier call left an executable.
   std::vector<DevicePart> kept_parts() const {
@@ -96,19 +97,7 @@ private:
 
   /// The real thing, on the host's program.
   Attempt run_in_place() {
-    // The stand-in is about to go, so the other devices that it served need real builds too.
-    if (before_.overlay && before_.overlay->stand_in) {
-      for (const DevicePart& part : before_.overlay->parts) {
-        if (!contains(devices_, part.device)) {
-          Call earlier = call_;
-          earlier.operation = before_.overlay->type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE
-                                  ? Operation::Build
-                                  : Operation::Compile;
-          earlier.options = part.options.c_str();
-          earlier.pass_on(program_.handle, {part.device});
-        }
-      }
-    }
+    rebuild_for_others(program_, devices_);
     const cl_int error = call_.pass_on(program_.handle, devices_);
     const bool executable = error == CL_SUCCESS && call_.operation == Operation::Build;
     program_.note_real_build(executable ? devices_ : Devices());
@@ -137,7 +126,7 @@ private:
   Attempt checked(Attempt attempt) {
     if (attempt.error == CL_SUCCESS && why_uncacheable_.empty() &&
         request_.image->format() == ImageFormat::Source &&
-        !headers_are_unchanged(request_, embedded_)) {
+        !headers_are_unchanged(request_, recipe_->embedded)) {
       why_outdated_ = "a header changed during the build";
     }
     return attempt;
@@ -157,7 +146,7 @@ private:
       job.kept = kept_parts();
     }
     // A stand-in would lack the objects and the failures of the other devices.
-    if (devices_.size() + job.kept.size() < program_.named_devices.size()) {
+    if (devices_.size() + job.kept.size() < program_.recipes.size()) {
       why_uncacheable_ = "the program was compiled, or failed to build, for other devices before";
       job.kept.clear();
     }
@@ -196,9 +185,9 @@ private:
   TrackedProgram& program_;
   const Call& call_;
   const Devices devices_;
-  const std::vector<Header> embedded_;
   const ProgramState before_;
-  BuildRequest request_;
+  const std::shared_ptr<Recipe> recipe_ = std::make_shared<Recipe>();
+  BuildRequest& request_ = recipe_->request;
   std::string why_uncacheable_;
   std::string why_outdated_;
 };
@@ -298,6 +287,7 @@ cl_int intercept(cl_program handle, const Call& call, cl_uint count, const cl_de
     }
     return *error;
   }
+  notice_changed_settings();
   const bool is_real = program || (call.operation == Operation::Build && needs_compiler(handle));
   const os::Stopwatch watch;
   const cl_int result = call.pass_on(handle, count, list, callback, user_data);

@@ -2,6 +2,7 @@
 
 #include "backend/opencl/job.hpp"
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -34,6 +35,12 @@ struct LinkInput {
   bool deferred = false;
 };
 
+/// All that a build or a compile was asked with, so that it can be repeated.
+struct Recipe {
+  BuildRequest request;
+  std::vector<Header> embedded;
+};
+
 /// The part of a program's record that changes. It is small, so that it can be copied out.
 struct ProgramState {
   /// The host's references and kernels. The record lasts while there are any of either.
@@ -60,8 +67,8 @@ public:
   /// Held for a whole build, and while the two members below are used.
   std::mutex build_mutex;
   Constants constants;
-  /// Those for which a build or a compile has ever been asked.
-  Devices named_devices;
+  /// The last one, for each device that a build or a compile has ever named.
+  std::map<cl_device_id, std::shared_ptr<const Recipe>> recipes;
 
   ProgramState state() const;
   void update(const std::function<void(ProgramState&)>& change);

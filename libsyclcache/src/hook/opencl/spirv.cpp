@@ -5,6 +5,7 @@
 #include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
 #include "key/options.hpp"
+#include "os/cancellation.hpp"
 #include "os/log.hpp"
 #include "runtime/process_cache.hpp"
 
@@ -106,6 +107,7 @@ void compile_if_deferred(TrackedProgram& program) {
 void finish_deferred_compile(TrackedProgram& program) noexcept {
   try {
     if (const auto input = program.state().link_input; input && input->deferred) {
+      const os::DeferredCancellation deferred;
       const std::lock_guard lock(program.build_mutex);
       compile_if_deferred(program);
     }

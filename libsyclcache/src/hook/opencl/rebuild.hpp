@@ -1,0 +1,11 @@
+#pragma once
+
+#include "hook/opencl/registry.hpp"
+
+namespace syclcache::opencl::layer {
+
+/// Before a real call for `devices` on the host's own program, which ends the stand-in: repeats
+/// there the calls that the stand-in answered for other devices. The caller holds the build mutex.
+void rebuild_for_others(TrackedProgram& program, const Devices& devices);
+
+} // namespace syclcache::opencl::layer
