@@ -2,6 +2,7 @@
 #include "core.hpp"
 #include "forked.hpp"
 #include "interception.hpp"
+#include "os/file_lock.hpp"
 #include "support/catch.hpp"
 
 #include <thread>
@@ -63,6 +64,24 @@ TEST_CASE("a thread that is cancelled at any call of a miss or a hit does not ki
     REQUIRE(has_finished != was_cancelled);
     REQUIRE(work_files_of(settings.dir).empty());
   }
+}
+
+TEST_CASE("a thread that is cancelled while it waits for a lock does not kill the host") {
+  const Scratch scratch;
+  const Settings settings = settings_for(scratch / "root");
+  ask(settings);
+  const os::File counters = Tree::open(settings.dir).value().open_bookkeeping(counters_name);
+  const os::FileLock lock(counters, {});
+  bool has_asked = false;
+  bool was_cancelled = true;
+  std::thread([&] {
+    ::pthread_cancel(::pthread_self());
+    has_asked = ask(settings) == Outcome::Hit;
+    ::pthread_testcancel();
+    was_cancelled = false;
+  }).join();
+  CHECK(has_asked);
+  CHECK(was_cancelled);
 }
 
 TEST_CASE("junk in place of the bookkeeping files is replaced", "[O1]") {

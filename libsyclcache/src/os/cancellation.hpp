@@ -1,5 +1,8 @@
 #pragma once
 
+#include <chrono>
+#include <thread>
+
 #include <pthread.h>
 
 namespace syclcache::os {
@@ -22,6 +25,11 @@ template <auto function, class... Arguments>
 auto uncancelled(Arguments... arguments) {
   const DeferredCancellation deferred;
   return function(arguments...);
+}
+
+inline void sleep_uncancelled(std::chrono::nanoseconds time) {
+  const DeferredCancellation deferred;
+  std::this_thread::sleep_for(time);
 }
 
 } // namespace syclcache::os

@@ -1,10 +1,10 @@
 #include "os/file_lock.hpp"
 
+#include "os/cancellation.hpp"
 #include "os/system_calls.hpp"
 
 #include <algorithm>
 #include <array>
-#include <thread>
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -59,7 +59,7 @@ FileLock::FileLock(const File& file, Duration patience)
     if (held_ || (errno != EAGAIN && errno != EACCES) || waited.elapsed() >= patience) {
       return;
     }
-    std::this_thread::sleep_for(pause);
+    sleep_uncancelled(pause);
   }
 }
 

@@ -1,6 +1,6 @@
 #include "store/sharing.hpp"
 
-#include <thread>
+#include "os/cancellation.hpp"
 
 #include <sys/stat.h>
 
@@ -14,7 +14,7 @@ void await_sharing(const os::Directory& parent, const std::string& name) {
   // The creator needs microseconds, but on a crowded machine it may lose the processor meanwhile.
   // Should it be slower than this, it only loses one write.
   constexpr std::chrono::milliseconds patience{500};
-  for (const os::Stopwatch waited;; std::this_thread::sleep_for(patience / 100)) {
+  for (const os::Stopwatch waited;; os::sleep_uncancelled(patience / 100)) {
     const auto status = parent.status_of(name);
     if (!status || !awaits_sharing(*status)) {
       return;
