@@ -23,6 +23,20 @@ TEST_CASE("Of two builds of one driver version, the one that made an entry last 
   CHECK_FALSE(is_replaced(elsewhere, makers));
 }
 
+TEST_CASE("The compiler of a second driver in the process replaces nothing") {
+  const auto maker_with = [](const char* compilers) {
+    return maker_of({.key_fields = {{"driver", "1.0"}, {"compiler", compilers}}}).value();
+  };
+  const auto replaces = [&](const char* later, const char* earlier) {
+    return is_replaced(maker_with(earlier), {{maker_with(earlier), os::Time(os::Duration(1))},
+                                             {maker_with(later), os::Time(os::Duration(2))}});
+  };
+  CHECK_FALSE(replaces("aa+bb", "bb"));
+  CHECK_FALSE(replaces("bb", "aa+bb"));
+  CHECK(replaces("aa+cc", "aa+bb"));
+  CHECK(replaces("cc", "bb"));
+}
+
 TEST_CASE("An entry for any driver has no maker that could be replaced") {
   CHECK_FALSE(maker_of({.key_fields = {{"target", "intel_gpu_pvc"}, {"driver", "any"}}}));
   CHECK(maker_of({.key_fields = {{"target", "intel_gpu_pvc"}, {"driver", "39122"}}}));

@@ -21,6 +21,12 @@ std::vector<std::uint64_t> numbers_in(std::string_view version) {
   return numbers;
 }
 
+/// A process that loads a second driver lists that one's compiler too.
+bool is_same_build(const Maker& one, const Maker& other) {
+  return one.build == other.build && (std::ranges::includes(one.compilers, other.compilers) ||
+                                      std::ranges::includes(other.compilers, one.compilers));
+}
+
 } // namespace
 
 std::optional<Maker> maker_of(const EntrySummary& entry) {
@@ -29,8 +35,11 @@ std::optional<Maker> maker_of(const EntrySummary& entry) {
     return std::nullopt;
   }
   Maker maker{.version = std::string(field(key_field::driver)),
-              .build = concat(field(key_field::driver_library), ' ', field(key_field::compiler),
-                              ' ', entry.details.compiler)};
+              .build = std::string(field(key_field::driver_library)),
+              .compilers = split(
+                  concat(field(key_field::compiler), compiler_separator, entry.details.compiler),
+                  compiler_separator)};
+  std::ranges::sort(maker.compilers);
   // Not the features: they include what the driver offers, which an upgrade changes.
   // Nor the target of a named device: only the binaries of newer drivers give it away.
   const std::string_view hardware =
@@ -50,8 +59,9 @@ bool is_replaced(const Maker& maker, const Makers& makers) {
   return std::ranges::any_of(makers, [&](const auto& rival) {
     const auto& [other, other_last_made] = rival;
     return other.place == maker.place &&
-           (other.version == maker.version ? other_last_made > last_made
-                                           : is_older_version(maker.version, other.version));
+           (other.version == maker.version
+                ? other_last_made > last_made && !is_same_build(maker, other)
+                : is_older_version(maker.version, other.version));
   });
 }
 

@@ -30,8 +30,10 @@ struct Maker {
   /// The API and the kind of device, or the target. Only makers of one place replace each other.
   std::string place;
   std::string version;
-  /// The build ids of driver and compiler.
+  /// The build id of the driver's library.
   std::string build;
+  /// The build ids of the compilers that the process had loaded, sorted.
+  std::vector<std::string> compilers;
 
   auto operator<=>(const Maker&) const = default;
 };

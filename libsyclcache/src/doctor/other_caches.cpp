@@ -53,7 +53,7 @@ void check_dpcpp_hazards(const os::Environment& environment, Findings& findings)
                           concat(hazard.path, ": ", hazard.text),
                           "Run 'syclcache verify --repair --layout dpcpp'."});
     }
-  } catch (const std::system_error& error) {
+  } catch (const std::runtime_error& error) {
     findings.push_back({dpcpp_cache.check, Severity::Note, error.what()});
   }
 }

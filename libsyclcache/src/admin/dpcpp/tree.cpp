@@ -100,6 +100,9 @@ std::vector<Problem> find_dpcpp_hazards(const std::string& root) {
       dpcpp::check_size_file_is_number(*directory, report);
     }
   }
+  if (report.problems.empty() && !report.errors.empty()) {
+    throw std::runtime_error(report.errors.front());
+  }
   return std::move(report.problems);
 }
 

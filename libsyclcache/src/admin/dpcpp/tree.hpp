@@ -13,7 +13,7 @@ namespace syclcache::admin {
 bool is_dpcpp_tree(const std::string& root);
 
 /// What in the root, or beside it, makes programs spin or fail. It reads no item and writes
-/// nothing. Throws std::system_error.
+/// nothing. Throws std::runtime_error if it finds nothing and could not look everywhere.
 std::vector<Problem> find_dpcpp_hazards(const std::string& root);
 
 /// A root that does not exist is an empty cache. Throws UnusableRoot.

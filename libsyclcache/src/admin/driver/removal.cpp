@@ -92,7 +92,8 @@ Pruning remove_items(const os::Directory& root, const Catalog::EntryTest& is_doo
     result = sweep(root, total, is_doomed, false);
     // A driver that made the file meanwhile may have counted items that we then removed.
     if (const auto made = total ? std::nullopt : LockedTotal::take(root, os::Access::ReadWrite)) {
-      sweep(root, made, keeps_every_item, false);
+      const std::vector<std::string> errors = sweep(root, made, keeps_every_item, false).errors;
+      result->errors.insert(result->errors.end(), errors.begin(), errors.end());
     }
   } catch (const std::runtime_error& error) {
     if (!result) {

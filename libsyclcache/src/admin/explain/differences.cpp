@@ -65,7 +65,11 @@ std::vector<Difference> find_differences(const Miss& miss, const EntrySummary& e
   const bool for_any_driver = value_of(entry.key_fields, key_field::driver) == any_driver;
   Fields recorded = entry.key_fields;
   if (!for_any_driver) {
-    recorded.push_back({std::string(key_field::compiler), entry.details.compiler});
+    // A lookup is content if the entry's compiler is among those that the process has loaded.
+    const std::string_view loaded = value_of(miss.key_fields, key_field::compiler);
+    recorded.push_back({std::string(key_field::compiler),
+                        lists_compiler(loaded, entry.details.compiler) ? std::string(loaded)
+                                                                       : entry.details.compiler});
   }
   return compare_fields(recorded, as_precompiled(miss, for_any_driver));
 }

@@ -25,10 +25,16 @@ std::string describe_value(std::string_view what, const Difference& difference,
 }
 
 std::string describe_replacement(std::string_view library, const Difference& difference) {
-  constexpr std::size_t digits = 12;
+  const auto shortened = [](const std::optional<std::string>& list) {
+    constexpr std::size_t digits = 12;
+    std::vector<std::string> ids = split(list.value_or("none"), compiler_separator);
+    for (std::string& id : ids) {
+      id.resize(std::min(id.size(), digits));
+    }
+    return join(ids, compiler_separator);
+  };
   return concat(library, " was replaced under the same driver version (build id ",
-                difference.was.value_or("none").substr(0, digits), " -> ",
-                difference.now.value_or("none").substr(0, digits), ')');
+                shortened(difference.was), " -> ", shortened(difference.now), ')');
 }
 
 class Wording {
