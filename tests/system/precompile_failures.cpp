@@ -20,8 +20,11 @@ TEST_CASE("a compile error fails that input alone, with its log") {
 }
 
 TEST_CASE("a compiler that crashes, hangs or writes nothing fails that input alone") {
-  const auto [fault, message] = GENERATE(table<std::string, std::string>(
-      {{"kill -SEGV $$", "signal 11"}, {"exec sleep 600", "timeout"}, {"exit 0", "no binary"}}));
+  const auto [fault, message] =
+      GENERATE(table<std::string, std::string>({{"kill -SEGV $$", "signal 11"},
+                                                {"exec sleep 600", "timeout"},
+                                                {"exit 0", "no binary"},
+                                                {"echo text >output.bin; exit 0", "no binary"}}));
   const Setup setup(debian_ocloc, "echo last words >&2; " + fault);
   const std::string good = setup.scratch.write("good.cl", kernel_adding(1));
   // Cached beforehand, so that the short timeout cannot catch it on a busy machine.

@@ -116,6 +116,25 @@ TEST_CASE("a DPC++ program whose links the drivers have precompiled builds nothi
   CHECK(added.builds == 0);
 }
 
+TEST_CASE("a driver precompiles a Level Zero link whose inputs' options run together") {
+  const Stack stack = Stack::sid_gpu("dg2");
+  Cache cache{.variables = {{"SYCL_PROGRAM_COMPILE_OPTIONS", "-DA"},
+                            {"ONEAPI_DEVICE_SELECTOR", "level_zero:gpu"}}};
+  const std::string program = test_program("forms_bfloat16");
+  run_ok(native(cache, stack, {"--api", "level_zero", program}));
+  CHECK(observe(cache, stack, {program, "--build-only"}).verdict() == "hit");
+}
+
+TEST_CASE("a driver precompiles a Level Zero module that has imports") {
+  const Cache cache;
+  const Json report(run_ok(native(cache, Stack::sid_gpu("dg2"),
+                                  {"--api", "level_zero", "--options",
+                                   "-library-compilation -ze-take-global-address",
+                                   test_program("level_zero/importer.spv")}))
+                        .output);
+  CHECK(report["compiled"].integer() == 1);
+}
+
 TEST_CASE("a driver's error fails that input alone, and what it does not take is reported") {
   const Cache cache;
   const auto result =

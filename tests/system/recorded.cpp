@@ -104,6 +104,28 @@ TEST_CASE("recorded source is compiled with its recorded headers, not with today
   CHECK(client_on(cache, Stack::sid_gpu("bmg"), program) == "hit");
 }
 
+TEST_CASE("a recorded header that has two names finds its own neighbours under each") {
+  const Cache cache;
+  cache.scratch.write("sub/a.h", "#include \"n.h\"\n");
+  cache.scratch.write("sub/n.h", "#define N 0x12345678\n");
+  cache.scratch.write("n.h", "#define N 0x0badc0de\n");
+  std::filesystem::create_symlink("sub", cache.scratch / "alias");
+  const std::string includes =
+      GENERATE("#include <sub/a.h>", "#if 0\n#include <sub/a.h>\n#endif\n#include <alias/a.h>");
+  const Arguments program = {
+      "--options", "-I " + cache.scratch.path(),
+      cache.scratch.write("k.cl", includes + "\nkernel void compute(global uint* o) { *o = N; }")};
+  REQUIRE(client_on(cache, Stack::sid_gpu("dg2"), program) == "stored");
+
+  const Json report = precompile_recorded(cache, "bmg_g21");
+  const std::string key = report["entries"].items().at(0)["key"].text();
+  const bool has_right_number =
+      to_hex(read_file(cache.json("show", {key})["path"].text())).find("78563412") !=
+      std::string::npos;
+  CHECK(has_right_number);
+  CHECK(client_on(cache, Stack::sid_gpu("bmg"), program) == "hit");
+}
+
 TEST_CASE("an entry whose record is damaged is named, and the others are built") {
   const Cache cache;
   const Stack gpu = Stack::sid_gpu("dg2");

@@ -1,12 +1,14 @@
 // The forecast of DPC++'s builds, for images that are made up here.
 #include "image.hpp"
 #include "image/spirv.hpp"
+#include "key/options.hpp"
 #include "os/text.hpp"
 #include "precompile/constant_defaults.hpp"
 #include "precompile/dpcpp/destinations.hpp"
 #include "precompile/dpcpp/forecast.hpp"
 #include "precompile/dpcpp/options.hpp"
 #include "precompile/ocloc_link.hpp"
+#include "precompile/recorded/translation.hpp"
 #include "support/catch.hpp"
 
 namespace syclcache::test {
@@ -122,6 +124,30 @@ TEST_CASE("a device that is present is judged by what it says of itself") {
   old_driver.device.ip_version = 0x0c0801;
   old_driver.device.pci_id = 0x0bd5;
   CHECK_THAT(outcome({spirv("a"), native("a", "intel_gpu_pvc")}, old_driver), contains("build a"));
+}
+
+TEST_CASE("another file's native image replaces no SPIR-V") {
+  std::vector images = {spirv("a"), native("a", "intel_gpu_acm_g10")};
+  images.back().file = "another program";
+  CHECK(outcome(images, on("acm_g10")) == "build a\nskip native: it is native code already");
+}
+
+TEST_CASE("a link's options that run together on Level Zero still do when a record moves") {
+  std::vector images = {spirv("a", {{imports, {{"f", 1U}}}, {misc, {{"optLevel", 2U}}}}),
+                        library("b", "f")};
+  const std::string first = GENERATE("", "-g ");
+  images[0].compile_options = images[1].compile_options = first + default_options;
+  const auto link_on = [&](const Destination& destination) {
+    return forecast_dpcpp(images, {&destination, 1}, {}).demands.at(0).request;
+  };
+  const Destination from = on("bmg_g21", GENERATE(Api::OpenCl, Api::LevelZero));
+  const Destination to = on("pvc", Api::LevelZero);
+  const BuildRequest moved =
+      translate_dpcpp_record({.request = link_on(from), .api = from.api, .target = from.target}, to)
+          .request;
+  CHECK(moved.keyed_options.has_value() == !first.empty());
+  CHECK(option_tokens(moved.keyed_options.value_or("")) ==
+        option_tokens(link_on(to).keyed_options.value_or("")));
 }
 
 TEST_CASE("a native image replaces SPIR-V only on the very GPU that it names") {

@@ -1,7 +1,16 @@
+#include "os/file.hpp"
 #include "precompile/driver_parity.hpp"
 #include "support/catch.hpp"
 
 using namespace syclcache;
+
+TEST_CASE("ocloc finds the same libraries in whichever folder it runs, and no config file") {
+  const OclocEnvironment result =
+      ocloc_environment({{"LD_LIBRARY_PATH", "igc:/lib:$ORIGIN"}, {"NEOReadDebugKeys", "1"}}, {});
+  CHECK(result.variables ==
+        os::Environment{{"LD_LIBRARY_PATH", os::absolute_path("igc") + ":/lib:$ORIGIN"},
+                        {"NEO_CACHE_PERSISTENT", "0"}});
+}
 
 TEST_CASE("ocloc sees the settings that are in the key, and no others that change code") {
   const std::vector<std::string> extra_names = {"SITE_TUNING"};

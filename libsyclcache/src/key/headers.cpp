@@ -23,10 +23,25 @@ constexpr std::size_t max_total_size = std::size_t{256} << 20;
 struct Folder {
   std::string label;
   std::string path;
+  /// How much of the label stands for the search folder from which this one was reached.
+  std::size_t root_size = label.size();
 };
 
 std::string folder_of(const std::string& path) {
   return path.substr(0, path.rfind('/') + 1);
+}
+
+/// Without the steps that cancel out, as if none was a symbolic link.
+std::string simplified(std::string_view path) {
+  std::vector<std::string> steps;
+  for (std::string& step : split(path, "/")) {
+    if (step == ".." && !steps.empty() && steps.back() != "..") {
+      steps.pop_back();
+    } else if (step != ".") {
+      steps.push_back(std::move(step));
+    }
+  }
+  return join(steps, "/");
 }
 
 std::vector<Folder> search_folders(const IncludeOptions& options,
@@ -76,16 +91,17 @@ public:
   void scan_embedded(const Header& header) {
     std::vector<Folder> beside = folders_;
     for (Folder& folder : beside) {
-      folder = {folder.label + folder_of(header.name), folder.path + folder_of(header.name)};
+      folder.label += folder_of(header.name);
+      folder.path += folder_of(header.name);
     }
-    headers_.push_back({"embedded:" + header.name, header.text});
+    headers_.push_back({concat(embedded_header_prefix, header.name), header.text});
     scan(header.text.bytes(), header.name, beside);
   }
 
   void want(const std::string& name, const std::vector<Folder>& beside = {}) {
     const auto want_in = [&](const Folder& folder) {
       if (wanted_.insert(folder.label + name).second) {
-        pending_.push_back({folder.label + name, folder.path + name});
+        pending_.push_back({folder.label + name, folder.path + name, folder.root_size, includer_});
       }
     };
     if (name.starts_with('/')) {
@@ -106,10 +122,36 @@ public:
   bool uses_paths() const { return uses_paths_; }
 
 private:
+  /// What a file includes depends on the file and its folder alone: their devices and inodes.
+  using Identity = std::array<std::uint64_t, 4>;
+
+  struct Includer {
+    Identity identity;
+    const Includer* included_by;
+  };
+
   struct Place {
     std::string label;
     std::string path;
+    std::size_t root_size;
+    const Includer* included_by;
   };
+
+  /// Headers that include each other through "../x/" or a link have ever longer names, so a circle
+  /// is followed once. Apart from that, a file with several names is followed under each: a record
+  /// is built again from a copy for each name, which must have its neighbours beside it.
+  bool is_due_for_scan(const Place& place, const Identity& identity) {
+    for (const Includer* file = place.included_by; file != nullptr; file = file->included_by) {
+      if (file->identity == identity) {
+        return false;
+      }
+    }
+    const std::string_view label = place.label;
+    return scanned_
+        .emplace(identity, concat(label.substr(0, place.root_size),
+                                  simplified(label.substr(place.root_size))))
+        .second;
+  }
 
   void visit(const Place& place) {
     const auto status = os::status_of(place.path);
@@ -127,19 +169,22 @@ private:
     const Image content = Image::owning(ImageFormat::Source, std::move(*text));
     headers_.push_back({place.label, content});
 
-    // Headers that include each other through "../x/" have ever longer names. What a file includes
-    // depends on the file and its folder alone, so one visit to each such pair is enough.
     const std::string folder = folder_of(place.path);
     const os::FileStatus parent = os::status_of(folder + '.').value_or(os::FileStatus{});
-    if (scanned_.insert({status->device, status->inode, parent.device, parent.inode}).second) {
-      scan(content.bytes(), place.path, {{folder_of(place.label), folder}});
+    const Identity identity = {status->device, status->inode, parent.device, parent.inode};
+    if (is_due_for_scan(place, identity)) {
+      includer_ = &includers_.emplace_back(Includer{identity, place.included_by});
+      scan(content.bytes(), place.path, {{folder_of(place.label), folder, place.root_size}});
     }
   }
 
   std::vector<Folder> folders_;
   std::set<std::string> wanted_;
   std::deque<Place> pending_;
-  std::set<std::array<std::uint64_t, 4>> scanned_;
+  std::set<std::pair<Identity, std::string>> scanned_;
+  std::deque<Includer> includers_;
+  /// The header that is being scanned, if any.
+  const Includer* includer_ = nullptr;
   std::vector<Header> headers_;
   std::size_t total_size_ = 0;
   bool uses_paths_ = false;

@@ -13,6 +13,9 @@ public:
   using std::runtime_error::runtime_error;
 };
 
+/// Starts the name of an embedded header among a request's headers.
+inline constexpr std::string_view embedded_header_prefix = "embedded:";
+
 /// Fills in `headers` and `keyed_options` of a request that has source and options. `embedded` are
 /// the headers that the program hands over itself, under the names by which they are included.
 ///

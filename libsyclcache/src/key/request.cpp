@@ -1,6 +1,7 @@
 #include "key/request.hpp"
 
 #include "key/fields.hpp"
+#include "key/options.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 
@@ -109,6 +110,17 @@ bool has_image_of(ImageFormat format, const BuildRequest& request) {
 bool has_constants(const BuildRequest& request) {
   return !request.constants.empty() ||
          std::any_of(request.inputs.begin(), request.inputs.end(), has_constants);
+}
+
+void key_joined_options(BuildRequest& link) {
+  std::string joined;
+  std::string apart;
+  for (const BuildRequest& input : link.inputs) {
+    joined += input.options;
+    apart += concat(&input == link.inputs.data() ? "" : " ", input.options);
+  }
+  link.keyed_options =
+      option_tokens(joined) != option_tokens(apart) ? std::optional(joined) : std::nullopt;
 }
 
 std::string record_request(const BuildRequest& request) {

@@ -6,6 +6,7 @@
 #include "key/options.hpp"
 #include "key/source_scan.hpp"
 #include "os/bytes.hpp"
+#include "os/file.hpp"
 #include "os/text.hpp"
 #include "precompile/constant_defaults.hpp"
 #include "precompile/ocloc_link.hpp"
@@ -197,8 +198,17 @@ OclocEnvironment ocloc_environment(os::Environment environment,
     }
   }
   result.variables["NEO_CACHE_PERSISTENT"] = "0";
-  // With this, ocloc may take settings from a config file in the user's working folder.
-  result.variables.erase("NEOReadDebugKeys");
+  // It runs in several folders, and must be the same compiler in all.
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
+    if (const auto list = result.variables.find(name); list != result.variables.end()) {
+      std::vector<std::string> folders = split(list->second, ":");
+      for (std::string& folder : folders) {
+        // The loader itself expands $ORIGIN.
+        folder = folder.starts_with('$') ? folder : os::absolute_path(folder);
+      }
+      list->second = join(folders, ":");
+    }
+  }
   return result;
 }
 

@@ -1,6 +1,7 @@
 #include "precompile/ocloc.hpp"
 
 #include "config/units.hpp"
+#include "image/native_binary.hpp"
 #include "key/key.hpp"
 #include "os/library.hpp"
 #include "os/text.hpp"
@@ -57,7 +58,8 @@ struct TimeLimit {
 
 /// `products` are the names that the file which it writes may have.
 CompilerOutput run_step(const Workspace& workspace, os::Command step, const TimeLimit& limit,
-                        std::initializer_list<const char*> products) {
+                        std::initializer_list<const char*> products,
+                        bool (*is_product)(std::string_view bytes)) {
   const auto time_left =
       limit.timeout
           ? std::optional(std::max(*limit.timeout - limit.watch.elapsed(), os::Duration(1)))
@@ -75,7 +77,7 @@ CompilerOutput run_step(const Workspace& workspace, os::Command step, const Time
         outcome.binary = workspace.read(product).value_or("");
       }
     }
-    outcome.failure = outcome.binary.empty() ? "ocloc wrote no binary" : "";
+    outcome.failure = is_product(outcome.binary) ? "" : "ocloc wrote no binary";
   }
   if (!outcome.failure.empty()) {
     outcome.log += without_chatter(result.errors);
@@ -238,7 +240,7 @@ CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std
   CompilerOutput link;
   if (request.operation == Operation::Link) {
     link = run_step(workspace, command(prepare_link(workspace, request, flags)), limit,
-                    {linked_bitcode});
+                    {linked_bitcode}, [](std::string_view bytes) { return !bytes.empty(); });
     if (!link.failure.empty()) {
       return link;
     }
@@ -250,8 +252,8 @@ CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std
     compiler.working_directory = request.working_folder + '.';
   }
   // Releases differ in whether "no suffix" covers the extension.
-  CompilerOutput compilation =
-      run_step(workspace, std::move(compiler), limit, {"output.bin", "output"});
+  CompilerOutput compilation = run_step(workspace, std::move(compiler), limit,
+                                        {"output.bin", "output"}, starts_as_gpu_binary);
   compilation.log.insert(0, link.log);
   return compilation;
 }

@@ -1,7 +1,6 @@
 #include "backend/level_zero/descriptor.hpp"
 
 #include "image/spirv.hpp"
-#include "key/options.hpp"
 #include "os/text.hpp"
 
 #include <stdexcept>
@@ -63,19 +62,13 @@ BuildRequest read_program(const ze_module_program_exp_desc_t& program) {
     throw std::runtime_error("the program has no modules");
   }
   BuildRequest link{.operation = Operation::Link};
-  std::vector<std::string> flags;
   for (std::uint32_t index = 0; index < program.count; ++index) {
     link.inputs.push_back(
         read_module(Operation::Compile, program.pInputModules[index], program.inputSizes[index],
                     program.pBuildFlags != nullptr ? program.pBuildFlags[index] : nullptr,
                     program.pConstants != nullptr ? program.pConstants[index] : nullptr));
-    flags.push_back(link.inputs.back().options);
   }
-  // The driver joins the inputs' flags with nothing in between, so spaces at their ends can matter.
-  if (std::string joined = join(flags, "");
-      option_tokens(joined) != option_tokens(join(flags, " "))) {
-    link.keyed_options = std::move(joined);
-  }
+  key_joined_options(link);
   return link;
 }
 

@@ -59,7 +59,12 @@ ModuleDescription::ModuleDescription(const BuildRequest& request) {
     add(request, request.options);
   }
   for (const BuildRequest& input : request.inputs) {
-    // The driver joins the inputs' flags with nothing in between.
+    // The driver joins the inputs' flags with nothing in between. A request that is keyed on that
+    // was seen in a program, and must be built as it was.
+    if (request.keyed_options) {
+      add(input, input.options);
+      continue;
+    }
     const std::string both = concat(input.options, ' ', request.options);
     add(input, trim(both).empty() ? std::string() : concat(trim(both), ' '));
   }

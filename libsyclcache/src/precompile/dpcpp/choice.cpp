@@ -3,6 +3,7 @@
 #include "os/text.hpp"
 
 #include <algorithm>
+#include <map>
 
 // A launch takes a native image only if its compile_target is the device's own name, or if it has
 // none. get_kernel_bundle() ignores the compile_target. So whenever a bundle compiles SPIR-V, a
@@ -10,8 +11,9 @@
 namespace syclcache {
 namespace {
 
-/// By kernel, the native image that a launch takes.
-using NativeImages = std::unordered_map<std::string_view, const FoundImage*>;
+/// By file and kernel, the native image that a launch takes. Another file's does not count, since
+/// in a folder that may be another program.
+using NativeImages = std::map<std::pair<std::string_view, std::string_view>, const FoundImage*>;
 
 ImageUse not_needed(std::string reason) {
   return {.reason = std::move(reason)};
@@ -56,7 +58,7 @@ NativeImages native_images_for(const Catalogue& catalogue, const Destination& de
     if (entry.defect.empty() && is_for_spir_devices(*entry.found) &&
         launch_takes_native(entry, destination)) {
       for (const std::string_view kernel : entry.kernels) {
-        images.emplace(kernel, entry.found);
+        images.insert({{entry.found->file, kernel}, entry.found});
       }
     }
   }
@@ -65,8 +67,9 @@ NativeImages native_images_for(const Catalogue& catalogue, const Destination& de
 
 bool are_all_native(const CatalogueEntry& entry, const NativeImages& natives) {
   return !entry.kernels.empty() &&
-         std::all_of(entry.kernels.begin(), entry.kernels.end(),
-                     [&](std::string_view kernel) { return natives.contains(kernel); });
+         std::all_of(entry.kernels.begin(), entry.kernels.end(), [&](std::string_view kernel) {
+           return natives.contains({entry.found->file, kernel});
+         });
 }
 
 /// The objection to its requirements alone, whatever its target.
@@ -111,7 +114,8 @@ ImageUse use_of_spirv(const CatalogueEntry& entry, const Destination& destinatio
   ImageUse use{.is_linkable = true};
   // DPC++ compiles a kernel that reads specialization constants even if it has native code for it.
   if (are_all_native(entry, natives) && !entry.has_constants) {
-    use.reason = concat("DPC++ takes the native code in ", natives.at(entry.kernels.front())->name);
+    use.reason = concat("DPC++ takes the native code in ",
+                        natives.at({entry.found->file, entry.kernels.front()})->name);
   }
   return use;
 }

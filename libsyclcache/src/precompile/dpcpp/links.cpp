@@ -68,8 +68,8 @@ Dependencies DependencyFinder::find(std::size_t main) {
       const Provider& provider = provider_of(symbol);
       if (!provider.first) {
         return {.obstacle = concat("it needs ", symbol,
-                                   ", which no SPIR-V image for this device exports. Name the "
-                                   "library that has it as an input too")};
+                                   ", which no SPIR-V image for this device exports. Give a "
+                                   "folder that holds both it and the library that has it")};
       }
       if (provider.rival) {
         result.ambiguity = concat("both ", name_at(*provider.first), " and ",

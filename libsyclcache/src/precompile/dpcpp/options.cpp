@@ -1,6 +1,5 @@
 #include "precompile/dpcpp/options.hpp"
 
-#include "key/options.hpp"
 #include "os/text.hpp"
 #include "precompile/dpcpp/spellings.hpp"
 
@@ -153,12 +152,8 @@ BuildRequest dpcpp_link_request(std::span<const Image> code, const DpcppOptions&
   for (const Image& input : code) {
     link.inputs.push_back({.operation = Operation::Compile, .image = input, .options = flags});
   }
-  // Level Zero's driver joins the flags with nothing in between, and the hook keys on the result
-  // if that runs two of them together.
-  const std::vector<std::string> all_flags(code.size(), flags);
-  if (api == Api::LevelZero &&
-      option_tokens(join(all_flags, "")) != option_tokens(join(all_flags, " "))) {
-    link.keyed_options = join(all_flags, "");
+  if (api == Api::LevelZero) {
+    key_joined_options(link);
   }
   return link;
 }

@@ -16,6 +16,7 @@ enum class PayloadKind { Spirv, GpuBinary, GpuArchive, CpuObject, Bitcode, Unkno
 struct FoundImage {
   /// For people: the file's path and, if that holds several, "#" and the position from 0.
   std::string name;
+  std::string file;
   PayloadKind kind = PayloadKind::Unknown;
   /// Such as "spir64" or "spir64_gen".
   std::string target_spec;

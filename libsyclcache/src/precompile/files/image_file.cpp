@@ -107,6 +107,7 @@ FileKind kind_by_start(std::string_view start, std::string_view path) {
 
 void number_images(ImageFile& file) {
   for (std::size_t index = 0; index < file.images.size(); ++index) {
+    file.images[index].file = file.path;
     file.images[index].name = file.images.size() == 1 ? file.path : concat(file.path, '#', index);
   }
 }

@@ -53,7 +53,7 @@ Constants constants_for(std::string_view spirv, const ConstantTexts& texts,
       }
     }
   }
-  return canonical_constants(spirv, std::move(constants));
+  return constants;
 }
 
 class InputForecaster {
@@ -103,7 +103,8 @@ private:
     BuildRequest request{.options = options_.options};
     used_options_ = true;
     if (spirv) {
-      request.constants = constants_for(bytes, options_.constants, used_ids_);
+      request.constants =
+          canonical_constants(bytes, constants_for(bytes, options_.constants, used_ids_));
       request.image = Image::owning(ImageFormat::Spirv, std::move(bytes));
     } else {
       if (std::ranges::count(destinations_, Api::OpenCl, &Destination::api) == 0) {
@@ -161,7 +162,12 @@ private:
     BuildRequest& request = demand.request;
     try {
       for (BuildRequest& part : request.image ? std::span(&request, 1) : request.inputs) {
-        part.constants = constants_for(part.image->bytes(), options_.constants, used_ids_);
+        const std::string_view spirv = part.image->bytes();
+        part.constants = constants_for(spirv, options_.constants, used_ids_);
+        // The key of a link on Level Zero keeps those that equal their default.
+        if (request.image || demand.destination->api != Api::LevelZero) {
+          part.constants = canonical_constants(spirv, std::move(part.constants));
+        }
       }
     } catch (const std::runtime_error& error) {
       throw InvalidValue(concat("cannot precompile ", demand.name, ": ", error.what()));

@@ -38,6 +38,9 @@ std::optional<Omission> DriverCompiler::objection_to(const Demand& demand) const
   if (has_image_of(ImageFormat::Native, demand.request)) {
     return omission(OmissionKind::Unpredictable, "it takes a binary that was made for one device");
   }
+  if (device.api() == Api::LevelZero && demand.request.inputs.size() == 1) {
+    return omission(OmissionKind::Unpredictable, "it is a link of one module");
+  }
   if (!device.why_not_cached().empty()) {
     return omission(OmissionKind::Unpredictable, device.why_not_cached());
   }

@@ -45,6 +45,12 @@ private:
     if (std::ranges::any_of(record.request.inputs, has_headers)) {
       throw Untrackable("it links source that has headers");
     }
+    const auto is_embedded = [](const Header& header) {
+      return header.name.starts_with(embedded_header_prefix);
+    };
+    if (std::ranges::any_of(record.request.headers, is_embedded)) {
+      throw Untrackable("it has headers that the program hands to the compiler itself");
+    }
     if (!record.request.image || record.request.image->format() != ImageFormat::Source) {
       return;
     }

@@ -39,8 +39,10 @@ public:
     if (record_.api != destination_.api) {
       respell(tokens);
     }
-    // The space keeps the flags of a Level Zero link's inputs apart, as the runtime's own does.
-    return tokens == before ? options : concat(' ', join(tokens, " "));
+    // A space in front keeps the flags of a Level Zero link's inputs apart. The runtime has one
+    // unless something, such as -g, comes before the register option.
+    const bool has_space = options.empty() || options.starts_with(' ');
+    return tokens == before ? options : concat(has_space ? " " : "", join(tokens, " "));
   }
 
   std::vector<std::string> take_guesses() { return std::move(guesses_); }
@@ -138,6 +140,9 @@ Translation translate_dpcpp_record(const Record& record, const Destination& dest
     }
     if (record.api != destination.api) {
       reshape_link(request, destination.api);
+    }
+    if (destination.api == Api::LevelZero) {
+      key_joined_options(request);
     }
   }
   return {std::move(request), translator.take_guesses()};

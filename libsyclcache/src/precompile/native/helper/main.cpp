@@ -1,4 +1,5 @@
 #include "backend/driver_profile.hpp"
+#include "backend/level_zero/functions.hpp"
 #include "os/text.hpp"
 #include "precompile/native/helper/drivers.hpp"
 #include "precompile/native/helper/trial.hpp"
@@ -45,7 +46,14 @@ void answer(const std::string& folder, std::string_view api, std::optional<std::
   }
   const BuildRequest request = parse_recorded_request(
       os::read_file(concat(folder, '/', helper_file::request), UINT32_MAX).value_or(""));
-  handles[*index].open()->make(request, 0, {});
+  try {
+    handles[*index].open()->make(request, 0, {});
+  } catch (const error& failure) {
+    // Such a module has been stored, and its program is going to link it with others.
+    if (failure.driver_code() != ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED) {
+      throw;
+    }
+  }
 }
 
 void try_hook(const std::string& folder, std::string_view api) {
