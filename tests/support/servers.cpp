@@ -69,6 +69,7 @@ http {
     set $fault $document_root/../none;
     if ($uri ~ "/[0-9a-f]{32}$") { set $fault $document_root/../fault; }
     if (-f $fault.403) { return 403; }
+    if (-f $fault.404) { return 404; }
     set $pause "";
     add_header Retry-After $pause always;
     if (-f $fault.429) { set $pause 3600; return 429; }
@@ -98,6 +99,12 @@ http {
       create_full_put_path on;
       autoindex on;
       autoindex_format json;
+    }
+    location /plain/ {
+      if ($request_method = PROPFIND) { return 200 "<!doctype html><pre><a href=v1>v1</a>"; }
+      dav_methods PUT;
+      create_full_put_path on;
+      autoindex on;
     }
     location /session/ {
       if ($http_x_amz_security_token != "hush-session") { return 403; }
@@ -238,7 +245,7 @@ std::string WebServer::file(std::string_view path) const {
 }
 
 void WebServer::set_fault(const std::string& fault) const {
-  for (const char* other : {"403", "429", "503", "hangup", "slow"}) {
+  for (const char* other : {"403", "404", "429", "503", "hangup", "slow"}) {
     ::unlink((scratch_ / concat("fault.", other)).c_str());
   }
   if (!fault.empty()) {

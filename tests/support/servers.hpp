@@ -58,6 +58,7 @@ private:
 ///   /dav/     a password, PROPFIND, and folders that must be made by MKCOL
 ///   /index/   a token, an index in HTML, and folders that PUT makes
 ///   /json/    no credentials, and an index in JSON
+///   /plain/   an index in HTML, also in answer to PROPFIND
 ///   /blind/   PUT, but no listing
 ///   /session/ an empty bucket for those who sign a session token
 ///   /moved/   a redirect to elsewhere()
@@ -74,8 +75,8 @@ public:
   /// Where what is stored under that path lies.
   std::string file(std::string_view path) const;
 
-  /// For entries, and not for listings: "403", "429" with a request to stay away for an hour,
-  /// "503", "hangup" or "slow". Empty for none.
+  /// For entries, and not for listings: "403", "404", "429" with a request to stay away for an
+  /// hour, "503", "hangup" or "slow". Empty for none.
   void set_fault(const std::string& fault) const;
 
   /// How many requests for entries have got this status.

@@ -84,6 +84,9 @@ TEST_CASE("A relative root stays the same for a process that changes its folder"
       run_script(cache, R"(SYCLCACHE_DIR=here "$0" run sh -c 'cd tmp; "$0" stats --json' "$0")");
   CHECK(Json(result.output)["dir"].text() ==
         std::filesystem::canonical(cache.scratch.path()) / "here");
+  CHECK(
+      run_script(cache, R"(SYCLCACHE_READONLY_DIRS=site "$0" run printenv SYCLCACHE_READONLY_DIRS)")
+          .output == std::filesystem::canonical(cache.scratch.path()) / "site\n");
 }
 
 TEST_CASE("A layer of the user's sees every build, and what it changes is part of the key") {

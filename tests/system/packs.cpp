@@ -242,6 +242,22 @@ TEST_CASE("imports side by side keep the size limit") {
   CHECK(cache.cli("verify").status == 0);
 }
 
+TEST_CASE("an import does not evict those of its entries that were there already") {
+  const Cache source;
+  Cache cache;
+  for (int index = 0; index < 20; ++index) {
+    add_entry(source, {.kernel = concat("new", index)});
+    add_entry(cache, {.kernel = concat("old", index), .age_seconds = 86400});
+    if (index % 2 == 0) {
+      add_entry(cache, {.kernel = concat("new", index), .age_seconds = 2 * 86400});
+    }
+  }
+  cache.variables = {{"SYCLCACHE_MAX_SIZE", "240KiB"}};
+  run_ok(cache.command("import", {exported(source)}));
+  CHECK(cache.json("list", {"--kernel", "new"})["entries"].items().size() == 20);
+  CHECK(cache.stats().evictions > 0);
+}
+
 TEST_CASE("a failed export and an interrupted import leave nothing behind") {
   const Cache cache;
   add_entry(cache, {.binary_size = 2'000'000});

@@ -1,9 +1,11 @@
 #include "remote_fixture.hpp"
 #include "support/client.hpp"
+#include "support/skip.hpp"
 
 #include <csignal>
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 // A server takes seconds to start, so a test case puts one through many situations.
 namespace syclcache::test {
@@ -231,6 +233,36 @@ TEST_CASE("a folder that appears right after the server has denied it is listed"
   CHECK(Machine(site).pull() == 3);
 }
 
+TEST_CASE("a server that answers any method with its index is listed") {
+  const WebServer server;
+  const Site site{server.url("/plain")};
+  const Machine sender(site);
+  sender.fill(3);
+  CHECK(sender.push() == 3);
+  CHECK(Machine(site).pull() == 3);
+}
+
+TEST_CASE("entries that are listed and not delivered are reported") {
+  const WebServer server;
+  const Machine sender(index_site(server));
+  sender.fill(2);
+  REQUIRE(sender.push() == 2);
+  server.set_fault("404");
+  const os::ProcessResult result = expect_success(Machine(index_site(server)).attempt("pull"));
+  CHECK(Json(result.output)["vanished"].integer() == 2);
+  CHECK_THAT(result.errors, contains("that it does not deliver"));
+}
+
+TEST_CASE("a URL in the wrong place is repeated without its password") {
+  const Port port;
+  const std::string url = concat("http://alice:", web_password, "@127.0.0.1:", port.number(), "/k");
+  const Cache cache;
+  for (const os::ProcessResult& result :
+       {cache.cli(url), cache.cli("import", {url}), cache.cli("export", {"pack", url})}) {
+    CHECK_THAT(result.errors, contains("@127.0.0.1") && !contains(secret_mark));
+  }
+}
+
 TEST_CASE("a DPC++ program that one machine has run needs no build on the next") {
   Stack::intel_cpu();
   const S3Server s3;
@@ -309,6 +341,46 @@ TEST_CASE("a root that programs would not trust is not pushed") {
   CHECK(files_under(server.file("/dav")).empty());
 }
 
+TEST_CASE("another user's root is passed on only if it is named") {
+  if (::geteuid() != 0) {
+    skip("only root can give a folder away.");
+  }
+  const WebServer server;
+  const Machine machine(dav_site(server));
+  machine.fill(1);
+  REQUIRE(::chown(machine.root.c_str(), 12345, 12345) == 0);
+  for (const Arguments& arguments :
+       {Arguments{paths::cli, "push", machine.url}, {paths::cli, "export", "pack.tar.zst"}}) {
+    os::Command command = clean_command(machine.scratch, arguments);
+    command.environment["SYCLCACHE_DIR"] = machine.root;
+    const os::ProcessResult result = run(command);
+    CHECK(result.status == 2);
+    CHECK_THAT(result.errors, contains("belongs to user 12345"));
+  }
+  CHECK(machine.push() == 1);
+}
+
+TEST_CASE("a pull evicts nothing, even if the record of disk use is too high") {
+  const WebServer server;
+  const Machine sender(dav_site(server));
+  sender.fill(9, 0, 100'000);
+  REQUIRE(sender.push() == 9);
+  const Machine other_sender(dav_site(server).folder("other"));
+  other_sender.fill(7, 100, 100'000);
+  REQUIRE(other_sender.push() == 7);
+
+  Machine small(dav_site(server));
+  small.variables["SYCLCACHE_MAX_SIZE"] = "1M";
+  REQUIRE(small.pull() == 9);
+  const std::vector<ListedEntry> entries = small.entries();
+  for (const ListedEntry& entry : std::span(entries).first(7)) {
+    std::filesystem::remove(entry.path);
+  }
+  small.url = other_sender.url;
+  CHECK(small.pull() == 7);
+  CHECK(small.entries().size() == 9);
+}
+
 TEST_CASE("a pull fetches only what is asked for and has room") {
   const WebServer server;
   const Site site = GENERATE(true, false) ? dav_site(server) : index_site(server);
@@ -323,6 +395,9 @@ TEST_CASE("a pull fetches only what is asked for and has room") {
   CHECK(small.pull({"--target", "pvc", "--api", "opencl"}) == 1);
   CHECK(small.pull({"--target", "pvc,dg1"}) == 1);
   CHECK(server.count_answers("GET", 200) == 2);
+
+  small.check_fails("pull", {"--target", ","}, "names no target", 2);
+  small.check_fails("push", {"--target", "pvc,dg1"}, "one target's name", 2);
 
   small.variables["SYCLCACHE_MAX_SIZE"] = "1M";
   const Json first = small.report("pull");

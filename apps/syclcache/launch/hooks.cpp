@@ -152,6 +152,11 @@ std::vector<Assignment> cache_variables(const Invocation& invocation) {
   if (invocation.has("--dir") || (inherited && *inherited != invocation.settings().dir)) {
     assignments.push_back({"SYCLCACHE_DIR", invocation.settings().dir});
   }
+  constexpr char tiers_variable[] = "SYCLCACHE_READONLY_DIRS";
+  const std::string tiers = join(invocation.settings().readonly_dirs, ":");
+  if (os::value_of(invocation.environment, tiers_variable).value_or(tiers) != tiers) {
+    assignments.push_back({tiers_variable, tiers});
+  }
   return assignments;
 }
 

@@ -113,8 +113,13 @@ void RemoteSync::after_job() {
 }
 
 RemoteSync::UseTimes RemoteSync::scan_store() const {
+  const admin::Selection selection = admin::select_entries(invocation_.settings().dir, {});
+  // What one scan has missed would pass for the job's work in the next.
+  if (!selection.errors.empty()) {
+    throw std::runtime_error(selection.errors.front());
+  }
   UseTimes times;
-  for (const StoredEntry& entry : admin::select_entries(invocation_.settings().dir, {}).entries) {
+  for (const StoredEntry& entry : selection.entries) {
     times.emplace(entry.key, entry.last_used);
   }
   return times;

@@ -52,6 +52,9 @@ Layout recognise_layout(const std::string& root) {
 }
 
 bool is_same_folder(const std::string& path, const std::string& other) {
+  if (path == other) {
+    return true;
+  }
   const auto status = os::status_of(path);
   const auto other_status = os::status_of(other);
   return status && other_status && status->device == other_status->device &&
@@ -112,6 +115,16 @@ void note_other_caches(const Invocation& invocation) {
       }
     } catch (const UnusableRoot&) { // NOLINT(bugprone-empty-catch): the verb itself reports it
     }
+  }
+}
+
+void check_root_is_vouched_for(const Invocation& invocation) {
+  const Settings& settings = invocation.settings();
+  const auto is_root = [&](const std::string& other) {
+    return is_same_folder(settings.dir, other);
+  };
+  if (!invocation.has("--dir") && std::ranges::none_of(settings.readonly_dirs, is_root)) {
+    check_root(settings.dir, StoreAccess::Writable);
   }
 }
 

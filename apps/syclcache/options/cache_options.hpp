@@ -20,4 +20,8 @@ CacheChoice chosen_caches(const Invocation& invocation);
 /// For a verb that knows only our own cache, and would otherwise call another one empty.
 void note_other_caches(const Invocation& invocation);
 
+/// For a verb that passes entries on. Throws UnusableRoot for another user's root, which programs
+/// refuse, unless the user has vouched for it with --dir or as a read-only root.
+void check_root_is_vouched_for(const Invocation& invocation);
+
 } // namespace syclcache::cli

@@ -41,6 +41,7 @@ std::string movement_line(Direction direction, bool is_dry_run, const std::strin
   line += concat(is_push ? " to " : " from ", url);
   return concat(line,
                 unless_zero(movement.present, is_push ? "there already" : "here already", ';'),
+                unless_zero(movement.vanished, "vanished", ';'),
                 unless_zero(movement.no_room, "too many for the size limit", ';'),
                 unless_zero(movement.damaged.size(), "damaged", ';'),
                 unless_zero(movement.left, "left undone", ';'));
@@ -59,6 +60,7 @@ ExitStatus report_movement(const Invocation& invocation, Direction direction,
     json.member("url", url).member("dry_run", is_dry_run);
     json.member(direction == Direction::Push ? "pushed" : "pulled", movement.moved.size());
     json.member("size", movement.size).member("present", movement.present);
+    json.member("vanished", movement.vanished);
     if (direction == Direction::Pull) {
       json.member("no_room", movement.no_room);
     } else {
@@ -79,6 +81,11 @@ ExitStatus report_movement(const Invocation& invocation, Direction direction,
   }
   if (may_hold_ir != 0 && !invocation.wants_json()) {
     print_warning(remaining_ir(may_hold_ir));
+  }
+  if (direction == Direction::Pull && movement.vanished != 0 && movement.moved.empty()) {
+    print_warning(concat(url, " lists ", entry_count(movement.vanished),
+                         " that it does not deliver. Unless it is being pruned, check that it "
+                         "serves the files as well as the folders."));
   }
   if (movement.no_room != 0) {
     print_warning(concat("the size limit of ", format_size(invocation.settings().max_size),

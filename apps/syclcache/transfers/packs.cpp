@@ -1,4 +1,5 @@
 #include "cli/transfer_actions.hpp"
+#include "options/cache_options.hpp"
 #include "options/pack_options.hpp"
 #include "options/query_options.hpp"
 #include "output/console.hpp"
@@ -57,6 +58,8 @@ ExitStatus export_action(const Invocation& invocation) {
   const admin::Query query = query_of(invocation);
   const auto inputs =
       invocation.has(no_inputs_option.name) ? transfer::Inputs::Drop : transfer::Inputs::Keep;
+  check_root_is_vouched_for(invocation);
+  note_other_caches(invocation);
   defer_signals_for_cleanup();
   transfer::PackSink sink(invocation.operands.front());
   if (sink.is_standard_output()) {

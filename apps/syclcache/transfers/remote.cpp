@@ -1,5 +1,6 @@
 #include "admin/own/listing.hpp"
 #include "cli/transfer_actions.hpp"
+#include "options/cache_options.hpp"
 #include "options/compiler_options.hpp"
 #include "options/destination_options.hpp"
 #include "options/query_options.hpp"
@@ -113,6 +114,9 @@ std::vector<StoredEntry> with_keys(std::vector<StoredEntry> entries,
 transfer::GroupChoice chosen_groups(const Invocation& invocation) {
   const TargetChoice targets = chosen_targets(invocation);
   const std::vector<Api> apis = chosen_apis(invocation);
+  if (invocation.has("--target") && targets.named.empty() && !targets.native) {
+    throw InvalidValue("--target names no target. To pull for all, leave it out.");
+  }
   transfer::GroupChoice choice;
   if (apis.size() == 1) {
     choice.limit_to(apis.front());
@@ -127,6 +131,8 @@ transfer::GroupChoice chosen_groups(const Invocation& invocation) {
     for (const PresentDevice& device : survey.devices) {
       devices.push_back(device.profile.identity);
     }
+    // No warnings, which `run --remote` would repeat in each job: a loader may well be absent.
+    std::ranges::for_each(survey.problems, print_note);
     if (devices.empty()) {
       print_warning("this machine has no device to pull for. 'syclcache devices' says why.");
     }
@@ -141,6 +147,8 @@ ExitStatus push_action(const Invocation& invocation) {
   const transfer::Address address = address_of(invocation);
   const auto remote = remote_at(address, invocation);
   const transfer::MovementOptions options = movement_options_of(invocation);
+  check_root_is_vouched_for(invocation);
+  note_other_caches(invocation);
   const std::string& root = invocation.settings().dir;
   admin::Selection selection = admin::select_entries(root, query_of(invocation));
   const std::vector<StoredEntry> entries =

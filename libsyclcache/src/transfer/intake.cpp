@@ -3,6 +3,7 @@
 #include "os/bytes.hpp"
 #include "store/counters.hpp"
 #include "store/layout.hpp"
+#include "store/store.hpp"
 #include "store/trust.hpp"
 #include "store/writability.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 
 enum class Occupant { None, Sound, Damaged };
 
+/// A sound one is made as young as an arrival, so that later arrivals do not evict it.
 Occupant occupant_of(const std::string& root, const Digest& key) {
   const std::string path = entry_path(root, key);
   const auto status = os::status_of(path, os::Links::Refuse);
@@ -25,6 +27,7 @@ Occupant occupant_of(const std::string& root, const Digest& key) {
       return Occupant::None;
     }
     verify_entry(*file, file->status().size, key);
+    mark_as_used(*file);
     return Occupant::Sound;
   } catch (const FormatError&) {
     return Occupant::Damaged;
@@ -51,10 +54,6 @@ Intake::Intake(const Settings& settings) : root_(settings.dir), max_size_(settin
   }
   check_root(root_, StoreAccess::Writable);
   check_writable(root_);
-}
-
-bool Intake::holds(const Digest& key) const {
-  return occupant_of(root_, key) == Occupant::Sound;
 }
 
 IntakeCounts Intake::counts() const {
@@ -123,7 +122,7 @@ void Arrival::add(std::string_view piece) {
 }
 
 void Arrival::begin(const EntryHeader& header) {
-  if (intake_.holds(header.key_digest)) {
+  if (occupant_of(intake_.root_, header.key_digest) == Occupant::Sound) {
     refusal_ = Admission::Present;
   } else if (!fits_alone(header.file_size(), intake_.max_size_)) {
     refusal_ = Admission::TooLarge;

@@ -15,7 +15,7 @@ enum class Admission {
   Added,
   /// It took the place of a damaged one.
   Replaced,
-  /// A good entry with its key is there, and stays.
+  /// A good entry with its key is there, and stays. It counts as used now.
   Present,
   /// It alone would exceed the size limit.
   TooLarge,
@@ -38,9 +38,6 @@ public:
   /// Throws UnusableRoot if the mode (off, read-only), the trust rules or the permissions forbid
   /// writing. It creates the root only once there is something to put there.
   explicit Intake(const Settings& settings);
-
-  /// Whether the store has this entry, with every byte in order.
-  bool holds(const Digest& key) const;
 
   IntakeCounts counts() const;
 

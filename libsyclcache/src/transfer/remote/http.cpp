@@ -47,7 +47,9 @@ struct Exchange {
 std::size_t on_body_received(char* bytes, std::size_t /*one*/, std::size_t count, void* context) {
   Exchange& exchange = *static_cast<Exchange*>(context);
   const bool is_taken = exchange.attempt([&] {
-    if (exchange.request.receiver != nullptr && exchange.status() / 100 == 2) {
+    const long status = exchange.status();
+    if (exchange.request.receiver != nullptr && status / 100 == 2 &&
+        status == exchange.request.wanted_status.value_or(status)) {
       exchange.request.receiver->take({bytes, count});
     } else {
       exchange.answer.text.append(bytes, count);

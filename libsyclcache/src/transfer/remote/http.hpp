@@ -42,6 +42,8 @@ struct HttpRequest {
   std::string password;
   const Body* body = nullptr;
   const Receiver* receiver = nullptr;
+  /// If set, the receiver gets no other success's body.
+  std::optional<long> wanted_status;
 };
 
 struct HttpAnswer {

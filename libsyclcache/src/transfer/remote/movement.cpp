@@ -21,6 +21,7 @@ void record_outcome(const Parcel& parcel, const Outcome& outcome, Movement& move
     movement.size += outcome.size;
   }
   movement.present += outcome.fate == Fate::Present ? 1 : 0;
+  movement.vanished += outcome.fate == Fate::Vanished ? 1 : 0;
   movement.no_room += outcome.fate == Fate::NoRoom ? 1 : 0;
 }
 

@@ -52,6 +52,7 @@ struct Movement {
   std::vector<Digest> moved;
   std::uint64_t size = 0;
   std::uint64_t present = 0;
+  std::uint64_t vanished = 0;
   std::uint64_t no_room = 0;
   /// Where it came from.
   std::vector<DamagedEntry> damaged;

@@ -70,11 +70,7 @@ public:
     } catch (const NoRoomLeft&) {
       return {Fate::NoRoom};
     }
-    const Admission admission = arrival_->finish();
-    return {admission == Admission::Present    ? Fate::Present
-            : admission == Admission::TooLarge ? Fate::NoRoom
-                                               : Fate::Moved,
-            received_};
+    return {arrival_->finish() == Admission::Present ? Fate::Present : Fate::Moved, received_};
   }
 
 private:
@@ -131,7 +127,10 @@ std::vector<Parcel> find_missing(Remote& remote, std::span<const std::string> gr
 
 Movement pull(const Settings& settings, Remote& remote, const GroupChoice& choice,
               const MovementOptions& options) {
-  Intake intake(settings);
+  // Room keeps the limit. The store would keep it by evicting.
+  Settings unlimited = settings;
+  unlimited.max_size = 0;
+  Intake intake(unlimited);
   admin::Selection stored = admin::select_entries(settings.dir, {});
   std::ranges::sort(stored.entries, {}, &StoredEntry::key);
   Movement movement{.errors = stored.errors};

@@ -61,19 +61,22 @@ private:
 
   /// False if the index has to be asked.
   bool list_by_properties(const std::string& folder, const NameVisitor& visit) {
+    constexpr long multi_status = 207;
     PropertiesReader reader(visit);
-    const HttpAnswer answer =
-        send(folder,
-             {.method = "PROPFIND", .headers = {{"Depth", "1"}}, .receiver = &reader.receiver()});
+    const HttpAnswer answer = send(folder, {.method = "PROPFIND",
+                                            .headers = {{"Depth", "1"}},
+                                            .receiver = &reader.receiver(),
+                                            .wanted_status = multi_status});
     if (answer.status == 0 || answer.is_transient) {
       expect_success(answer);
     }
-    if (answer.succeeded()) {
+    if (answer.status == multi_status) {
       reader.finish();
       return true;
     }
     // Servers refuse a method in many ways: some ask for credentials that reading does not need,
-    // and some say that the folder is not there. GET tells what is really the matter.
+    // some say that the folder is not there, and some send their index. GET tells what is really
+    // the matter.
     if (answer.status != 404) {
       lacks_propfind_ = true;
     }
