@@ -250,6 +250,12 @@ TEST_CASE("a compile or a failure for one device leaves what the others have", "
   check_as_bare("build-then-compile-spirv", "compile: 0\nstatus: 0");
 }
 
+TEST_CASE("a device's hit is not built again from a header that has changed since") {
+  const Transcripts transcripts{three_gpus()};
+  CHECK_THAT(transcripts.cached("edit-between-devices"), contains("compile: 0\nstatus: 0"));
+  CHECK_THAT(transcripts.cached("edit-between-devices"), contains("compile: -59\nstatus: 0"));
+}
+
 TEST_CASE("compiles and links for unlike devices are cached") {
   const Transcripts transcripts{three_pocl_devices()};
   CHECK_THAT(transcripts.check_alike("relink"), contains("result: 22"));

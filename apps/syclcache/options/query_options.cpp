@@ -11,15 +11,6 @@ admin::SortOrder parse_order(std::string_view text) {
   return static_cast<admin::SortOrder>(parse_choice(text, names));
 }
 
-/// Other verbs take a list under this name, which here would quietly match nothing.
-std::string parse_target_filter(std::string_view text) {
-  if (text.find(',') != std::string_view::npos || to_lower(text) == "native") {
-    throw InvalidValue("as a filter it takes a part of one target's name, such as pvc. For entries "
-                       "that a driver has built, use --device.");
-  }
-  return std::string(text);
-}
-
 } // namespace
 
 std::vector<Option> with_query_options(std::initializer_list<Option> others) {
@@ -41,7 +32,7 @@ std::vector<Option> with_query_options(std::initializer_list<Option> others) {
 admin::Query query_of(const Invocation& invocation) {
   admin::Query query{.kernel = invocation.value("--kernel").value_or(""),
                      .device = invocation.value("--device").value_or(""),
-                     .target = invocation.parsed("--target", parse_target_filter).value_or(""),
+                     .target = invocation.value("--target").value_or(""),
                      .reverse = invocation.has("--reverse")};
   if (const auto api = invocation.parsed("--api", parse_api)) {
     query.api = name_of(*api);

@@ -15,14 +15,9 @@ using namespace std::chrono_literals;
 constexpr os::Duration use_time_resolution = 1h;
 
 void refresh_use_time(const os::File& entry, const os::FileStatus& status) {
-  if (os::now() - credible_use_time(status.modified) > use_time_resolution) {
-    mark_as_used(entry);
+  if (os::now() - credible_use_time(status.modified) <= use_time_resolution) {
+    return;
   }
-}
-
-} // namespace
-
-void mark_as_used(const os::File& entry) {
   // The entry was opened by its path, on which a shard may be a link to somebody else's.
   const std::string& path = entry.path();
   const auto shard = os::status_of(path.substr(0, path.rfind('/')), os::Links::Refuse);
@@ -30,6 +25,8 @@ void mark_as_used(const os::File& entry) {
     entry.touch();
   }
 }
+
+} // namespace
 
 std::optional<Entry> Store::find(const Key& key, bool record_use) const {
   // What is wrong with the writable root explains a miss. Of another, it matters only for a hit.

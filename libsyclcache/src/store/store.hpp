@@ -10,9 +10,6 @@
 
 namespace syclcache {
 
-/// Sets an entry's time of last use to now, where that is allowed.
-void mark_as_used(const os::File& entry);
-
 /// One root, as a reader sees it. It keeps no file open, because a host may close descriptors that
 /// it does not know. It may be shared between threads.
 class Store {

@@ -116,6 +116,15 @@ void header_for_one_device(World& world) {
   say_statuses(world, object);
 }
 
+void edit_between_devices(World& world) {
+  const Program program = from_source(world, std::string("#include \"size.h\"") + sized_kernel);
+  write_header(2);
+  say("build", build(program, "-I .", {world.devices.front()}));
+  write_header(4);
+  say("compile", compile(program, "-I .", {world.devices.back()}));
+  say("status", status_of(world.devices.front(), program));
+}
+
 void build_then_compile_spirv(World& world) {
   const Program program = from_spirv(world, clCreateProgramWithIL);
   say("build", build(program, "", {world.devices.front()}));
@@ -184,6 +193,7 @@ Scenarios second_tries() {
       {"compile-in-turn", compile_in_turn},
       {"retry-on-one-device", retry_on_one_device},
       {"header-for-one-device", header_for_one_device},
+      {"edit-between-devices", edit_between_devices},
       {"build-then-compile-spirv", build_then_compile_spirv},
       {"spirv-as-binary", spirv_as_binary},
   };

@@ -29,7 +29,7 @@ public:
     recipe_->embedded = std::move(embedded);
     describe();
     for (cl_device_id device : devices_) {
-      program_.recipes[device] = recipe_;
+      program_.recipes.try_emplace(device);
     }
     program_.update([](ProgramState& state) { state.building = true; });
   }
@@ -41,14 +41,21 @@ public:
 
   cl_int run() {
     if (call_.operation == Operation::Compile && request_.image->format() == ImageFormat::Spirv) {
-      rebuild_for_others(program_, devices_);
+      if (!rebuild_for_others(program_, devices_)) {
+        return CL_INVALID_OPERATION;
+      }
+      remember_recipe();
       return compile_spirv(program_, request_, devices_);
     }
     JobResult result = run_job(next, process_cache(), make_job());
+    if (is_refused_) {
+      return CL_INVALID_OPERATION;
+    }
     if (!result.denial.empty()) {
       result.error = call_.operation == Operation::Build ? CL_BUILD_PROGRAM_FAILURE
                                                          : CL_COMPILE_PROGRAM_FAILURE;
     }
+    remember_recipe();
     record(result);
     return result.error;
   }
@@ -66,6 +73,12 @@ private:
       }
     } catch (const Untrackable& reason) {
       why_uncacheable_ = reason.what();
+    }
+  }
+
+  void remember_recipe() {
+    for (cl_device_id device : devices_) {
+      program_.recipes.at(device) = recipe_;
     }
   }
 
@@ -97,7 +110,11 @@ private:
 
   /// The real thing, on the host's program.
   Attempt run_in_place() {
-    rebuild_for_others(program_, devices_);
+    is_refused_ = !rebuild_for_others(program_, devices_);
+    if (is_refused_) {
+      return {CL_INVALID_OPERATION};
+    }
+    recipe_->was_run_in_place = true;
     const cl_int error = call_.pass_on(program_.handle, devices_);
     const bool executable = error == CL_SUCCESS && call_.operation == Operation::Build;
     program_.note_real_build(executable ? devices_ : Devices());
@@ -141,12 +158,13 @@ private:
         .why_outdated = [this] { return why_outdated_; },
     };
     // Not for objects: PoCL aborts in a link whose inputs were compiled for other sets of devices.
-    if (call_.operation == Operation::Build) {
+    // Nor for source that cannot be tracked: no later call could repeat its build.
+    if (call_.operation == Operation::Build && why_uncacheable_.empty()) {
       job.run_apart = [this](const Devices& devices) { return run_apart(devices); };
       job.kept = kept_parts();
     }
     // A stand-in would lack the objects and the failures of the other devices.
-    if (devices_.size() + job.kept.size() < program_.recipes.size()) {
+    if (why_uncacheable_.empty() && devices_.size() + job.kept.size() < program_.recipes.size()) {
       why_uncacheable_ = "the program was compiled, or failed to build, for other devices before";
       job.kept.clear();
     }
@@ -190,6 +208,7 @@ private:
   BuildRequest& request_ = recipe_->request;
   std::string why_uncacheable_;
   std::string why_outdated_;
+  bool is_refused_ = false;
 };
 
 /// The specification forbids building a program that has kernels, and leaves it to the driver to

@@ -12,7 +12,8 @@ namespace {
 bool has_same_inputs(const TrackedProgram& program, const Recipe& recipe) {
   const BuildRequest& request = recipe.request;
   return request.constants == canonical_constants(request.image->bytes(), program.constants) &&
-         (request.headers.empty() || headers_are_unchanged(request, recipe.embedded));
+         (request.image->format() != ImageFormat::Source ||
+          headers_are_unchanged(request, recipe.embedded));
 }
 
 void repeat(const TrackedProgram& program, const Recipe& recipe, cl_device_id device) {
@@ -36,24 +37,27 @@ void repeat(const TrackedProgram& program, const Recipe& recipe, cl_device_id de
 
 } // namespace
 
-void rebuild_for_others(TrackedProgram& program, const Devices& devices) {
+bool rebuild_for_others(TrackedProgram& program, const Devices& devices) {
   const auto overlay = program.state().overlay;
   if (!overlay || !overlay->stand_in) {
-    return;
+    return true;
   }
-  for (const DevicePart& part : overlay->parts) {
-    if (contains(devices, part.device)) {
-      continue;
+  Devices others = overlay->devices();
+  std::erase_if(others, [&](cl_device_id device) {
+    return contains(devices, device) || program.recipes.at(device)->was_run_in_place;
+  });
+  for (cl_device_id device : others) {
+    if (!has_same_inputs(program, *program.recipes.at(device))) {
+      log::warning("refusing to work on a program for one device, since its headers or constants "
+                   "have changed after it was built for another. Use a program for each.");
+      return false;
     }
-    if (const Recipe& recipe = *program.recipes.at(part.device); has_same_inputs(program, recipe)) {
-      repeat(program, recipe, part.device);
-    } else {
-      // A device without code gives the host an error. One with other code would give none.
-      log::warning("a device has lost its code: the program's headers or constants changed before "
-                   "it was compiled, or failed to build, for another. Use a program for each.");
-    }
+  }
+  for (cl_device_id device : others) {
+    repeat(program, *program.recipes.at(device), device);
     program.note_real_build({});
   }
+  return true;
 }
 
 } // namespace syclcache::opencl::layer

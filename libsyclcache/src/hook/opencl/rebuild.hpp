@@ -6,6 +6,7 @@ namespace syclcache::opencl::layer {
 
 /// Before a real call for `devices` on the host's own program, which ends the stand-in: repeats
 /// there the calls that the stand-in answered for other devices. The caller holds the build mutex.
-void rebuild_for_others(TrackedProgram& program, const Devices& devices);
+/// False, with nothing done, if that would give one of them other code than it has.
+[[nodiscard]] bool rebuild_for_others(TrackedProgram& program, const Devices& devices);
 
 } // namespace syclcache::opencl::layer

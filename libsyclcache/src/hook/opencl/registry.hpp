@@ -39,6 +39,8 @@ struct LinkInput {
 struct Recipe {
   BuildRequest request;
   std::vector<Header> embedded;
+  /// Whether the driver has been given it on the host's own program.
+  bool was_run_in_place = false;
 };
 
 /// The part of a program's record that changes. It is small, so that it can be copied out.
@@ -67,7 +69,8 @@ public:
   /// Held for a whole build, and while the two members below are used.
   std::mutex build_mutex;
   Constants constants;
-  /// The last one, for each device that a build or a compile has ever named.
+  /// The last one, for each device that a build or a compile has ever named. Null while
+  /// the first is under way, or if it was refused.
   std::map<cl_device_id, std::shared_ptr<const Recipe>> recipes;
 
   ProgramState state() const;
