@@ -5,6 +5,8 @@
 #include "support/observation.hpp"
 #include "support/paths.hpp"
 
+#include <filesystem>
+
 namespace syclcache::test {
 namespace {
 

@@ -15,8 +15,9 @@
 namespace syclcache {
 namespace {
 
-// Far above any kernel library. They keep a hit from reading a whole disk.
-constexpr std::size_t max_header_count = 4096;
+// Far above any kernel library, although a file counts under each of its names. They keep a hit
+// from reading a whole disk.
+constexpr std::size_t max_header_count = 32768;
 constexpr std::size_t max_total_size = std::size_t{256} << 20;
 
 /// A folder: how the key calls it, and where it is. Both end in a slash, or the path is empty.
