@@ -100,8 +100,10 @@ TEST_CASE("doctor names a small disk in memory, and a setting that stops caching
   cache.root = cache.scratch.folder("small") + "/cache";
   cache.variables = {{"IGC_ShaderDumpEnable", "1"},
                      {"IGC_DumpToCustomDir", cache.scratch.folder("dump")}};
-  const Diagnosis diagnosis(with_mounts({"--size", "1048576", "--tmpfs", cache.scratch / "small"},
-                                        doctor_on(Stack::debian12_gpu("pvc"), cache)));
+  // This stack's ocloc opens its compiler in a way that preloaded sanitizers refuse.
+  const Diagnosis diagnosis(
+      with_mounts({"--size", "1048576", "--tmpfs", cache.scratch / "small"},
+                  doctor_on(Stack::debian12_gpu("pvc"), cache, {"--ocloc", "./absent"})));
   CHECK_THAT(diagnosis.all, contains("note file_system: tmpfs"));
   CHECK_THAT(diagnosis.problems, contains("space: the disk is all but full"));
   CHECK_THAT(diagnosis.problems, contains("IGC_ShaderDumpEnable"));
