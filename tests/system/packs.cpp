@@ -242,20 +242,22 @@ TEST_CASE("imports side by side keep the size limit") {
   CHECK(cache.cli("verify").status == 0);
 }
 
-TEST_CASE("an import does not evict those of its entries that were there already") {
+TEST_CASE("an import that evicts some of its own entries says so") {
   const Cache source;
   Cache cache;
   for (int index = 0; index < 20; ++index) {
     add_entry(source, {.kernel = concat("new", index)});
     add_entry(cache, {.kernel = concat("old", index), .age_seconds = 86400});
     if (index % 2 == 0) {
-      add_entry(cache, {.kernel = concat("new", index), .age_seconds = 2 * 86400});
+      add_entry(cache, {.kernel = concat("new", index), .age_seconds = 200000});
     }
   }
   cache.variables = {{"SYCLCACHE_MAX_SIZE", "240KiB"}};
-  run_ok(cache.command("import", {exported(source)}));
+  const std::string pack = exported(source);
+  CHECK_THAT(run_ok(cache.command("import", {pack})).errors, contains("raise SYCLCACHE_MAX_SIZE"));
+  cache.variables = {{"SYCLCACHE_MAX_SIZE", "1MiB"}};
+  CHECK(run_ok(cache.command("import", {pack})).errors.empty());
   CHECK(cache.json("list", {"--kernel", "new"})["entries"].items().size() == 20);
-  CHECK(cache.stats().evictions > 0);
 }
 
 TEST_CASE("a failed export and an interrupted import leave nothing behind") {

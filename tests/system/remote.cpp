@@ -3,6 +3,7 @@
 #include "support/skip.hpp"
 
 #include <csignal>
+#include <filesystem>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -396,8 +397,8 @@ TEST_CASE("a pull fetches only what is asked for and has room") {
   CHECK(small.pull({"--target", "pvc,dg1"}) == 1);
   CHECK(server.count_answers("GET", 200) == 2);
 
-  small.check_fails("pull", {"--target", ","}, "names no target", 2);
-  small.check_fails("push", {"--target", "pvc,dg1"}, "one target's name", 2);
+  CHECK_THAT(small.attempt("pull", {"--dry-run", "--target", ","}).errors, contains("no target"));
+  CHECK_THAT(small.attempt("push", {"--target", "pvc,dg1"}).errors, contains("matches nothing"));
 
   small.variables["SYCLCACHE_MAX_SIZE"] = "1M";
   const Json first = small.report("pull");

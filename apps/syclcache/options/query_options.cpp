@@ -1,6 +1,7 @@
 #include "options/query_options.hpp"
 
 #include "options/values.hpp"
+#include "output/console.hpp"
 
 namespace syclcache::cli {
 namespace {
@@ -46,6 +47,14 @@ admin::Query query_of(const Invocation& invocation) {
     query.used_after = os::now() - *age;
   }
   return query;
+}
+
+void warn_of_target_list(const Invocation& invocation) {
+  const std::string text = invocation.value("--target").value_or("");
+  if (text.find(',') != std::string::npos || to_lower(text) == "native") {
+    print_warning("this --target matches nothing: as a filter it takes a part of one target's "
+                  "name, such as pvc. For entries that a driver has built, use --device.");
+  }
 }
 
 } // namespace syclcache::cli

@@ -33,6 +33,12 @@ void report_export(const Invocation& invocation, const transfer::ExportReport& r
 
 void report_import(const Invocation& invocation, const transfer::ImportReport& report) {
   const transfer::IntakeCounts& counts = report.counts;
+  if (report.present_and_evicted != 0) {
+    print_warning(concat("of what the cache had of this pack, ",
+                         entry_count(report.present_and_evicted),
+                         " had to make room for the rest. To have all, raise SYCLCACHE_MAX_SIZE "
+                         "and import it again."));
+  }
   const std::uint64_t imported = counts.added + counts.replaced;
   if (invocation.wants_json()) {
     JsonWriter json;
@@ -60,6 +66,7 @@ ExitStatus export_action(const Invocation& invocation) {
       invocation.has(no_inputs_option.name) ? transfer::Inputs::Drop : transfer::Inputs::Keep;
   check_root_is_vouched_for(invocation);
   note_other_caches(invocation);
+  warn_of_target_list(invocation);
   defer_signals_for_cleanup();
   transfer::PackSink sink(invocation.operands.front());
   if (sink.is_standard_output()) {

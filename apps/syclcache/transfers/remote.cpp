@@ -115,7 +115,7 @@ transfer::GroupChoice chosen_groups(const Invocation& invocation) {
   const TargetChoice targets = chosen_targets(invocation);
   const std::vector<Api> apis = chosen_apis(invocation);
   if (invocation.has("--target") && targets.named.empty() && !targets.native) {
-    throw InvalidValue("--target names no target. To pull for all, leave it out.");
+    print_warning("--target names no target, so the pull is for all.");
   }
   transfer::GroupChoice choice;
   if (apis.size() == 1) {
@@ -149,6 +149,7 @@ ExitStatus push_action(const Invocation& invocation) {
   const transfer::MovementOptions options = movement_options_of(invocation);
   check_root_is_vouched_for(invocation);
   note_other_caches(invocation);
+  warn_of_target_list(invocation);
   const std::string& root = invocation.settings().dir;
   admin::Selection selection = admin::select_entries(root, query_of(invocation));
   const std::vector<StoredEntry> entries =

@@ -3,7 +3,6 @@
 #include "os/bytes.hpp"
 #include "store/counters.hpp"
 #include "store/layout.hpp"
-#include "store/store.hpp"
 #include "store/trust.hpp"
 #include "store/writability.hpp"
 
@@ -14,7 +13,6 @@ namespace {
 
 enum class Occupant { None, Sound, Damaged };
 
-/// A sound one is made as young as an arrival, so that later arrivals do not evict it.
 Occupant occupant_of(const std::string& root, const Digest& key) {
   const std::string path = entry_path(root, key);
   const auto status = os::status_of(path, os::Links::Refuse);
@@ -27,7 +25,6 @@ Occupant occupant_of(const std::string& root, const Digest& key) {
       return Occupant::None;
     }
     verify_entry(*file, file->status().size, key);
-    mark_as_used(*file);
     return Occupant::Sound;
   } catch (const FormatError&) {
     return Occupant::Damaged;

@@ -15,7 +15,7 @@ enum class Admission {
   Added,
   /// It took the place of a damaged one.
   Replaced,
-  /// A good entry with its key is there, and stays. It counts as used now.
+  /// A good entry with its key is there, and stays.
   Present,
   /// It alone would exceed the size limit.
   TooLarge,

@@ -5,6 +5,7 @@
 #include "store/layout.hpp"
 #include "transfer/pack/reader.hpp"
 
+#include <algorithm>
 #include <system_error>
 
 namespace syclcache::transfer {
@@ -21,18 +22,20 @@ void refuse_if_oversized(const PackReader& pack, std::uint64_t max_size) {
   }
 }
 
-void import_entry(PackReader& pack, const PackedEntry& entry, Intake& intake,
+/// Whether the cache had it already.
+bool import_entry(PackReader& pack, const PackedEntry& entry, Intake& intake,
                   ImportReport& report) {
   try {
     Arrival arrival(intake, entry.size, entry.key);
     for (std::string_view piece = pack.read(); !piece.empty(); piece = pack.read()) {
       arrival.add(piece);
     }
-    arrival.finish();
+    return arrival.finish() == Admission::Present;
   } catch (const FormatError& error) {
     ++report.damaged;
     report.errors.push_back(concat("left out ", entry.key.hex(), ", which is damaged in ",
                                    pack.name(), ": ", error.what(), '.'));
+    return false;
   }
 }
 
@@ -45,11 +48,14 @@ ImportReport import_pack(const Settings& settings, const std::string& path,
   refuse_if_oversized(pack, settings.max_size);
 
   ImportReport report;
+  std::vector<Digest> present;
   const auto progress =
       admin::begin_stage(watcher, "importing", [&pack] { return pack.manifest().entries; });
   try {
     while (const auto entry = pack.next()) {
-      import_entry(pack, *entry, intake, report);
+      if (import_entry(pack, *entry, intake, report)) {
+        present.push_back(entry->key);
+      }
       progress(1);
     }
     report.complete = true;
@@ -59,6 +65,11 @@ ImportReport import_pack(const Settings& settings, const std::string& path,
     report.errors.push_back(concat(error.what(), ". Import the pack again once that is mended."));
   }
   report.counts = intake.counts();
+  // They keep their age: a job that sends its copy of a cache back has not used all of it.
+  if (report.counts.evictions != 0) {
+    report.present_and_evicted = std::ranges::count_if(
+        present, [&](const Digest& key) { return !os::status_of(entry_path(settings.dir, key)); });
+  }
   report.passed_over = pack.passed_over();
   return report;
 }

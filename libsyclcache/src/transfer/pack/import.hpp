@@ -7,6 +7,8 @@ namespace syclcache::transfer {
 
 struct ImportReport {
   IntakeCounts counts;
+  /// Those that counted as present, and then had to make room for later ones.
+  std::uint64_t present_and_evicted = 0;
   /// The pack's entries that failed their checks, and were left out.
   std::uint64_t damaged = 0;
   /// A sentence for each member that is no entry.
