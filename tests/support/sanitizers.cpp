@@ -78,8 +78,9 @@ os::Environment sanitizer_variables() {
   }
   const std::string log = concat("log_exe_name=1 log_path='", shared_folder().reports(), "/by'");
   return {
-      // Tests preload libraries of their own.
-      {"ASAN_OPTIONS", "verify_asan_link_order=0"},
+      // Tests preload libraries of their own. GCC 12's runtime misjudges where glibc puts the
+      // thread-local data of a library that is opened later, and its leak check then crashes.
+      {"ASAN_OPTIONS", "verify_asan_link_order=0 intercept_tls_get_addr=0"},
       // ASan takes the options that all sanitizers share from this variable too.
       {"LSAN_OPTIONS", log + suppressions("leaks.supp") + " print_suppressions=0"},
       // Beside ASan, GCC's UBSan prints to stderr whatever it is told, all but the summary.
@@ -113,6 +114,10 @@ os::Command with_sanitizer_runtimes(os::Command command) {
   // malloc on record, the suppression for that function cannot reach an allocation of ours.
   if (os::value_of(command.environment, "ONEAPI_DEVICE_SELECTOR").value_or("").ends_with(":gpu")) {
     command.environment["ASAN_OPTIONS"] += ":malloc_context_size=2";
+  }
+  // On the CPU runtime's threads, kernels call memcpy from code that has no name to excuse it by.
+  if (os::value_of(command.environment, "ONEAPI_DEVICE_SELECTOR") == "opencl:cpu") {
+    command.environment["TSAN_OPTIONS"] += " intercept_intrin=0";
   }
   return launched_by({"/usr/bin/env", "LD_PRELOAD=" + join(libraries, ":")}, std::move(command));
 }

@@ -265,7 +265,9 @@ TEST_CASE("a failed export and an interrupted import leave nothing behind") {
   add_entry(cache, {.binary_size = 2'000'000});
   const std::string before = read_file(exported(cache));
   const auto files = files_under(cache.scratch.path());
-  CHECK(run_script(cache, R"(ulimit -f 0; "$0" export pack 2>/dev/null)").status == 1);
+  // Where it can, TSan's runtime writes a temporary file as it starts.
+  CHECK(run_script(cache, R"(ulimit -f 0; TMPDIR=absent "$0" export pack 2>/dev/null)").status ==
+        1);
   CHECK(read_file(cache.scratch / "pack") == before);
   CHECK(files_under(cache.scratch.path()) == files);
 

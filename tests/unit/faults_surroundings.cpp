@@ -10,8 +10,22 @@
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 namespace syclcache::test {
+namespace {
+
+void cancellation_point() {
+#ifdef __SANITIZE_ADDRESS__
+  // ASan does not notice this kind of unwinding, and would trip over the frames that it leaves.
+  __asan_handle_no_return();
+#endif
+  ::pthread_testcancel();
+}
+
+} // namespace
 
 TEST_CASE("a file system without hard links or locks still caches") {
   const Scratch scratch;
@@ -54,10 +68,10 @@ TEST_CASE("a thread that is cancelled at any call of a miss or a hit does not ki
     bool has_finished = false;
     std::thread([&] {
       ScriptedBuilder builder;
-      builder.while_building = ::pthread_testcancel;
+      builder.while_building = cancellation_point;
       ask(settings, builder);
       ask(settings, builder);
-      ::pthread_testcancel();
+      cancellation_point();
       has_finished = true;
     }).join();
     was_cancelled = calls > fatal_call;
@@ -77,7 +91,7 @@ TEST_CASE("a thread that is cancelled while it waits for a lock does not kill th
   std::thread([&] {
     ::pthread_cancel(::pthread_self());
     has_asked = ask(settings) == Outcome::Hit;
-    ::pthread_testcancel();
+    cancellation_point();
     was_cancelled = false;
   }).join();
   CHECK(has_asked);
