@@ -92,6 +92,12 @@ os::Environment sanitizer_variables() {
       {"DisableDeepBind", "1"}};
 }
 
+void allow_leaks(os::Environment& variables) {
+  if (is_sanitized()) {
+    variables["ASAN_OPTIONS"] = sanitizer_variables().at("ASAN_OPTIONS") + " detect_leaks=0";
+  }
+}
+
 os::Command with_sanitizer_runtimes(os::Command command) {
   if (!is_sanitized()) {
     return command;
@@ -114,6 +120,10 @@ os::Command with_sanitizer_runtimes(os::Command command) {
   // malloc on record, the suppression for that function cannot reach an allocation of ours.
   if (os::value_of(command.environment, "ONEAPI_DEVICE_SELECTOR").value_or("").ends_with(":gpu")) {
     command.environment["ASAN_OPTIONS"] += ":malloc_context_size=2";
+  }
+  // Debian 12's IGC deletes with the wrong size and the wrong operator.
+  if (os::value_of(command.environment, "OCL_ICD_VENDORS").value_or("").ends_with("/intel.icd")) {
+    command.environment["ASAN_OPTIONS"] += ":alloc_dealloc_mismatch=0:new_delete_type_mismatch=0";
   }
   // On the CPU runtime's threads, kernels call memcpy from code that has no name to excuse it by.
   if (os::value_of(command.environment, "ONEAPI_DEVICE_SELECTOR") == "opencl:cpu") {

@@ -12,6 +12,9 @@ bool is_sanitized();
 /// looks. That does not depend on ASAN_OPTIONS, so a test may replace that.
 os::Environment sanitizer_variables();
 
+/// For a test with a known leak whose suppression would excuse others too.
+void allow_leaks(os::Environment& variables);
+
 /// The command with the sanitizers' runtimes first in LD_PRELOAD, so that a program that was built
 /// without them can load the hooks. A launcher that is put around the result does not get them.
 os::Command with_sanitizer_runtimes(os::Command command);

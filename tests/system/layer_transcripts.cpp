@@ -165,9 +165,13 @@ TEST_CASE("Debian 12's GPU driver has a cache wherever there is a folder for it"
 }
 
 TEST_CASE("a call that fails gets the callbacks that the driver would make") {
-  const Transcripts transcripts{
-      {GENERATE(as<bool>(), false, true) ? Stack::intel_cpu() : Stack::pocl()}};
-  for (const char* scenario : {"wrong-option", "failed-link"}) {
+  const bool on_pocl = GENERATE(true, false);
+  const Transcripts transcripts{{on_pocl ? Stack::pocl() : Stack::intel_cpu()}};
+  for (const std::string scenario : {"wrong-option", "failed-link"}) {
+    // Intel's CPU runtime reads freed memory when it refuses a link's options, also bare.
+    if (is_sanitized() && !on_pocl && scenario == "failed-link") {
+      continue;
+    }
     const std::string bare = transcripts.bare(scenario);
     CHECK_THAT(bare, contains("callbacks: 1"));
     CHECK(transcripts.cached(scenario) == bare);

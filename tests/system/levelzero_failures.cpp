@@ -1,6 +1,7 @@
 // Level Zero builds that fail, that are refused, or that must not be cached.
 #include "levelzero_fixture.hpp"
 #include "store/entry.hpp"
+#include "support/sanitizers.hpp"
 
 namespace syclcache::test {
 namespace {
@@ -105,6 +106,10 @@ TEST_CASE("a binary that Level Zero refuses is built again and replaced", "[E4]"
   CAPTURE(driver, wraps_handles);
   Cache cache;
   cache.variables = {{"ZE_ENABLE_LOADER_INTERCEPT", wraps_handles}};
+  if (driver == Driver::Debian12 && wraps_handles == "1") {
+    // This loader would crash if we gave it the failure's log back.
+    allow_leaks(cache.variables);
+  }
   const Arguments program = ze_client({test_program("add_seven.spv")});
   const std::string cold = cache.run_ok(gpu_of(driver), program).output;
   replace_binary(cache, std::string(200, 'x'));

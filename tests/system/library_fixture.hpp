@@ -86,7 +86,9 @@ struct Library {
       client.push_back(line.substr(0, line.find("=>")));
     }
     os::Command direct = clean_command(cache.scratch, client);
-    direct.environment.insert(cache.variables.begin(), cache.variables.end());
+    for (const auto& [name, value] : cache.variables) {
+      direct.environment[name] = value;
+    }
     direct.environment["SYCLCACHE_DIR"] = cache.root;
     CAPTURE(way, product, under_hooks);
     Observation run =

@@ -2,6 +2,7 @@
 #include "library_fixture.hpp"
 #include "os/compression.hpp"
 #include "support/paths.hpp"
+#include "support/sanitizers.hpp"
 
 using namespace syclcache;
 using namespace syclcache::test;
@@ -213,6 +214,8 @@ TEST_CASE("Intel's CPU runtime loads its own native image, and no other device d
 TEST_CASE("a binary that the driver refuses, or would compile again, is passed over") {
   Library library(Way::GpuOpenCl);
   library.product = "dg2";
+  // The driver loses a kernel's description when it refuses one of them.
+  allow_leaks(library.cache.variables);
   // These address buffers as Level Zero does.
   compile_ahead(library, "bare.bin", {"-device", "acm-g10", "-exclude_ir"});
   compile_ahead(library, "full.bin", {"-device", "acm-g10"});

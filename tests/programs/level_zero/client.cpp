@@ -81,6 +81,9 @@ public:
           ze_.zeModuleDynamicLink(static_cast<std::uint32_t>(modules.size()), modules.data(), &log);
       // It holds addresses.
       check(ze_.zeModuleBuildLogDestroy(log), "destroying the log");
+      if (result != ZE_RESULT_SUCCESS) {
+        destroy(modules);
+      }
       check(result, "linking");
     }
     if (!options_.save.empty()) {
@@ -89,12 +92,16 @@ public:
     for (ze_module_handle_t module : modules) {
       describe(module);
     }
+    destroy(modules);
+  }
+
+private:
+  void destroy(std::span<const ze_module_handle_t> modules) const {
     for (ze_module_handle_t module : modules) {
       check(ze_.zeModuleDestroy(module), "destroying a module");
     }
   }
 
-private:
   ze_module_handle_t create(ze_device_handle_t device, std::span<const Input> inputs) const {
     Arrays arrays(inputs);
     ze_module_desc_t descriptor{ZE_STRUCTURE_TYPE_MODULE_DESC,

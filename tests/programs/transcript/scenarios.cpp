@@ -143,7 +143,7 @@ void callbacks(World& world) {
   };
   const auto expect_callback = [&](const char* what, const std::function<void(Seen*)>& call) {
     // Not freed: the driver's thread may still be leaving the callback.
-    static std::vector<Seen*> all;
+    static auto& all = *new std::vector<Seen*>;
     Seen* seen = all.emplace_back(new Seen{world.devices.front(), {}});
     call(seen);
     say(what, seen->status.get_future().get());
