@@ -11,6 +11,7 @@
 #include "support/files.hpp"
 
 #include <map>
+#include <set>
 
 namespace syclcache::test {
 namespace {
@@ -129,21 +130,23 @@ TEST_CASE_METHOD(EmptyStore, "the usage table has what was last saved in each sl
 }
 
 TEST_CASE_METHOD(EmptyStore, "a ring has its latest records, and none that it was not given") {
+  // A record near the end of the file can outlast any number of laps that turn before it.
+  std::set<Digest> ever_given;
   std::map<std::string, std::size_t> ends;
   std::size_t written = 0;
   for_random_cases(150, [&](Random& random) {
     const std::string record = random.bytes(8) + any_bytes(random, max_ring_record_size - 8);
     append_to_ring(tree, misses_name, record);
+    ever_given.insert(Digest::of(record));
     // With the most that a frame adds.
     ends[record] = written += record.size() + 24;
-    std::erase_if(ends, [&](const auto& old) { return written - old.second > 8 * ring_size; });
+    std::erase_if(ends, [&](const auto& old) { return written - old.second > ring_size / 4; });
 
     const std::vector<std::string> records = read_ring(tree, misses_name);
-    REQUIRE(std::ranges::all_of(records, [&](const auto& read) { return ends.contains(read); }));
-    REQUIRE(std::ranges::all_of(ends, [&](const auto& given) {
-      return written - given.second > ring_size / 4 ||
-             std::ranges::count(records, given.first) == 1;
-    }));
+    REQUIRE(std::ranges::all_of(
+        records, [&](const auto& read) { return ever_given.contains(Digest::of(read)); }));
+    REQUIRE(std::ranges::all_of(
+        ends, [&](const auto& given) { return std::ranges::count(records, given.first) == 1; }));
     REQUIRE(open(misses_name).status().size <= ring_size);
     REQUIRE_FALSE(ring_holds_junk(open(misses_name)));
   });
