@@ -1,12 +1,11 @@
 #include "admin/prune_policy.hpp"
 
 #include "os/text.hpp"
-#include "store/layout.hpp"
+#include "store/disk_tally.hpp"
 
 #include <algorithm>
 #include <set>
 #include <tuple>
-#include <utility>
 
 namespace syclcache::admin {
 namespace {
@@ -81,14 +80,14 @@ std::vector<PruneCandidate> choose_victims(std::vector<PruneCandidate> candidate
   // Keeps the most recently used until the first that does not fit. The victims move to the front,
   // since a second list could be as long as this one.
   std::size_t victim_count = 0;
-  std::array<bool, shard_count> shard_in_use{};
+  DiskTally tally;
   std::uint64_t size = 0;
   for (const auto& [entry, maker] : candidates) {
     bool goes = policy.dooms_by_itself(entry) || replaced.contains(maker);
     if (!goes) {
       if (layout == Layout::Syclcache) {
-        size += disk_size(entry.size);
-        size += std::exchange(shard_in_use[shard_of(entry.key)], true) ? 0 : block_size;
+        tally.add(entry.key, entry.size);
+        size = tally.total();
       } else {
         size += entry.size;
       }

@@ -168,14 +168,19 @@ std::optional<int> ChildProcess::kill_and_collect() {
   return ended == id ? std::optional(status) : std::nullopt;
 }
 
+void ChildProcess::watch(std::optional<Duration> timeout, void (*between_looks)()) const {
+  const Stopwatch waited;
+  while (!has_ended() && (!timeout || waited.elapsed() < *timeout)) {
+    between_looks();
+    // Polling in proportion to the time so far adds about 3% at most.
+    std::this_thread::sleep_for(std::clamp<Duration>(waited.elapsed() / 32, 200us, 20ms));
+  }
+}
+
 ProcessResult ChildProcess::wait(std::optional<Duration> timeout) {
   ProcessResult result;
   if (timeout) {
-    const Stopwatch waited;
-    while (!has_ended() && waited.elapsed() < *timeout) {
-      // Polling in proportion to the time so far adds about 3% at most.
-      std::this_thread::sleep_for(std::clamp<Duration>(waited.elapsed() / 32, 200us, 20ms));
-    }
+    watch(timeout, [] {});
     result.timed_out = !has_ended();
   } else {
     siginfo_t state{};

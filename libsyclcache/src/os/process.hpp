@@ -49,6 +49,10 @@ public:
   /// Leaves the result to be collected by wait().
   bool has_ended() const;
 
+  /// Returns at the child's end, or once the time is up. It calls `between_looks` every 20 ms at
+  /// least, which may throw.
+  void watch(std::optional<Duration> timeout, void (*between_looks)()) const;
+
   /// Waits for the end, and kills the child once the time is up. Call it once.
   ProcessResult wait(std::optional<Duration> timeout = std::nullopt);
 

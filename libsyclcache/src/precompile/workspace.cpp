@@ -3,10 +3,8 @@
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
-#include <thread>
 
 namespace syclcache {
 namespace {
@@ -50,11 +48,7 @@ os::ProcessResult Workspace::run(os::Command command, std::optional<os::Duration
   command.environment["TMPDIR"] = path_;
   command.ends_with_descendants = true;
   os::ChildProcess child(command);
-  const os::Stopwatch watch;
-  while (!child.has_ended() && (!timeout || watch.elapsed() < *timeout)) {
-    throw_if_interrupted();
-    std::this_thread::sleep_for(std::clamp<os::Duration>(watch.elapsed() / 32, 200us, 20ms));
-  }
+  child.watch(timeout, throw_if_interrupted);
   // A batch system signals the child too, and its death is then no failure of the compiler.
   throw_if_interrupted();
   return child.wait(0s);

@@ -1,9 +1,8 @@
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/lifetime.hpp"
 #include "hook/opencl/registry.hpp"
+#include "hook/wrappers.hpp"
 
-#include <array>
-#include <atomic>
 #include <utility>
 
 // A host calls extension functions by address, past the loader and so past every layer. It is
@@ -11,38 +10,11 @@
 namespace syclcache::opencl::layer {
 namespace {
 
-/// Each platform has a function of its own under one name, and a wrapper must know which to call.
-/// So there are several copies of each wrapper, and each serves one address.
-template <class Extension, class Signature = typename Extension::Signature>
-class Wrappers;
-
-template <class Extension, class Result, class... Arguments>
-class Wrappers<Extension, Result(Arguments...)> {
-public:
-  /// Null if all copies are taken: then the host sees the extension as missing.
-  static void* around(void* real) {
-    constexpr auto wrappers = []<std::size_t... slot>(std::index_sequence<slot...>) {
-      return std::array{&wrapper<slot>...};
-    }(std::make_index_sequence<max_platforms>());
-    for (std::size_t slot = 0; slot < max_platforms; ++slot) {
-      void* served = nullptr;
-      if (real_functions[slot].compare_exchange_strong(served, real) || served == real) {
-        return reinterpret_cast<void*>(wrappers[slot]);
-      }
-    }
-    return nullptr;
-  }
-
-private:
-  static constexpr std::size_t max_platforms = 8;
-  static inline constinit std::array<std::atomic<void*>, max_platforms> real_functions{};
-
-  template <std::size_t slot>
-  static Result wrapper(Arguments... arguments) {
-    return Extension::call(reinterpret_cast<Result (*)(Arguments...)>(real_functions[slot].load()),
-                           arguments...);
-  }
-};
+/// Null if all wrappers are taken: then the host sees the extension as missing.
+template <class Extension>
+void* wrapper_of(void* real) {
+  return Wrappers<Extension::call>::around_address(real);
+}
 
 /// A function whose second argument is a program that must have been built. The number tells
 /// functions of one signature apart.
@@ -82,18 +54,17 @@ void* core_function(void*) {
 }
 
 constexpr std::pair<std::string_view, void* (*)(void*)> wrapped[] = {
-    {"clCreateProgramWithILKHR", Wrappers<CreateWithIl>::around},
+    {"clCreateProgramWithILKHR", wrapper_of<CreateWithIl>},
     {"clGetDeviceFunctionPointerINTEL",
-     Wrappers<NeedsCode<0, cl_device_id, const char*, cl_ulong*>>::around},
+     wrapper_of<NeedsCode<0, cl_device_id, const char*, cl_ulong*>>},
     {"clGetDeviceGlobalVariablePointerINTEL",
-     Wrappers<NeedsCode<0, cl_device_id, const char*, size_t*, void**>>::around},
+     wrapper_of<NeedsCode<0, cl_device_id, const char*, size_t*, void**>>},
     {"clGetProfileDataDeviceIntelFPGA",
-     Wrappers<
-         NeedsCode<0, cl_device_id, cl_bool, cl_bool, size_t, void*, size_t*, cl_int*>>::around},
-    {"clEnqueueReadGlobalVariableINTEL", Wrappers<VariableCopy<0>>::around},
-    {"clEnqueueWriteGlobalVariableINTEL", Wrappers<VariableCopy<1>>::around},
-    {"clEnqueueReadHostPipeINTEL", Wrappers<PipeCopy<0>>::around},
-    {"clEnqueueWriteHostPipeINTEL", Wrappers<PipeCopy<1>>::around},
+     wrapper_of<NeedsCode<0, cl_device_id, cl_bool, cl_bool, size_t, void*, size_t*, cl_int*>>},
+    {"clEnqueueReadGlobalVariableINTEL", wrapper_of<VariableCopy<0>>},
+    {"clEnqueueWriteGlobalVariableINTEL", wrapper_of<VariableCopy<1>>},
+    {"clEnqueueReadHostPipeINTEL", wrapper_of<PipeCopy<0>>},
+    {"clEnqueueWriteHostPipeINTEL", wrapper_of<PipeCopy<1>>},
     {"clCreateProgramWithIL", core_function<&Dispatch::clCreateProgramWithIL>},
     {"clSetProgramSpecializationConstant",
      core_function<&Dispatch::clSetProgramSpecializationConstant>},

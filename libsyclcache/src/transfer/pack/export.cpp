@@ -2,13 +2,13 @@
 
 #include "admin/own/listing.hpp"
 #include "os/text.hpp"
+#include "store/disk_tally.hpp"
 #include "store/layout.hpp"
 #include "store/trust.hpp"
 #include "transfer/pack/manifest.hpp"
 #include "transfer/pack/writer.hpp"
 
 #include <algorithm>
-#include <bitset>
 
 namespace syclcache::transfer {
 namespace {
@@ -24,19 +24,18 @@ public:
   /// Keeps the sound entries, with the sizes that they will have in the pack.
   Manifest survey(std::vector<StoredEntry>& entries, const admin::Catalog::ProgressSink& progress) {
     Manifest manifest{.has_inputs = inputs_ == Inputs::Keep};
-    std::bitset<shard_count> shards;
+    DiskTally tally;
     std::vector<StoredEntry> sound;
     for (const StoredEntry& entry : entries) {
       if (const auto outgoing = open(entry.key, {})) {
         sound.push_back({entry.key, outgoing->size()});
-        manifest.disk_size += disk_size(outgoing->size());
-        shards.set(shard_of(entry.key));
+        tally.add(entry.key, outgoing->size());
       }
       progress(1);
     }
     entries = std::move(sound);
     manifest.entries = entries.size();
-    manifest.disk_size += shards.count() * block_size;
+    manifest.disk_size = tally.total();
     return manifest;
   }
 

@@ -1,12 +1,12 @@
 #include "transfer/remote/pull.hpp"
 
 #include "admin/own/listing.hpp"
+#include "store/disk_tally.hpp"
 #include "store/layout.hpp"
 #include "transfer/intake.hpp"
 #include "transfer/remote/survey.hpp"
 
 #include <algorithm>
-#include <bitset>
 
 namespace syclcache::transfer {
 namespace {
@@ -36,21 +36,18 @@ public:
   }
 
 private:
-  std::uint64_t cost(const Digest& key, std::uint64_t size) const {
-    return disk_size(std::max<std::uint64_t>(size, 1)) + (shards_[shard_of(key)] ? 0 : block_size);
-  }
+  /// An entry whose size the server does not tell takes a block at least.
+  static std::uint64_t least(std::uint64_t size) { return std::max<std::uint64_t>(size, 1); }
+
   bool fits(const Digest& key, std::uint64_t size) const {
-    return used_ <= max_size_ && cost(key, size) <= max_size_ - used_;
+    return used_.total() <= max_size_ &&
+           used_.cost_of(key, least(size)) <= max_size_ - used_.total();
   }
-  void book(const Digest& key, std::uint64_t size) {
-    used_ += cost(key, size);
-    shards_.set(shard_of(key));
-  }
+  void book(const Digest& key, std::uint64_t size) { used_.add(key, least(size)); }
 
   const std::uint64_t max_size_;
   mutable std::mutex mutex_;
-  std::uint64_t used_ = 0;
-  std::bitset<shard_count> shards_;
+  DiskTally used_;
 };
 
 /// Ends a download whose header shows that it will not fit.

@@ -3,8 +3,8 @@
 // to answer for dlsym.
 #include "hook/level_zero/preload/calls.hpp"
 #include "hook/level_zero/preload/driver_start.hpp"
-#include "hook/level_zero/preload/stand_ins.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
+#include "hook/wrappers.hpp"
 #include "os/system_calls.hpp"
 
 #include <level_zero/ze_ddi.h>
@@ -14,11 +14,19 @@
 namespace syclcache::level_zero::preload {
 namespace {
 
+/// A function for which no wrapper is left goes uncached.
+template <auto call, class Function>
+void wrap(Function& function) {
+  if (const Function wrapper = Wrappers<call>::around(function)) {
+    function = wrapper;
+  }
+}
+
 ze_result_t get_module_table(ze_pfnGetModuleProcAddrTable_t next, ze_api_version_t version,
                              ze_module_dditable_t* table) {
   const ze_result_t result = next(version, table);
   if (result == ZE_RESULT_SUCCESS) {
-    table->pfnCreate = StandIns<create_module>::of(table->pfnCreate);
+    wrap<create_module>(table->pfnCreate);
   }
   return result;
 }
@@ -27,30 +35,24 @@ ze_result_t get_log_table(ze_pfnGetModuleBuildLogProcAddrTable_t next, ze_api_ve
                           ze_module_build_log_dditable_t* table) {
   const ze_result_t result = next(version, table);
   if (result == ZE_RESULT_SUCCESS) {
-    table->pfnGetString = StandIns<get_log_string>::of(table->pfnGetString);
-    table->pfnDestroy = StandIns<destroy_log>::of(table->pfnDestroy);
+    wrap<get_log_string>(table->pfnGetString);
+    wrap<destroy_log>(table->pfnDestroy);
   }
   return result;
 }
 
-template <auto call>
-void* stand_in_for(void* next) {
-  using Function = decltype(StandIns<call>::of(nullptr));
-  return reinterpret_cast<void*>(StandIns<call>::of(reinterpret_cast<Function>(next)));
-}
-
 struct Interception {
   const char* name;
-  void* (*stand_in_for)(void* next);
+  void* (*wrapper_around)(void* next);
   bool is_exported = false;
 };
 
 constexpr Interception interceptions[] = {
-    {"zeModuleCreate", stand_in_for<create_module>, true},
-    {"zeModuleBuildLogGetString", stand_in_for<get_log_string>, true},
-    {"zeModuleBuildLogDestroy", stand_in_for<destroy_log>, true},
-    {"zeGetModuleProcAddrTable", stand_in_for<get_module_table>},
-    {"zeGetModuleBuildLogProcAddrTable", stand_in_for<get_log_table>},
+    {"zeModuleCreate", Wrappers<create_module>::around_address, true},
+    {"zeModuleBuildLogGetString", Wrappers<get_log_string>::around_address, true},
+    {"zeModuleBuildLogDestroy", Wrappers<destroy_log>::around_address, true},
+    {"zeGetModuleProcAddrTable", Wrappers<get_module_table>::around_address},
+    {"zeGetModuleBuildLogProcAddrTable", Wrappers<get_log_table>::around_address},
 };
 
 /// Not strcmp: sanitizers replace that, and call dlsym before their replacement works.
@@ -97,7 +99,8 @@ void* find_in_library(void* handle, const char* name) {
     return nullptr;
   }
   // Drivers and layers export the same names, for the loader.
-  return is_in_loader(found) ? interception_of(name)->stand_in_for(found) : found;
+  void* wrapper = is_in_loader(found) ? interception_of(name)->wrapper_around(found) : nullptr;
+  return wrapper != nullptr ? wrapper : found;
 }
 
 } // namespace
