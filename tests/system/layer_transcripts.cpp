@@ -260,6 +260,16 @@ TEST_CASE("a device's hit is not built again from a header that has changed sinc
   CHECK_THAT(transcripts.cached("edit-between-devices"), contains("compile: -59\nstatus: 0"));
 }
 
+TEST_CASE("a build that cannot be cached leaves another device its hit") {
+  const Transcripts transcripts{three_gpus()};
+  constexpr char scenario[] = "untrackable-between-devices";
+  const std::string bare = transcripts.bare(scenario);
+  CHECK_THAT(bare, contains("size: 2\nsize: 4\nsize: 8"));
+  CHECK(transcripts.cached(scenario) == bare);
+  CHECK(transcripts.cached(scenario) == bare);
+  CHECK(transcripts.cache.stats().hits == 1);
+}
+
 TEST_CASE("compiles and links for unlike devices are cached") {
   const Transcripts transcripts{three_pocl_devices()};
   CHECK_THAT(transcripts.check_alike("relink"), contains("result: 22"));

@@ -13,9 +13,9 @@ constexpr char sized_kernel[] = R"(
 kernel __attribute__((reqd_work_group_size(N, 1, 1))) void compute(global uint* out) {}
 )";
 
-void say_size(const World& world, const Program& program) {
+void say_size(cl_device_id device, const Program& program) {
   std::size_t size[3] = {};
-  clGetKernelWorkGroupInfo(example::create_kernel(program, "compute").get(), world.devices.front(),
+  clGetKernelWorkGroupInfo(example::create_kernel(program, "compute").get(), device,
                            CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof size, size, nullptr);
   say("size", static_cast<long long>(size[0]));
 }
@@ -37,7 +37,7 @@ void reload(World& world) {
   for (const int size : {2, 4}) {
     write_header(size);
     say("build", build(program, "-I ."));
-    say_size(world, program);
+    say_size(world.devices.front(), program);
   }
 }
 
@@ -45,7 +45,7 @@ void build_object(World& world) {
   const Program program = from_source(world, sized_kernel);
   say("compile", compile(program, "-DN=2"));
   say("build", build(program, "-DN=4"));
-  say_size(world, program);
+  say_size(world.devices.front(), program);
 }
 
 void spaced_include(World& world) {
@@ -53,7 +53,7 @@ void spaced_include(World& world) {
     write_header(size);
     const Program program = from_source(world, std::string("# include \"size.h\"") + sized_kernel);
     say("build", build(program, "-I ."));
-    say_size(world, program);
+    say_size(world.devices.front(), program);
   }
 }
 
@@ -125,6 +125,19 @@ void edit_between_devices(World& world) {
   say("status", status_of(world.devices.front(), program));
 }
 
+void untrackable_between_devices(World& world) {
+  const Program program = from_source(world, std::string("#include \"size.h\"") + sized_kernel);
+  write_header(2);
+  say("build", build(program, "-I .", {world.devices.at(0)}));
+  std::ofstream("size.h") << "#define N (sizeof __DATE__ / 3)\n";
+  say("build", build(program, "-I .", {world.devices.at(1)}));
+  write_header(8);
+  say("build", build(program, "-I .", {world.devices.at(2)}));
+  for (cl_device_id device : world.devices) {
+    say_size(device, program);
+  }
+}
+
 void build_then_compile_spirv(World& world) {
   const Program program = from_spirv(world, clCreateProgramWithIL);
   say("build", build(program, "", {world.devices.front()}));
@@ -194,6 +207,7 @@ Scenarios second_tries() {
       {"retry-on-one-device", retry_on_one_device},
       {"header-for-one-device", header_for_one_device},
       {"edit-between-devices", edit_between_devices},
+      {"untrackable-between-devices", untrackable_between_devices},
       {"build-then-compile-spirv", build_then_compile_spirv},
       {"spirv-as-binary", spirv_as_binary},
   };

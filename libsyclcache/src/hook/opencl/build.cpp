@@ -73,6 +73,7 @@ private:
       }
     } catch (const Untrackable& reason) {
       why_uncacheable_ = reason.what();
+      recipe_->is_trackable = false;
     }
   }
 
@@ -158,14 +159,18 @@ private:
         .why_outdated = [this] { return why_outdated_; },
     };
     // Not for objects: PoCL aborts in a link whose inputs were compiled for other sets of devices.
-    // Nor for source that cannot be tracked: no later call could repeat its build.
-    if (call_.operation == Operation::Build && why_uncacheable_.empty()) {
+    // Source that cannot be tracked is built apart only as a last resort: no later call could
+    // repeat its build.
+    if (call_.operation == Operation::Build &&
+        (recipe_->is_trackable || !can_rebuild_for_others(program_, devices_))) {
       job.run_apart = [this](const Devices& devices) { return run_apart(devices); };
       job.kept = kept_parts();
     }
     // A stand-in would lack the objects and the failures of the other devices.
-    if (why_uncacheable_.empty() && devices_.size() + job.kept.size() < program_.recipes.size()) {
-      why_uncacheable_ = "the program was compiled, or failed to build, for other devices before";
+    if (devices_.size() + job.kept.size() < program_.recipes.size()) {
+      if (why_uncacheable_.empty()) {
+        why_uncacheable_ = "the program was compiled, or failed to build, for other devices before";
+      }
       job.kept.clear();
     }
     job.why_uncacheable = why_uncacheable_;

@@ -6,12 +6,15 @@
 #include "key/headers.hpp"
 #include "os/log.hpp"
 
+#include <algorithm>
+
 namespace syclcache::opencl::layer {
 namespace {
 
 bool has_same_inputs(const TrackedProgram& program, const Recipe& recipe) {
   const BuildRequest& request = recipe.request;
-  return request.constants == canonical_constants(request.image->bytes(), program.constants) &&
+  return recipe.is_trackable &&
+         request.constants == canonical_constants(request.image->bytes(), program.constants) &&
          (request.image->format() != ImageFormat::Source ||
           headers_are_unchanged(request, recipe.embedded));
 }
@@ -35,25 +38,31 @@ void repeat(const TrackedProgram& program, const Recipe& recipe, cl_device_id de
   call.pass_on(program.handle, {device});
 }
 
-} // namespace
-
-bool rebuild_for_others(TrackedProgram& program, const Devices& devices) {
+/// The devices but for these, whose code only the stand-in has.
+Devices left_to_stand_in(const TrackedProgram& program, const Devices& devices) {
   const auto overlay = program.state().overlay;
-  if (!overlay || !overlay->stand_in) {
-    return true;
-  }
-  Devices others = overlay->devices();
+  Devices others = overlay && overlay->stand_in ? overlay->devices() : Devices();
   std::erase_if(others, [&](cl_device_id device) {
     return contains(devices, device) || program.recipes.at(device)->was_run_in_place;
   });
-  for (cl_device_id device : others) {
-    if (!has_same_inputs(program, *program.recipes.at(device))) {
-      log::warning("refusing to work on a program for one device, since its headers or constants "
-                   "have changed after it was built for another. Use a program for each.");
-      return false;
-    }
+  return others;
+}
+
+} // namespace
+
+bool can_rebuild_for_others(const TrackedProgram& program, const Devices& devices) {
+  return std::ranges::all_of(left_to_stand_in(program, devices), [&](cl_device_id device) {
+    return has_same_inputs(program, *program.recipes.at(device));
+  });
+}
+
+bool rebuild_for_others(TrackedProgram& program, const Devices& devices) {
+  if (!can_rebuild_for_others(program, devices)) {
+    log::warning("refusing to work on a program for one device, since its headers or constants "
+                 "have changed after it was built for another. Use a program for each.");
+    return false;
   }
-  for (cl_device_id device : others) {
+  for (cl_device_id device : left_to_stand_in(program, devices)) {
     repeat(program, *program.recipes.at(device), device);
     program.note_real_build({});
   }

@@ -9,4 +9,7 @@ namespace syclcache::opencl::layer {
 /// False, with nothing done, if that would give one of them other code than it has.
 [[nodiscard]] bool rebuild_for_others(TrackedProgram& program, const Devices& devices);
 
+/// What rebuild_for_others() would return.
+bool can_rebuild_for_others(const TrackedProgram& program, const Devices& devices);
+
 } // namespace syclcache::opencl::layer

@@ -39,6 +39,8 @@ struct LinkInput {
 struct Recipe {
   BuildRequest request;
   std::vector<Header> embedded;
+  /// If not, nothing tells whether the driver would read the same files again.
+  bool is_trackable = true;
   /// Whether the driver has been given it on the host's own program.
   bool was_run_in_place = false;
 };
