@@ -89,6 +89,13 @@ TEST_CASE("A relative root stays the same for a process that changes its folder"
           .output == std::filesystem::canonical(cache.scratch.path()) / "site\n");
 }
 
+TEST_CASE("A read-only root stays relative where its absolute path would be split") {
+  const Cache cache;
+  CHECK(run_script(cache, R"(mkdir 12:30; cd 12:30
+      SYCLCACHE_READONLY_DIRS=site "$0" run printenv SYCLCACHE_READONLY_DIRS)")
+            .output == "site\n");
+}
+
 TEST_CASE("A layer of the user's sees every build, and what it changes is part of the key") {
   const Stack stack = GENERATE(Stack::pocl(), Stack::intel_cpu());
   Cache cache;

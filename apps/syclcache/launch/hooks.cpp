@@ -153,8 +153,11 @@ std::vector<Assignment> cache_variables(const Invocation& invocation) {
     assignments.push_back({"SYCLCACHE_DIR", invocation.settings().dir});
   }
   constexpr char tiers_variable[] = "SYCLCACHE_READONLY_DIRS";
-  const std::string tiers = join(invocation.settings().readonly_dirs, ":");
-  if (os::value_of(invocation.environment, tiers_variable).value_or(tiers) != tiers) {
+  const std::vector<std::string>& roots = invocation.settings().readonly_dirs;
+  const std::string tiers = join(roots, ":");
+  // A colon in the working folder's path would make other roots of them.
+  if (split(tiers, ":") == roots &&
+      os::value_of(invocation.environment, tiers_variable).value_or(tiers) != tiers) {
     assignments.push_back({tiers_variable, tiers});
   }
   return assignments;
