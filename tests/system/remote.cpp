@@ -256,7 +256,8 @@ TEST_CASE("entries that are listed and not delivered are reported") {
 
 TEST_CASE("a URL in the wrong place is repeated without its password") {
   const Port port;
-  const std::string url = concat("http://alice:", web_password, "@127.0.0.1:", port.number(), "/k");
+  const std::string user = GENERATE(concat("alice:", web_password), concat(secret_mark, "-token"));
+  const std::string url = concat("http://", user, "@127.0.0.1:", port.number(), "/k");
   const Cache cache;
   for (const os::ProcessResult& result :
        {cache.cli(url), cache.cli("import", {url}), cache.cli("export", {"pack", url})}) {

@@ -26,7 +26,8 @@ void flush_output() {
   }
 }
 
-/// A URL that was given in the wrong place is repeated as a verb or as a file's name.
+/// A URL that was given in the wrong place is repeated as a verb or as a file's name. Its
+/// password may have a slash, and a user's name alone may be a token.
 std::string without_credentials(std::string_view message) {
   constexpr std::string_view scheme_end = "://";
   std::string text(message);
@@ -36,7 +37,7 @@ std::string without_credentials(std::string_view message) {
     const std::string_view word =
         std::string_view(text).substr(start, text.find(' ', start) - start);
     if (const std::size_t at = word.rfind('@');
-        at != std::string_view::npos && word.find(':') < at) {
+        at != std::string_view::npos && (word.find(':') < at || word.find('/') > at)) {
       text.replace(start, at, "***");
     }
   }
