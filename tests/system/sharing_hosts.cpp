@@ -4,6 +4,7 @@
 #include "store/draft.hpp"
 #include "store/lease.hpp"
 #include "support/client.hpp"
+#include "support/interception.hpp"
 #include "support/skip.hpp"
 
 #include <array>
@@ -74,6 +75,17 @@ struct Cluster {
       return line.find(words) != std::string::npos;
     });
   }
+
+  /// What may tell why a rank has built.
+  std::string unusual_lines() const {
+    std::vector<std::string> lines = split(read_file(log), "\n");
+    std::erase_if(lines, [](const std::string& line) {
+      return std::ranges::any_of(
+          std::array{": hit ", ": key ", ": waiting for "},
+          [&](const char* usual) { return line.find(usual) != std::string::npos; });
+    });
+    return join(lines, "\n");
+  }
 };
 
 Key numbered_key(int number) {
@@ -115,6 +127,7 @@ TEST_CASE_METHOD(Cluster, "64 ranks on two hosts build each image once", "[P1][P
   for (os::ChildProcess& process : ranks) {
     CHECK(expect_success(process.wait(patience)).output == "built\nbuilt\n");
   }
+  CAPTURE(unusual_lines());
   CHECK(logged("miss ") == (builder ? 3 : 2));
   CHECK(logged("hit ") == 2 * std::ssize(ranks) - 2);
   if (signal == SIGSTOP) {
@@ -153,6 +166,32 @@ TEST_CASE("a host that remembers a lease as empty still hears its heartbeat") {
   REQUIRE(os::status_of(entry_path(view.root(), key) + ".lease.0")->size == 0);
   const Lease held(here, std::move(created), key, 0, 1s);
   CHECK_FALSE(Lease::acquire(Tree::open_or_create(view.root()), key, {2s, 1500ms}));
+}
+
+TEST_CASE("a lease is taken though another host removes the empty shard at any step") {
+  const Cache cache;
+  const View view(cache);
+  const Tree server = Tree::open_or_create(cache.root);
+  const Tree tree = Tree::open_or_create(view.root());
+  const bool exists_before = GENERATE(false, true);
+  bool was_reached = true;
+  for (int step = 0; was_reached; ++step) {
+    CAPTURE(exists_before, step);
+    const Digest key = numbered_key(step).digest();
+    const std::string shard = concat(cache.root, "/v1/", shard_name(shard_of(key)));
+    if (exists_before) {
+      server.directory().create_directory(shard_name(shard_of(key)), 0755);
+    }
+    int calls = 0;
+    const Interception interception([&](std::string_view) {
+      if (calls++ == step) {
+        ::rmdir(shard.c_str());
+      }
+      return 0;
+    });
+    CHECK_NOTHROW([&] { CHECK(Lease::acquire(tree, key, {20s, 15s})); }());
+    was_reached = calls > step;
+  }
 }
 
 TEST_CASE("an entry that another host has removed is a plain miss") {

@@ -3,10 +3,10 @@
 #include "admin/own/listing.hpp"
 #include "admin/prune.hpp"
 #include "core.hpp"
-#include "interception.hpp"
 #include "store/draft.hpp"
 #include "store/entry_check.hpp"
 #include "support/catch.hpp"
+#include "support/interception.hpp"
 
 #include <map>
 

@@ -1,8 +1,8 @@
 // The size limit.
 #include "core.hpp"
-#include "interception.hpp"
 #include "store/draft.hpp"
 #include "support/catch.hpp"
+#include "support/interception.hpp"
 
 #include <thread>
 

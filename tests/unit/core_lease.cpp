@@ -1,8 +1,8 @@
 // One build for each key, among threads and with holders that die, stall or are far away.
 #include "core.hpp"
-#include "interception.hpp"
 #include "store/lease.hpp"
 #include "support/catch.hpp"
+#include "support/interception.hpp"
 
 #include <atomic>
 #include <latch>

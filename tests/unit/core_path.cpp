@@ -1,7 +1,7 @@
 // The get-or-build path.
 #include "core.hpp"
-#include "interception.hpp"
 #include "support/catch.hpp"
+#include "support/interception.hpp"
 
 #include <map>
 

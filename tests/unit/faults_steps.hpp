@@ -1,7 +1,7 @@
 #pragma once
 
 #include "faults.hpp"
-#include "interception.hpp"
+#include "support/interception.hpp"
 #include "support/sanitizers.hpp"
 
 // A run's calls are told apart by what they work on and not by their position, which changes from

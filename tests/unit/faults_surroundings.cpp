@@ -1,9 +1,9 @@
 // File systems that lack something, and junk where the bookkeeping belongs.
 #include "core.hpp"
 #include "forked.hpp"
-#include "interception.hpp"
 #include "os/file_lock.hpp"
 #include "support/catch.hpp"
+#include "support/interception.hpp"
 
 #include <thread>
 
