@@ -129,6 +129,13 @@ TEST_CASE("a timeout or a signal also ends what the compiler has started") {
   CHECK((signal == SIGKILL || setup.is_tidy()));
 }
 
+TEST_CASE("a parent that ignores SIGCHLD does not keep the compiler from being waited for") {
+  const Setup setup;
+  run_ok(launched_by({"env", "--ignore-signal=CHLD"},
+                     setup.precompile({setup.scratch.write("k.cl", kernel_adding(1))})));
+  CHECK(setup.entries().size() == 1);
+}
+
 TEST_CASE("an unusable input is refused before any work") {
   const Setup setup;
   const std::string good = test_program("add_seven.spv");

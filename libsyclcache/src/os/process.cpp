@@ -58,9 +58,11 @@ private:
 
 class SpawnAttributes {
 public:
-  explicit SpawnAttributes(bool new_group) {
+  /// With 0 the child stays in our group.
+  explicit SpawnAttributes(pid_t group) {
     posix_spawnattr_init(&attributes_);
-    posix_spawnattr_setflags(&attributes_, new_group ? POSIX_SPAWN_SETPGROUP : 0);
+    posix_spawnattr_setflags(&attributes_, group != 0 ? POSIX_SPAWN_SETPGROUP : 0);
+    posix_spawnattr_setpgroup(&attributes_, group);
   }
   SpawnAttributes(const SpawnAttributes&) = delete;
   SpawnAttributes& operator=(const SpawnAttributes&) = delete;
@@ -88,38 +90,15 @@ std::string captured(const File& file) {
   return text;
 }
 
-struct Pipe {
-  File reader;
-  File writer;
-};
-
-Pipe open_pipe() {
-  int ends[2] = {};
-  if (::pipe2(ends, O_CLOEXEC) != 0) {
-    throw_errno("create", "a pipe");
-  }
-  return {File(ends[0], "a pipe"), File(ends[1], "a pipe")};
-}
-
-/// Has the kernel kill a group that holds the reading end once the other end is closed. That also
-/// happens when we are killed, and unlike PR_SET_PDEATHSIG it reaches what a wrapper has started.
-void kill_at_hangup(const File& reader, pid_t group) {
-  ::fcntl(reader.descriptor(), F_SETOWN, -group);
-  ::fcntl(reader.descriptor(), F_SETSIG, SIGKILL);
-  ::fcntl(reader.descriptor(), F_SETFL, O_ASYNC);
-}
-
 } // namespace
 
 ChildProcess::ChildProcess(const Command& command)
     : output_(capture_file()), errors_(capture_file()) {
-  std::optional<Pipe> pipe;
   SpawnActions actions;
   if (command.ends_with_descendants) {
-    pipe = open_pipe();
     // Onto itself, which keeps it open across exec.
-    posix_spawn_file_actions_adddup2(actions.get(), pipe->reader.descriptor(),
-                                     pipe->reader.descriptor());
+    const int lifeline = group_.emplace().lifeline();
+    posix_spawn_file_actions_adddup2(actions.get(), lifeline, lifeline);
   }
   posix_spawn_file_actions_adddup2(actions.get(), output_.descriptor(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(actions.get(), errors_.descriptor(), STDERR_FILENO);
@@ -128,16 +107,12 @@ ChildProcess::ChildProcess(const Command& command)
     posix_spawn_file_actions_addchdir_np(actions.get(), command.working_directory.c_str());
   }
   const std::string& program = command.arguments.at(0);
-  const int error =
-      ::posix_spawnp(&id_, program.c_str(), actions.get(), SpawnAttributes(pipe.has_value()).get(),
-                     StringArray(command.arguments).get(), assignments(command.environment).get());
+  const int error = ::posix_spawnp(
+      &id_, program.c_str(), actions.get(), SpawnAttributes(group_ ? group_->id() : 0).get(),
+      StringArray(command.arguments).get(), assignments(command.environment).get());
   if (error != 0) {
     errno = error;
     throw_errno("run", program);
-  }
-  if (pipe) {
-    kill_at_hangup(pipe->reader, id_);
-    lifeline_ = std::move(pipe->writer);
   }
 }
 
@@ -154,15 +129,13 @@ bool ChildProcess::has_ended() const {
 
 std::optional<int> ChildProcess::kill_and_collect() {
   const pid_t id = std::exchange(id_, 0);
-  // Until the child is collected its id, which is also its group's, can be nobody else's.
+  // Until the child is collected its id can be nobody else's.
   siginfo_t state{};
   if (::waitid(P_PID, id, &state, WEXITED | WNOHANG | WNOWAIT) != 0) {
     return std::nullopt;
   }
   ::kill(id, SIGKILL);
-  if (lifeline_) {
-    ::kill(-id, SIGKILL);
-  }
+  group_.reset();
   int status = 0;
   const pid_t ended = uninterrupted([&] { return ::waitpid(id, &status, 0); });
   return ended == id ? std::optional(status) : std::nullopt;

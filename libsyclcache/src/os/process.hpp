@@ -3,6 +3,7 @@
 #include "os/clock.hpp"
 #include "os/environment.hpp"
 #include "os/file.hpp"
+#include "os/process_group.hpp"
 
 #include <optional>
 #include <string>
@@ -62,8 +63,7 @@ private:
 
   File output_;
   File errors_;
-  /// Set if the child leads a group, which is killed when this is closed.
-  std::optional<File> lifeline_;
+  std::optional<ProcessGroup> group_;
   pid_t id_ = 0;
 };
 

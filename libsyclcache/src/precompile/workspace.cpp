@@ -3,6 +3,7 @@
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 
@@ -47,6 +48,8 @@ os::ProcessResult Workspace::run(os::Command command, std::optional<os::Duration
   }
   command.environment["TMPDIR"] = path_;
   command.ends_with_descendants = true;
+  // Our parent may have left it ignored, and then no child's status is kept.
+  std::signal(SIGCHLD, SIG_DFL);
   os::ChildProcess child(command);
   child.watch(timeout, throw_if_interrupted);
   // A batch system signals the child too, and its death is then no failure of the compiler.
