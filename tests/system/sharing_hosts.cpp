@@ -189,7 +189,7 @@ TEST_CASE("a lease is taken though another host removes the empty shard at any s
       }
       return 0;
     });
-    CHECK_NOTHROW([&] { CHECK(Lease::acquire(tree, key, {20s, 15s})); }());
+    CHECK(Lease::acquire(tree, key, {20s, 15s}));
     was_reached = calls > step;
   }
 }

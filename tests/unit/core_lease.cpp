@@ -127,6 +127,27 @@ TEST_CASE("one failed read of a lease does not end the wait") {
   CHECK(Lease::acquire(tree, key_number(0).digest(), {1h, 100ms}));
 }
 
+TEST_CASE("a pause of the whole job is not taken for the holder's silence") {
+  const Scratch scratch;
+  const Settings settings = settings_for(scratch / "root");
+  const Tree tree = Tree::open_or_create(settings.dir);
+  write_file(lease_path(settings), "0123456789abcdef 77 5\n");
+  // The attempt to create the lease and a first look come before the pause, and two looks after it.
+  int opens = 0;
+  const Interception interception([&](const Call& call) {
+    if (call.name != "open" || !call.path.ends_with(".lease.0")) {
+      return 0;
+    }
+    if (++opens == 3) {
+      std::this_thread::sleep_for(1100ms);
+    } else if (opens == 5) {
+      ::unlink(lease_path(settings).c_str());
+    }
+    return 0;
+  });
+  CHECK_FALSE(Lease::acquire(tree, key_number(0).digest(), {1h, 1s}));
+}
+
 TEST_CASE("a holder's death is seen at once, even if its forked child lives on", "[P2]") {
   const Scratch scratch;
   // Were the lock not to tell, the wait would outlast the test's time limit.

@@ -12,6 +12,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include <unistd.h>
 
@@ -50,11 +51,29 @@ std::optional<Sighting> look_at(const os::Directory& shard, const std::string& n
   }
 }
 
+/// How long a holder has been listened to in vain, by our own clock, since the holder's may
+/// disagree.
+class Silence {
+public:
+  explicit Silence(os::Duration takeover) : longest_step_(takeover / 2) {}
+
+  /// A batch system or a hypervisor that has paused us may have paused the holder too. So no one
+  /// gap between two looks is enough to take it for dead.
+  os::Duration so_far() {
+    return total_ += std::min(std::exchange(step_, {}).elapsed(), longest_step_);
+  }
+
+private:
+  os::Duration longest_step_;
+  os::Duration total_{};
+  os::Stopwatch step_;
+};
+
 /// Watches one generation of a lease until there is something to do.
 Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const LeaseTiming& timing,
               const os::Stopwatch& waited) {
   std::string last_line;
-  os::Stopwatch silence;
+  Silence silence(timing.takeover);
   for (;;) {
     // Opening both anew makes an NFS client ask the server, also about the entry that it
     // remembers as not found.
@@ -65,7 +84,7 @@ Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const Le
     }
     auto seen = look_at(*shard, name);
     // An absence or a silence may be no more than what this host remembers of the file.
-    if (!seen || (seen->line == last_line && silence.elapsed() > timing.takeover / 4)) {
+    if (!seen || (seen->line == last_line && silence.so_far() > timing.takeover / 4)) {
       os::refresh_name(*shard, name);
       seen = look_at(*shard, name);
     }
@@ -74,10 +93,9 @@ Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const Le
     }
     if (seen->line != last_line) {
       last_line = seen->line;
-      silence = {};
+      silence = Silence(timing.takeover);
     }
-    // The silence is measured on our own clock, since the holder's may disagree with it.
-    if (seen->owner_is_dead || silence.elapsed() > timing.takeover ||
+    if (seen->owner_is_dead || silence.so_far() > timing.takeover ||
         shard->status_of(lease_name(key, generation + 1))) {
       // A holder that finished after we opened its file has let go of the lock too.
       return shard->status_of(name) ? Verdict::Dead : Verdict::Finished;
