@@ -55,6 +55,20 @@ std::string parse_path(std::string path, const SettingText& source, const Enviro
   return path;
 }
 
+/// A URL would be taken for a relative path, and its password be shown as a part of that.
+void check_has_no_url(std::string_view roots) {
+  const std::string text = to_lower(roots);
+  for (std::size_t end = text.find("://"); end != std::string::npos;
+       end = text.find("://", end + 1)) {
+    const std::string_view before = std::string_view(text).substr(0, end);
+    const std::string_view scheme = trim(before.substr(before.rfind(':') + 1));
+    if (scheme == "s3" || scheme == "http" || scheme == "https") {
+      throw InvalidValue("a root is a folder, not a URL. Give the URL to 'syclcache pull', or to "
+                         "'syclcache run --remote'.");
+    }
+  }
+}
+
 /// A name that is misread would silently stay out of the key, so `"NAME"`, `$NAME` and `NAME=value`
 /// all stand for NAME.
 std::vector<std::string> parse_names(std::string_view text) {
@@ -99,11 +113,6 @@ std::optional<SettingText> default_log_level(const Environment& variables) {
   return SettingText{"info", "SYCL_CACHE_TRACE"};
 }
 
-template <std::string Settings::* member>
-void assign_path(Settings& settings, const SettingText& value, const Environment& variables) {
-  settings.*member = parse_path(value.text, value, variables);
-}
-
 template <std::uint64_t Settings::* member>
 void assign_size(Settings& settings, const SettingText& value, const Environment&) {
   settings.*member = parse_size(value.text);
@@ -126,7 +135,11 @@ constexpr SettingInfo all_settings[] = {
      .default_description = "`$SYCL_CACHE_DIR/syclcache`, else `$XDG_CACHE_HOME/syclcache`, else "
                             "`~/.cache/syclcache`",
      .inherited = default_dir,
-     .assign = assign_path<&Settings::dir>,
+     .assign =
+         [](Settings& settings, const SettingText& value, const Environment& variables) {
+           check_has_no_url(value.text);
+           settings.dir = parse_path(value.text, value, variables);
+         },
      .print = [](const Settings& settings) { return settings.dir; }},
     {.name = "readonly_dirs",
      .variable = "SYCLCACHE_READONLY_DIRS",
@@ -135,6 +148,7 @@ constexpr SettingInfo all_settings[] = {
      .default_description = "none",
      .assign =
          [](Settings& settings, const SettingText& value, const Environment& variables) {
+           check_has_no_url(value.text);
            std::vector<std::string> roots;
            for (const std::string& item : split(value.text, ":")) {
              if (const std::string_view root = trim(item); !root.empty()) {
@@ -199,7 +213,10 @@ constexpr SettingInfo all_settings[] = {
      .variable = "SYCLCACHE_LOG_FILE",
      .meaning = "A file to append the log to. Several processes may share it.",
      .default_description = "standard error",
-     .assign = assign_path<&Settings::log_file>,
+     .assign =
+         [](Settings& settings, const SettingText& value, const Environment& variables) {
+           settings.log_file = parse_path(value.text, value, variables);
+         },
      .print = [](const Settings& settings) { return settings.log_file; }},
     {.name = "min_image_size",
      .variable = "SYCLCACHE_MIN_IMAGE_SIZE",
