@@ -15,6 +15,8 @@
 
 // The facts here come from the options that the compiler dumps under IGC_ShaderDumpEnable=1, for
 // ocloc and for both APIs of drivers 22.43 and 26.27.
+#include <unistd.h>
+
 namespace syclcache {
 namespace {
 
@@ -136,6 +138,12 @@ std::string why_source_differs(const Ocloc& ocloc, const BuildRequest& request) 
   return {};
 }
 
+/// A colon in the working folder's path would split the item, so it is then reached through /proc.
+std::string absolute_list_item(const std::string& folder) {
+  const std::string path = os::absolute_path(folder);
+  return path.find(':') == std::string::npos ? path : concat("/proc/", ::getpid(), "/cwd/", folder);
+}
+
 } // namespace
 
 std::vector<std::string> ocloc_flags(const Ocloc& ocloc, const BuildRequest& request,
@@ -204,7 +212,7 @@ OclocEnvironment ocloc_environment(os::Environment environment,
       std::vector<std::string> folders = split(list->second, ":");
       for (std::string& folder : folders) {
         // The loader itself expands $ORIGIN.
-        folder = folder.starts_with('$') ? folder : os::absolute_path(folder);
+        folder = folder.starts_with('$') ? folder : absolute_list_item(folder);
       }
       list->second = join(folders, ":");
     }
