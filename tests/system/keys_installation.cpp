@@ -8,6 +8,7 @@
 #include "support/paths.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 
 namespace syclcache::test {
@@ -132,6 +133,19 @@ TEST_CASE("a copy of the driver, with other paths and times, is a hit", "[K6]") 
   CHECK(driver.verdict(cache) == "stored");
   const std::string library = driver.use_copy(cache);
   CHECK(driver.verdict(cache, library) == "hit");
+}
+
+TEST_CASE("a driver that cannot be identified still compiles and links SPIR-V") {
+  const Stack stack = cpu_runtime.stack();
+  Cache cache;
+  cpu_runtime.use_copy(cache);
+  std::remove((cache.scratch / "copy/cl.cfg").c_str());
+  cache.scratch.write("copy/cl.cfg", std::string(2 << 20, '\n'));
+  const Observation seen = observe(
+      cache, stack,
+      {test_program("opencl_transcript"), "spirv", "run", test_program("add_constant.spv")});
+  CHECK_THAT(seen.result.output, contains("result: 12"));
+  CHECK(seen.verdict() == "uncacheable");
 }
 
 TEST_CASE("a copy of syclcache and of the cache, with other paths and times, is a hit", "[K6]") {

@@ -32,10 +32,14 @@ bool can_defer(const BuildRequest& request) {
   });
 }
 
+bool has_unknown_settings(cl_device_id device) try {
+  return !why_settings_are_unknown(facts_of(next, device).family).empty();
+} catch (const std::runtime_error&) {
+  // The device cannot be identified, which must not keep it from compiling.
+  return true;
+}
+
 cl_int compile_now(TrackedProgram& program, const BuildRequest& request, const Devices& devices) {
-  const auto has_unknown_settings = [](cl_device_id device) {
-    return !why_settings_are_unknown(facts_of(next, device).family).empty();
-  };
   // A driver that has worked on the program before may keep the constants of that time.
   const auto compiled =
       std::ranges::any_of(devices, has_unknown_settings) || program.state().built_in_place
