@@ -258,6 +258,20 @@ TEST_CASE("the library and the hooks hit each other's entries") {
   CHECK(library.cache.entries().size() == 2);
 }
 
+TEST_CASE("the layer notices a setting that only the library's build was made with", "[K3]") {
+  Library library(Way::IntelCpu);
+  library.under_hooks = true;
+  library.cache.variables["SYCLCACHE_KEY_VARIABLES"] = "TUNING";
+  const Observation run = library.play(R"(
+    constant = image constant.spv
+    set TUNING fast
+    program constant
+    unset TUNING
+    adopt seven.spv)");
+  CHECK(run.added.uncacheable == 2);
+  CHECK(run.added.stores == 0);
+}
+
 TEST_CASE("under the hooks, the library's builds are cached once and the host's own still are") {
   Library library(each_way());
   library.under_hooks = true;

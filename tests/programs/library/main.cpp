@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <future>
 #include <latch>
@@ -36,6 +37,7 @@ A step is `[NAME =] VERB ...`. What is given a name is held until `drop NAME`.
   limit FACTOR                              times the average size of the programs in memory
   variants IMAGE COUNT [touching=KERNEL]    gets and runs programs that differ in the constant
   memory
+  set VARIABLE VALUE, unset VARIABLE
   copy FILE FILE)";
 
 std::string read_file(const std::string& path) {
@@ -310,6 +312,10 @@ private:
       kernel_lock(operand<kernel>(step)).set_argument(std::stoi(step.operands.at(1)), 8, nullptr);
     } else if (step.verb == "copy") {
       std::ofstream(step.operands.at(1)) << read_file(step.operands.at(0));
+    } else if (step.verb == "set") {
+      ::setenv(step.operands.at(0).c_str(), step.operands.at(1).c_str(), 1);
+    } else if (step.verb == "unset") {
+      ::unsetenv(step.operands.at(0).c_str());
     } else if (step.verb == "limit") {
       const memory_use use = owner().memory();
       limit_ = static_cast<std::uint64_t>(std::stod(step.operands.at(0)) *

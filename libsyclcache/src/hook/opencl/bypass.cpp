@@ -1,3 +1,4 @@
+#include "backend/driver_profile.hpp"
 #include "backend/hook_bypass.hpp"
 #include "hook/opencl/layer.hpp"
 
@@ -16,7 +17,12 @@ Dispatch intercepting{};
 template <auto function>
 void bypass_when_busy(Dispatch& table) {
   table.*function = [](auto... arguments) {
-    return ((*busy_flag() ? next : intercepting).*function)(arguments...);
+    if (!*busy_flag()) {
+      return (intercepting.*function)(arguments...);
+    }
+    // The driver may keep a setting that it sees now, for the host's own builds too.
+    notice_changed_settings();
+    return (next.*function)(arguments...);
   };
 }
 
