@@ -61,7 +61,9 @@ endfunction()
 # sanitizers' runtimes need the shared one.
 function(syclcache_link_cxx_runtime_statically target)
   if(NOT SYCLCACHE_SANITIZE)
-    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
-                        LINKER:--exclude-libs,ALL)
+    # A hook shares the host's unwinder: a private copy aborts when a cancellation or one of the
+    # host's exceptions passes through the hook's frames.
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL
+                        $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-static-libgcc>)
   endif()
 endfunction()

@@ -18,7 +18,8 @@ constexpr char untouched[] = "built\nerrno kept\numask 27\nlocale C.UTF-8\ndlerr
 
 } // namespace
 
-TEST_CASE("each hook exports its entry points alone, and needs only libc", "[linkage]") {
+TEST_CASE("each hook exports its entry points alone, and needs only libc and its unwinder",
+          "[linkage]") {
   const std::map<std::string, Names> hooks = {
       {"libsyclcache-opencl-layer.so",
        {"clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties"}},
@@ -30,9 +31,8 @@ TEST_CASE("each hook exports its entry points alone, and needs only libc", "[lin
     CAPTURE(name);
     const std::string file = concat(paths::hook_dir, '/', name);
     CHECK(exported_by(file) == entry_points);
-    const Names needed = needed_beyond_libc(file);
-    CAPTURE(needed);
-    CHECK(needed.empty());
+    CHECK(needed_beyond_libc(file) ==
+          (name.ends_with("preload.so") ? Names() : Names{"libgcc_s.so.1"}));
   }
 }
 
@@ -95,6 +95,26 @@ TEST_CASE("a build leaves errno, umask, locale and output alone, also in a sanit
     CHECK(run.result.output == untouched);
     CHECK(run.result.errors.empty());
   }
+}
+
+TEST_CASE("a thread that is cancelled in a hook finishes its build, and the host lives") {
+  const std::string api = GENERATE("opencl", "level_zero");
+  CAPTURE(api);
+  const Cache cache;
+  Arguments program = host("plain", api);
+  program.emplace_back("cancel");
+  for (const char* verdict : {"stored", "hit"}) {
+    const Observation run = observe(cache, gpu_of(Driver::Debian12), program);
+    CHECK(run.verdict() == verdict);
+    CHECK(run.result.output == "built\n");
+  }
+}
+
+TEST_CASE("an exception from the host's callback passes through the layer") {
+  const Cache cache;
+  Arguments program = host("plain", "opencl");
+  program.emplace_back("throw");
+  CHECK(cache.run_ok(gpu_of(Driver::Debian12), program).output == "caught\n");
 }
 
 TEST_CASE("a hit starts no thread, touches no signal and opens no socket") {

@@ -8,7 +8,8 @@
 namespace syclcache::os {
 
 /// While it lives, a pthread_cancel() of this thread has to wait. Taking effect in a destructor or
-/// another noexcept function, it would end the whole process.
+/// another noexcept function, it would end the whole process. Taking effect in a driver, it would
+/// leave locks held that our destructors then need.
 class DeferredCancellation {
 public:
   DeferredCancellation() { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }

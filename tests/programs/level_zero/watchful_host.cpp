@@ -1,6 +1,7 @@
 // watchful_host opencl|level_zero FILE: builds SPIR-V on the first device, and prints the state of
 // the process that the build may not change. It calls access("build starts") and access("build
-// ends") around the build, for strace to see.
+// ends") around the build, for strace to see. A third argument has the build unwound instead:
+// `cancel` by pthread_cancel(), and `throw` by an exception from OpenCL's callback.
 #include <CL/cl.h>
 #include <level_zero/ze_api.h>
 
@@ -10,9 +11,12 @@
 #include <cstdio>
 #include <fstream>
 #include <iterator>
+#include <stdexcept>
 #include <string>
+#include <thread>
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,6 +24,28 @@ namespace {
 
 void mark(const char* name) {
   [[maybe_unused]] const int missing = access(name, F_OK);
+}
+
+/// ASan takes a frame of its own making for damaged once a cancellation has unwound it.
+[[gnu::no_sanitize_address]] void build_with_pending_cancellation(const auto& build, bool& built) {
+  pthread_cancel(pthread_self());
+  built = build();
+  pthread_testcancel();
+  built = false;
+}
+
+int unwind(const auto& build, const std::string& how) try {
+  bool built = false;
+  if (how == "cancel") {
+    std::thread([&] { build_with_pending_cancellation(build, built); }).join();
+  } else {
+    built = build();
+  }
+  std::puts(built ? "built" : "failed");
+  return 0;
+} catch (const std::runtime_error& error) {
+  std::puts(error.what());
+  return 0;
 }
 
 int watch(const auto& build) {
@@ -37,21 +63,28 @@ int watch(const auto& build) {
   return built ? 0 : 1;
 }
 
-int on_opencl(const std::string& spirv) {
+void throw_from_callback(cl_program /*program*/, void* /*data*/) {
+  throw std::runtime_error("caught");
+}
+
+int on_opencl(const std::string& spirv, const std::string& unwinding) {
   cl_platform_id platform = nullptr;
   cl_device_id device = nullptr;
   clGetPlatformIDs(1, &platform, nullptr);
   clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
   cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
   cl_program program = clCreateProgramWithIL(context, spirv.data(), spirv.size(), nullptr);
-  const int status = watch(
-      [&] { return clBuildProgram(program, 1, &device, "", nullptr, nullptr) == CL_SUCCESS; });
+  const auto callback = unwinding == "throw" ? throw_from_callback : nullptr;
+  const auto build = [&] {
+    return clBuildProgram(program, 1, &device, "", callback, nullptr) == CL_SUCCESS;
+  };
+  const int status = unwinding.empty() ? watch(build) : unwind(build, unwinding);
   clReleaseProgram(program);
   clReleaseContext(context);
   return status;
 }
 
-int on_level_zero(const std::string& spirv) {
+int on_level_zero(const std::string& spirv, const std::string& unwinding) {
   std::uint32_t one = 1;
   ze_driver_handle_t driver = nullptr;
   ze_device_handle_t device = nullptr;
@@ -66,9 +99,10 @@ int on_level_zero(const std::string& spirv) {
                                     ZE_MODULE_FORMAT_IL_SPIRV, spirv.size(),
                                     reinterpret_cast<const std::uint8_t*>(spirv.data())};
   ze_module_handle_t module = nullptr;
-  const int status = watch([&] {
+  const auto build = [&] {
     return zeModuleCreate(context, device, &descriptor, &module, nullptr) == ZE_RESULT_SUCCESS;
-  });
+  };
+  const int status = unwinding.empty() ? watch(build) : unwind(build, unwinding);
   if (module != nullptr) {
     zeModuleDestroy(module);
   }
@@ -79,10 +113,11 @@ int on_level_zero(const std::string& spirv) {
 } // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 3) {
+  if (argc != 3 && argc != 4) {
     return 2;
   }
   std::ifstream file(argv[2], std::ios::binary);
   const std::string spirv(std::istreambuf_iterator<char>(file), {});
-  return argv[1] == std::string("opencl") ? on_opencl(spirv) : on_level_zero(spirv);
+  return (argv[1] == std::string("opencl") ? on_opencl : on_level_zero)(spirv,
+                                                                        argc == 4 ? argv[3] : "");
 }

@@ -2,6 +2,7 @@
 #include "backend/level_zero/job.hpp"
 #include "hook/level_zero/interface.hpp"
 #include "hook/level_zero/logs.hpp"
+#include "os/cancellation.hpp"
 #include "os/log.hpp"
 #include "os/memo.hpp"
 #include "runtime/process_cache.hpp"
@@ -60,6 +61,7 @@ ze_result_t create(const Origin& origin, ze_context_handle_t context, ze_device_
                    const ze_module_desc_t* descriptor, ze_module_handle_t* module,
                    ze_module_build_log_handle_t* log) {
   try {
+    const os::DeferredCancellation deferred;
     if (compiles(context, device, descriptor, module) &&
         process_cache().settings().mode != Mode::Off) {
       const Site site{functions_for(origin), context, device};

@@ -6,6 +6,7 @@
 #include "hook/opencl/spirv.hpp"
 #include "image/spirv.hpp"
 #include "key/headers.hpp"
+#include "os/cancellation.hpp"
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
 #include "runtime/process_cache.hpp"
@@ -300,6 +301,7 @@ cl_int intercept(cl_program handle, const Call& call, cl_uint count, const cl_de
   std::optional<cl_int> error;
   if (program) {
     const os::PreservedErrno preserved;
+    const os::DeferredCancellation deferred;
     error = through_cache(*program, call, count, list, callback, user_data);
   }
   // Drivers differ in whether they call back after refusing a call, so then they get it again.

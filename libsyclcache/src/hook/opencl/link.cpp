@@ -1,6 +1,7 @@
 #include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/spirv.hpp"
+#include "os/cancellation.hpp"
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
 #include "runtime/process_cache.hpp"
@@ -136,6 +137,7 @@ cl_program link_program(cl_context context, cl_uint count, const cl_device_id* l
   bool owes_callback = false;
   try {
     const os::PreservedErrno preserved;
+    const os::DeferredCancellation deferred;
     const auto devices = devices_meant(context, count, list, callback, user_data);
     auto cached = devices ? link_through_cache(link, *devices, callback != nullptr) : std::nullopt;
     owes_callback = cached && callback != nullptr && cached->program;
