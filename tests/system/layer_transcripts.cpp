@@ -4,6 +4,8 @@
 #include "support/catch.hpp"
 #include "support/sanitizers.hpp"
 
+#include <cstdio>
+
 namespace syclcache::test {
 namespace {
 
@@ -258,6 +260,26 @@ TEST_CASE("a device's hit is not built again from a header that has changed sinc
   const Transcripts transcripts{three_gpus()};
   CHECK_THAT(transcripts.cached("edit-between-devices"), contains("compile: 0\nstatus: 0"));
   CHECK_THAT(transcripts.cached("edit-between-devices"), contains("compile: -59\nstatus: 0"));
+}
+
+TEST_CASE("a call that was refused does not keep later ones from working") {
+  const Transcripts transcripts{three_gpus()};
+  transcripts.cached("typo-between-devices");
+  CHECK_THAT(transcripts.cached("typo-between-devices"),
+             contains("with a typo: -59\nwithout it: 0\nsize: 2\nsize: 4"));
+}
+
+TEST_CASE("a build that was denied does not keep later ones from hitting") {
+  Transcripts transcripts{three_gpus()};
+  transcripts.cached("build-three-times");
+  for (const ListedEntry& entry : transcripts.cache.entries()) {
+    if (read_file(entry.path).find("-DN=4") != std::string::npos) {
+      REQUIRE(std::remove(entry.path.c_str()) == 0);
+    }
+  }
+  transcripts.cache.variables["SYCLCACHE_MODE"] = "require-hit";
+  CHECK_THAT(transcripts.cached("build-three-times"),
+             contains("first: 0\nsecond: -11\nthird: 0\nsize: 2"));
 }
 
 TEST_CASE("a build that cannot be cached leaves another device its hit") {

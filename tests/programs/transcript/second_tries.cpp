@@ -125,6 +125,26 @@ void edit_between_devices(World& world) {
   say("status", status_of(world.devices.front(), program));
 }
 
+void typo_between_devices(World& world) {
+  const Program program = from_source(world, std::string("#include \"size.h\"") + sized_kernel);
+  write_header(2);
+  say("build", build(program, "-I .", {world.devices.at(0)}));
+  std::ofstream("size.h") << "#define N typo\n";
+  say("with a typo", build(program, "-I .", {world.devices.at(1)}));
+  write_header(4);
+  say("without it", build(program, "-I .", {world.devices.at(2)}));
+  say_size(world.devices.at(0), program);
+  say_size(world.devices.at(2), program);
+}
+
+void build_three_times(World& world) {
+  const Program program = from_source(world, sized_kernel);
+  say("first", build(program, "-DN=2", {world.devices.at(0)}));
+  say("second", build(program, "-DN=4", {world.devices.at(1)}));
+  say("third", build(program, "-DN=2", {world.devices.at(0)}));
+  say_size(world.devices.at(0), program);
+}
+
 void untrackable_between_devices(World& world) {
   const Program program = from_source(world, std::string("#include \"size.h\"") + sized_kernel);
   write_header(2);
@@ -207,6 +227,8 @@ Scenarios second_tries() {
       {"retry-on-one-device", retry_on_one_device},
       {"header-for-one-device", header_for_one_device},
       {"edit-between-devices", edit_between_devices},
+      {"typo-between-devices", typo_between_devices},
+      {"build-three-times", build_three_times},
       {"untrackable-between-devices", untrackable_between_devices},
       {"build-then-compile-spirv", build_then_compile_spirv},
       {"spirv-as-binary", spirv_as_binary},

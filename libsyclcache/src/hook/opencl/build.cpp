@@ -30,7 +30,9 @@ public:
     recipe_->embedded = std::move(embedded);
     describe();
     for (cl_device_id device : devices_) {
-      program_.recipes.try_emplace(device);
+      if (program_.recipes.try_emplace(device).second) {
+        new_devices_.push_back(device);
+      }
     }
     program_.update([](ProgramState& state) { state.building = true; });
   }
@@ -43,6 +45,7 @@ public:
   cl_int run() {
     if (call_.operation == Operation::Compile && request_.image->format() == ImageFormat::Spirv) {
       if (!rebuild_for_others(program_, devices_)) {
+        forget(new_devices_);
         return CL_INVALID_OPERATION;
       }
       remember_recipe();
@@ -50,13 +53,18 @@ public:
     }
     JobResult result = run_job(next, process_cache(), make_job());
     if (is_refused_) {
+      forget(new_devices_);
       return CL_INVALID_OPERATION;
     }
-    if (!result.denial.empty()) {
+    if (result.denial.empty()) {
+      remember_recipe();
+    } else {
       result.error = call_.operation == Operation::Build ? CL_BUILD_PROGRAM_FAILURE
                                                          : CL_COMPILE_PROGRAM_FAILURE;
+      forget(new_devices_);
+      // The denial takes the stand-in's place.
+      forget(left_to_stand_in(program_, {}));
     }
-    remember_recipe();
     record(result);
     return result.error;
   }
@@ -81,6 +89,13 @@ private:
   void remember_recipe() {
     for (cl_device_id device : devices_) {
       program_.recipes.at(device) = recipe_;
+    }
+  }
+
+  /// For devices of which neither the driver nor the stand-in has anything.
+  void forget(const Devices& devices) {
+    for (cl_device_id device : devices) {
+      program_.recipes.erase(device);
     }
   }
 
@@ -209,6 +224,8 @@ private:
   TrackedProgram& program_;
   const Call& call_;
   const Devices devices_;
+  /// Those of them that no earlier call has named.
+  Devices new_devices_;
   const ProgramState before_;
   const std::shared_ptr<Recipe> recipe_ = std::make_shared<Recipe>();
   BuildRequest& request_ = recipe_->request;

@@ -38,7 +38,8 @@ void repeat(const TrackedProgram& program, const Recipe& recipe, cl_device_id de
   call.pass_on(program.handle, {device});
 }
 
-/// The devices but for these, whose code only the stand-in has.
+} // namespace
+
 Devices left_to_stand_in(const TrackedProgram& program, const Devices& devices) {
   const auto overlay = program.state().overlay;
   Devices others = overlay && overlay->stand_in ? overlay->devices() : Devices();
@@ -47,8 +48,6 @@ Devices left_to_stand_in(const TrackedProgram& program, const Devices& devices) 
   });
   return others;
 }
-
-} // namespace
 
 bool can_rebuild_for_others(const TrackedProgram& program, const Devices& devices) {
   return std::ranges::all_of(left_to_stand_in(program, devices), [&](cl_device_id device) {

@@ -72,7 +72,7 @@ public:
   std::mutex build_mutex;
   Constants constants;
   /// The last one, for each device that a build or a compile has ever named. Null while
-  /// the first is under way, or if it was refused.
+  /// the first is under way, or if it went past the cache.
   std::map<cl_device_id, std::shared_ptr<const Recipe>> recipes;
 
   ProgramState state() const;
