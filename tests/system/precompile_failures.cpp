@@ -4,7 +4,25 @@
 #include <csignal>
 #include <fstream>
 
+#include <fcntl.h>
+
 namespace syclcache::test {
+namespace {
+
+/// Whether both pipes that end the process with its parent are set to send a signal.
+bool is_followed(const std::string& id) {
+  int armed = 0;
+  std::error_code gone;
+  for (const auto& file : std::filesystem::directory_iterator("/proc/" + id + "/fdinfo", gone)) {
+    std::string word;
+    unsigned flags = 0;
+    std::ifstream(file.path()) >> word >> word >> word >> std::oct >> flags;
+    armed += (flags & O_ASYNC) != 0 ? 1 : 0;
+  }
+  return armed == 2;
+}
+
+} // namespace
 
 TEST_CASE("a compile error fails that input alone, with its log") {
   const Setup setup;
@@ -113,12 +131,16 @@ TEST_CASE("a signal ends the wait for another process that compiles the same rec
 
 TEST_CASE("a timeout or a signal also ends what the compiler has started") {
   const int signal = GENERATE(0, SIGTERM, SIGKILL);
-  CAPTURE(signal);
-  const Setup setup(debian_ocloc, "sleep 600 & echo $! >>\"$RECORD\"; wait");
+  // timeout(1) moves to a process group of its own.
+  const std::string wrapper = GENERATE("", "exec timeout 600 ");
+  CAPTURE(signal, wrapper);
+  const Setup setup(debian_ocloc, wrapper + R"(sh -c 'sleep 600 & echo $! >>"$RECORD"; wait')");
   os::ChildProcess child(
       setup.precompile({"--timeout", signal != 0 ? "0" : "2s", test_program("add_seven.spv")}));
   wait_until([&] { return setup.compilations().size() == 2; });
   if (signal != 0) {
+    // That group can be followed only once the compiler's start has returned.
+    wait_until([&] { return wrapper.empty() || is_followed(setup.compilations().front()); });
     ::kill(child.id(), signal);
   }
   CHECK_FALSE(child.wait(patience).succeeded());

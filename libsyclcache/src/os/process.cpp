@@ -96,9 +96,10 @@ ChildProcess::ChildProcess(const Command& command)
     : output_(capture_file()), errors_(capture_file()) {
   SpawnActions actions;
   if (command.ends_with_descendants) {
-    // Onto itself, which keeps it open across exec.
-    const int lifeline = group_.emplace().lifeline();
-    posix_spawn_file_actions_adddup2(actions.get(), lifeline, lifeline);
+    for (const int descriptor : group_.emplace().descriptors()) {
+      // Onto itself, which keeps it open across exec.
+      posix_spawn_file_actions_adddup2(actions.get(), descriptor, descriptor);
+    }
   }
   posix_spawn_file_actions_adddup2(actions.get(), output_.descriptor(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(actions.get(), errors_.descriptor(), STDERR_FILENO);
@@ -113,6 +114,9 @@ ChildProcess::ChildProcess(const Command& command)
   if (error != 0) {
     errno = error;
     throw_errno("run", program);
+  }
+  if (group_) {
+    group_->follow(id_);
   }
 }
 

@@ -32,19 +32,23 @@ pid_t start_founder() {
 
 } // namespace
 
-ProcessGroup::ProcessGroup() {
+Lifeline::Lifeline() {
   int ends[2] = {};
   if (::pipe2(ends, O_CLOEXEC) != 0) {
     throw_errno("create", "a pipe");
   }
   reader_.emplace(ends[0], "a pipe");
   writer_.emplace(ends[1], "a pipe");
-  id_ = start_founder();
-  // The kernel kills the group once the writing end is closed, which also happens when we are
-  // killed. Unlike PR_SET_PDEATHSIG, that reaches what a wrapper has started.
-  ::fcntl(ends[0], F_SETOWN, -id_);
-  ::fcntl(ends[0], F_SETSIG, SIGKILL);
-  ::fcntl(ends[0], F_SETFL, O_ASYNC);
+}
+
+void Lifeline::tie_to(pid_t group) const {
+  ::fcntl(descriptor(), F_SETOWN, -group);
+  ::fcntl(descriptor(), F_SETSIG, SIGKILL);
+  ::fcntl(descriptor(), F_SETFL, O_ASYNC);
+}
+
+ProcessGroup::ProcessGroup() : id_(start_founder()) {
+  own_.tie_to(id_);
 }
 
 ProcessGroup::~ProcessGroup() {

@@ -2,14 +2,33 @@
 
 #include "os/file.hpp"
 
+#include <array>
 #include <optional>
 
 #include <sys/types.h>
 
 namespace syclcache::os {
 
-/// A process group for children to join, which is killed at destruction and when this process dies.
-/// It is ready before the first of them starts, so no moment of death lets one escape.
+/// A pipe whose closing makes the kernel kill a process group, also when we are killed. Unlike
+/// PR_SET_PDEATHSIG, that reaches what a wrapper has started.
+class Lifeline {
+public:
+  /// Throws std::system_error.
+  Lifeline();
+
+  /// The group need not exist yet, if a process of that id does.
+  void tie_to(pid_t group) const;
+
+  /// The members must inherit it.
+  int descriptor() const { return reader_->descriptor(); }
+
+private:
+  std::optional<File> reader_;
+  std::optional<File> writer_;
+};
+
+/// A process group for a child to join, which is killed at destruction and when this process dies.
+/// It is ready before the child starts, so no moment of death lets that escape.
 class ProcessGroup {
 public:
   /// Throws std::system_error. SIGCHLD must not be ignored.
@@ -20,13 +39,16 @@ public:
 
   pid_t id() const { return id_; }
 
-  /// A descriptor that the members must inherit.
-  int lifeline() const { return reader_->descriptor(); }
+  /// The child must inherit them.
+  std::array<int, 2> descriptors() const { return {own_.descriptor(), childs_.descriptor()}; }
+
+  /// Also kills a group that the child founds, as timeout(1) does.
+  void follow(pid_t child) const { childs_.tie_to(child); }
 
 private:
-  std::optional<File> reader_;
-  std::optional<File> writer_;
-  pid_t id_ = 0;
+  Lifeline own_;
+  Lifeline childs_;
+  pid_t id_;
 };
 
 } // namespace syclcache::os
