@@ -1,7 +1,9 @@
 // watchful_host opencl|level_zero FILE: builds SPIR-V on the first device, and prints the state of
 // the process that the build may not change. It calls access("build starts") and access("build
 // ends") around the build, for strace to see. A third argument has the build unwound instead:
-// `cancel` by pthread_cancel(), and `throw` by an exception from OpenCL's callback.
+// `cancel` by pthread_cancel(). On OpenCL, `throw` has the callback of a build throw, and
+// `throw-in-link` that of a link that fails; `cancel-in-constant` compiles and then sets a
+// constant.
 #include <CL/cl.h>
 #include <level_zero/ze_api.h>
 
@@ -36,7 +38,7 @@ void mark(const char* name) {
 
 int unwind(const auto& build, const std::string& how) try {
   bool built = false;
-  if (how == "cancel") {
+  if (how.starts_with("cancel")) {
     std::thread([&] { build_with_pending_cancellation(build, built); }).join();
   } else {
     built = build();
@@ -74,8 +76,20 @@ int on_opencl(const std::string& spirv, const std::string& unwinding) {
   clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
   cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
   cl_program program = clCreateProgramWithIL(context, spirv.data(), spirv.size(), nullptr);
-  const auto callback = unwinding == "throw" ? throw_from_callback : nullptr;
+  const auto callback = unwinding.starts_with("throw") ? throw_from_callback : nullptr;
+  if (unwinding.find("-in-") != std::string::npos) {
+    clCompileProgram(program, 1, &device, "", 0, nullptr, nullptr, nullptr, nullptr);
+  }
   const auto build = [&] {
+    if (unwinding == "cancel-in-constant") {
+      const cl_uint value = 2;
+      return clSetProgramSpecializationConstant(program, 1, sizeof value, &value) == CL_SUCCESS;
+    }
+    if (unwinding == "throw-in-link") {
+      const cl_program twice[] = {program, program};
+      return clLinkProgram(context, 1, &device, "", 2, twice, callback, nullptr, nullptr) !=
+             nullptr;
+    }
     return clBuildProgram(program, 1, &device, "", callback, nullptr) == CL_SUCCESS;
   };
   const int status = unwinding.empty() ? watch(build) : unwind(build, unwinding);

@@ -11,31 +11,43 @@
 namespace syclcache::opencl::layer {
 namespace {
 
+/// The programs that have the code of a link's inputs.
+class InputCode {
+public:
+  explicit InputCode(std::span<const cl_program> inputs)
+      : code_(inputs.begin(), inputs.end()), keep_alive_(inputs.size()) {
+    for (std::size_t index = 0; index < code_.size(); ++index) {
+      if (const ProgramPointer input = Registry::find(code_[index])) {
+        finish_deferred_compile(*input);
+        code_[index] = input->code(keep_alive_[index]);
+      }
+    }
+  }
+
+  const cl_program* data() const { return code_.data(); }
+
+private:
+  std::vector<cl_program> code_;
+  std::vector<std::shared_ptr<const Overlay>> keep_alive_;
+};
+
 /// The arguments of clLinkProgram, but for the devices and the callback.
 struct Link {
   cl_context context;
   const char* options;
   std::span<const cl_program> inputs;
 
-  Attempt pass_on(cl_uint count, const cl_device_id* devices, Callback callback = nullptr,
-                  void* user_data = nullptr) const {
-    std::vector<cl_program> code(inputs.begin(), inputs.end());
-    std::vector<std::shared_ptr<const Overlay>> keep_alive(code.size());
-    for (std::size_t index = 0; index < code.size(); ++index) {
-      if (const ProgramPointer input = Registry::find(code[index])) {
-        finish_deferred_compile(*input);
-        code[index] = input->code(keep_alive[index]);
-      }
-    }
+  Attempt pass_on(const InputCode& code, cl_uint count, const cl_device_id* devices,
+                  Callback callback = nullptr, void* user_data = nullptr) const {
     Attempt attempt;
     attempt.program = {next, next.clLinkProgram(context, count, devices, options,
-                                                static_cast<cl_uint>(code.size()), code.data(),
+                                                static_cast<cl_uint>(inputs.size()), code.data(),
                                                 callback, user_data, &attempt.error)};
     return attempt;
   }
 
   Attempt pass_on(const Devices& devices) const {
-    return pass_on(static_cast<cl_uint>(devices.size()), devices.data());
+    return pass_on(InputCode(inputs), static_cast<cl_uint>(devices.size()), devices.data());
   }
 };
 
@@ -133,22 +145,31 @@ cl_program link_program(cl_context context, cl_uint count, const cl_device_id* l
                               user_data, error);
   }
   const Link link{context, options, {inputs, input_count}};
-  Attempt attempt;
-  bool owes_callback = false;
+  Attempt attempt{CL_OUT_OF_HOST_MEMORY};
+  std::optional<InputCode> for_hosts_call;
+  bool is_valid = false;
   try {
     const os::PreservedErrno preserved;
     const os::DeferredCancellation deferred;
     const auto devices = devices_meant(context, count, list, callback, user_data);
-    auto cached = devices ? link_through_cache(link, *devices, callback != nullptr) : std::nullopt;
-    owes_callback = cached && callback != nullptr && cached->program;
-    const os::Stopwatch watch;
-    attempt = cached ? std::move(*cached) : link.pass_on(count, list, callback, user_data);
-    if (devices && !cached) {
-      process_cache().count_build(watch.elapsed());
+    is_valid = devices.has_value();
+    if (auto cached =
+            devices ? link_through_cache(link, *devices, callback != nullptr) : std::nullopt) {
+      attempt = std::move(*cached);
+    } else {
+      for_hosts_call.emplace(link.inputs);
     }
   } catch (const std::exception& failure) {
     log::warning("cannot link: ", failure.what());
-    attempt.error = CL_OUT_OF_HOST_MEMORY;
+  }
+  const bool owes_callback = callback != nullptr && attempt.program;
+  // Outside the handler, which must not take what the host's callback throws.
+  if (for_hosts_call) {
+    const os::Stopwatch watch;
+    attempt = link.pass_on(*for_hosts_call, count, list, callback, user_data);
+    if (is_valid) {
+      process_cache().count_build(watch.elapsed());
+    }
   }
   if (error != nullptr) {
     *error = attempt.error;

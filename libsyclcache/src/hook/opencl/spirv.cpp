@@ -66,6 +66,7 @@ cl_int set_constant(cl_program handle, cl_uint id, size_t size, const void* valu
     return error;
   }
   try {
+    const os::DeferredCancellation deferred;
     const std::lock_guard lock(program->build_mutex);
     compile_if_deferred(*program);
     // Allocated first, so that the driver never has a value that the key lacks.
