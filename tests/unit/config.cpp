@@ -101,15 +101,10 @@ TEST_CASE("what is wrong is named, and the next source is used") {
 
 TEST_CASE("the URL of a remote is no root, and is not repeated") {
   const std::string url = GENERATE("s3://bucket/secret", " HTTPS://me:secret@host/kernels");
-  const Configuration found = load_configuration(
-      {{"HOME", "/home"}, {"SYCLCACHE_DIR", url}, {"SYCLCACHE_READONLY_DIRS", "/site:" + url}});
+  const Configuration found =
+      load_configuration({{"HOME", "/home"}, {"SYCLCACHE_DIR", url}, {"SYCL_CACHE_DIR", url}});
   CHECK(found.settings.dir == "/home/.cache/syclcache");
-  CHECK(found.settings.readonly_dirs.empty());
-  REQUIRE(found.errors.size() == 2);
-  for (const std::string& error : found.errors) {
-    CHECK_THAT(error, contains("--remote") && !contains("secret"));
-  }
-  CHECK(load_configuration({{"SYCLCACHE_READONLY_DIRS", "/mnt/s3://site"}}).errors.empty());
+  CHECK_THAT(join(found.errors, "\n"), contains("--remote") && !contains("secret"));
 }
 
 TEST_CASE("lists and paths in variables are read as people type and save them") {

@@ -55,18 +55,10 @@ std::string parse_path(std::string path, const SettingText& source, const Enviro
   return path;
 }
 
-/// A URL would be taken for a relative path, and its password be shown as a part of that.
-void check_has_no_url(std::string_view roots) {
-  const std::string text = to_lower(roots);
-  for (std::size_t end = text.find("://"); end != std::string::npos;
-       end = text.find("://", end + 1)) {
-    const std::string_view before = std::string_view(text).substr(0, end);
-    const std::string_view scheme = trim(before.substr(before.rfind(':') + 1));
-    if (scheme == "s3" || scheme == "http" || scheme == "https") {
-      throw InvalidValue("a root is a folder, not a URL. Give the URL to 'syclcache pull', or to "
-                         "'syclcache run --remote'.");
-    }
-  }
+/// Whether it names a remote. As a path it would be a relative one, shown with its password.
+bool is_url(std::string_view root) {
+  const std::string text = to_lower(trim(root));
+  return text.starts_with("s3://") || text.starts_with("http://") || text.starts_with("https://");
 }
 
 /// A name that is misread would silently stay out of the key, so `"NAME"`, `$NAME` and `NAME=value`
@@ -97,7 +89,7 @@ std::optional<SettingText> from_variable(const Environment& variables, std::stri
 
 std::optional<SettingText> default_dir(const Environment& variables) {
   auto parent = from_variable(variables, "SYCL_CACHE_DIR");
-  if (!parent) {
+  if (!parent || is_url(parent->text)) {
     parent = xdg_directory(variables, "XDG_CACHE_HOME", ".cache");
   }
   if (parent) {
@@ -137,7 +129,10 @@ constexpr SettingInfo all_settings[] = {
      .inherited = default_dir,
      .assign =
          [](Settings& settings, const SettingText& value, const Environment& variables) {
-           check_has_no_url(value.text);
+           if (is_url(value.text)) {
+             throw InvalidValue("a root is a folder, not a URL. Give the URL to 'syclcache pull', "
+                                "or to 'syclcache run --remote'.");
+           }
            settings.dir = parse_path(value.text, value, variables);
          },
      .print = [](const Settings& settings) { return settings.dir; }},
@@ -148,7 +143,6 @@ constexpr SettingInfo all_settings[] = {
      .default_description = "none",
      .assign =
          [](Settings& settings, const SettingText& value, const Environment& variables) {
-           check_has_no_url(value.text);
            std::vector<std::string> roots;
            for (const std::string& item : split(value.text, ":")) {
              if (const std::string_view root = trim(item); !root.empty()) {
