@@ -12,11 +12,10 @@
 #include "precompile/ocloc_link.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 // The facts here come from the options that the compiler dumps under IGC_ShaderDumpEnable=1, for
 // ocloc and for both APIs of drivers 22.43 and 26.27.
-#include <unistd.h>
-
 namespace syclcache {
 namespace {
 
@@ -141,7 +140,11 @@ std::string why_source_differs(const Ocloc& ocloc, const BuildRequest& request) 
 /// A colon in the working folder's path would split the item, so it is then reached through /proc.
 std::string absolute_list_item(const std::string& folder) {
   const std::string path = os::absolute_path(folder);
-  return path.find(':') == std::string::npos ? path : concat("/proc/", ::getpid(), "/cwd/", folder);
+  if (path.find(':') == std::string::npos) {
+    return path;
+  }
+  // In a namespace of process ids, /proc may know us by another number than getpid() does.
+  return concat(std::filesystem::canonical("/proc/self").string(), "/cwd/", folder);
 }
 
 } // namespace
