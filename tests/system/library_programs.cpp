@@ -258,6 +258,24 @@ TEST_CASE("the library and the hooks hit each other's entries") {
   CHECK(library.cache.entries().size() == 2);
 }
 
+TEST_CASE("a cancellation waits until the library has its kernel") {
+  Library(each_way()).play_twice(R"(
+    image seven.spv
+    cancelled compute   => result 7)");
+}
+
+TEST_CASE("the driver's refusal of an option or an argument names it") {
+  const Library library(Way::Pocl);
+  library.cache.scratch.write(
+      "k.cl",
+      "kernel void compute(global uint* out) { out[get_global_id(0)] = get_global_id(0); }");
+  library.play(R"(
+    source k.cl options=-cl-no-such   => build_failed: the build, whose options '-cl-no-such'
+    p = source k.cl
+    k = kernel compute in=p
+    argument k 5   => invalid_argument: setting argument 5 of the kernel 'compute')");
+}
+
 TEST_CASE("the layer notices a setting that only the library's build was made with", "[K3]") {
   Library library(Way::IntelCpu);
   library.under_hooks = true;

@@ -27,6 +27,10 @@ inline error native_link_input() {
           "a native image cannot be compiled or linked. Register its SPIR-V as well."};
 }
 
+inline std::string setting_argument(std::uint32_t index, std::string_view kernel) {
+  return concat("setting argument ", index, " of the kernel '", printable(kernel), '\'');
+}
+
 inline error missing_kernel(std::string_view name, int driver_code) {
   return {errc::unknown_kernel, concat("the program has no kernel '", printable(name), '\''),
           driver_code};

@@ -1,5 +1,6 @@
 #include "runtime/device_context.hpp"
 
+#include "os/cancellation.hpp"
 #include "os/text.hpp"
 #include "runtime/image_choice.hpp"
 
@@ -16,6 +17,11 @@ DeviceContext::DeviceContext(std::shared_ptr<const ImageRegistry> registry,
   for (NameMap<Shortcut>& shortcuts : shortcuts_) {
     shortcuts.max_load_factor(0.125F);
   }
+}
+
+DeviceContext::~DeviceContext() {
+  const os::DeferredCancellation deferred;
+  backend_.reset();
 }
 
 std::size_t DeviceContext::index_of(const void* device) const {
@@ -95,6 +101,7 @@ ProgramPointer DeviceContext::build(const Unit& unit, std::size_t device) {
 }
 
 ProgramPointer DeviceContext::realize(const Work& work, std::size_t device) {
+  const os::DeferredCancellation deferred;
   const BuildRequest& request = work.request;
   const auto make = [&] {
     const bool native = request.image && request.image->format() == ImageFormat::Native;

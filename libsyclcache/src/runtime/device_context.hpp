@@ -13,6 +13,9 @@ class DeviceContext {
 public:
   DeviceContext(std::shared_ptr<const ImageRegistry> registry, std::shared_ptr<Backend> backend,
                 std::uint64_t memory_limit);
+  DeviceContext(const DeviceContext&) = delete;
+  DeviceContext& operator=(const DeviceContext&) = delete;
+  ~DeviceContext();
 
   const ImageRegistry& registry() const { return *registry_; }
   const Backend& backend() const { return *backend_; }

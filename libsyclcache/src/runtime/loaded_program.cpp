@@ -1,13 +1,23 @@
 #include "runtime/loaded_program.hpp"
 
+#include "os/cancellation.hpp"
 #include "runtime/program_cache.hpp"
 
 namespace syclcache {
+
+LoadedProgram::~LoadedProgram() {
+  const os::DeferredCancellation deferred;
+  // Each needs those that follow.
+  kernels_.clear();
+  driver_.reset();
+  backend_.reset();
+}
 
 KernelPointer LoadedProgram::kernel(std::string_view name) {
   const std::lock_guard lock(mutex_);
   auto found = kernels_.find(name);
   if (found == kernels_.end()) {
+    const os::DeferredCancellation deferred;
     std::string own_name(name);
     std::unique_ptr<DriverKernel> created;
     const auto create = [&] { created = driver_->create_kernel(own_name); };

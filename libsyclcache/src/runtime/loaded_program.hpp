@@ -29,6 +29,9 @@ public:
   LoadedProgram(std::shared_ptr<Backend> backend, std::unique_ptr<DriverProgram> driver,
                 std::weak_ptr<ProgramCache> cache)
       : backend_(std::move(backend)), driver_(std::move(driver)), cache_(std::move(cache)) {}
+  LoadedProgram(const LoadedProgram&) = delete;
+  LoadedProgram& operator=(const LoadedProgram&) = delete;
+  ~LoadedProgram();
 
   Api api() const { return backend_->api(); }
   const DriverProgram& driver() const { return *driver_; }
@@ -41,7 +44,6 @@ public:
   std::atomic<std::uint64_t> last_used = 0;
 
 private:
-  // In the order in which they need each other.
   std::shared_ptr<Backend> backend_;
   std::unique_ptr<DriverProgram> driver_;
   std::weak_ptr<ProgramCache> cache_;

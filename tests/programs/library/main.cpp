@@ -10,7 +10,9 @@
 #include <latch>
 #include <optional>
 #include <set>
+#include <thread>
 
+#include <pthread.h>
 #include <sys/resource.h>
 
 using namespace syclcache;
@@ -27,6 +29,7 @@ A step is `[NAME =] VERB ...`. What is given a name is held until `drop NAME`.
   run NAME
   argument KERNEL INDEX
   race KERNEL                               16 threads get and run it at once
+  cancelled KERNEL                          a thread gets it while its cancellation is pending
   program IMAGE [options=] [constant=VALUE] [device=N]      the constant's id is 1
   source FILE [options=]
   adopt FILE... [unbuilt=yes] [into=CONTEXT]
@@ -90,25 +93,27 @@ public:
 
   std::string perform(const Step& step) {
     using Action = std::string (Script::*)(const Step&);
-    static const std::map<std::string, Action> actions = {{"image", &Script::add_image},
-                                                          {"context", &Script::open},
-                                                          {"kernel", &Script::get_kernel},
-                                                          {"race", &Script::race},
-                                                          {"program", &Script::get_program},
-                                                          {"source", &Script::get_program},
-                                                          {"adopt", &Script::adopt},
-                                                          {"input", &Script::new_bundle},
-                                                          {"object", &Script::new_bundle},
-                                                          {"executable", &Script::new_bundle},
-                                                          {"compile", &Script::advance},
-                                                          {"build", &Script::advance},
-                                                          {"link", &Script::advance},
-                                                          {"join", &Script::advance},
-                                                          {"constant", &Script::specialize},
-                                                          {"same", &Script::same},
-                                                          {"variants", &Script::variants},
-                                                          {"memory", &Script::memory},
-                                                          {"run", &Script::run}};
+    static const std::map<std::string, Action> actions = {
+        {"image", &Script::add_image},
+        {"context", &Script::open},
+        {"kernel", &Script::get_kernel},
+        {"race", &Script::race},
+        {"cancelled", &Script::get_while_cancelled},
+        {"program", &Script::get_program},
+        {"source", &Script::get_program},
+        {"adopt", &Script::adopt},
+        {"input", &Script::new_bundle},
+        {"object", &Script::new_bundle},
+        {"executable", &Script::new_bundle},
+        {"compile", &Script::advance},
+        {"build", &Script::advance},
+        {"link", &Script::advance},
+        {"join", &Script::advance},
+        {"constant", &Script::specialize},
+        {"same", &Script::same},
+        {"variants", &Script::variants},
+        {"memory", &Script::memory},
+        {"run", &Script::run}};
     const auto action = actions.find(step.verb);
     return (this->*(action != actions.end() ? action->second : &Script::do_chore))(step);
   }
@@ -207,6 +212,16 @@ private:
     const bool agree =
         outcomes.size() == 1 && std::count(kernels.begin(), kernels.end(), kernels[0]) == count;
     return agree ? *outcomes.begin() : "the threads disagree";
+  }
+
+  std::string get_while_cancelled(const Step& step) {
+    std::optional<kernel> found;
+    std::thread([&] {
+      ::pthread_cancel(::pthread_self());
+      found = owner().get_kernel(step.operands.at(0));
+      ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+    }).join();
+    return found ? driver().run(*found) : "the thread ended early";
   }
 
   std::string get_program(const Step& step) {

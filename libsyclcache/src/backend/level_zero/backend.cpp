@@ -5,6 +5,7 @@
 #include "backend/level_zero/device.hpp"
 #include "backend/level_zero/job.hpp"
 #include "backend/level_zero/module_description.hpp"
+#include "os/cancellation.hpp"
 #include "runtime/process_cache.hpp"
 
 #include <algorithm>
@@ -57,7 +58,7 @@ error failure(errc otherwise, std::string_view what, ze_result_t code, std::stri
 
 class LevelZeroKernel final : public DriverKernel {
 public:
-  LevelZeroKernel(ze_module_handle_t module, const std::string& name) {
+  LevelZeroKernel(ze_module_handle_t module, const std::string& name) : name_(name) {
     const ze_kernel_desc_t descriptor{.stype = ZE_STRUCTURE_TYPE_KERNEL_DESC,
                                       .pKernelName = name.c_str()};
     ze_kernel_handle_t created = nullptr;
@@ -76,11 +77,12 @@ public:
 
   void set_argument(std::uint32_t index, std::size_t size, const void* value) override {
     if (const ze_result_t code = driver().set_argument(handle_.get(), index, size, value)) {
-      throw failure(errc::invalid_argument, concat("setting argument ", index), code);
+      throw failure(errc::invalid_argument, setting_argument(index, name_), code);
     }
   }
 
 private:
+  std::string name_;
   std::unique_ptr<_ze_kernel_handle_t, decltype(&zeKernelDestroy)> handle_{nullptr,
                                                                            driver().destroy_kernel};
 };
@@ -210,6 +212,7 @@ std::shared_ptr<Backend> make_level_zero_backend(_ze_context_handle_t* context,
                                             ? "the Level Zero context is null"
                                             : "a Level Zero context needs the list of its devices");
   }
+  const os::DeferredCancellation deferred;
   try {
     return std::make_shared<level_zero::LevelZeroBackend>(context, std::move(devices));
   } catch (const error&) {

@@ -6,6 +6,7 @@
 #include "backend/opencl/device.hpp"
 #include "backend/opencl/maker.hpp"
 #include "image/native_binary.hpp"
+#include "os/cancellation.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -61,7 +62,7 @@ std::uint64_t overhead_of(DriverFamily family, bool is_from_binary) {
 
 class OpenClKernel final : public DriverKernel {
 public:
-  OpenClKernel(cl_program program, const std::string& name) {
+  OpenClKernel(cl_program program, const std::string& name) : name_(name) {
     cl_int code = CL_SUCCESS;
     handle_.reset(functions().clCreateKernel(program, name.c_str(), &code));
     if (code == CL_INVALID_KERNEL_NAME) {
@@ -77,11 +78,12 @@ public:
 
   void set_argument(std::uint32_t index, std::size_t size, const void* value) override {
     if (const cl_int code = functions().clSetKernelArg(handle_.get(), index, size, value)) {
-      throw failure(errc::invalid_argument, concat("setting argument ", index), code);
+      throw failure(errc::invalid_argument, setting_argument(index, name_), code);
     }
   }
 
 private:
+  std::string name_;
   std::unique_ptr<_cl_kernel, cl_int (*)(cl_kernel)> handle_{nullptr, functions().clReleaseKernel};
 };
 
@@ -229,6 +231,7 @@ std::shared_ptr<Backend> make_opencl_backend(_cl_context* context, std::vector<v
   if (context == nullptr) {
     throw error(errc::invalid_argument, "the OpenCL context is null");
   }
+  const os::DeferredCancellation deferred;
   return std::make_shared<opencl::OpenClBackend>(context, std::move(devices));
 }
 

@@ -59,8 +59,16 @@ private:
   MadeProgram checked(const BuildRequest& request, Attempt attempt) const {
     std::string log = attempt.program ? read_build_log(cl_, attempt.program.get(), device_) : "";
     if (attempt.error != CL_SUCCESS) {
-      throw failure(errc::build_failed, concat("the ", name_of(request.operation)), attempt.error,
-                    std::move(log));
+      // A driver that refuses an option may leave no log.
+      const bool blames_options = attempt.error == CL_INVALID_BUILD_OPTIONS ||
+                                  attempt.error == CL_INVALID_COMPILER_OPTIONS ||
+                                  attempt.error == CL_INVALID_LINKER_OPTIONS;
+      const std::string options = blames_options
+                                      ? concat(", whose options '", printable(request.options),
+                                               "' the driver does not take,")
+                                      : "";
+      throw failure(errc::build_failed, concat("the ", name_of(request.operation), options),
+                    attempt.error, std::move(log));
     }
     return {std::move(attempt.program), std::move(log)};
   }
