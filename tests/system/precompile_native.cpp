@@ -61,6 +61,7 @@ TEST_CASE("a driver builds recorded source with its recorded headers, not with t
   const Json report(
       run_ok(native(cache, stack, {"--from-cache", "--source-dir", recorded})).output);
   CHECK(report["compiled"].integer() == 1);
+  CHECK_THAT(report.dump(), !contains("no longer runs with"));
   define(1);
   const Observation first_run = observe(cache, stack, program);
   CHECK(first_run.verdict() == "hit");

@@ -132,6 +132,8 @@ const Rule* rule_for(DriverFamily family, std::string_view name,
   return std::any_of(extra_names.begin(), extra_names.end(), names_it) ? &users_rule : nullptr;
 }
 
+constexpr std::string_view cpu_config_name = "cl.cfg";
+
 void read_config(const std::string& path, os::Environment& variables) {
   const std::string file_name = path.substr(path.rfind('/') + 1);
   for (const std::string& line : split(os::read_file(path, max_config_size).value_or(""), "\n")) {
@@ -153,9 +155,13 @@ os::Environment read_driver_config(DriverFamily family, std::string_view library
       read_config(concat(working_folder, working_folder.empty() ? "" : "/", name), variables);
     }
   } else if (family == IntelCpu) {
-    read_config(concat(library.substr(0, library.rfind('/') + 1), "cl.cfg"), variables);
+    read_config(concat(library.substr(0, library.rfind('/') + 1), cpu_config_name), variables);
   }
   return variables;
+}
+
+bool is_drivers_own(std::string_view setting) {
+  return setting.substr(0, setting.find(':')) == cpu_config_name;
 }
 
 bool is_code_variable(std::string_view name, std::span<const std::string> extra_names) {

@@ -29,6 +29,9 @@ struct CodeSettings {
 os::Environment read_driver_config(DriverFamily family, std::string_view library,
                                    std::string_view working_folder = {});
 
+/// Whether a setting of that name came with the driver, and so is not a program's choice.
+bool is_drivers_own(std::string_view setting);
+
 /// Whether code_settings() looks at this variable, for any family.
 bool is_code_variable(std::string_view name, std::span<const std::string> extra_names);
 

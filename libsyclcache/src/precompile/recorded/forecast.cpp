@@ -1,5 +1,6 @@
 #include "precompile/recorded/forecast.hpp"
 
+#include "key/code_settings.hpp"
 #include "key/headers.hpp"
 #include "os/text.hpp"
 #include "precompile/recorded/bfloat16.hpp"
@@ -91,7 +92,8 @@ private:
     }
     std::ranges::copy(record.guesses, std::back_inserter(translation.guesses));
     for (const Field& setting : record.settings) {
-      if (os::value_of(environment_, setting.name).value_or("") != setting.value) {
+      if (!is_drivers_own(setting.name) &&
+          os::value_of(environment_, setting.name).value_or("") != setting.value) {
         translation.guesses.push_back(
             concat("the program no longer runs with ", setting.name, '=', setting.value));
       }
