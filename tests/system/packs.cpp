@@ -121,6 +121,16 @@ TEST_CASE("packs go through pipes, with filters, and with no log if there are no
   }
 }
 
+TEST_CASE("export names the user's file when it cannot write") {
+  const Cache cache;
+  add_entry(cache);
+  check_fails(cache.cli("export", {""}), 2, "name is empty");
+  // The message goes to a pipe, which has no limit.
+  CHECK_THAT(
+      run_script(cache, R"((ulimit -f 0; TMPDIR=absent "$0" export mine) 2>&1 | cat)").output,
+      contains("/mine: File too large"));
+}
+
 TEST_CASE("list, show and verify read a pack as they read a cache") {
   const Cache cache;
   const ListedEntry entry = add_entry(cache, {.kernel = "gemm"});

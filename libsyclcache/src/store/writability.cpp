@@ -19,7 +19,8 @@ void check_writable(const std::string& root) {
     if (errno != ENOENT || path == "/") {
       const std::string reason = std::generic_category().message(errno);
       throw UnusableRoot(concat("cannot write to ", root, ": ", reason,
-                                ". Choose another cache root, or set SYCLCACHE_MODE=read-only."));
+                                ". Choose another cache root, or set SYCLCACHE_MODE=read-only "
+                                "for programs that only use it."));
     }
     if (os::status_of(path, os::Links::Refuse) && !os::status_of(path)) {
       throw UnusableRoot(path + " is a symbolic link that leads nowhere. Create the folder that it "

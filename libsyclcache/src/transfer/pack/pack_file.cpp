@@ -94,6 +94,9 @@ std::size_t PackSource::read(std::span<char> bytes) {
 }
 
 PackSink::PackSink(const std::string& path) : is_standard_output_(names_standard_output(path)) {
+  if (path.empty()) {
+    throw InvalidValue("the pack's name is empty. Name a file, or - for standard output.");
+  }
   try {
     const auto status = is_standard_output_ ? std::nullopt : os::status_of(path);
     if (is_standard_output_) {
@@ -126,7 +129,14 @@ void PackSink::write(std::string_view bytes) {
   const std::uint64_t offset = size_;
   size_ += bytes.size();
   if (replacement_) {
-    replacement_->file().write_at(bytes, offset);
+    try {
+      replacement_->file().write_at(bytes, offset);
+    } catch (const std::system_error& error) {
+      // The file's hidden name would mean nothing to the user.
+      throw std::runtime_error(concat("cannot write ", replacement_->final_path(), ": ",
+                                      error.code().message(),
+                                      ". Make room, or name a file elsewhere."));
+    }
     return;
   }
   while (!bytes.empty()) {
