@@ -143,7 +143,14 @@ TEST_CASE("The sweep works as each owner, and goes on after one whose cache it c
   CHECK(accounts.output_of({"find", accounts.scratch / "plain", "!", "-uid", "4003"}) == "");
   CHECK(accounts.output_of({"ls", "-A", accounts.scratch / "idle"}) == "");
 
-  expect_success(accounts.sweep({accounts.scratch / "service/.cache/syclcache"}));
+  const std::string of_service = accounts.scratch / "service/.cache/syclcache";
+  CHECK(accounts.sweep({"--older-than", "30", of_service}).status == 2);
+  accounts.output_of({"ln", "-s", of_service, "link"});
+  CHECK_THAT(accounts.sweep({accounts.scratch / "link//"}).errors,
+             contains("nothing is done as root"));
+  CHECK(exists(service.path));
+
+  expect_success(accounts.sweep({"--older-than", "30d", of_service}));
   CHECK_FALSE(exists(service.path));
   CHECK_THAT(accounts.sweep({"root", accounts.prefix, "stranger"}).errors,
              contains("root: nothing is done as root") && contains("': nothing is done as root") &&
