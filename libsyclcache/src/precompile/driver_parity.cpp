@@ -139,7 +139,7 @@ std::string why_source_differs(const Ocloc& ocloc, const BuildRequest& request) 
 
 /// A colon in the working folder's path would split the item, so it is then reached through /proc.
 std::string absolute_list_item(const std::string& folder) {
-  const std::string path = os::absolute_path(folder);
+  std::string path = os::absolute_path(folder);
   if (path.find(':') == std::string::npos) {
     return path;
   }
