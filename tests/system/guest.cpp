@@ -118,9 +118,12 @@ TEST_CASE("a thread that is cancelled in a compile that was put off finishes it"
 }
 
 TEST_CASE("an exception from the host's callback passes through the layer") {
-  const Cache cache;
+  Cache cache;
   Arguments program = host("plain", "opencl");
-  program.emplace_back(GENERATE("throw", "throw-in-link"));
+  if (program.emplace_back(GENERATE("throw", "throw-in-link")) == "throw-in-link") {
+    // The driver never gets to return the program that it has made.
+    allow_leaks(cache.variables);
+  }
   CHECK(cache.run_ok(gpu_of(Driver::Debian12), program).output == "caught\n");
 }
 
