@@ -23,6 +23,7 @@ public:
   int descriptor() const { return reader_->descriptor(); }
 
 private:
+  // In this order: the signal is sent only if the reading end outlasts the writing one.
   std::optional<File> reader_;
   std::optional<File> writer_;
 };
