@@ -40,8 +40,6 @@ struct ScriptedBuilder final : Builder {
   std::function<bool(std::string_view)> accepts = [](std::string_view) { return true; };
   std::function<void()> while_building = [] {};
 
-  std::optional<os::Duration> earlier;
-
   int builds = 0;
   /// The code that the host program ends up with.
   std::string program;
@@ -52,14 +50,12 @@ struct ScriptedBuilder final : Builder {
     return accepted;
   }
 
-  bool build() override {
+  bool build(std::string_view /*salt*/) override {
     ++builds;
     while_building();
     program = succeeds ? binary : "";
     return succeeds;
   }
-
-  std::optional<os::Duration> earlier_build_time() const override { return earlier; }
 
   BuildProduct read_back() override { return {Buffer(binary), {"k"}, "a warning"}; }
 };

@@ -14,7 +14,7 @@ public:
     return true;
   }
 
-  bool build() override {
+  bool build(std::string_view /*salt*/) override {
     bytes = callback_();
     return true;
   }

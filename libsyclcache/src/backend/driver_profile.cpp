@@ -1,6 +1,5 @@
 #include "backend/driver_profile.hpp"
 
-#include "image/spirv.hpp"
 #include "image/targets.hpp"
 #include "os/bytes.hpp"
 #include "os/file.hpp"
@@ -64,19 +63,19 @@ CodeSettings settings_in(const os::Environment& variables, DriverFamily family) 
   return code_settings(family, variables, process_cache().settings().key_variables);
 }
 
-/// Whether this request, or another with the same image, can have constants.
-bool can_be_specialized(const BuildRequest& request) {
-  try {
-    if (request.image && request.image->format() == ImageFormat::Spirv &&
-        !spirv_constants(request.image->bytes()).empty()) {
-      return true;
-    }
-  } catch (const FormatError&) {
-    return true;
+class LoadedDriver final : public RunningDriver {
+public:
+  LoadedDriver(DriverFamily family, bool needs_salt) : family_(family), needs_salt_(needs_salt) {}
+  std::string why_changed(Depth /*depth*/) const override {
+    return why_settings_are_unknown(family_);
   }
-  return !request.constants.empty() ||
-         std::any_of(request.inputs.begin(), request.inputs.end(), can_be_specialized);
-}
+  bool needs_salt() const override { return needs_salt_; }
+  std::string unkeyed_settings() const override { return why_settings_are_unknown(family_); }
+
+private:
+  DriverFamily family_;
+  bool needs_salt_;
+};
 
 } // namespace
 
@@ -129,45 +128,8 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
   }
   identity.settings = std::move(settings.values);
   profile.identity = std::move(identity);
+  profile.driver = std::make_shared<LoadedDriver>(family, family == DriverFamily::IntelGpu);
   return profile;
-}
-
-std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity& device,
-                                      const BuildRequest& request) {
-  if (family != DriverFamily::IntelGpu) {
-    return {};
-  }
-  const bool is_level_zero = device.api == Api::LevelZero;
-  const bool is_build = request.operation == Operation::Build;
-  // Level Zero builds a program of one module as it would the module alone.
-  const bool is_built_whole = is_build || (is_level_zero && request.inputs.size() == 1);
-  // It runs the preprocessor before it looks only if the source has this very word, and before
-  // version 23.35 it took no notice of constants.
-  const bool hides_headers = is_build && !request.headers.empty() &&
-                             request.image->bytes().find("#include") == std::string_view::npos;
-  constexpr std::uint64_t build_of_23_35 = 27191;
-  const bool hides_constants =
-      is_built_whole &&
-      parse_unsigned(driver_build_number(device.driver_version)).value_or(0) < build_of_23_35 &&
-      can_be_specialized(request);
-  const std::string ignored = hides_headers              ? "the headers"
-                              : hides_constants          ? "the specialization constants"
-                              : !device.settings.empty() ? device.settings.front().name
-                                                         : "";
-  if (ignored.empty()) {
-    return {};
-  }
-  const auto reason = [&](std::string_view remedy) {
-    return concat("the driver's own cache is on, and may ignore ", ignored, ". ", remedy);
-  };
-  const os::Environment& variables = starting_point().variables;
-  if (os::value_of(variables, "NEO_CACHE_PERSISTENT") != "0") {
-    return reason("Set NEO_CACHE_PERSISTENT=0.");
-  }
-  // Before version 23.22 it had no switch, and was on if its folder existed.
-  const std::string usual_folder = is_level_zero ? "l0_cache" : "cl_cache";
-  const std::string folder = os::value_of(variables, usual_folder + "_dir").value_or(usual_folder);
-  return os::status_of(folder) ? reason(concat("Remove its folder, ", folder, '.')) : std::string();
 }
 
 std::string why_settings_are_unknown(DriverFamily family) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "key/code_settings.hpp"
-#include "runtime/cache.hpp"
+#include "runtime/device_profile.hpp"
 
 #include <string>
 
@@ -21,11 +21,6 @@ void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std:
 /// address in the driver's library.
 DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
                                const void* driver_code);
-
-/// If the driver's own cache is on and may answer the request with the code of another, a sentence
-/// that says so. Otherwise empty.
-std::string why_driver_cache_misleads(DriverFamily family, const DeviceIdentity& device,
-                                      const BuildRequest& request);
 
 /// If the program has changed a variable that changes code since the driver started, a sentence
 /// that says so: there is no telling which value the driver uses. Otherwise empty. Ask before every

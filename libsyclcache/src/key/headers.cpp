@@ -62,6 +62,8 @@ std::vector<Folder> search_folders(const IncludeOptions& options,
       folders.push_back({concat('$', name, ':', path, '/'), path + '/'});
     }
   }
+  // Intel's compilers search "include" under the working folder, between the system's two.
+  folders.push_back({"./include/", "include/"});
   for (const char* path : {"/usr/local/include/", "/usr/include/"}) {
     folders.push_back({path, path});
   }
@@ -121,6 +123,7 @@ public:
   }
 
   bool uses_paths() const { return uses_paths_; }
+  std::vector<std::string> take_looked_for() { return std::move(looked_for_); }
 
 private:
   /// What a file includes depends on the file and its folder alone: their devices and inodes.
@@ -155,6 +158,7 @@ private:
   }
 
   void visit(const Place& place) {
+    looked_for_.push_back(place.path);
     const auto status = os::status_of(place.path);
     if (!status || status->kind == os::FileKind::Directory) {
       return;
@@ -187,13 +191,13 @@ private:
   /// The header that is being scanned, if any.
   const Includer* includer_ = nullptr;
   std::vector<Header> headers_;
+  std::vector<std::string> looked_for_;
   std::size_t total_size_ = 0;
   bool uses_paths_ = false;
 };
 
-} // namespace
-
-void track_headers(BuildRequest& request, const std::vector<Header>& embedded) {
+/// Returns the paths at which it has looked for a file.
+std::vector<std::string> track(BuildRequest& request, const std::vector<Header>& embedded) {
   const IncludeOptions options = parse_include_options(request.options);
   Tracker tracker(search_folders(options, request.working_folder));
   try {
@@ -216,20 +220,78 @@ void track_headers(BuildRequest& request, const std::vector<Header>& embedded) {
   request.keyed_options = paths_matter || options.folders.empty()
                               ? std::nullopt
                               : std::optional(options.with_folders_labelled);
+  return tracker.take_looked_for();
 }
 
-bool headers_are_unchanged(const BuildRequest& request, const std::vector<Header>& embedded) {
+/// The paths at which the request's headers are looked for, or nothing if they are no longer what
+/// the request says.
+std::optional<std::vector<std::string>> track_again(const BuildRequest& request) {
   BuildRequest now = request;
+  std::vector<std::string> looked_for;
   try {
-    track_headers(now, embedded);
+    looked_for = track(now, embedded_headers(request));
   } catch (const Untrackable&) {
-    return false;
+    return std::nullopt;
   }
+  const auto is_same = [](const Header& a, const Header& b) {
+    return a.name == b.name && a.text.digest() == b.text.digest();
+  };
   return now.keyed_options == request.keyed_options &&
-         std::equal(now.headers.begin(), now.headers.end(), request.headers.begin(),
-                    request.headers.end(), [](const Header& a, const Header& b) {
-                      return a.name == b.name && a.text.digest() == b.text.digest();
-                    });
+                 std::ranges::equal(now.headers, request.headers, is_same)
+             ? std::optional(std::move(looked_for))
+             : std::nullopt;
+}
+
+constexpr char header_changed[] = "a header changed during the build";
+
+} // namespace
+
+void track_headers(BuildRequest& request, const std::vector<Header>& embedded) {
+  track(request, embedded);
+}
+
+std::vector<Header> embedded_headers(const BuildRequest& request) {
+  std::vector<Header> embedded;
+  for (const Header& header : request.headers) {
+    if (header.name.starts_with(embedded_header_prefix)) {
+      embedded.push_back({header.name.substr(embedded_header_prefix.size()), header.text});
+    }
+  }
+  return embedded;
+}
+
+bool headers_are_unchanged(const BuildRequest& request) {
+  return track_again(request).has_value();
+}
+
+HeaderWatch::HeaderWatch(const BuildRequest& request) : request_(request) {
+  if (!request.image || request.image->format() != ImageFormat::Source) {
+    return;
+  }
+  try {
+    const auto looked_for = track_again(request);
+    if (!looked_for) {
+      trouble_ = header_changed;
+    } else if (!looked_for->empty()) {
+      files_.emplace(*looked_for);
+    }
+  } catch (const std::system_error& error) {
+    trouble_ = error.what();
+  }
+}
+
+std::string HeaderWatch::why_outdated() try {
+  if (!files_) {
+    return trouble_;
+  }
+  // Reading them again also covers the moment before the watch began.
+  if (!headers_are_unchanged(request_)) {
+    return header_changed;
+  }
+  const auto path = files_->find_change();
+  return path ? concat(header_changed, ", or may have: ", *path) : "";
+} catch (const std::system_error& error) {
+  return error.what();
 }
 
 } // namespace syclcache

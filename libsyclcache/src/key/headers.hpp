@@ -1,6 +1,7 @@
 #pragma once
 
 #include "key/request.hpp"
+#include "os/file_watch.hpp"
 
 #include <stdexcept>
 #include <vector>
@@ -24,7 +25,26 @@ inline constexpr std::string_view embedded_header_prefix = "embedded:";
 /// changes in any of those places changes the key. Throws Untrackable.
 void track_headers(BuildRequest& request, const std::vector<Header>& embedded = {});
 
-/// Whether the files are still what they were. A build that ran in between may have seen either.
-bool headers_are_unchanged(const BuildRequest& request, const std::vector<Header>& embedded = {});
+/// The headers that were given to track_headers().
+std::vector<Header> embedded_headers(const BuildRequest& request);
+
+/// Whether the files are now what the request says.
+bool headers_are_unchanged(const BuildRequest& request);
+
+/// Lives for the time of a build, and tells whether the compiler can have read other headers than
+/// the request says. The inputs of a link are not watched, since each has a compile of its own.
+class HeaderWatch {
+public:
+  /// The request must outlive it.
+  explicit HeaderWatch(const BuildRequest& request);
+
+  /// Empty if it cannot have. Call it once.
+  std::string why_outdated();
+
+private:
+  const BuildRequest& request_;
+  std::optional<os::FileWatch> files_;
+  std::string trouble_;
+};
 
 } // namespace syclcache

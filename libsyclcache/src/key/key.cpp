@@ -33,6 +33,7 @@ public:
     }
     add(concat(prefix, key_field::options),
         join(option_tokens(request.keyed_options.value_or(request.options)), " "));
+    add(concat(prefix, "base_options"), request.base_options);
     for (const auto& [id, value] : request.constants) {
       add(concat(prefix, key_field::constant_prefix, id), concat("bytes ", to_hex(value)));
     }

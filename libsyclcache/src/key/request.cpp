@@ -13,6 +13,7 @@
 //   image.FORMAT   the image's bytes; FORMAT is source, spirv or native
 //   options        as given
 //   keyed_options  if the key has other options
+//   base_options   if there are any
 //   constant.ID    the value's bytes
 //   header.NAME    the header's text
 //   input          a recorded request, once for each input of a link
@@ -53,6 +54,8 @@ BuildRequest parse(std::string_view recorded, int depth) {
       request.options = std::move(field.value);
     } else if (kind == "keyed_options") {
       request.keyed_options = std::move(field.value);
+    } else if (kind == "base_options") {
+      request.base_options = std::move(field.value);
     } else if (const auto id = parse_unsigned(detail);
                kind == "constant" && id <= UINT32_MAX && id) {
       request.constants[static_cast<std::uint32_t>(*id)] = std::move(field.value);
@@ -133,6 +136,9 @@ std::string record_request(const BuildRequest& request) {
   append_field(recorded, "options", request.options);
   if (request.keyed_options) {
     append_field(recorded, "keyed_options", *request.keyed_options);
+  }
+  if (!request.base_options.empty()) {
+    append_field(recorded, "base_options", request.base_options);
   }
   for (const auto& [id, value] : request.constants) {
     append_field(recorded, concat("constant.", id), value);

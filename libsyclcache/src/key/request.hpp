@@ -65,6 +65,9 @@ struct BuildRequest {
   std::string options;
   /// If set, what stands for them in the key: see key/headers.hpp.
   std::optional<std::string> keyed_options;
+  /// For a link on Level Zero, the flags of the base descriptor. The driver puts them in front of
+  /// the inputs' own, with nothing in between.
+  std::string base_options;
   /// Without those that equal their default: see image/spirv.hpp.
   Constants constants;
   std::vector<Header> headers;

@@ -16,10 +16,14 @@
 namespace syclcache::os {
 namespace {
 
-FileStatus convert(const struct stat& status) {
+Time time_of(const timespec& time) {
   // Files can carry any date, and nanoseconds in 64 bits end in the year 2262.
   constexpr time_t last_second = 9'000'000'000;
-  const std::chrono::seconds seconds(std::clamp<time_t>(status.st_mtim.tv_sec, 0, last_second));
+  const std::chrono::seconds seconds(std::clamp<time_t>(time.tv_sec, 0, last_second));
+  return Time(seconds + Duration(time.tv_nsec));
+}
+
+FileStatus convert(const struct stat& status) {
   return {.kind = S_ISREG(status.st_mode)   ? FileKind::Regular
                   : S_ISDIR(status.st_mode) ? FileKind::Directory
                                             : FileKind::Other,
@@ -29,7 +33,8 @@ FileStatus convert(const struct stat& status) {
           .group = status.st_gid,
           .device = status.st_dev,
           .inode = status.st_ino,
-          .modified = Time(seconds + Duration(status.st_mtim.tv_nsec))};
+          .modified = time_of(status.st_mtim),
+          .changed = time_of(status.st_ctim)};
 }
 
 bool exceeds_file_size_limit(std::uint64_t end) {

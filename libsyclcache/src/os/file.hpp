@@ -25,6 +25,8 @@ struct FileStatus {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   Time modified;
+  /// When the file or its attributes last changed. No program can set this time.
+  Time changed;
 };
 
 enum class Links { Follow, Refuse };

@@ -107,6 +107,9 @@ std::string why_link_differs(const BuildRequest& link) {
   if (link.options.find("-create-library") != std::string::npos) {
     return "the link makes a library, which ocloc cannot";
   }
+  if (!link.base_options.empty()) {
+    return "the link has flags in its base descriptor, which only the driver knows how to join";
+  }
   for (const BuildRequest& input : link.inputs) {
     if (!input.image || input.image->format() != ImageFormat::Spirv) {
       return "an input of the link is not SPIR-V";

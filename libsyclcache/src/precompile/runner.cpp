@@ -4,7 +4,6 @@
 #include "os/interruption.hpp"
 #include "os/text.hpp"
 #include "precompile/capacity.hpp"
-#include "runtime/work.hpp"
 #include "store/tree.hpp"
 #include "store/trust.hpp"
 
@@ -24,24 +23,15 @@ public:
     return true;
   }
 
-  bool build() override {
+  bool build(std::string_view /*salt*/) override {
     guard_.emplace();
     if (!output_) {
-      const os::Stopwatch watch;
       output_ = job_.compiler->compile(job_.demand(), timeout_);
-      compile_time_ = watch.elapsed();
     }
     return output_->failure.empty();
   }
 
-  std::optional<os::Duration> earlier_build_time() const override {
-    return output_ ? std::optional(compile_time_) : std::nullopt;
-  }
-
   BuildProduct read_back() override {
-    if (!is_current(job_.demand().request)) {
-      throw std::runtime_error("a header changed in the meantime. Precompile it again.");
-    }
     return {Buffer(output_->binary), output_->kernels, output_->log, output_->answers};
   }
 
@@ -51,14 +41,12 @@ public:
   /// After a hit.
   std::string_view found_binary() const { return found_->binary; }
   const std::optional<CompilerOutput>& output() const { return output_; }
-  os::Duration compile_time() const { return compile_time_; }
 
 private:
   const Job& job_;
   std::optional<os::Duration> timeout_;
   std::optional<Entry> found_;
   std::optional<CompilerOutput> output_;
-  os::Duration compile_time_{};
   std::optional<CleanupGuard> guard_;
 };
 
@@ -109,7 +97,7 @@ void run_job(Cache& cache, JobResult& result, const RunOptions& options) {
     throw_if_interrupted();
   }
   if (builder.output()) {
-    result.compile_time = builder.compile_time();
+    result.compile_time = builder.compilation()->time;
     result.log = builder.output()->log;
   }
 }

@@ -18,6 +18,13 @@ struct BuildProduct {
   std::string answers;
 };
 
+/// What the cache has seen of a compiler's run.
+struct Compilation {
+  os::Duration time{};
+  /// If not empty, why the result may not belong to the request: an input changed meanwhile.
+  std::string why_outdated;
+};
+
 /// The compiler's side of one request: a driver, ocloc, or a caller's own compiler. It keeps the
 /// program that results, or the error.
 class Builder {
@@ -28,19 +35,20 @@ public:
   /// the binary.
   virtual bool load(Entry entry) = 0;
 
-  /// Asked on a miss. If not empty, why build() may give code that must not be stored.
-  virtual std::string why_not_stored() const { return {}; }
+  /// Compiles. False if that fails. An exception reaches the caller of Cache::get_or_build(). A
+  /// driver's build must get the salt in its options: see runtime/salt.hpp.
+  virtual bool build(std::string_view salt) = 0;
 
-  /// Compiles. False if that fails. An exception reaches the caller of Cache::get_or_build().
-  virtual bool build() = 0;
-
-  /// Asked before build(). If that is only going to hand over the result of a compile that was done
-  /// and counted for another request, how long that compile took.
-  virtual std::optional<os::Duration> earlier_build_time() const { return std::nullopt; }
+  /// Where the cache notes what it has seen of build(). If something is noted already, build() only
+  /// hands over the result of a compile that was done and counted for another request.
+  virtual std::optional<Compilation>& compilation() { return compilation_; }
 
   /// After a build, and only if the result is going to be stored: on some drivers it is costly.
   /// Throws, with the reason, if the result must not be stored after all.
   virtual BuildProduct read_back() = 0;
+
+private:
+  std::optional<Compilation> compilation_;
 };
 
 enum class Outcome {
@@ -58,6 +66,9 @@ struct BuildResult {
   bool stored = false;
   /// For people: why the build was denied, or why its result was not stored.
   std::string reason;
+  /// Whether the program may not be what its request says, because an input changed during the
+  /// build. The request must then not stand for it in a link or in memory either.
+  bool is_outdated = false;
 
   bool succeeded() const { return outcome == Outcome::Hit || outcome == Outcome::Built; }
 };

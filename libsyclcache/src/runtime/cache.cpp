@@ -1,9 +1,12 @@
 #include "runtime/cache.hpp"
 
 #include "config/units.hpp"
+#include "key/headers.hpp"
+#include "key/include_options.hpp"
 #include "os/log.hpp"
 #include "runtime/miss_report.hpp"
 #include "runtime/precompiled.hpp"
+#include "runtime/salt.hpp"
 #include "runtime/summary_file.hpp"
 
 namespace syclcache {
@@ -23,6 +26,27 @@ std::string why_size_is_excluded(const BuildRequest* request, const Settings& se
   return {};
 }
 
+std::string why_device_is_uncacheable(const BuildRequest& request, const DeviceProfile& device) {
+  if (!device.why_uncacheable.empty()) {
+    return device.why_uncacheable;
+  }
+  const bool has_source = has_image_of(ImageFormat::Source, request);
+  for (const Field& setting : device.identity.settings) {
+    if (has_source && !is_self_contained(setting.value)) {
+      return concat(setting.name, " adds options that read files");
+    }
+  }
+  // A hit on SPIR-V has no file system call to spare.
+  using enum RunningDriver::Depth;
+  return device.driver ? device.driver->why_changed(has_source ? ConfigFiles : Variables) : "";
+}
+
+std::string why_driver_changed(const Plan& plan) {
+  return plan.device != nullptr && plan.device->driver
+             ? plan.device->driver->why_changed(RunningDriver::Depth::CompilerFiles)
+             : "";
+}
+
 } // namespace
 
 Cache::Cache(Settings settings) : settings_(std::move(settings)) {
@@ -37,16 +61,18 @@ Cache::~Cache() {
 }
 
 BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile& device,
-                                Builder& builder) {
-  if (!device.why_uncacheable.empty()) {
-    return build_uncached(device.why_uncacheable, builder);
+                                Builder& builder, std::string_view why_uncacheable) {
+  const std::string reason = why_uncacheable.empty() ? why_device_is_uncacheable(request, device)
+                                                     : std::string(why_uncacheable);
+  if (!reason.empty()) {
+    return build_uncached(reason, {.request = &request, .device = &device}, builder);
   }
   return resolve(
       {.request = &request,
+       .device = &device,
        .own = {make_key(request, device.identity)},
        .fallbacks = [&] { return precompiled_candidates(request, device.identity); },
-       .describe_miss = [&] { return describe_other_targets(request, device.identity, stores_); },
-       .target = device.identity.target},
+       .describe_miss = [&] { return describe_other_targets(request, device.identity, stores_); }},
       builder);
 }
 
@@ -72,7 +98,7 @@ std::optional<Entry> Cache::look_ahead(const Candidate& entry, bool record_use) 
 }
 
 BuildResult Cache::get_or_build(Key key, Builder& builder) {
-  return resolve({.request = nullptr, .own = {std::move(key)}}, builder);
+  return resolve({.own = {std::move(key)}}, builder);
 }
 
 BuildResult Cache::resolve(const Plan& plan, Builder& builder) {
@@ -80,17 +106,22 @@ BuildResult Cache::resolve(const Plan& plan, Builder& builder) {
                                    ? "the mode is off"
                                    : why_size_is_excluded(plan.request, settings_);
   if (!excluded.empty()) {
-    return build_uncached(excluded, builder);
+    return build_uncached(excluded, plan, builder);
   }
   return Resolution(*this, plan, builder).run();
 }
 
 BuildResult Cache::build_uncached(std::string_view reason, Builder& builder) {
+  return build_uncached(reason, {}, builder);
+}
+
+BuildResult Cache::build_uncached(std::string_view reason, const Plan& plan, Builder& builder) {
   count_uncacheable(reason);
-  os::Duration build_time{};
+  // One that is only too small or too large has a key, which a link or the library may use.
+  const bool has_key = !plan.own.key.encoded().empty();
   BuildResult result = settings_.mode == Mode::RequireHit
                            ? deny(concat("this build cannot be cached: ", reason))
-                           : run_build(builder, build_time);
+                           : run_build(plan, builder, has_key);
   if (result.outcome == Outcome::Built) {
     result.reason = reason;
   }
@@ -98,15 +129,41 @@ BuildResult Cache::build_uncached(std::string_view reason, Builder& builder) {
   return result;
 }
 
-BuildResult Cache::run_build(Builder& builder, os::Duration& build_time) {
-  const std::optional<os::Duration> earlier = builder.earlier_build_time();
-  const os::Stopwatch watch;
-  const bool built = builder.build();
-  build_time = earlier.value_or(watch.elapsed());
-  if (!earlier) {
-    count_build(build_time);
+BuildResult Cache::run_build(const Plan& plan, Builder& builder, bool is_watched) {
+  std::optional<Compilation>& compilation = builder.compilation();
+  const bool is_first = !compilation;
+  std::optional<HeaderWatch> headers;
+  std::string why_outdated;
+  if (is_first && is_watched && plan.request != nullptr) {
+    headers.emplace(*plan.request);
+    why_outdated = why_driver_changed(plan);
   }
-  return {built ? Outcome::Built : Outcome::BuildFailed};
+  const os::Stopwatch watch;
+  const bool built = builder.build(is_first ? salt(plan) : "");
+  if (is_first) {
+    compilation = {watch.elapsed(), std::move(why_outdated)};
+    count_build(compilation->time);
+  }
+  if (headers && compilation->why_outdated.empty()) {
+    compilation->why_outdated = headers->why_outdated();
+  }
+  if (headers && compilation->why_outdated.empty()) {
+    compilation->why_outdated = why_driver_changed(plan);
+  }
+  return {.outcome = built ? Outcome::Built : Outcome::BuildFailed,
+          .is_outdated = !compilation->why_outdated.empty()};
+}
+
+std::string Cache::salt(const Plan& plan) const {
+  const DeviceProfile* device = plan.device;
+  if (settings_.mode == Mode::Off || device == nullptr || !device->driver ||
+      !device->driver->needs_salt()) {
+    return {};
+  }
+  return settings_.mode == Mode::Rebuild
+             ? fresh_salt()
+             : salt_for(*plan.request, device->identity,
+                        device->why_uncacheable + device->driver->unkeyed_settings());
 }
 
 void Cache::count_build(os::Duration build_time) {

@@ -4,6 +4,7 @@
 #include "key/key.hpp"
 #include "runtime/builder.hpp"
 #include "runtime/candidate.hpp"
+#include "runtime/device_profile.hpp"
 #include "runtime/tally.hpp"
 #include "store/store.hpp"
 
@@ -11,13 +12,6 @@
 #include <string>
 
 namespace syclcache {
-
-/// A device, and whether the way its driver is set up allows caching.
-struct DeviceProfile {
-  DeviceIdentity identity;
-  /// If not empty, why its builds must bypass the cache.
-  std::string why_uncacheable;
-};
 
 struct Plan;
 
@@ -32,9 +26,10 @@ public:
 
   const Settings& settings() const { return settings_; }
 
-  /// For a device that is present. Precompiled entries for its target count too.
+  /// For a device that is present. Precompiled entries for its target count too. If the request
+  /// does not say all that decides the result, `why_uncacheable` has the reason.
   BuildResult get_or_build(const BuildRequest& request, const DeviceProfile& device,
-                           Builder& builder);
+                           Builder& builder, std::string_view why_uncacheable = {});
 
   /// Makes this very entry ahead of time, unless it is there. One that another compiler made is
   /// replaced. It counts builds and stores, but no hits or misses.
@@ -47,7 +42,7 @@ public:
   /// For a caller's own compiler, of whose inputs we know only the key.
   BuildResult get_or_build(Key key, Builder& builder);
 
-  /// For a request that has no key. It only builds, and counts and logs that.
+  /// For a build of which not even the device is known. It only builds, and counts and logs that.
   BuildResult build_uncached(std::string_view reason, Builder& builder);
 
   /// For a build that had to go past the cache, such as a compile that is only a step of a link.
@@ -64,7 +59,11 @@ private:
   friend class Resolution;
 
   BuildResult resolve(const Plan& plan, Builder& builder);
-  BuildResult run_build(Builder& builder, os::Duration& build_time);
+  BuildResult build_uncached(std::string_view reason, const Plan& plan, Builder& builder);
+  /// The one place that lets a compiler run. With `is_watched`, it notes in the builder's
+  /// compilation whether an input changes meanwhile.
+  BuildResult run_build(const Plan& plan, Builder& builder, bool is_watched);
+  std::string salt(const Plan& plan) const;
   /// Through the writable store's tree, if the caller has it open.
   void flush_counters(const std::optional<Tree>& tree) noexcept;
   static BuildResult deny(std::string_view reason);

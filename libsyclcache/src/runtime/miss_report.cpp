@@ -34,7 +34,7 @@ void finish_and_record(const Tree& tree, Miss& miss) {
 void report_miss(const Tree& tree, const Plan& plan, Miss miss) noexcept try {
   miss.key = plan.own.key.digest();
   miss.key_fields = decode_fields(plan.own.key.encoded());
-  miss.target = plan.target;
+  miss.target = plan.device != nullptr ? plan.device->identity.target : "";
   if (plan.request != nullptr) {
     add_header_places(miss, *plan.request, "");
   }

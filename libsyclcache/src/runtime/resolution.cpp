@@ -58,10 +58,9 @@ BuildResult Resolution::run() {
     return denial;
   }
 
-  os::Duration build_time{};
-  BuildResult result = cache_.run_build(builder_, build_time);
+  BuildResult result = cache_.run_build(plan_, builder_, true);
   if (result.outcome == Outcome::Built) {
-    write_back(build_time, result);
+    write_back(*builder_.compilation(), result);
   }
   report(result);
   return result;
@@ -241,13 +240,10 @@ void Resolution::prepare_to_store() {
   if (!cache_.may_write()) {
     why_not_stored_ = concat("the mode is ", name_of(settings.mode));
   }
+  if (!why_not_stored_.empty()) {
+    return;
+  }
   try {
-    if (why_not_stored_.empty()) {
-      why_not_stored_ = builder_.why_not_stored();
-    }
-    if (!why_not_stored_.empty()) {
-      return;
-    }
     open_tree();
   } catch (const std::exception& error) {
     why_not_stored_ = error.what();
@@ -265,10 +261,11 @@ void Resolution::prepare_to_store() {
   }
 }
 
-void Resolution::write_back(os::Duration build_time, BuildResult& result) {
+void Resolution::write_back(const Compilation& compilation, BuildResult& result) {
+  const os::Duration build_time = compilation.time;
   const Key& key = plan_.own.key;
   const Settings& settings = cache_.settings_;
-  result.reason = why_not_stored_;
+  result.reason = result.is_outdated ? compilation.why_outdated : why_not_stored_;
   try {
     const BuildProduct product = result.reason.empty() ? builder_.read_back() : BuildProduct{};
     miss_.kernels = product.kernels;

@@ -14,15 +14,15 @@ namespace syclcache {
 /// Where to look for a request's result, and where to put it.
 struct Plan {
   /// Null for a caller's own compiler.
-  const BuildRequest* request;
+  const BuildRequest* request = nullptr;
+  /// Null unless the compiler runs in this process.
+  const DeviceProfile* device = nullptr;
   /// Looked up first, and where a build is stored.
-  Candidate own;
+  Candidate own{Key({})};
   /// Looked up next, in order. A function, since a hit should not pay for making their keys.
   std::function<std::vector<Candidate>()> fallbacks;
   /// For people: what was nearly a hit, if anything. Asked only if somebody is going to be told.
   std::function<std::string()> describe_miss;
-  /// For the record of a miss: the `intel_gpu_*` name of the device, if it has one.
-  std::string_view target;
   /// Filling the cache ahead of time is not use of it.
   bool counts_as_use = true;
 };
@@ -42,7 +42,7 @@ private:
   void copy_to_writable(const Store& store, const Digest& key);
   void open_tree();
   void prepare_to_store();
-  void write_back(os::Duration build_time, BuildResult& result);
+  void write_back(const Compilation& compilation, BuildResult& result);
   void note_obstacle(Obstacle obstacle, const Store& store, std::string_view detail);
   void report(const BuildResult& result);
   bool is_own_entry(const Store& store, const Candidate& candidate) const;

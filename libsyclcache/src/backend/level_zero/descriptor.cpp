@@ -8,6 +8,9 @@
 namespace syclcache::level_zero {
 namespace {
 
+/// Intel's GPU driver takes OpenCL C in a format that the specification does not have.
+constexpr std::uint32_t opencl_c_format = 3;
+
 [[noreturn]] void refuse_extension(const void* extension) {
   throw std::runtime_error(
       concat("the module's descriptor has an unknown extension, of type ",
@@ -78,19 +81,31 @@ BuildRequest request_of(const ze_module_desc_t& descriptor) {
   if (const std::uint32_t format = descriptor.format; format != ZE_MODULE_FORMAT_IL_SPIRV) {
     throw std::runtime_error(concat("the module has an unknown format, ", format));
   }
-  // With an extension, the base structure's pointers may be junk.
+  // With an extension, the base structure's image may be junk. The specification says so of its
+  // flags too, but the driver reads them.
   if (const void* extension = descriptor.pNext) {
     if (static_cast<const ze_base_desc_t*>(extension)->stype !=
         ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC) {
       refuse_extension(extension);
     }
-    return read_program(*static_cast<const ze_module_program_exp_desc_t*>(extension));
+    BuildRequest link = read_program(*static_cast<const ze_module_program_exp_desc_t*>(extension));
+    link.base_options = descriptor.pBuildFlags != nullptr ? descriptor.pBuildFlags : "";
+    return link;
   }
   BuildRequest request =
       read_module(Operation::Build, descriptor.pInputModule, descriptor.inputSize,
                   descriptor.pBuildFlags, descriptor.pConstants);
   request.constants = canonical_constants(request.image->bytes(), std::move(request.constants));
   return request;
+}
+
+BuildRequest outline_of(const ze_module_desc_t& descriptor) {
+  if (std::uint32_t{descriptor.format} != opencl_c_format || descriptor.pInputModule == nullptr) {
+    return {};
+  }
+  const auto* text = reinterpret_cast<const char*>(descriptor.pInputModule);
+  return {.image = Image::borrowing(ImageFormat::Source, {text, descriptor.inputSize}),
+          .options = descriptor.pBuildFlags != nullptr ? descriptor.pBuildFlags : ""};
 }
 
 } // namespace syclcache::level_zero

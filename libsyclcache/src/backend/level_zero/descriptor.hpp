@@ -10,4 +10,8 @@ namespace syclcache::level_zero {
 /// say all that decides the result.
 BuildRequest request_of(const ze_module_desc_t& descriptor);
 
+/// What a salt has to know of a descriptor that request_of() refuses: its source, if it is OpenCL
+/// C.
+BuildRequest outline_of(const ze_module_desc_t& descriptor);
+
 } // namespace syclcache::level_zero

@@ -4,6 +4,7 @@
 #include "backend/level_zero/descriptor.hpp"
 #include "backend/level_zero/device.hpp"
 #include "image/native_binary.hpp"
+#include "runtime/salt.hpp"
 
 #include <stdexcept>
 
@@ -27,13 +28,15 @@ public:
     return true;
   }
 
-  std::string why_not_stored() const override {
-    return why_driver_cache_misleads(DriverFamily::IntelGpu,
-                                     profile_of(site_.ze, site_.device).identity, request_);
-  }
-
-  bool build() override {
-    result_.attempt = create_module(site_, descriptor_);
+  bool build(std::string_view salt) override {
+    ze_module_desc_t salted = descriptor_;
+    const std::string flags =
+        with_salt(salted.pBuildFlags != nullptr ? salted.pBuildFlags : "", salt);
+    // The driver does not keep the result of linking several modules.
+    if (!salt.empty() && request_.inputs.size() <= 1) {
+      salted.pBuildFlags = flags.c_str();
+    }
+    result_.attempt = create_module(site_, salted);
     return result_.attempt.error == ZE_RESULT_SUCCESS;
   }
 
@@ -65,23 +68,28 @@ private:
 
 JobResult run_job(const Site& site, Cache& cache, const ze_module_desc_t& descriptor,
                   std::string why_uncacheable) {
-  BuildRequest request;
-  const DeviceProfile* profile = nullptr;
-  if (why_uncacheable.empty()) {
-    try {
-      request = request_of(descriptor);
-      profile = &profile_of(site.ze, site.device);
-      why_uncacheable = why_settings_are_unknown(DriverFamily::IntelGpu);
-    } catch (const std::runtime_error& error) {
+  const auto note = [&why_uncacheable](const std::runtime_error& error) {
+    if (why_uncacheable.empty()) {
       why_uncacheable = error.what();
     }
+  };
+  BuildRequest request;
+  try {
+    request = request_of(descriptor);
+  } catch (const std::runtime_error& error) {
+    note(error);
+    request = outline_of(descriptor);
   }
-  if (!why_uncacheable.empty()) {
-    notice_changed_settings();
+  const DeviceProfile* profile = nullptr;
+  notice_changed_settings();
+  try {
+    profile = &profile_of(site.ze, site.device);
+  } catch (const std::runtime_error& error) {
+    note(error);
   }
   ModuleBuilder builder(site, descriptor, request);
-  return builder.finish(profile != nullptr && why_uncacheable.empty()
-                            ? cache.get_or_build(request, *profile, builder)
+  return builder.finish(profile != nullptr
+                            ? cache.get_or_build(request, *profile, builder, why_uncacheable)
                             : cache.build_uncached(why_uncacheable, builder));
 }
 

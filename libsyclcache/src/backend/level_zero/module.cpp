@@ -23,7 +23,7 @@ ze_result_t abandon_log(ze_module_build_log_handle_t /*log*/) {
 
 /// The driver reads some flags when it loads a module, such as those for profiling.
 std::string load_flags(const BuildRequest& request) {
-  std::string flags = request.options;
+  std::string flags = concat(request.base_options, ' ', request.options);
   for (const BuildRequest& input : request.inputs) {
     flags += concat(' ', input.options);
   }

@@ -87,7 +87,7 @@ ModuleDescription::ModuleDescription(const BuildRequest& request) {
               .pBuildFlags = flags_.data(),
               .pConstants = constants_.data()};
   descriptor_.pNext = &program_;
-  descriptor_.pBuildFlags = "";
+  descriptor_.pBuildFlags = request.base_options.c_str();
   descriptor_.pConstants = nullptr;
 }
 

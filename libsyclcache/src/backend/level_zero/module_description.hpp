@@ -7,8 +7,9 @@
 
 namespace syclcache::level_zero {
 
-/// The reverse of request_of(): a descriptor, with all that it points to but the request's images
-/// and constants. A Link of one input is a plain build, and a link's options go to each input.
+/// The reverse of request_of(): a descriptor, with all that it points to but the request's images,
+/// constants and base options. A Link of one input is a plain build, and a link's options go to
+/// each input.
 class ModuleDescription {
 public:
   /// Throws syclcache::error for what the API cannot do.

@@ -4,7 +4,6 @@
 #include "backend/opencl/answers.hpp"
 #include "backend/opencl/device.hpp"
 #include "image/native_binary.hpp"
-#include "key/include_options.hpp"
 #include "key/options.hpp"
 #include "os/text.hpp"
 
@@ -49,8 +48,9 @@ std::string options_as_reported(const std::string& options, DriverFamily family)
 }
 
 /// The result of Job::run, which serves every group.
-struct WholeBuild : Attempt {
-  os::Duration time{};
+struct WholeBuild {
+  std::optional<Attempt> attempt;
+  std::optional<Compilation> compilation;
 };
 
 /// Gets one program for one group.
@@ -58,8 +58,7 @@ class GroupBuilder final : public Builder {
 public:
   /// `whole` takes the result of Job::run, and may have it from another group. If it is null, the
   /// group is built apart.
-  GroupBuilder(const Dispatch& cl, const Job& job, const Devices& devices,
-               std::optional<WholeBuild>* whole)
+  GroupBuilder(const Dispatch& cl, const Job& job, const Devices& devices, WholeBuild* whole)
       : cl_(cl), job_(job), devices_(devices), whole_(whole) {}
 
   bool load(Entry entry) override {
@@ -71,31 +70,25 @@ public:
     return hit_.has_value();
   }
 
-  std::string why_not_stored() const override {
-    const DeviceFacts& facts = facts_of(cl_, devices_.front());
-    return why_driver_cache_misleads(facts.family, facts.profile.identity, job_.request);
-  }
-
-  bool build() override {
+  bool build(std::string_view salt) override {
     if (whole_ == nullptr) {
-      own_ = job_.run_apart(devices_);
+      own_ = job_.run_apart(devices_, salt);
     } else {
-      if (!*whole_) {
-        const os::Stopwatch watch;
-        *whole_ = WholeBuild{job_.run(), watch.elapsed()};
+      if (!whole_->attempt) {
+        whole_->attempt = job_.run(salt);
       }
-      attempt_ = &**whole_;
+      attempt_ = &*whole_->attempt;
     }
     return attempt_->error == CL_SUCCESS;
   }
 
-  std::optional<os::Duration> earlier_build_time() const override {
-    return whole_ != nullptr && *whole_ ? std::optional((*whole_)->time) : std::nullopt;
+  std::optional<Compilation>& compilation() override {
+    return whole_ != nullptr ? whole_->compilation : Builder::compilation();
   }
 
   BuildProduct read_back() override {
-    if (const std::string reason = job_.why_outdated ? job_.why_outdated() : ""; !reason.empty()) {
-      throw std::runtime_error(reason);
+    if (const std::string why = job_.why_not_stored ? job_.why_not_stored() : ""; !why.empty()) {
+      throw std::runtime_error(why);
     }
     BuildProduct product{binary(), kernels(), log(), answers()};
     // Intel's GPU driver lists the kernels of the context's first device, whichever it built for.
@@ -116,7 +109,7 @@ public:
   }
 
   JobResult finish(const BuildResult& outcome) {
-    JobResult result{attempt_->error};
+    JobResult result{.error = attempt_->error, .is_outdated = outcome.is_outdated};
     if (outcome.outcome == Outcome::Denied) {
       result.denial = outcome.reason;
     }
@@ -163,46 +156,36 @@ private:
   const Dispatch& cl_;
   const Job& job_;
   const Devices& devices_;
-  std::optional<WholeBuild>* whole_;
+  WholeBuild* whole_;
   Attempt own_;
   Attempt* attempt_ = &own_;
   std::optional<Entry> hit_;
 };
 
 BuildResult resolve(Cache& cache, const Job& job, const Group& group, Builder& builder) {
-  if (!job.why_uncacheable.empty()) {
-    return cache.build_uncached(job.why_uncacheable, builder);
-  }
-  return cache.get_or_build(job.request, group.facts->profile, builder);
+  return cache.get_or_build(job.request, group.facts->profile, builder, job.why_uncacheable);
 }
 
-std::string why_driver_prevents_caching(const Job& job, const DeviceFacts& facts) {
-  if (!facts.profile.why_uncacheable.empty()) {
-    return facts.profile.why_uncacheable;
-  }
-  for (const Field& setting : facts.profile.identity.settings) {
-    if (has_image_of(ImageFormat::Source, job.request) && !is_self_contained(setting.value)) {
-      return concat(setting.name, " adds options that read files");
-    }
-  }
-  return why_settings_are_unknown(facts.family);
-}
-
-JobResult run_uncached(const Dispatch& cl, Cache& cache, const Job& job, std::string_view reason) {
-  std::optional<WholeBuild> whole;
+/// Without groups, nothing is known of the devices.
+JobResult run_whole(const Dispatch& cl, Cache& cache, const Job& job,
+                    const std::vector<Group>& groups) {
+  WholeBuild whole;
   GroupBuilder builder(cl, job, job.devices, &whole);
-  return builder.finish(cache.build_uncached(reason, builder));
+  return builder.finish(groups.empty() ? cache.build_uncached(job.why_uncacheable, builder)
+                                       : resolve(cache, job, groups.front(), builder));
 }
 
 /// Gets a binary for each group and makes one program of them all. Nothing if any step fails.
 std::optional<JobResult> run_in_parts(const Dispatch& cl, Cache& cache, Job& job,
                                       const std::vector<Group>& groups) {
   std::vector<DevicePart> parts = std::move(job.kept);
-  std::optional<WholeBuild> whole;
+  WholeBuild whole;
+  bool is_outdated = false;
   for (const Group& group : groups) {
     GroupBuilder builder(cl, job, group.devices, job.run_apart ? nullptr : &whole);
     const BuildResult outcome = resolve(cache, job, group, builder);
-    if (outcome.outcome == Outcome::Denied || (whole && !outcome.succeeded())) {
+    is_outdated |= outcome.is_outdated;
+    if (outcome.outcome == Outcome::Denied || (whole.attempt && !outcome.succeeded())) {
       return builder.finish(outcome);
     }
     if (!outcome.succeeded()) {
@@ -213,8 +196,10 @@ std::optional<JobResult> run_in_parts(const Dispatch& cl, Cache& cache, Job& job
     }
   }
 
-  if (whole) {
-    return JobResult{whole->error, std::move(whole->program)};
+  if (whole.attempt) {
+    return JobResult{.error = whole.attempt->error,
+                     .program = std::move(whole.attempt->program),
+                     .is_outdated = is_outdated};
   }
 
   const auto order = query_list<cl_device_id>(cl.clGetContextInfo, job.context, CL_CONTEXT_DEVICES);
@@ -237,26 +222,20 @@ std::optional<JobResult> run_in_parts(const Dispatch& cl, Cache& cache, Job& job
       part.binary = {};
     }
   }
-  return JobResult{.program = std::move(program), .parts = std::move(parts)};
+  return JobResult{
+      .program = std::move(program), .parts = std::move(parts), .is_outdated = is_outdated};
 }
 
 } // namespace
 
 JobResult run_job(const Dispatch& cl, Cache& cache, Job job) {
   std::string trouble = "it did not work for each kind of device apart";
+  std::vector<Group> groups;
+  notice_changed_settings();
   try {
-    const std::vector<Group> groups = group_devices(cl, job.devices);
-    for (auto group = groups.begin(); group != groups.end() && job.why_uncacheable.empty();
-         ++group) {
-      job.why_uncacheable = why_driver_prevents_caching(job, *group->facts);
-    }
-    if (!job.why_uncacheable.empty()) {
-      notice_changed_settings();
-    }
+    groups = group_devices(cl, job.devices);
     if ((groups.size() == 1 || !job.why_uncacheable.empty()) && job.kept.empty()) {
-      std::optional<WholeBuild> whole;
-      GroupBuilder builder(cl, job, job.devices, &whole);
-      return builder.finish(resolve(cache, job, groups.front(), builder));
+      return run_whole(cl, cache, job, groups);
     }
     if (auto result = run_in_parts(cl, cache, job, groups)) {
       return std::move(*result);
@@ -265,7 +244,8 @@ JobResult run_job(const Dispatch& cl, Cache& cache, Job job) {
     trouble = error.what();
   }
   // The real thing, so that a failure leaves the driver's own error and logs.
-  return run_uncached(cl, cache, job, trouble);
+  job.why_uncacheable = trouble;
+  return run_whole(cl, cache, job, groups);
 }
 
 } // namespace syclcache::opencl

@@ -34,13 +34,14 @@ struct Job {
   /// If not empty, why the request does not say all that decides the result.
   std::string why_uncacheable;
 
-  /// Does the real thing for all of the devices.
-  std::function<Attempt()> run;
+  /// Does the real thing for all of the devices. A build must get the salt: see runtime/salt.hpp.
+  std::function<Attempt(std::string_view salt)> run;
   /// Does it for some of them, on a program of its own. Without it, a miss for one kind of device
   /// means the real thing for all.
-  std::function<Attempt(const Devices&)> run_apart;
-  /// After either: why the result does not belong to the request after all, or nothing.
-  std::function<std::string()> why_outdated;
+  std::function<Attempt(const Devices&, std::string_view salt)> run_apart;
+  /// After either: why the result must not be stored, or nothing. Whether headers or settings have
+  /// changed is for the cache to find out.
+  std::function<std::string()> why_not_stored;
 
   /// Other devices that were built earlier, and that the resulting program must still serve.
   std::vector<DevicePart> kept;
@@ -54,6 +55,8 @@ struct JobResult {
   std::vector<DevicePart> parts;
   /// If not empty, why nothing was done. The error is then left to the caller.
   std::string denial;
+  /// See BuildResult.
+  bool is_outdated = false;
 };
 
 /// Takes a job through the cache. Equal devices share one entry, and among unlike ones only those

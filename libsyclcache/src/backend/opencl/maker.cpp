@@ -2,8 +2,8 @@
 
 #include "backend/failure.hpp"
 #include "backend/opencl/job.hpp"
-#include "key/headers.hpp"
 #include "runtime/process_cache.hpp"
+#include "runtime/salt.hpp"
 
 #include <exception>
 
@@ -25,6 +25,7 @@ public:
     if (!result.denial.empty()) {
       throw error(errc::not_cached, result.denial);
     }
+    outdated_ |= result.is_outdated;
     MadeProgram made = checked(request, {result.error, std::move(result.program)});
     if (!result.parts.empty()) {
       made.log = std::move(result.parts.front().log);
@@ -35,14 +36,14 @@ public:
 
 private:
   JobResult run(const BuildRequest& request) {
-    const auto real_thing = [&] {
+    const auto real_thing = [&](std::string_view salt) {
       try {
-        return request.operation == Operation::Link ? link(request) : translate(request);
+        return request.operation == Operation::Link ? link(request) : translate(request, salt);
       } catch (const error&) {
         throw Abandoned();
       }
     };
-    const auto why_outdated = [&] { return outdated_ ? "a header changed during the build" : ""; };
+    const auto why_not_stored = [&] { return outdated_ ? "an input changed during the link" : ""; };
     try {
       return run_job(cl_, process_cache(),
                      {.context = context_,
@@ -50,7 +51,7 @@ private:
                       .request = request,
                       .why_uncacheable = why_uncacheable_,
                       .run = real_thing,
-                      .why_outdated = why_outdated});
+                      .why_not_stored = why_not_stored});
     } catch (const Abandoned& abandoned) {
       abandoned.rethrow_nested();
     }
@@ -86,16 +87,14 @@ private:
   }
 
   /// A real Build or Compile.
-  Attempt translate(const BuildRequest& request) {
+  Attempt translate(const BuildRequest& request, std::string_view salt) {
     Program program = create(request);
     const char* options = request.options.c_str();
-    const cl_int code =
-        request.operation == Operation::Build
-            ? cl_.clBuildProgram(program.get(), 1, &device_, options, nullptr, nullptr)
-            : cl_.clCompileProgram(program.get(), 1, &device_, options, 0, nullptr, nullptr,
-                                   nullptr, nullptr);
-    outdated_ |= code == CL_SUCCESS && why_uncacheable_.empty() &&
-                 request.image->format() == ImageFormat::Source && !headers_are_unchanged(request);
+    const cl_int code = request.operation == Operation::Build
+                            ? cl_.clBuildProgram(program.get(), 1, &device_,
+                                                 with_salt(options, salt).c_str(), nullptr, nullptr)
+                            : cl_.clCompileProgram(program.get(), 1, &device_, options, 0, nullptr,
+                                                   nullptr, nullptr, nullptr);
     return {code, std::move(program)};
   }
 
@@ -105,7 +104,7 @@ private:
       return through_cache(input).program;
     }
     const os::Stopwatch watch;
-    Attempt attempt = translate(input);
+    Attempt attempt = translate(input, {});
     process_cache().count_build(watch.elapsed());
     return checked(input, std::move(attempt)).program;
   }

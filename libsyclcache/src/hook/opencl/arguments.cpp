@@ -2,6 +2,7 @@
 
 #include "backend/opencl/device.hpp"
 #include "hook/opencl/layer.hpp"
+#include "runtime/salt.hpp"
 
 #include <algorithm>
 
@@ -45,8 +46,13 @@ cl_int Call::pass_on(cl_program program, cl_uint count, const cl_device_id* devi
                                      header_names, callback, user_data);
 }
 
-cl_int Call::pass_on(cl_program program, const Devices& devices) const {
-  return pass_on(program, static_cast<cl_uint>(devices.size()), devices.data());
+cl_int Call::pass_on(cl_program program, const Devices& devices, std::string_view salt) const {
+  const std::string salted = with_salt(options != nullptr ? options : "", salt);
+  Call call = *this;
+  if (operation == Operation::Build && !salt.empty()) {
+    call.options = salted.c_str();
+  }
+  return call.pass_on(program, static_cast<cl_uint>(devices.size()), devices.data());
 }
 
 std::optional<std::vector<Header>> Call::embedded_headers() const {

@@ -25,7 +25,8 @@ struct Call {
 
   cl_int pass_on(cl_program program, cl_uint count, const cl_device_id* devices,
                  Callback callback = nullptr, void* user_data = nullptr) const;
-  cl_int pass_on(cl_program program, const Devices& devices) const;
+  /// Only a build gets the salt, since no driver keeps the result of a compile.
+  cl_int pass_on(cl_program program, const Devices& devices, std::string_view salt = {}) const;
 
   /// Nothing if the arguments are wrong, or a header is not a program of source.
   std::optional<std::vector<Header>> embedded_headers() const;

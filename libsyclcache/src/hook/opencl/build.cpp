@@ -10,6 +10,7 @@
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
 #include "runtime/process_cache.hpp"
+#include "runtime/salt.hpp"
 
 #include <algorithm>
 
@@ -18,8 +19,9 @@ namespace {
 
 /// What the driver says of a real build, without the binary.
 DevicePart part_of(cl_program built, cl_device_id device) {
-  return {device, query_text(next.clGetProgramBuildInfo, built, device, CL_PROGRAM_BUILD_OPTIONS),
-          read_build_log(next, built, device)};
+  const std::string options =
+      query_text(next.clGetProgramBuildInfo, built, device, CL_PROGRAM_BUILD_OPTIONS);
+  return {device, std::string(without_salt(options)), read_build_log(next, built, device)};
 }
 
 /// One clBuildProgram or clCompileProgram on a tracked program, under its build mutex.
@@ -126,44 +128,35 @@ private:
   }
 
   /// The real thing, on the host's program.
-  Attempt run_in_place() {
+  Attempt run_in_place(std::string_view salt) {
     is_refused_ = !rebuild_for_others(program_, devices_);
     if (is_refused_) {
       return {CL_INVALID_OPERATION};
     }
     recipe_->was_run_in_place = true;
-    const cl_int error = call_.pass_on(program_.handle, devices_);
+    const cl_int error = call_.pass_on(program_.handle, devices_, salt);
     const bool executable = error == CL_SUCCESS && call_.operation == Operation::Build;
     program_.note_real_build(executable ? devices_ : Devices());
-    return checked({error, Program::retain(next, program_.handle)});
+    return {error, Program::retain(next, program_.handle)};
   }
 
-  Attempt run_apart(const Devices& devices) {
+  Attempt run_apart(const Devices& devices, std::string_view salt) {
     Program copy = create_program(next, program_.context, *program_.image, program_.constants);
-    return checked({call_.pass_on(copy.get(), devices), std::move(copy)});
+    return {call_.pass_on(copy.get(), devices, salt), std::move(copy)};
   }
 
   /// Intel's CPU runtime answers a second build of a program with the code or the object of the
   /// first, whatever has become of its headers and constants. So only a first one can be stored.
-  Attempt run_for_all() {
+  Attempt run_for_all(std::string_view salt) {
     if (!before_.built_in_place || !why_uncacheable_.empty() || has_other_devices()) {
-      return run_in_place();
+      return run_in_place(salt);
     }
-    if (Attempt attempt = run_apart(devices_); attempt.error == CL_SUCCESS) {
+    if (Attempt attempt = run_apart(devices_, salt); attempt.error == CL_SUCCESS) {
       return attempt;
     }
     // A failure must show on the host's own program.
-    why_outdated_ = "the driver may have used parts of the program's earlier build";
-    return run_in_place();
-  }
-
-  Attempt checked(Attempt attempt) {
-    if (attempt.error == CL_SUCCESS && why_uncacheable_.empty() &&
-        request_.image->format() == ImageFormat::Source &&
-        !headers_are_unchanged(request_, recipe_->embedded)) {
-      why_outdated_ = "a header changed during the build";
-    }
-    return attempt;
+    why_not_stored_ = "the driver may have used parts of the program's earlier build";
+    return run_in_place(salt);
   }
 
   Job make_job() {
@@ -171,15 +164,17 @@ private:
         .context = program_.context,
         .devices = devices_,
         .request = request_,
-        .run = [this] { return run_for_all(); },
-        .why_outdated = [this] { return why_outdated_; },
+        .run = [this](std::string_view salt) { return run_for_all(salt); },
+        .why_not_stored = [this] { return why_not_stored_; },
     };
     // Not for objects: PoCL aborts in a link whose inputs were compiled for other sets of devices.
     // Source that cannot be tracked is built apart only as a last resort: no later call could
     // repeat its build.
     if (call_.operation == Operation::Build &&
         (recipe_->is_trackable || !can_rebuild_for_others(program_, devices_))) {
-      job.run_apart = [this](const Devices& devices) { return run_apart(devices); };
+      job.run_apart = [this](const Devices& devices, std::string_view salt) {
+        return run_apart(devices, salt);
+      };
       job.kept = kept_parts();
     }
     // A stand-in would lack the objects and the failures of the other devices.
@@ -212,7 +207,8 @@ private:
                   .type = result_type(request_)});
     }
     const bool linkable = call_.operation == Operation::Compile && result.error == CL_SUCCESS &&
-                          why_uncacheable_.empty() && why_outdated_.empty();
+                          why_uncacheable_.empty() && why_not_stored_.empty() &&
+                          !result.is_outdated;
     const auto input =
         linkable ? std::make_shared<const LinkInput>(LinkInput{request_, devices_}) : nullptr;
     program_.update([&](ProgramState& state) {
@@ -230,7 +226,7 @@ private:
   const std::shared_ptr<Recipe> recipe_ = std::make_shared<Recipe>();
   BuildRequest& request_ = recipe_->request;
   std::string why_uncacheable_;
-  std::string why_outdated_;
+  std::string why_not_stored_;
   bool is_refused_ = false;
 };
 

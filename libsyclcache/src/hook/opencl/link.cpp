@@ -100,7 +100,7 @@ std::optional<Attempt> link_through_cache(const Link& link, const Devices& devic
           .devices = devices,
           .request = {.operation = Operation::Link,
                       .options = link.options != nullptr ? link.options : ""},
-          .run = [&] { return link.pass_on(devices); }};
+          .run = [&](std::string_view /*salt*/) { return link.pass_on(devices); }};
   for (cl_program input : link.inputs) {
     if (auto described = describe_input(input, link.context, devices)) {
       job.request.inputs.push_back(std::move(*described));

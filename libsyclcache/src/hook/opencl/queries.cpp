@@ -3,6 +3,7 @@
 #include "hook/opencl/registry.hpp"
 #include "hook/opencl/spirv.hpp"
 #include "os/bytes.hpp"
+#include "runtime/salt.hpp"
 
 #include <algorithm>
 
@@ -129,6 +130,12 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
     return reply.with(bytes_of(cl_build_status{CL_BUILD_IN_PROGRESS}));
   }
   const DevicePart* part = state.overlay ? state.overlay->part_for(device) : nullptr;
+  if (part == nullptr && name == CL_PROGRAM_BUILD_OPTIONS) {
+    const std::string options = query_text(next.clGetProgramBuildInfo, handle, device, name);
+    if (const std::string_view given = without_salt(options); given.size() != options.size()) {
+      return reply.with_text(std::string(given));
+    }
+  }
   if (part == nullptr) {
     return ask(handle);
   }

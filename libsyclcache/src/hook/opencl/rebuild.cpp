@@ -15,8 +15,7 @@ bool has_same_inputs(const TrackedProgram& program, const Recipe& recipe) {
   const BuildRequest& request = recipe.request;
   return recipe.is_trackable &&
          request.constants == canonical_constants(request.image->bytes(), program.constants) &&
-         (request.image->format() != ImageFormat::Source ||
-          headers_are_unchanged(request, recipe.embedded));
+         (request.image->format() != ImageFormat::Source || headers_are_unchanged(request));
 }
 
 void repeat(const TrackedProgram& program, const Recipe& recipe, cl_device_id device) {

@@ -15,7 +15,7 @@ concept IsPlainValue = std::is_trivially_copyable_v<T>;
 /// The one list of members, for both directions.
 template <class Transfer>
 void transfer_members(Transfer& transfer, PresentDevice& device) {
-  auto& [identity, why_uncacheable] = device.profile;
+  auto& [identity, why_uncacheable, running_driver] = device.profile;
   auto& [api, vendor, name, id, architecture, features, driver_version, driver_library, compiler,
          settings, target] = identity;
   transfer(device.index, why_uncacheable, api, vendor, name, id, architecture, features,

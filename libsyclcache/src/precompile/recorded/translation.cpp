@@ -95,6 +95,7 @@ private:
 /// The hooks describe the same link differently: see backend/level_zero/descriptor.cpp.
 void reshape_link(BuildRequest& link, Api api) {
   link.keyed_options.reset();
+  link.base_options.clear();
   if (api == Api::OpenCl) {
     for (BuildRequest& input : link.inputs) {
       input.constants = canonical_constants(input.image->bytes(), std::move(input.constants));

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "key/key.hpp"
+
+#include <memory>
+#include <string>
+
+namespace syclcache {
+
+/// What the cache has to know, at each request, of a driver that runs in this process.
+class RunningDriver {
+public:
+  virtual ~RunningDriver() = default;
+
+  /// What why_changed() examines. Each includes those before it.
+  enum class Depth { Variables, ConfigFiles, CompilerFiles };
+
+  /// If the driver may no longer work with what its devices' identities say, the reason.
+  virtual std::string why_changed(Depth depth) const = 0;
+
+  /// Whether it may answer a build from a cache of its own: see runtime/salt.hpp.
+  virtual bool needs_salt() const = 0;
+
+  /// Text that differs whenever the driver may have seen other settings than the identities say.
+  virtual std::string unkeyed_settings() const = 0;
+};
+
+/// A device, and whether the way its driver is set up allows caching.
+struct DeviceProfile {
+  DeviceIdentity identity;
+  /// If not empty, why its builds must bypass the cache.
+  std::string why_uncacheable;
+  /// Null for a device of another process.
+  std::shared_ptr<const RunningDriver> driver;
+};
+
+} // namespace syclcache
