@@ -28,8 +28,8 @@ set(verbs
 # All that `syclcache` and syclcache-transfer share; see launch/transfer_program.hpp.
 add_library(syclcache_verbs OBJECT
   cli/command_line.cpp cli/help.cpp cli/option_parser.cpp
-  launch/errand.cpp launch/hooks.cpp launch/remote_sync.cpp launch/supervisor.cpp
-  launch/transfer_program.cpp
+  launch/errand.cpp launch/hooks.cpp launch/pending_entries.cpp launch/remote_sync.cpp
+  launch/supervisor.cpp launch/transfer_program.cpp
   main.cpp
   options/cache_options.cpp options/compiler_options.cpp options/destination_options.cpp
   options/pack_options.cpp options/query_options.cpp options/values.cpp

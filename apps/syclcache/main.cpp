@@ -1,5 +1,6 @@
 #include "cli/command_line.hpp"
 #include "cli/transfer_actions.hpp"
+#include "launch/pending_entries.hpp"
 #include "launch/transfer_program.hpp"
 #include "os/log.hpp"
 #include "output/console.hpp"
@@ -40,8 +41,14 @@ ExitStatus perform(std::vector<std::string> arguments) {
     print(text);
     return ExitStatus::Done;
   }
-  return configure(invocation, verb->bad_configuration) ? verb->action(invocation)
-                                                        : ExitStatus::Unusable;
+  if (!configure(invocation, verb->bad_configuration)) {
+    return ExitStatus::Unusable;
+  }
+  // The command that has started the transfer program has waited already.
+  if (!is_transfer_program()) {
+    wait_for_pending_entries(invocation.settings(), verb->pending_entries);
+  }
+  return verb->action(invocation);
 }
 
 ExitStatus perform_and_report(std::span<char*> arguments) {

@@ -89,7 +89,7 @@ void fuzz_name(std::string_view text) {
 
 void fuzz_driver_config(std::string_view text) {
   scratch_file("neo.config", text);
-  const os::Environment lines = read_driver_config(DriverFamily::IntelGpu, "", scratch_folder());
+  const os::Environment lines = read_driver_config(DriverFamily::IntelGpu, scratch_folder());
   for (const auto& [name, value] : code_settings(DriverFamily::IntelGpu, lines, {}).values) {
     expect(is_code_variable(name, {}) && lines.at(name) == value,
            "a key has only the file's lines");

@@ -9,7 +9,7 @@ add_library(syclcache_test_support STATIC
 target_include_directories(syclcache_test_support
   PUBLIC ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_BINARY_DIR}/include)
 target_link_libraries(syclcache_test_support
-  PUBLIC Catch2::Catch2 syclcache_os PRIVATE syclcache_dep_json)
+  PUBLIC Catch2::Catch2 syclcache_store PRIVATE syclcache_dep_json)
 
 # Optimising test code takes longer than running it.
 target_compile_options(syclcache_test_support PUBLIC -O0)

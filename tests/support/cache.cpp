@@ -1,8 +1,17 @@
 #include "support/cache.hpp"
 
+#include "store/write_back_queue.hpp"
 #include "support/paths.hpp"
 
 namespace syclcache::test {
+
+Cache::~Cache() {
+  wait_for_entries();
+}
+
+void Cache::wait_for_entries() const {
+  wait_for_write_backs(root, patience);
+}
 
 os::Command Cache::command(const std::string& verb, const Arguments& arguments) const {
   os::Command command =
@@ -14,6 +23,7 @@ os::Command Cache::command(const std::string& verb, const Arguments& arguments) 
 }
 
 os::ProcessResult Cache::cli(const std::string& verb, const Arguments& arguments) const {
+  wait_for_entries();
   return run(command(verb, arguments));
 }
 
@@ -28,7 +38,9 @@ os::Command Cache::run_command(const Stack& stack, Arguments program) const {
 }
 
 os::ProcessResult Cache::run_ok(const Stack& stack, Arguments program) const {
-  return test::run_ok(run_command(stack, std::move(program)));
+  os::ProcessResult result = test::run_ok(run_command(stack, std::move(program)));
+  wait_for_entries();
+  return result;
 }
 
 Stats Cache::stats() const {

@@ -31,6 +31,12 @@ struct Cache {
   /// Added to the environment of every command.
   os::Environment variables;
 
+  ~Cache();
+
+  /// Waits for those that other processes store, as on PoCL. cli() does so first, and run_ok()
+  /// last.
+  void wait_for_entries() const;
+
   /// `syclcache VERB --dir ROOT ARGUMENTS...`, as a clean_command().
   os::Command command(const std::string& verb, const Arguments& arguments = {}) const;
   os::ProcessResult cli(const std::string& verb, const Arguments& arguments = {}) const;

@@ -42,6 +42,12 @@ Stack Stack::pocl() {
   return stack;
 }
 
+Stack Stack::current_pocl() {
+  Stack stack = pocl();
+  stack.environment_ = only_driver(rig_folder("pocl", "PoCL 7") + "/etc/OpenCL/vendors/pocl.icd");
+  return stack;
+}
+
 Stack Stack::intel_cpu() {
   const std::string prefix = rig_folder("dpcpp", "DPC++ with Intel's CPU runtime");
   Stack stack;
@@ -85,6 +91,12 @@ Stack Stack::sid_gpu(const std::string& product) {
                    "--setenv",
                    "LD_LIBRARY_PATH",
                    concat(libraries, ':', paths::rig_dir, "/dpcpp/lib:", host_libraries)};
+  return stack;
+}
+
+Stack Stack::with(const Arguments& mounts) const {
+  Stack stack = *this;
+  stack.mounts_.insert(stack.mounts_.end(), mounts.begin(), mounts.end());
   return stack;
 }
 

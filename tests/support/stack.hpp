@@ -11,6 +11,9 @@ public:
   /// Builds OpenCL C and runs kernels.
   static Stack pocl();
 
+  /// PoCL 7, which builds SPIR-V too.
+  static Stack current_pocl();
+
   /// Intel's OpenCL CPU runtime and DPC++'s libraries. Builds SPIR-V too, and runs kernels.
   static Stack intel_cpu();
 
@@ -21,6 +24,9 @@ public:
   /// The same with the current driver, which knows pvc, dg2, mtl, bmg and lnl. Commands see sid's
   /// /usr and /etc, so they find its ocloc on PATH, and this machine's other folders.
   static Stack sid_gpu(const std::string& product);
+
+  /// The same with further arguments for bubblewrap, which come after the stack's own.
+  Stack with(const Arguments& mounts) const;
 
   /// Takes a clean_command(); variables that it has already are kept. The driver's own cache is
   /// off or, for PoCL, new at each call.

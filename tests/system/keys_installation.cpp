@@ -25,13 +25,13 @@ std::string copy(const Scratch& scratch, const std::string& from, const std::str
 }
 
 void change_build_id(const std::string& library) {
-  const std::string id = os::build_id_of_file(library);
+  const std::string id = os::read_library(library).build_id;
   std::string bytes;
   for (std::size_t digit = 0; digit < id.size(); digit += 2) {
     bytes += static_cast<char>(std::stoi(id.substr(digit, 2), nullptr, 16));
   }
   flip_byte(library, read_file(library).find(bytes));
-  REQUIRE(os::build_id_of_file(library) != id);
+  REQUIRE(os::read_library(library).build_id != id);
 }
 
 void use_driver(Cache& cache, const std::string& library) {

@@ -182,7 +182,7 @@ TEST_CASE("golden keys with settings") {
 TEST_CASE("golden keys of precompiled entries") {
   DeviceIdentity device = gpu();
   device.settings = {{"IGC_ForceOCLSIMDWidth", "16"}};
-  const std::vector<Candidate> candidates = precompiled_candidates(spirv(), device);
+  const std::vector<Candidate> candidates = precompiled_candidates(spirv(), {device});
   REQUIRE(candidates.size() == 2);
   check_is_golden("precompiled for one driver", candidates[0].key);
   check_is_golden("precompiled for any driver", candidates[1].key);

@@ -42,26 +42,19 @@ TEST_CASE("a child's status, output and end are reported") {
                     contains("cannot run /absent"));
 }
 
-TEST_CASE("a library has the same id loaded and on disk, and another than its neighbour") {
+TEST_CASE("a library is the same loaded and on disk, and has another id than its neighbour") {
   const auto libc = os::library_named("libc.so");
   const auto loader = os::library_named("ld-linux");
   REQUIRE((libc && loader));
-  CHECK(os::build_id_of_file(libc->path) == libc->build_id);
+  const os::Library on_disk = os::read_library(libc->path);
+  CHECK(on_disk.build_id == libc->build_id);
+  CHECK(on_disk.name == "libc.so.6");
+  CHECK(on_disk.needed == libc->needed);
+  CHECK(libc->needed == std::vector{loader->name});
   CHECK(libc->build_id != loader->build_id);
-  CHECK(os::library_containing(reinterpret_cast<void*>(&::getppid))->path == libc->path);
-}
-
-TEST_CASE("a library without a build id is known by its code") {
-  const Scratch scratch;
-  std::string bytes = read_file(os::library_named("libc.so")->path);
-  bytes[bytes.find(std::string("\3\0\0\0GNU\0", 8))] = '\x7f';
-  const std::string id = os::build_id_of_file(scratch.write("one.so", bytes));
-  CHECK(id.starts_with("code-"));
-  CHECK(os::build_id_of_file(scratch.write("copy.so", bytes)) == id);
-  // A function grows, and the code after it moves. Notes, which may follow the code, stay put.
-  bytes.insert(bytes.size() / 4, 16, '\x90');
-  bytes.erase(bytes.size() / 4 * 3, 16);
-  CHECK(os::build_id_of_file(scratch.write("rebuilt.so", bytes)) != id);
+  CHECK(libc->contains(reinterpret_cast<void*>(&::getppid)));
+  CHECK_FALSE(loader->contains(reinterpret_cast<void*>(&::getppid)));
+  CHECK(std::filesystem::equivalent(os::MemoryMap().file_of(*libc), libc->path));
 }
 
 TEST_CASE("the log keeps to its level, its file and one line a message") {

@@ -86,6 +86,10 @@ enum class Operands {
 /// What happens to errors in the configuration before the verb runs.
 enum class BadConfiguration { Refuse, Warn, LeaveToVerb };
 
+/// How long the verb first waits for entries that other processes are storing for programs that
+/// may have ended. A verb that only shows the cache must not hang on a busy one.
+enum class PendingEntries { Ignore, WaitBriefly, Wait };
+
 struct Verb {
   std::string_view name;
   /// One line.
@@ -98,6 +102,7 @@ struct Verb {
   /// Whole command lines.
   std::vector<std::string_view> examples;
   BadConfiguration bad_configuration = BadConfiguration::Refuse;
+  PendingEntries pending_entries = PendingEntries::Ignore;
   ExitStatus (*action)(const Invocation&) = nullptr;
 };
 

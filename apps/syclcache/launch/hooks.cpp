@@ -30,11 +30,6 @@ constexpr Hook hooks[] = {
 #endif
 };
 
-/// DPC++'s and the Intel GPU driver's. They would store everything a second time, and may answer
-/// with stale or damaged code before we are asked.
-constexpr std::string_view other_cache_switches[] = {"SYCL_CACHE_PERSISTENT",
-                                                     "NEO_CACHE_PERSISTENT"};
-
 std::string real_path(const std::string& path) {
   char resolved[PATH_MAX];
   if (::realpath(path.c_str(), resolved) == nullptr) {
@@ -106,6 +101,20 @@ void add_hook(std::vector<Assignment>& assignments, const Hook& hook, std::strin
   assignments.push_back(add_to_list(hook, path, variables));
 }
 
+/// The other caches stay as the user has them, so that they serve what ours does not hold. Only
+/// what they could answer with stale code is taken from them.
+void restrain_other_caches(std::vector<Assignment>& assignments, const os::Environment& variables) {
+  // DPC++'s would answer before we are asked. With no image small enough, it keeps only its front
+  // end's work on SYCL source that is compiled at run time.
+  assignments.push_back({"SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE", "1"});
+  // The GPU driver's ignores IGC's variables. The hooks make up for that in every build but the one
+  // of the SPIR-V inside a binary for another GPU. Current drivers switch it off for them too.
+  if (const auto next = variables.lower_bound("IGC_");
+      next != variables.end() && next->first.starts_with("IGC_")) {
+    assignments.push_back({"NEO_CACHE_PERSISTENT", "0"});
+  }
+}
+
 void warn_if_root_is_unusable(const Settings& settings) {
   try {
     check_root(settings.dir, StoreAccess::Writable);
@@ -143,9 +152,7 @@ std::vector<Assignment> cache_variables(const Invocation& invocation) {
   std::vector<Assignment> assignments = hook_variables(invocation.environment);
   // With no hook at all, the other caches are better than none.
   if (!assignments.empty() && !invocation.has(keep_other_caches_option.name)) {
-    for (const std::string_view name : other_cache_switches) {
-      assignments.push_back({std::string(name), "0"});
-    }
+    restrain_other_caches(assignments, invocation.environment);
   }
   // A relative root would be another one for each process that changes its working folder.
   const auto inherited = os::value_of(invocation.environment, "SYCLCACHE_DIR");

@@ -5,7 +5,7 @@
 namespace syclcache::cli {
 
 inline constexpr Option keep_other_caches_option{
-    "--keep-other-caches", "", "Leave DPC++'s and the driver's caches as they are"};
+    "--keep-other-caches", "", "Set no variable of DPC++'s or the driver's cache"};
 
 enum class ListEnd { Front, Back };
 

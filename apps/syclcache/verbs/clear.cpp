@@ -25,6 +25,7 @@ Verb clear_verb() {
           .options = {all_option, layout_option, json_option},
           .examples = {"syclcache clear", "syclcache clear --dir /scratch/cache",
                        "syclcache clear --layout driver"},
+          .pending_entries = PendingEntries::WaitBriefly,
           .action = clear};
 }
 

@@ -25,9 +25,9 @@ std::string_view name_of(admin::MissCause cause) {
 }
 
 std::string_view name_of(MissOutcome outcome) {
-  constexpr std::string_view names[] = {"stored", "not_stored", "build_failed", "denied",
-                                        "uncacheable"};
-  static_assert(std::size(names) == static_cast<int>(MissOutcome::Uncacheable) + 1);
+  constexpr std::string_view names[] = {"stored",      "not_stored",  "build_failed", "denied",
+                                        "uncacheable", "handed_over", "not_stored"};
+  static_assert(std::size(names) == static_cast<int>(MissOutcome::GivenUp) + 1);
   return names[static_cast<int>(outcome)];
 }
 
@@ -82,7 +82,10 @@ std::string ending_of(const Miss& miss) {
   switch (miss.outcome) {
   case MissOutcome::Stored:
     return "built, and stored as " + miss.key.value_or(Digest{}).short_hex();
+  case MissOutcome::HandedOver:
+    return "built, and handed to another process to store";
   case MissOutcome::NotStored:
+  case MissOutcome::GivenUp:
     return "built, but not stored: " + miss.reason;
   case MissOutcome::BuildFailed:
     return "the build failed";
@@ -152,6 +155,7 @@ Verb explain_verb() {
           .options = {{"--limit", "N", "Explain this many, not 10"}, json_option},
           .examples = {"syclcache explain", "syclcache explain --limit 1",
                        "syclcache explain --json --limit 100 | jq '.misses[].cause'"},
+          .pending_entries = PendingEntries::WaitBriefly,
           .action = explain};
 }
 

@@ -13,6 +13,7 @@ Verb export_verb() {
           .examples = {"syclcache export cache.tar.zst",
                        "syclcache export --target pvc --no-inputs pvc.tar.zst",
                        "syclcache export --newer-than 1d - | ssh node syclcache import -"},
+          .pending_entries = PendingEntries::Wait,
           .action = export_action};
 }
 

@@ -47,6 +47,7 @@ Verb prune_verb() {
                       json_option},
           .examples = {"syclcache prune --max-size 2G", "syclcache prune --older-than 30d --stale",
                        "syclcache prune --all --older-than 90d --dry-run"},
+          .pending_entries = PendingEntries::WaitBriefly,
           .action = prune};
 }
 

@@ -22,6 +22,7 @@ Verb push_verb() {
           .examples = {"syclcache push s3://site-cache/kernels",
                        "syclcache push --no-inputs --target pvc https://cache.example.org/kernels",
                        "syclcache push --replace s3://site-cache/kernels 75708a46"},
+          .pending_entries = PendingEntries::Wait,
           .action = push_action};
 }
 

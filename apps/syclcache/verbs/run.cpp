@@ -1,5 +1,6 @@
 #include "cli/verb.hpp"
 #include "launch/hooks.hpp"
+#include "launch/pending_entries.hpp"
 #include "launch/remote_sync.hpp"
 #include "launch/supervisor.hpp"
 #include "os/process.hpp"
@@ -66,20 +67,23 @@ void execute_and_wait(const Invocation& invocation, os::Environment environment,
   auto summary = invocation.has("--summary") ? open_summary(environment) : nullptr;
   if (summary) {
     environment[summary_file_variable] = summary->path();
-  } else if (!sync.will_push()) {
+  } else if (!sync.will_push() && !invocation.has("--wait")) {
     return;
   }
   int status = 0;
   try {
     status = supervise([&] { return static_cast<int>(execute(invocation.operands, environment)); });
   } catch (const std::system_error& error) {
-    print_warning(
-        concat(summary ? "there will be no summary: " : "nothing will be pushed: ", error.what()));
+    const char* loss = sync.will_push() ? "nothing will be pushed" : "nothing will be waited for";
+    print_warning(concat(summary ? "there will be no summary" : loss, ": ", error.what()));
     return;
   }
   if (summary) {
     summarize(*summary, invocation.environment);
     summary.reset();
+  }
+  if (sync.will_push() || invocation.has("--wait")) {
+    wait_for_pending_entries(invocation.settings(), PendingEntries::Wait);
   }
   sync.after_job();
   end_like(status);
@@ -92,7 +96,7 @@ ExitStatus run(const Invocation& invocation) {
     environment[assignment.name] = assignment.value;
   }
   sync.before_job();
-  if (invocation.has("--summary") || sync.will_push()) {
+  if (invocation.has("--summary") || invocation.has("--wait") || sync.will_push()) {
     execute_and_wait(invocation, environment, sync);
   }
   return execute(invocation.operands, environment);
@@ -104,6 +108,7 @@ Verb run_verb() {
   return {.name = "run",
           .summary = "Run a program with its device code cached",
           .options = {{"--summary", "", "At exit, print hits, builds and time saved"},
+                      {"--wait", "", "At exit, wait for entries that are stored in the background"},
                       keep_other_caches_option,
                       remote_option,
                       remote_wait_option,

@@ -1,5 +1,5 @@
 syclcache_add_layer(backend
-  SOURCES driver_profile.cpp loader.cpp recompilation.cpp
+  SOURCES driver_profile.cpp loader.cpp recompilation.cpp settings_watch.cpp
           level_zero/backend.cpp level_zero/capabilities.cpp level_zero/module_description.cpp
           opencl/backend.cpp opencl/capabilities.cpp opencl/maker.cpp
           level_zero/descriptor.cpp level_zero/device.cpp level_zero/functions.cpp

@@ -1,91 +1,141 @@
 #include "backend/driver_profile.hpp"
 
 #include "image/targets.hpp"
+#include "key/compiler_files.hpp"
 #include "os/bytes.hpp"
-#include "os/file.hpp"
-#include "os/library.hpp"
-#include "os/log.hpp"
-#include "os/system_calls.hpp"
+#include "os/file_watch.hpp"
 #include "os/text.hpp"
 #include "runtime/process_cache.hpp"
+#include "store/file_digests.hpp"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <memory>
+#include <set>
 #include <system_error>
-#include <tuple>
-
-#include <unistd.h>
 
 namespace syclcache {
 namespace {
 
-struct StartingPoint {
-  os::Environment variables;
-  os::Environment gpu_config;
-  /// Why the config files could not be read.
-  std::string error;
+constinit std::atomic<bool> hands_over = true;
 
-  StartingPoint(char** entries, std::string_view working_folder)
-      : variables(os::parse_environment(entries)) {
-    try {
-      gpu_config = read_driver_config(DriverFamily::IntelGpu, "", working_folder);
-    } catch (const std::system_error& failure) {
-      error = failure.what();
-    }
-  }
-};
-
-/// The arguments of the first call count.
-const StartingPoint& starting_point(char** variables = environ,
-                                    std::string_view working_folder = {}) {
-  static const StartingPoint& point = *new StartingPoint(variables, working_folder);
-  return point;
-}
-
-os::Environment code_variables_in(char** variables) {
-  const std::vector<std::string>& extra_names = process_cache().settings().key_variables;
-  return os::parse_environment(
-      variables, [&](std::string_view name) { return is_code_variable(name, extra_names); });
-}
-
-std::size_t hash_of_variables(char** variables) {
-  std::array<std::size_t, 2> chain{1};
-  for (; variables != nullptr && *variables != nullptr; ++variables) {
-    chain[1] = quick_hash(*variables);
-    chain[0] = quick_hash(bytes_of(chain));
-  }
-  return chain[0];
-}
-
-CodeSettings settings_in(const os::Environment& variables, DriverFamily family) {
-  return code_settings(family, variables, process_cache().settings().key_variables);
-}
+/// The files that a driver may read again at any build, as they were when they were identified.
+using Stamps = std::vector<std::pair<std::string, std::optional<os::FileStamp>>>;
 
 class LoadedDriver final : public RunningDriver {
 public:
-  LoadedDriver(DriverFamily family, bool needs_salt) : family_(family), needs_salt_(needs_salt) {}
-  std::string why_changed(Depth /*depth*/) const override {
-    return why_settings_are_unknown(family_);
+  LoadedDriver(DriverFamily family, bool needs_salt, std::string path, Stamps stamps)
+      : family_(family), needs_salt_(needs_salt), path_(std::move(path)),
+        stamps_(std::move(stamps)) {}
+
+  std::string why_changed(Depth depth) const override try {
+    if (depth >= Depth::ConfigFiles) {
+      notice_changed_config_files();
+    }
+    std::string reason = why_settings_are_unknown(family_);
+    for (const auto& [path, stamp] : stamps_) {
+      if (depth == Depth::CompilerFiles && reason.empty() && os::stamp_of(path) != stamp) {
+        reason = concat(path, " has changed since the driver started");
+      }
+    }
+    return reason;
+  } catch (const std::system_error& error) {
+    return error.what();
   }
+
   bool needs_salt() const override { return needs_salt_; }
-  std::string unkeyed_settings() const override { return why_settings_are_unknown(family_); }
+
+  std::string unkeyed_settings() const override { return concat(settings_history()); }
+
+  std::string library_for_helper(const BuildRequest& request) const override {
+    if (family_ != DriverFamily::Pocl || !hands_over) {
+      return {};
+    }
+    // An object or a library has no machine code yet.
+    return request.operation != Operation::Compile && !makes_library(request) ? path_ : "";
+  }
 
 private:
   DriverFamily family_;
   bool needs_salt_;
+  std::string path_;
+  Stamps stamps_;
 };
 
+/// Gives the digests of files, with the help of the process's stores.
+class StoredDigests {
+public:
+  Digest operator()(const os::Library& file) {
+    if (!digests_) {
+      digests_.emplace().load(settings_.dir, StoreAccess::Writable);
+      for (const std::string& root : settings_.readonly_dirs) {
+        digests_->load(root, StoreAccess::ReadOnly);
+      }
+    }
+    if (file.start != 0 && !map_) {
+      map_.emplace();
+    }
+    return digests_->of(file.start != 0 ? map_->file_of(file) : file.path);
+  }
+
+  void save() const {
+    if (digests_ && allows_writing(settings_.mode) && !settings_.dir.empty()) {
+      digests_->save_new(settings_.dir);
+    }
+  }
+
+private:
+  const Settings& settings_ = process_cache().settings();
+  std::optional<FileDigests> digests_;
+  std::optional<os::MemoryMap> map_;
+};
+
+/// Before version 23.22 it had no switch, and was on wherever its folder existed.
+bool has_own_cache(const DeviceIdentity& gpu, const os::Environment& variables) {
+  constexpr std::uint64_t build_of_23_22 = 26516;
+  return os::value_of(variables, "NEO_CACHE_PERSISTENT") != "0" ||
+         parse_unsigned(driver_build_number(gpu.driver_version)).value_or(0) < build_of_23_22;
+}
+
+/// IGC is packaged apart, and is upgraded without any change to the driver's version.
+std::string ids_of_igc(std::span<const os::Library> libraries, const FileHasher& hash) {
+  std::set<std::string> ids;
+  for (const os::Library& library : libraries) {
+    if (is_igc(library)) {
+      ids.insert(id_of(library, hash));
+    }
+  }
+  if (ids.empty()) {
+    throw std::runtime_error("the GPU driver has not loaded libigc");
+  }
+  return join(std::vector(ids.begin(), ids.end()), compiler_separator);
+}
+
+/// Fills in the ids of the driver and its compiler. Returns the stamps of the files that are not
+/// loaded. Throws std::runtime_error.
+Stamps identify_files(DeviceProfile& profile, DriverFamily family, const os::Library& driver,
+                      std::span<const os::Library> libraries, bool takes_spirv) {
+  const bool is_gpu = family == DriverFamily::IntelGpu;
+  const std::vector<CompilerFile> files =
+      is_gpu ? files_of_igc(libraries) : files_of_driver(family, driver, libraries, takes_spirv);
+  Stamps stamps;
+  for (const auto& [name, file, use] : files) {
+    if (file.start == 0) {
+      stamps.emplace_back(file.path, os::stamp_of(file.path));
+    } else if (const auto stamp =
+                   is_gpu && use == FileUse::All ? os::stamp_of(file.path) : std::nullopt) {
+      profile.files_modified = std::max(profile.files_modified, stamp->modified);
+    }
+  }
+  StoredDigests digests;
+  const FileHasher hash = std::ref(digests);
+  profile.identity.driver_library = id_of(driver, hash);
+  profile.identity.compiler = is_gpu ? ids_of_igc(libraries, hash) : "";
+  profile.identity.files = ids_of(files, hash);
+  digests.save();
+  return stamps;
+}
+
 } // namespace
-
-void note_driver_start() {
-  starting_point();
-}
-
-void note_driver_start(char** variables, std::string_view working_folder) {
-  starting_point(variables, working_folder);
-}
 
 void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std::uint32_t pci_id) {
   const unsigned char id_bytes[] = {static_cast<unsigned char>(pci_id >> 8),
@@ -98,102 +148,43 @@ void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std:
 }
 
 DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
-                               const void* driver_code) {
-  const auto driver = os::library_containing(driver_code);
-  if (!driver) {
-    return {.why_uncacheable = "the driver's library cannot be identified"};
-  }
-  identity.driver_library = driver->build_id;
-
-  const StartingPoint& start = starting_point();
-  os::Environment variables = start.variables;
-  if (family == DriverFamily::IntelGpu) {
-    // IGC is packaged apart, and is upgraded without any change to the driver's version.
-    identity.compiler = join(os::build_ids_of_libraries("libigc.so"), compiler_separator);
-    if (identity.compiler.empty()) {
-      return {.why_uncacheable = "the GPU driver has not loaded libigc"};
+                               const void* driver_code, bool takes_spirv) {
+  DeviceProfile profile{std::move(identity)};
+  bool needs_salt = family == DriverFamily::IntelGpu;
+  std::string path;
+  Stamps stamps;
+  try {
+    os::Environment variables = settings_at_start(family);
+    needs_salt = needs_salt && has_own_cache(profile.identity, variables);
+    const std::vector<os::Library> libraries = os::loaded_libraries();
+    const auto driver = std::ranges::find_if(
+        libraries, [&](const os::Library& library) { return library.contains(driver_code); });
+    if (driver == libraries.end()) {
+      throw std::runtime_error("the driver's library cannot be identified");
     }
-    if (!start.error.empty()) {
-      return {.why_uncacheable = start.error};
+    path = driver->path;
+    stamps = identify_files(profile, family, *driver, libraries, takes_spirv);
+    if (const std::string config = installed_config_path(family, path); !config.empty()) {
+      stamps.emplace_back(config, os::stamp_of(config));
+      variables.merge(read_installed_config(config));
     }
-    variables.insert(start.gpu_config.begin(), start.gpu_config.end());
-  } else {
-    variables.merge(read_driver_config(family, driver->path));
+    CodeSettings settings =
+        code_settings(family, variables, process_cache().settings().key_variables);
+    profile.identity.settings = std::move(settings.values);
+    if (!settings.needs_real_build.empty()) {
+      profile.why_uncacheable = concat(settings.needs_real_build, " asks for a real build");
+    }
+  } catch (const std::runtime_error& error) {
+    profile.why_uncacheable = error.what();
   }
-
-  CodeSettings settings = settings_in(variables, family);
-  DeviceProfile profile;
-  if (!settings.needs_real_build.empty()) {
-    profile.why_uncacheable = concat(settings.needs_real_build, " asks for a real build");
-  }
-  identity.settings = std::move(settings.values);
-  profile.identity = std::move(identity);
-  profile.driver = std::make_shared<LoadedDriver>(family, family == DriverFamily::IntelGpu);
+  notice_changed_config_files();
+  profile.driver =
+      std::make_shared<LoadedDriver>(family, needs_salt, std::move(path), std::move(stamps));
   return profile;
 }
 
-std::string why_settings_are_unknown(DriverFamily family) {
-  static constinit std::atomic<const std::string*> first_reasons[driver_family_count] = {};
-  const auto index = static_cast<std::size_t>(family);
-  std::atomic<const std::string*>& first_reason = first_reasons[index];
-  if (const std::string* reason = first_reason) {
-    return *reason;
-  }
-  // Every request asks. Few programs change their environment between two, and hashing it takes a
-  // fraction of the time of looking up every name.
-  static constinit std::atomic<std::size_t> harmless_states[driver_family_count] = {};
-  std::atomic<std::size_t>& last_harmless = harmless_states[index];
-  const std::size_t state = hash_of_variables(environ);
-  if (state == last_harmless.load(std::memory_order_relaxed)) {
-    return {};
-  }
-  std::string reason = why_settings_are_unknown(family, environ);
-  if (reason.empty()) {
-    last_harmless.store(state, std::memory_order_relaxed);
-    return {};
-  }
-  const std::string* none = nullptr;
-  if (auto copy = std::make_unique<const std::string>(reason);
-      first_reason.compare_exchange_strong(none, copy.get())) {
-    std::ignore = copy.release();
-  }
-  return reason;
-}
-
-void notice_changed_settings() noexcept try {
-  const os::PreservedErrno preserved;
-  for (std::size_t family = 0; family < driver_family_count; ++family) {
-    why_settings_are_unknown(static_cast<DriverFamily>(family));
-  }
-} catch (const std::exception& error) {
-  log::warning("cannot look at the driver's settings: ", error.what());
-}
-
-std::string why_settings_are_unknown(DriverFamily family, char** later_variables) {
-  static const os::Environment& at_start = *new os::Environment([] {
-    os::Environment variables = starting_point().variables;
-    std::erase_if(variables, [](const auto& variable) {
-      return !is_code_variable(variable.first, process_cache().settings().key_variables);
-    });
-    return variables;
-  }());
-  const os::Environment now = code_variables_in(later_variables);
-  if (now == at_start) {
-    return {};
-  }
-  const CodeSettings before = settings_in(at_start, family);
-  const CodeSettings after = settings_in(now, family);
-  if (before.values == after.values && before.needs_real_build == after.needs_real_build) {
-    return {};
-  }
-  for (const auto& [one, other] : {std::pair(&now, &at_start), std::pair(&at_start, &now)}) {
-    for (const auto& [name, value] : *one) {
-      if (const auto found = other->find(name); found == other->end() || found->second != value) {
-        return concat("the program changed ", name, " after the driver had started");
-      }
-    }
-  }
-  return {};
+void keep_write_backs_in_process() {
+  hands_over = false;
 }
 
 } // namespace syclcache

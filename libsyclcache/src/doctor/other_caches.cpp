@@ -15,12 +15,16 @@ struct OtherCache {
   std::string_view switch_variable;
   admin::Layout layout;
   bool is_on_by_default;
+  std::string_view under_syclcache;
 };
 
 constexpr OtherCache dpcpp_cache{"dpcpp_cache", "SYCL_CACHE_PERSISTENT", admin::Layout::Dpcpp,
-                                 false};
-constexpr OtherCache driver_cache{"driver_cache", "NEO_CACHE_PERSISTENT", admin::Layout::Driver,
-                                  true};
+                                 false,
+                                 "Under 'syclcache run' and 'syclcache env' it keeps no images, "
+                                 "since it can answer with stale code."};
+constexpr OtherCache driver_cache{
+    "driver_cache", "NEO_CACHE_PERSISTENT", admin::Layout::Driver, true,
+    "Under syclcache it serves the builds that syclcache does not hold."};
 
 std::string place_of(const OtherCache& cache, const os::Environment& environment) {
   const std::string root = admin::default_root(cache.layout, {}, environment);
@@ -39,8 +43,7 @@ Finding finding_of_cache(const OtherCache& cache, const os::Environment& environ
   if (!is_on) {
     return {cache.check, Severity::Ok, text};
   }
-  return {cache.check, Severity::Note, text,
-          "'syclcache run' and 'syclcache env' turn it off, since it can answer with stale code."};
+  return {cache.check, Severity::Note, text, std::string(cache.under_syclcache)};
 }
 
 /// Also where the cache is off in this shell, since a job script may turn it on.

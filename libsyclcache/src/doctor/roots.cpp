@@ -26,6 +26,7 @@ constexpr BookkeepingFile bookkeeping_files[] = {
     {usage_name, usage_holds_junk, "the size limit is kept only roughly"},
     {counters_name, counters_hold_junk, "the counters start from zero"},
     {misses_name, ring_holds_junk, "earlier misses may be forgotten"},
+    {digests_name, ring_holds_junk, "the compiler's files are read once more"},
     {removals_name, ring_holds_junk, "earlier evictions may be forgotten"},
 };
 

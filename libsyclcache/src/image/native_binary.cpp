@@ -17,6 +17,8 @@ constexpr Elf64_Half type_container = 0xff04;
 
 constexpr Elf64_Word container_llvm_section = 0xff000003;
 constexpr Elf64_Word container_code_section = 0xff000005;
+constexpr Elf64_Word container_options_section = 0xff000006;
+constexpr Elf64_Word zebin_misc_section = 0xff000014;
 /// In both formats.
 constexpr Elf64_Word spirv_section = 0xff000009;
 
@@ -169,6 +171,21 @@ void drop_embedded_ir(std::span<char> binary) {
       bytes_of(Elf64_Word{SHT_NULL}).copy(&binary[section.type_offset], sizeof(Elf64_Word));
     }
   }
+}
+
+std::string_view native_build_options(std::string_view binary) {
+  using namespace std::string_view_literals;
+  const GpuBinary parsed = parse(binary);
+  for (const Section& section : parsed.sections) {
+    const std::string_view name = parsed.section_names.substr(
+        std::min<std::size_t>(section.name_offset, parsed.section_names.size()));
+    if (parsed.is_container
+            ? section.type == container_options_section
+            : section.type == zebin_misc_section && name.starts_with(".misc.buildOptions\0"sv)) {
+      return section.data;
+    }
+  }
+  return {};
 }
 
 std::vector<std::string> native_kernel_names(std::string_view binary) {

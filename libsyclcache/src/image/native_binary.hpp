@@ -27,6 +27,9 @@ void drop_embedded_ir(std::span<char> binary);
 /// In the binary's order; none for other drivers' binaries.
 std::vector<std::string> native_kernel_names(std::string_view binary);
 
+/// The options that the binary says it was built with. Empty if it does not say, as after a link.
+std::string_view native_build_options(std::string_view binary);
+
 /// What a zebin's notes say that it was built for. 0 stands for what they do not say.
 struct ZebinTarget {
   std::uint32_t ip_version = 0;

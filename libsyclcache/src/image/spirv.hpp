@@ -62,4 +62,9 @@ std::vector<std::string_view> split_spirv_modules(std::string_view modules);
 /// The start of a module, less the instruction that it cuts in two.
 std::string_view whole_spirv_instructions(std::string_view start);
 
+/// Whether DPC++ has named the kernel.
+inline bool is_dpcpp_kernel_name(std::string_view name) {
+  return name.starts_with("_ZTS") || name.find("__sycl_kernel") != std::string_view::npos;
+}
+
 } // namespace syclcache

@@ -1,5 +1,5 @@
 syclcache_add_layer(key
-  SOURCES code_settings.cpp digest.cpp digester.cpp fields.cpp headers.cpp
+  SOURCES code_settings.cpp compiler_files.cpp digest.cpp digester.cpp fields.cpp headers.cpp
           include_options.cpp key.cpp options.cpp request.cpp source_scan.cpp
   USES os
   LIBRARIES syclcache_dep_xxhash)

@@ -1,9 +1,11 @@
 #include "key/code_settings.hpp"
 
+#include "key/digest.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 namespace syclcache {
 namespace {
@@ -12,6 +14,9 @@ enum class Effect {
   ChangesCode,
   /// The same, but the driver reads it only under NEOReadDebugKeys.
   DebugKey,
+  /// A debug key that nobody has examined. It counts only while NEOReadDebugKeys is set, since its
+  /// name is known only by its shape.
+  UnknownDebugKey,
   /// Unless it is switched off.
   NeedsRealBuild,
   /// An exception to a later rule, or a switch that matters only together with others.
@@ -29,13 +34,14 @@ using enum Effect;
 
 constexpr std::string_view read_debug_keys = "NEOReadDebugKeys";
 
-// The first rule that matches counts. Keys that only choose which device is seen, such as
-// ProductFamilyOverride, are absent because the device's own fields cover them.
+// The first rule that matches counts. The tests of tests/system/audit.cpp trace the real drivers,
+// and fail on a variable that is missing here.
 constexpr Rule rules[] = {
     {IntelGpu, "IGC_ShaderDump*", NeedsRealBuild},
     {IntelGpu, "IGC_ShaderOverride", NeedsRealBuild},
     {IntelGpu, "IGC_Dump*", NeedsRealBuild},
     {IntelGpu, "ZET_ENABLE_PROGRAM_DEBUGGING", NeedsRealBuild},
+    {IntelGpu, "ZET_ENABLE_PROGRAM_INSTRUMENTATION", NeedsRealBuild},
     {IntelGpu, "RebuildPrecompiledKernels", NeedsRealBuild},
     {IntelGpu, "IGC_*", ChangesCode},
     {IntelGpu, "NEO_FP64_EMULATION", ChangesCode},
@@ -62,6 +68,20 @@ constexpr Rule rules[] = {
     {IntelGpu, "UseIgcAsFcl", DebugKey},
     {IntelGpu, read_debug_keys, NoEffect},
     {IntelGpu, "NEO_CACHE_PERSISTENT", NoEffect},
+    // These choose which devices are seen, and by which library. The key's other fields show that.
+    {IntelGpu, "CreateMultiple*", NoEffect},
+    {IntelGpu, "EnableLEO", NoEffect},
+    {IntelGpu, "ForceDeviceId", NoEffect},
+    {IntelGpu, "HardwareInfoOverride", NoEffect},
+    {IntelGpu, "ProductFamilyOverride", NoEffect},
+    // These say how commands and data reach the device, or its simulator, and what is printed.
+    {IntelGpu, "DirectSubmission*", NoEffect},
+    {IntelGpu, "EnableDirectSubmission", NoEffect},
+    {IntelGpu, "Print*", NoEffect},
+    {IntelGpu, "SetCommandStreamReceiver", NoEffect},
+    {IntelGpu, "SplitBcs*", NoEffect},
+    {IntelGpu, "UseAubStream", NoEffect},
+    {IntelGpu, "UseExternalAllocatorForSshAndDsh", NoEffect},
 
     {IntelCpu, "CL_CONFIG_DUMP_*", NeedsRealBuild},
     {IntelCpu, "CL_CONFIG_USE_NATIVE_DEBUGGER", NeedsRealBuild},
@@ -70,28 +90,33 @@ constexpr Rule rules[] = {
     {IntelCpu, "CL_CONFIG_TBB_*", NoEffect},
     {IntelCpu, "CL_CONFIG_LOG_FILE", NoEffect},
     {IntelCpu, "CL_CONFIG_*", ChangesCode},
+    {IntelCpu, "DISABLE_INFER_AS", ChangesCode},
+    {IntelCpu, "NO_OVERRIDE_CLANG_VERSION", ChangesCode},
+    {IntelCpu, "OCLBACKEND_PLUGINS", NeedsRealBuild},
+    {IntelCpu, "OPENCL_PROGRAM_*", ChangesCode},
 
     {Pocl, "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES", NeedsRealBuild},
     {Pocl, "POCL_VECTORIZER_REMARKS", NeedsRealBuild},
-    {Pocl, "POCL_BINARY_SPECIALIZE_WG", ChangesCode},
-    {Pocl, "POCL_CUDA_GPU_ARCH", ChangesCode},
-    {Pocl, "POCL_EXTRA_BUILD_FLAGS", ChangesCode},
-    {Pocl, "POCL_FORCE_PARALLEL_OUTER_LOOP", ChangesCode},
-    {Pocl, "POCL_FULL_REPLICATION_THRESHOLD", ChangesCode},
-    {Pocl, "POCL_IGNORE_CL_STD", ChangesCode},
-    {Pocl, "POCL_KERNELLIB_NAME", ChangesCode},
-    {Pocl, "POCL_LLVM_CPU_NAME", ChangesCode},
-    {Pocl, "POCL_MAX_WORK_GROUP_SIZE", ChangesCode},
-    {Pocl, "POCL_OFFLINE_COMPILE", ChangesCode},
-    {Pocl, "POCL_VECTORIZER_*", ChangesCode},
-    {Pocl, "POCL_WILOOPS_*", ChangesCode},
-    {Pocl, "POCL_WORK_GROUP_*", ChangesCode},
+    // These name other files and programs to compile with.
+    {Pocl, "POCL_BITCODE_FINALIZER", NeedsRealBuild},
+    {Pocl, "POCL_BUILDING", NeedsRealBuild},
+    {Pocl, "POCL_PATH_*", NeedsRealBuild},
+    // These concern PoCL's own cache, its messages, and how kernels are run.
+    {Pocl, "POCL_AFFINITY", NoEffect},
+    {Pocl, "POCL_CACHE_DIR", NoEffect},
+    {Pocl, "POCL_CPU_MAX_CU_COUNT", NoEffect},
+    {Pocl, "POCL_DEBUG", NoEffect},
+    {Pocl, "POCL_DEVICES", NoEffect},
+    {Pocl, "POCL_KERNEL_CACHE", NoEffect},
+    {Pocl, "POCL_MAX_COMPUTE_UNITS", NoEffect},
+    {Pocl, "POCL_MAX_PTHREAD_COUNT", NoEffect},
+    {Pocl, "POCL_MEMORY_LIMIT", NoEffect},
+    {Pocl, "POCL_TRACING*", NoEffect},
+    {Pocl, "POCL_*", ChangesCode},
 
-    // AMD's and Mesa's drivers.
+    // AMD's driver.
     {Other, "AMD_OCL_BUILD_OPTIONS*", ChangesCode},
     {Other, "AMD_OCL_LINK_OPTIONS*", ChangesCode},
-    {Other, "CLOVER_EXTRA_*", ChangesCode},
-    {Other, "RUSTICL_FEATURES", ChangesCode},
 };
 
 constexpr std::size_t max_config_size = std::size_t{1} << 20;
@@ -116,6 +141,16 @@ std::string_view without_neo_prefix(std::string_view name) {
   return name;
 }
 
+/// The GPU driver has 750 debug keys, and more in each release. They are words that run together,
+/// as in UseBindlessMode, and hardly any other variable is named so.
+bool looks_like_debug_key(std::string_view name) {
+  const auto is_in = [](char letter, char first, char last) {
+    return letter >= first && letter <= last;
+  };
+  return std::ranges::any_of(name, [&](char letter) { return is_in(letter, 'a', 'z'); }) &&
+         is_in(name.front(), 'A', 'Z') && name.find('_') == std::string_view::npos;
+}
+
 const Rule* rule_for(DriverFamily family, std::string_view name,
                      std::span<const std::string> extra_names) {
   name = name.substr(name.find(':') + 1);
@@ -123,19 +158,26 @@ const Rule* rule_for(DriverFamily family, std::string_view name,
   const auto names_it = [&](std::string_view pattern) {
     return matches(pattern, name) || (bare.size() != name.size() && matches(pattern, bare));
   };
+  static constexpr Rule users_rule = {Other, "", ChangesCode};
+  static constexpr Rule unknown_key = {IntelGpu, "*", UnknownDebugKey};
+  const bool is_users = std::ranges::any_of(extra_names, names_it);
   for (const Rule& rule : rules) {
     if ((family == Other || family == rule.family) && names_it(rule.pattern)) {
-      return &rule;
+      return is_users && rule.effect == NoEffect && rule.pattern != read_debug_keys ? &users_rule
+                                                                                    : &rule;
     }
   }
-  static constexpr Rule users_rule = {Other, "", ChangesCode};
-  return std::any_of(extra_names.begin(), extra_names.end(), names_it) ? &users_rule : nullptr;
+  if (is_users) {
+    return &users_rule;
+  }
+  return (family == Other || family == IntelGpu) && looks_like_debug_key(bare) ? &unknown_key
+                                                                               : nullptr;
 }
 
 constexpr std::string_view cpu_config_name = "cl.cfg";
+constexpr char igc_options_path[] = "/tmp/IntelIGC/debugFlags/Options.txt";
 
-void read_config(const std::string& path, os::Environment& variables) {
-  const std::string file_name = path.substr(path.rfind('/') + 1);
+void read_config(const std::string& path, std::string_view file_name, os::Environment& variables) {
   for (const std::string& line : split(os::read_file(path, max_config_size).value_or(""), "\n")) {
     if (const std::size_t equals = line.find('='); equals != std::string::npos && line[0] != '#') {
       // Drivers differ in which of two lines with one name wins, so both count.
@@ -147,17 +189,49 @@ void read_config(const std::string& path, os::Environment& variables) {
 
 } // namespace
 
-os::Environment read_driver_config(DriverFamily family, std::string_view library,
-                                   std::string_view working_folder) {
+os::Environment read_driver_config(DriverFamily family, std::string_view working_folder) {
+  const auto in_working_folder = [working_folder](std::string_view name) {
+    return concat(working_folder, working_folder.empty() ? "" : "/", name);
+  };
   os::Environment variables;
   if (family == IntelGpu) {
     for (const char* name : {"igdrcl.config", "neo.config"}) {
-      read_config(concat(working_folder, working_folder.empty() ? "" : "/", name), variables);
+      read_config(in_working_folder(name), name, variables);
     }
+    variables.merge(read_igc_config());
   } else if (family == IntelCpu) {
-    read_config(concat(library.substr(0, library.rfind('/') + 1), cpu_config_name), variables);
+    read_config(in_working_folder(cpu_config_name), concat("./", cpu_config_name), variables);
   }
   return variables;
+}
+
+os::Environment read_igc_config() try {
+  // The file can tie its lines to single kernels, so their order counts too.
+  const auto text = os::read_file(igc_options_path, max_config_size);
+  return text ? os::Environment{{"Options.txt:IGC_Options", Digest::of(*text).hex()}}
+              : os::Environment{};
+} catch (const std::system_error& error) {
+  // Another user's folder in /tmp is closed to the compiler as well.
+  if (error.code() != std::errc::permission_denied) {
+    throw;
+  }
+  return {};
+}
+
+std::string installed_config_path(DriverFamily family, std::string_view library) {
+  return family == IntelCpu ? concat(library.substr(0, library.rfind('/') + 1), cpu_config_name)
+                            : "";
+}
+
+os::Environment read_installed_config(const std::string& path) {
+  os::Environment variables;
+  read_config(path, cpu_config_name, variables);
+  return variables;
+}
+
+std::string reread_config_path(DriverFamily family) {
+  return family == IntelCpu ? std::string(cpu_config_name)
+                            : (family == IntelGpu ? igc_options_path : "");
 }
 
 bool is_drivers_own(std::string_view setting) {
@@ -173,14 +247,18 @@ CodeSettings code_settings(DriverFamily family, const os::Environment& variables
   CodeSettings settings;
   Fields debug_switches;
   bool has_debug_key = false;
+  const bool reads_debug_keys = std::ranges::any_of(variables, [](const auto& variable) {
+    return variable.first.ends_with(read_debug_keys) && !is_off(variable.second);
+  });
   for (const auto& [name, value] : variables) {
     const Rule* rule = rule_for(family, name, extra_names);
     if (rule == nullptr) {
       continue;
     }
-    if (rule->effect == ChangesCode || rule->effect == DebugKey) {
+    if (rule->effect == ChangesCode || rule->effect == DebugKey ||
+        (rule->effect == UnknownDebugKey && reads_debug_keys)) {
       settings.values.push_back({name, value});
-      has_debug_key |= rule->effect == DebugKey || rule->pattern.empty();
+      has_debug_key |= rule->effect != ChangesCode || rule->pattern.empty();
     } else if (rule->effect == NeedsRealBuild && !is_off(value)) {
       settings.needs_real_build = name;
     } else if (rule->pattern == read_debug_keys) {

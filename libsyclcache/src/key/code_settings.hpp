@@ -23,11 +23,19 @@ struct CodeSettings {
   std::string needs_real_build;
 };
 
-/// The driver's config files that exist, as variables named "FILE:NAME". `library` is the path of
-/// the driver, beside which Intel's CPU runtime keeps its file. The GPU driver looks in the folder
-/// in which it started: `working_folder`, or the present one if that is empty.
-os::Environment read_driver_config(DriverFamily family, std::string_view library,
-                                   std::string_view working_folder = {});
+/// The config files that the driver finds from a working folder, as variables named "FILE:NAME".
+/// An empty `working_folder` is the present one. Throws std::system_error, as the next two do.
+os::Environment read_driver_config(DriverFamily family, std::string_view working_folder = {});
+
+/// The part of that which IGC reads itself, whoever loads it.
+os::Environment read_igc_config();
+
+/// The config file that comes with a driver's library. The path is empty if there is none.
+std::string installed_config_path(DriverFamily family, std::string_view library);
+os::Environment read_installed_config(const std::string& path);
+
+/// The one of read_driver_config()'s files that is read after the driver's start too, if any.
+std::string reread_config_path(DriverFamily family);
 
 /// Whether a setting of that name came with the driver, and so is not a program's choice.
 bool is_drivers_own(std::string_view setting);

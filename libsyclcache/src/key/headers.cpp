@@ -1,6 +1,7 @@
 #include "key/headers.hpp"
 
 #include "key/include_options.hpp"
+#include "key/options.hpp"
 #include "key/source_scan.hpp"
 #include "os/environment.hpp"
 #include "os/file.hpp"
@@ -215,11 +216,13 @@ std::vector<std::string> track(BuildRequest& request, const std::vector<Header>&
   } catch (const std::system_error& error) {
     throw Untrackable(error.what());
   }
-  // Where the folders are matters only if that can get into the code.
+  // Where the folders are matters only if that can get into the code. Labels would lose odd
+  // spacing.
   const bool paths_matter = tracker.uses_paths() || options.debug_info;
-  request.keyed_options = paths_matter || options.folders.empty()
-                              ? std::nullopt
-                              : std::optional(options.with_folders_labelled);
+  request.keyed_options =
+      paths_matter || options.folders.empty() || has_odd_spacing(request.options)
+          ? std::nullopt
+          : std::optional(options.with_folders_labelled);
   return tracker.take_looked_for();
 }
 

@@ -13,28 +13,13 @@ constexpr std::string_view folder_flags[] = {"-I", "-isystem", "-iquote", "-idir
 constexpr std::string_view file_flags[] = {"-include", "-imacros"};
 
 /// The beginnings of options that read files, or that pass on others which might.
-constexpr std::string_view untracked_flags[] = {"@",
-                                                "-include-pch",
-                                                "-isystem-after",
-                                                "-iprefix",
-                                                "-iwith",
-                                                "-isysroot",
-                                                "-ivfs",
-                                                "-iframework",
-                                                "-internal-",
-                                                "--include",
-                                                "--imacros",
-                                                "--sysroot",
-                                                "-X",
-                                                "-Wp,",
-                                                "-fmodule",
-                                                "-fplugin",
-                                                "-fprofile-",
-                                                "-mlink-",
-                                                "-resource-dir",
-                                                "-working-directory",
-                                                "-cxx-isystem",
-                                                "-c-isystem"};
+constexpr std::string_view untracked_flags[] = {
+    "@",          "-include-pch", "-isystem-after", "-iprefix",
+    "-iwith",     "-isysroot",    "-ivfs",          "-iframework",
+    "-internal-", "--include",    "--imacros",      "--sysroot",
+    "-X",         "-Wp,",         "-fmodule",       "-fplugin",
+    "-fprofile-", "-mlink-",      "-resource-dir",  "-working-directory",
+    "-cmc",       "-cxx-isystem", "-c-isystem"};
 
 std::string_view flag_at_start(std::string_view token, std::span<const std::string_view> flags) {
   const auto found = std::find_if(flags.begin(), flags.end(),

@@ -32,7 +32,7 @@ public:
       add(concat(prefix, key_field::image), describe(*request.image));
     }
     add(concat(prefix, key_field::options),
-        join(option_tokens(request.keyed_options.value_or(request.options)), " "));
+        canonical_options(request.keyed_options.value_or(request.options)));
     add(concat(prefix, "base_options"), request.base_options);
     for (const auto& [id, value] : request.constants) {
       add(concat(prefix, key_field::constant_prefix, id), concat("bytes ", to_hex(value)));
@@ -43,6 +43,10 @@ public:
     for (std::size_t index = 0; index < request.inputs.size(); ++index) {
       add_request(request.inputs[index], concat(prefix, key_field::input_prefix, index, '.'));
     }
+  }
+
+  void add_revision(const BuildRequest& request) {
+    add(key_field::revision, has_image_of(ImageFormat::Source, request) ? "2" : "");
   }
 
   Key finish(const Fields& settings) {
@@ -70,6 +74,27 @@ bool lists_compiler(std::string_view compilers, std::string_view build_id) {
   return std::ranges::find(ids, build_id) != ids.end();
 }
 
+std::string CompilerFileIds::for_request(const BuildRequest& request) const {
+  std::string list = for_all;
+  for (const auto& [format, more] :
+       {std::pair(ImageFormat::Source, &for_source), std::pair(ImageFormat::Spirv, &for_spirv)}) {
+    if (!more->empty() && has_image_of(format, request)) {
+      list += concat(list.empty() ? "" : ", ", *more);
+    }
+  }
+  return list;
+}
+
+std::vector<std::string> replaced_files(std::string_view was, std::string_view now) {
+  std::vector<std::string> names;
+  for (const std::string& item : split(was, ",")) {
+    if (const std::string_view file = trim(item); now.find(file) == std::string_view::npos) {
+      names.emplace_back(file.substr(0, file.rfind('=')));
+    }
+  }
+  return names;
+}
+
 std::string driver_build_number(std::string_view version) {
   const std::vector<std::string> parts = split(version, ".");
   const auto number = parts.size() >= 3 ? parse_unsigned(trim(parts[2])) : std::nullopt;
@@ -89,6 +114,11 @@ Key make_key(const BuildRequest& request, const DeviceIdentity& device) {
   writer.add(key_field::driver, device.driver_version);
   writer.add(key_field::driver_library, device.driver_library);
   writer.add(key_field::compiler, device.compiler);
+  // An entry of SPIR-V for an Intel GPU has the files in its details: see runtime/candidate.hpp.
+  if (device.compiler.empty() || has_image_of(ImageFormat::Source, request)) {
+    writer.add(key_field::compiler_files, device.files.for_request(request));
+  }
+  writer.add_revision(request);
   return writer.finish(device.settings);
 }
 
@@ -98,6 +128,7 @@ Key make_key(const BuildRequest& request, const TargetIdentity& target) {
   writer.add(key_field::api, name_of(target.api));
   writer.add(key_field::target, target.target);
   writer.add(key_field::driver, target.driver_build);
+  writer.add_revision(request);
   return writer.finish(target.settings);
 }
 

@@ -50,6 +50,10 @@ inline constexpr std::string_view device_features = "device.features";
 inline constexpr std::string_view driver = "driver";
 inline constexpr std::string_view driver_library = "driver.library";
 inline constexpr std::string_view compiler = "compiler";
+/// See CompilerFileIds.
+inline constexpr std::string_view compiler_files = "compiler.files";
+/// Keys of source have it. It keeps entries from being served whose keys had fewer headers.
+inline constexpr std::string_view revision = "revision";
 /// Only precompiled entries have it.
 inline constexpr std::string_view target = "target";
 inline constexpr std::string_view setting_prefix = "setting.";
@@ -58,6 +62,21 @@ inline constexpr std::string_view custom_prefix = "field.";
 } // namespace key_field
 
 inline constexpr std::string_view any_driver = "any";
+
+/// The files that a compiler consists of: see key/compiler_files.hpp. Each list is "NAME=ID, ...".
+struct CompilerFileIds {
+  std::string for_all;
+  std::string for_source;
+  std::string for_spirv;
+
+  /// The list of those that take part in the request's build.
+  std::string for_request(const BuildRequest& request) const;
+
+  bool operator==(const CompilerFileIds&) const = default;
+};
+
+/// The names of the files that the first list has, and the second lacks or has with another id.
+std::vector<std::string> replaced_files(std::string_view was, std::string_view now);
 
 /// A kind of device with its driver: what a backend finds out. Equal GPUs have equal identities.
 struct DeviceIdentity {
@@ -71,11 +90,12 @@ struct DeviceIdentity {
   /// A processor's feature flags, and a digest of what the driver offers on the device.
   std::string features;
   std::string driver_version;
-  /// The build ids of the driver's library and, if it is a library apart, of the compiler.
+  /// The ids of the driver's library and, if it is a library apart, of the compiler.
   std::string driver_library;
   /// Beside the current GPU driver a process may have the legacy one, with an IGC of its own.
   /// Nothing tells which is whose, so this lists all: see lists_compiler().
   std::string compiler;
+  CompilerFileIds files;
   /// The settings that change code, by name: see key/code_settings.hpp.
   Fields settings;
 

@@ -54,4 +54,12 @@ std::vector<std::string> option_tokens(std::string_view options) {
   return tokens;
 }
 
+bool has_odd_spacing(std::string_view options) {
+  return options.find_first_of("\t\n\r\f\v") != std::string_view::npos;
+}
+
+std::string canonical_options(std::string_view options) {
+  return has_odd_spacing(options) ? std::string(options) : join(option_tokens(options), " ");
+}
+
 } // namespace syclcache

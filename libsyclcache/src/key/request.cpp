@@ -115,6 +115,12 @@ bool has_constants(const BuildRequest& request) {
          std::any_of(request.inputs.begin(), request.inputs.end(), has_constants);
 }
 
+bool makes_library(const BuildRequest& request) {
+  const std::vector<std::string> tokens = option_tokens(request.options);
+  return request.operation == Operation::Link &&
+         std::ranges::find(tokens, "-create-library") != tokens.end();
+}
+
 void key_joined_options(BuildRequest& link) {
   std::string joined;
   std::string apart;

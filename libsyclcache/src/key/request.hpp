@@ -89,6 +89,9 @@ bool has_image_of(ImageFormat format, const BuildRequest& request);
 /// Whether it, or any of its inputs, sets a specialization constant.
 bool has_constants(const BuildRequest& request);
 
+/// Whether it is a link that gives a library, and not an executable program.
+bool makes_library(const BuildRequest& request);
+
 /// Sets `keyed_options` for a link on Level Zero. The driver joins the inputs' options with nothing
 /// in between, so the result counts wherever that runs two of them together.
 void key_joined_options(BuildRequest& link);

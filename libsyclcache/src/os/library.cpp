@@ -6,10 +6,9 @@
 #include "os/text.hpp"
 
 #include <algorithm>
+#include <exception>
 #include <functional>
-#include <set>
 #include <span>
-#include <vector>
 
 #include <elf.h>
 #include <link.h>
@@ -19,11 +18,11 @@ namespace {
 
 using Segments = std::span<const Elf64_Phdr>;
 
-/// Returns `size` bytes of a segment, from memory or from the file.
-using SegmentReader =
-    std::function<std::string(const Elf64_Phdr&, std::uint64_t offset, std::size_t size)>;
+/// Returns the bytes at an address of the library's own, from memory or from the file.
+using Reader = std::function<std::string(std::uint64_t address, std::size_t size)>;
 
-constexpr std::size_t max_notes_size = std::size_t{64} << 10;
+constexpr std::size_t max_table_size = std::size_t{64} << 10;
+constexpr std::size_t max_name_size = 256;
 
 std::string find_build_id_note(std::string_view notes, std::size_t alignment) {
   ByteReader reader(notes);
@@ -44,111 +43,111 @@ std::string find_build_id_note(std::string_view notes, std::size_t alignment) {
   return {};
 }
 
-/// Intel's CPU runtime has no build id, and is too large to read at every start. The code's exact
-/// size and samples from all over it change with any rebuild that moves a function, because calls
-/// hold distances. Only code is sampled: installers such as conda rewrite paths in the data.
-std::string fingerprint(Segments segments, const SegmentReader& read) {
-  constexpr std::uint64_t sample_count = 16;
-  constexpr std::uint64_t sample_size = 1024;
-  std::uint64_t hash = 0xcbf29ce484222325; // FNV-1a
-  const auto mix = [&hash](std::string_view bytes) {
-    for (const char byte : bytes) {
-      hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+const Elf64_Phdr* segment_at(Segments segments, std::uint64_t address) {
+  const auto found = std::ranges::find_if(segments, [address](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz;
+  });
+  return found != segments.end() ? &*found : nullptr;
+}
+
+/// Fills in the names. `base` is what the loader has added to the library's addresses.
+void read_dynamic_table(Library& library, std::string_view table, Segments segments,
+                        std::uint64_t base, const Reader& read) {
+  std::vector<Elf64_Dyn> entries;
+  std::uint64_t strings = 0;
+  for (ByteReader reader(table); reader.remaining() >= sizeof(Elf64_Dyn);) {
+    const Elf64_Dyn& entry = entries.emplace_back(reader.read<Elf64_Dyn>());
+    if (entry.d_tag == DT_NULL) {
+      break;
     }
-  };
+    if (entry.d_tag == DT_STRTAB) {
+      // The loader relocates this address, unless the table is read-only.
+      strings = entry.d_un.d_ptr - (entry.d_un.d_ptr >= base ? base : 0);
+    }
+  }
+  for (const Elf64_Dyn& entry : entries) {
+    const std::uint64_t address = strings + entry.d_un.d_val;
+    const bool is_name = entry.d_tag == DT_SONAME || entry.d_tag == DT_NEEDED;
+    if (const Elf64_Phdr* segment = is_name ? segment_at(segments, address) : nullptr) {
+      std::string name =
+          read(address, std::min(max_name_size, segment->p_vaddr + segment->p_filesz - address));
+      name.resize(std::min(name.find('\0'), name.size()));
+      (entry.d_tag == DT_SONAME ? library.name : library.needed.emplace_back()) = std::move(name);
+    }
+  }
+}
+
+Library describe_library(const std::string& path, Segments segments, std::uint64_t base,
+                         const Reader& read) {
+  Library library{.path = path};
+  library.name = library.file_name();
   for (const Elf64_Phdr& segment : segments) {
-    if (segment.p_type != PT_LOAD || segment.p_flags != (PF_R | PF_X)) {
+    if (segment.p_filesz > max_table_size || segment_at(segments, segment.p_vaddr) == nullptr) {
       continue;
     }
-    mix(bytes_of(segment.p_filesz));
-    const std::uint64_t stride = std::max(segment.p_filesz / sample_count, sample_size);
-    // The start may hold the ELF header and the symbol names, which installers rewrite too.
-    for (std::uint64_t end = segment.p_filesz; end > stride; end -= stride) {
-      mix(read(segment, end - sample_size, sample_size));
+    if (segment.p_type == PT_NOTE && library.build_id.empty()) {
+      library.build_id =
+          find_build_id_note(read(segment.p_vaddr, segment.p_filesz), segment.p_align == 8 ? 8 : 4);
+    } else if (segment.p_type == PT_DYNAMIC) {
+      read_dynamic_table(library, read(segment.p_vaddr, segment.p_filesz), segments, base, read);
     }
   }
-  return "code-" + to_hex(bytes_of(hash));
+  return library;
 }
 
-std::string build_id(Segments segments, const SegmentReader& read) {
-  for (const Elf64_Phdr& segment : segments) {
-    if (segment.p_type == PT_NOTE && segment.p_filesz <= max_notes_size) {
-      std::string id =
-          find_build_id_note(read(segment, 0, segment.p_filesz), segment.p_align == 8 ? 8 : 4);
-      if (!id.empty()) {
-        return id;
-      }
-    }
-  }
-  return fingerprint(segments, read);
-}
-
-using Matcher = std::function<bool(const dl_phdr_info&)>;
-
-std::optional<LoadedLibrary> find_library(const Matcher& matches) {
-  struct Search {
-    const Matcher& matches;
-    std::optional<dl_phdr_info> found;
-  } search{matches};
-  // The loader holds its lock during the walk, so nothing that can throw is done there.
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* library, std::size_t, void* context) {
-        auto& state = *static_cast<Search*>(context);
-        if (state.matches(*library)) {
-          state.found = *library;
-        }
-        return state.found ? 1 : 0;
-      },
-      &search);
-  if (!search.found) {
-    return std::nullopt;
-  }
-  const dl_phdr_info& library = *search.found;
-  const auto read = [&](const Elf64_Phdr& segment, std::uint64_t offset, std::size_t size) {
+Library describe_loaded(const dl_phdr_info& loaded) {
+  const Segments segments(loaded.dlpi_phdr, loaded.dlpi_phnum);
+  const auto read = [&loaded](std::uint64_t address, std::size_t size) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
-    return std::string(reinterpret_cast<const char*>(library.dlpi_addr + segment.p_vaddr + offset),
-                       size);
+    return std::string(reinterpret_cast<const char*>(loaded.dlpi_addr + address), size);
   };
-  return LoadedLibrary{library.dlpi_name, build_id({library.dlpi_phdr, library.dlpi_phnum}, read)};
-}
-
-bool is_named(const dl_phdr_info& library, std::string_view prefix) {
-  const std::string_view path = library.dlpi_name;
-  return path.substr(path.rfind('/') + 1).starts_with(prefix);
+  Library library = describe_library(loaded.dlpi_name, segments, loaded.dlpi_addr, read);
+  for (const Elf64_Phdr& segment : segments) {
+    if (segment.p_type == PT_LOAD) {
+      library.start = library.end == 0 ? loaded.dlpi_addr + segment.p_vaddr : library.start;
+      library.end = loaded.dlpi_addr + segment.p_vaddr + segment.p_memsz;
+    }
+  }
+  return library;
 }
 
 } // namespace
 
-std::optional<LoadedLibrary> library_containing(const void* address) {
-  return find_library([address](const dl_phdr_info& library) {
-    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - library.dlpi_addr;
-    return std::any_of(library.dlpi_phdr, library.dlpi_phdr + library.dlpi_phnum,
-                       [offset](const Elf64_Phdr& segment) {
-                         return segment.p_type == PT_LOAD &&
-                                offset - segment.p_vaddr < segment.p_memsz;
-                       });
-  });
-}
-
-std::optional<LoadedLibrary> library_named(std::string_view prefix) {
-  return find_library([prefix](const dl_phdr_info& library) { return is_named(library, prefix); });
-}
-
-std::vector<std::string> build_ids_of_libraries(std::string_view prefix) {
-  std::set<std::string> ids;
-  for (int index = 0;; ++index) {
-    int earlier = 0;
-    const auto found = find_library([&](const dl_phdr_info& library) {
-      return is_named(library, prefix) && earlier++ == index;
-    });
-    if (!found) {
-      return {ids.begin(), ids.end()};
-    }
-    ids.insert(found->build_id);
+std::vector<Library> loaded_libraries() {
+  struct Walk {
+    std::vector<Library> libraries;
+    std::exception_ptr failure;
+  } walk;
+  // The loader holds its lock during the walk. So no library can go away while it is read, and no
+  // exception may leave.
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* loaded, std::size_t, void* context) {
+        auto& state = *static_cast<Walk*>(context);
+        try {
+          state.libraries.push_back(describe_loaded(*loaded));
+        } catch (const FormatError&) { // NOLINT(bugprone-empty-catch): it then is no compiler's
+        } catch (const std::exception&) {
+          state.failure = std::current_exception();
+        }
+        return 0;
+      },
+      &walk);
+  if (walk.failure) {
+    std::rethrow_exception(walk.failure);
   }
+  return std::move(walk.libraries);
 }
 
-std::string build_id_of_file(const std::string& path) {
+std::optional<Library> library_named(std::string_view prefix) {
+  for (Library& library : loaded_libraries()) {
+    if (library.file_name().starts_with(prefix)) {
+      return std::move(library);
+    }
+  }
+  return std::nullopt;
+}
+
+Library read_library(const std::string& path) {
   const auto file = File::open(path, Links::Follow);
   if (!file) {
     throw_errno("open", path);
@@ -170,9 +169,37 @@ std::string build_id_of_file(const std::string& path) {
   for (Elf64_Phdr& segment : segments) {
     segment = reader.read<Elf64_Phdr>();
   }
-  return build_id(segments, [&](const Elf64_Phdr& segment, std::uint64_t offset, std::size_t size) {
-    return read_at(segment.p_offset + offset, size);
+  return describe_library(path, segments, 0, [&](std::uint64_t address, std::size_t size) {
+    const Elf64_Phdr& segment = *segment_at(segments, address);
+    return read_at(segment.p_offset + address - segment.p_vaddr, size);
   });
+}
+
+MemoryMap::MemoryMap() {
+  constexpr char path[] = "/proc/self/maps";
+  const auto file = File::open(path, Links::Follow);
+  if (!file) {
+    throw_errno("open", path);
+  }
+  for (std::size_t count = max_table_size; count == max_table_size;) {
+    const std::size_t size = text_.size();
+    text_.resize(size + max_table_size);
+    count = file->read_at({text_.data() + size, max_table_size}, size);
+    text_.resize(size + count);
+  }
+}
+
+std::string MemoryMap::file_of(const Library& loaded) const {
+  // Each line starts with "START-END", and ends with the path and perhaps " (deleted)".
+  for (std::string_view rest = text_; !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    const std::size_t dash = line.find('-');
+    if (parse_unsigned(line.substr(dash + 1, line.find(' ') - dash - 1), 16) > loaded.start) {
+      return std::string(line.substr(std::min(line.find('/'), line.size())));
+    }
+  }
+  return {};
 }
 
 } // namespace syclcache::os

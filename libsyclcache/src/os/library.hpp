@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,24 +8,48 @@
 
 namespace syclcache::os {
 
-/// A shared library in this process.
-struct LoadedLibrary {
+/// A shared library, in this process or on disk.
+struct Library {
+  /// As it was opened.
   std::string path;
-
-  /// Changes whenever the library is built anew, and not when it is copied or moved. It is the GNU
-  /// build id, or, where the vendor left that out, a fingerprint of the loaded code.
+  /// The name by which others need it: its soname, or else its file's name.
+  std::string name;
+  std::vector<std::string> needed;
+  /// The GNU build id, which changes whenever the library is built anew, and not when it is copied.
+  /// Empty if the vendor left it out.
   std::string build_id;
+  /// Where it lies in this process. Both are 0 for one that is not loaded.
+  std::uintptr_t start = 0;
+  std::uintptr_t end = 0;
+
+  std::string_view file_name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
+
+  bool contains(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - start < end - start;
+  }
 };
 
-std::optional<LoadedLibrary> library_containing(const void* address);
+/// The program and all of its libraries.
+std::vector<Library> loaded_libraries();
 
-/// The first whose file name starts with the prefix.
-std::optional<LoadedLibrary> library_named(std::string_view prefix);
+/// The first loaded one whose file name starts with the prefix.
+std::optional<Library> library_named(std::string_view prefix);
 
-/// The build ids of all whose file names start with the prefix, sorted and without repeats.
-std::vector<std::string> build_ids_of_libraries(std::string_view prefix);
+/// Throws if the file is not a 64-bit ELF file.
+Library read_library(const std::string& path);
 
-/// The same id as the file would have once loaded. Throws if it is not a 64-bit ELF file.
-std::string build_id_of_file(const std::string& path);
+/// The files that this process has mapped.
+class MemoryMap {
+public:
+  /// Throws std::system_error.
+  MemoryMap();
+
+  /// The path of the very file that a library was loaded from. If that file has been replaced
+  /// since, as by an upgrade, the path leads nowhere.
+  std::string file_of(const Library& loaded) const;
+
+private:
+  std::string text_;
+};
 
 } // namespace syclcache::os

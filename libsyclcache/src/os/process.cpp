@@ -1,5 +1,7 @@
 #include "os/process.hpp"
 
+#include "os/detached_process.hpp"
+#include "os/spawn.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 
@@ -10,7 +12,6 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,64 +20,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Strings in the form that exec takes.
-class StringArray {
-public:
-  explicit StringArray(std::vector<std::string> strings) : strings_(std::move(strings)) {
-    for (std::string& string : strings_) {
-      pointers_.push_back(string.data());
-    }
-    pointers_.push_back(nullptr);
-  }
-  char* const* get() const { return pointers_.data(); }
-
-private:
-  std::vector<std::string> strings_;
-  std::vector<char*> pointers_;
-};
-
-StringArray assignments(const Environment& environment) {
-  std::vector<std::string> lines;
-  lines.reserve(environment.size());
-  for (const auto& [name, value] : environment) {
-    lines.push_back(concat(name, '=', value));
-  }
-  return StringArray(std::move(lines));
-}
-
-class SpawnActions {
-public:
-  SpawnActions() { posix_spawn_file_actions_init(&actions_); }
-  SpawnActions(const SpawnActions&) = delete;
-  SpawnActions& operator=(const SpawnActions&) = delete;
-  ~SpawnActions() { posix_spawn_file_actions_destroy(&actions_); }
-  posix_spawn_file_actions_t* get() { return &actions_; }
-
-private:
-  posix_spawn_file_actions_t actions_{};
-};
-
-class SpawnAttributes {
-public:
-  /// With 0 the child stays in our group.
-  explicit SpawnAttributes(pid_t group) {
-    posix_spawnattr_init(&attributes_);
-    posix_spawnattr_setflags(&attributes_, group != 0 ? POSIX_SPAWN_SETPGROUP : 0);
-    posix_spawnattr_setpgroup(&attributes_, group);
-  }
-  SpawnAttributes(const SpawnAttributes&) = delete;
-  SpawnAttributes& operator=(const SpawnAttributes&) = delete;
-  ~SpawnAttributes() { posix_spawnattr_destroy(&attributes_); }
-  const posix_spawnattr_t* get() const { return &attributes_; }
-
-private:
-  posix_spawnattr_t attributes_{};
-};
-
 /// A file in memory. Unlike a pipe, it never makes the child wait for us to read.
 File capture_file() {
-  File file(::memfd_create("output", MFD_CLOEXEC), "a child's output");
-  if (file.descriptor() < 0 || ::fcntl(file.descriptor(), F_SETFL, O_APPEND) != 0) {
+  File file = create_memory_file("a child's output");
+  if (::fcntl(file.descriptor(), F_SETFL, O_APPEND) != 0) {
     throw_errno("capture", file.path());
   }
   return file;

@@ -18,6 +18,8 @@ struct CompilerOutput {
   std::vector<std::string> kernels;
   /// See EntryDetails.
   std::string answers;
+  /// Whether the failure was that a driver's process ended, or had to be ended.
+  bool has_crashed = false;
 };
 
 /// What meets demands: ocloc, or the drivers that are present. It works in child processes, and may

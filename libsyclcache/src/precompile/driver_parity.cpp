@@ -119,6 +119,12 @@ std::string why_source_differs(const Ocloc& ocloc, const BuildRequest& request) 
     return concat("it has a NUL byte or the text R\"===(, so ocloc would compile only a part. ",
                   let_the_driver_build);
   }
+  // ocloc has to work in the request's folder, where it reads the driver's config files too.
+  if (read_driver_config(DriverFamily::IntelGpu, request.working_folder) != read_igc_config()) {
+    return concat("the working folder has a neo.config or an igdrcl.config, which ocloc does not "
+                  "take as a driver does. ",
+                  let_the_driver_build);
+  }
   if (parse_include_options(request.options).debug_info &&
       (!request.headers.empty() || !scan_source(source).includes.empty())) {
     return concat("with debug information, ocloc looks for headers where a driver does not. ",
@@ -189,6 +195,7 @@ std::string why_ocloc_differs(const Ocloc& ocloc, const BuildRequest& request) {
 
 OclocEnvironment ocloc_environment(os::Environment environment,
                                    std::span<const std::string> extra_names) {
+  environment.merge(read_igc_config());
   const CodeSettings settings = code_settings(DriverFamily::IntelGpu, environment, extra_names);
   if (!settings.needs_real_build.empty()) {
     throw InvalidValue(concat(settings.needs_real_build,
@@ -203,6 +210,8 @@ OclocEnvironment ocloc_environment(os::Environment environment,
     // The compiler reads these itself, whoever loads it.
     if (setting.name.starts_with("IGC_")) {
       result.variables[setting.name] = setting.value;
+      result.settings.push_back(setting);
+    } else if (setting.name.find(":IGC_") != std::string::npos) {
       result.settings.push_back(setting);
     } else {
       result.left_out.push_back(setting.name);

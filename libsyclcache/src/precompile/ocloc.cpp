@@ -2,8 +2,7 @@
 
 #include "config/units.hpp"
 #include "image/native_binary.hpp"
-#include "key/key.hpp"
-#include "os/library.hpp"
+#include "key/compiler_files.hpp"
 #include "os/text.hpp"
 #include "precompile/constant_defaults.hpp"
 #include "precompile/workspace.hpp"
@@ -152,7 +151,7 @@ Ocloc::Ocloc(std::string program, os::Environment environment,
     }
   }
   if (!targets.empty()) {
-    compiler_ = find_compiler(workspace, device(*targets.front()));
+    find_compiler(workspace, device(*targets.front()));
   }
 }
 
@@ -210,27 +209,45 @@ bool Ocloc::knows(const Target& target) const {
   return !find_device(Workspace(), target).empty();
 }
 
-std::string Ocloc::find_compiler(const Workspace& workspace, const std::string& any_device) const {
-  // Only the dynamic loader knows which library this ocloc, or a wrapper around it, ends up with.
-  // The compiler is loaded before the input is looked at, so a bad input makes this quick.
-  workspace.write("probe.spv", "none");
-  os::Command question =
-      command({"compile", "-file", "probe.spv", "-spirv_input", "-device", any_device});
+std::vector<os::Library> Ocloc::find_libraries(const Workspace& workspace,
+                                               std::vector<std::string> arguments) const {
+  // Only the dynamic loader knows which libraries this ocloc, or a wrapper around it, ends up with.
+  os::Command question = command(std::move(arguments));
   question.environment["LD_DEBUG"] = "libs";
   question.environment.erase("LD_DEBUG_OUTPUT");
   constexpr std::string_view marker = "calling init: ";
+  std::vector<os::Library> libraries;
   for (const std::string& line : split(probe(workspace, question).errors, "\n")) {
-    if (const std::size_t start = line.find(marker); start != std::string::npos) {
-      const std::string path = line.substr(start + marker.size());
-      if (path.substr(path.rfind('/') + 1).starts_with("libigc.so")) {
-        return os::build_id_of_file(path);
-      }
+    const std::size_t start = line.find(marker);
+    const std::string path = start != std::string::npos ? line.substr(start + marker.size()) : "";
+    if (path.starts_with('/')) {
+      libraries.push_back(os::read_library(path));
     }
   }
-  throw InvalidValue(
-      concat("ocloc ", version_,
-             " does not load its compiler, libigc.so. Install "
-             "the Intel Graphics Compiler that belongs to it (libigc1 or libigc2)."));
+  return libraries;
+}
+
+void Ocloc::find_compiler(const Workspace& workspace, const std::string& any_device) {
+  // The compiler is loaded before the input is looked at, so a bad input makes this quick.
+  workspace.write("probe.spv", "none");
+  workspace.write("probe.cl", "#error\n");
+  std::vector<os::Library> libraries = find_libraries(
+      workspace, {"compile", "-file", "probe.spv", "-spirv_input", "-device", any_device});
+  const auto igc = std::ranges::find_if(libraries, is_igc);
+  if (igc == libraries.end()) {
+    throw InvalidValue(
+        concat("ocloc ", version_,
+               " does not load its compiler, libigc.so. Install "
+               "the Intel Graphics Compiler that belongs to it (libigc1 or libigc2)."));
+  }
+  const FileHasher hash = [](const os::Library& file) { return hash_file(file.path); };
+  compiler_ = id_of(*igc, hash);
+  if (std::ranges::none_of(libraries, is_igc_front_end)) {
+    std::ranges::move(
+        find_libraries(workspace, {"compile", "-file", "probe.cl", "-device", any_device}),
+        std::back_inserter(libraries));
+  }
+  files_ = ids_of(files_of_igc(libraries), hash);
 }
 
 CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std::string>& flags,

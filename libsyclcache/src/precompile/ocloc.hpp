@@ -1,5 +1,6 @@
 #pragma once
 
+#include "os/library.hpp"
 #include "os/process.hpp"
 #include "precompile/compiler.hpp"
 
@@ -26,6 +27,9 @@ public:
   /// The build id of the IGC library that it loads. Empty if no target was given.
   const std::string& compiler() const { return compiler_; }
 
+  /// The other files of IGC and its front end.
+  const CompilerFileIds& files() const { return files_; }
+
   /// Whether `ocloc compile` has this flag.
   bool has_flag(std::string_view flag) const;
 
@@ -47,7 +51,10 @@ private:
   std::string find_version(const Workspace& workspace) const;
   /// Empty if it does not know the target.
   std::string find_device(const Workspace& workspace, const Target& target) const;
-  std::string find_compiler(const Workspace& workspace, const std::string& any_device) const;
+  void find_compiler(const Workspace& workspace, const std::string& any_device);
+  /// Those that it loads when it is run with these arguments.
+  std::vector<os::Library> find_libraries(const Workspace& workspace,
+                                          std::vector<std::string> arguments) const;
 
   std::string program_;
   os::Environment environment_;
@@ -55,6 +62,7 @@ private:
   std::vector<std::string> help_words_;
   std::map<const Target*, std::string> devices_;
   std::string compiler_;
+  CompilerFileIds files_;
 };
 
 } // namespace syclcache

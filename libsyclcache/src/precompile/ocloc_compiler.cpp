@@ -17,7 +17,11 @@ Candidate OclocCompiler::entry_for(const Demand& demand) const {
   const TargetIdentity target{
       demand.destination->api, std::string(demand.destination->target->name),
       for_any_driver_ ? std::string(any_driver) : driver_build_number(ocloc_.version()), settings_};
-  return {make_key(demand.request, target), for_any_driver_ ? std::string() : ocloc_.compiler()};
+  if (for_any_driver_) {
+    return {make_key(demand.request, target)};
+  }
+  return {make_key(demand.request, target), ocloc_.compiler(),
+          ocloc_.files().for_request(demand.request)};
 }
 
 std::vector<std::string> OclocCompiler::setup_for(const Demand& demand) const {

@@ -31,6 +31,10 @@ std::string why_device_is_uncacheable(const BuildRequest& request, const DeviceP
     return device.why_uncacheable;
   }
   const bool has_source = has_image_of(ImageFormat::Source, request);
+  if (has_source && !device.identity.compiler.empty() && device.driver &&
+      device.identity.files.for_source.empty()) {
+    return "the GPU driver has not loaded its front end, libigdfcl";
+  }
   for (const Field& setting : device.identity.settings) {
     if (has_source && !is_self_contained(setting.value)) {
       return concat(setting.name, " adds options that read files");
@@ -70,9 +74,9 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
   return resolve(
       {.request = &request,
        .device = &device,
-       .own = {make_key(request, device.identity)},
-       .fallbacks = [&] { return precompiled_candidates(request, device.identity); },
-       .describe_miss = [&] { return describe_other_targets(request, device.identity, stores_); }},
+       .own = own_candidate(request, device),
+       .fallbacks = [&] { return precompiled_candidates(request, device); },
+       .describe_miss = [&] { return describe_other_targets(request, device, stores_); }},
       builder);
 }
 
@@ -88,7 +92,7 @@ std::optional<Entry> Cache::look_ahead(const Candidate& entry, bool record_use) 
   for (const Store& store : stores_) {
     try {
       auto found = store.find(entry.key, record_use && &store == &stores_.front());
-      if (found && entry.is_met_by(*found)) {
+      if (found && entry.has_compiler_of(*found) && entry.why_outdated(*found).empty()) {
         return found;
       }
     } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): build_ahead() mends it

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "key/key.hpp"
+#include "os/clock.hpp"
 
 #include <memory>
 #include <string>
@@ -23,6 +24,10 @@ public:
 
   /// Text that differs whenever the driver may have seen other settings than the identities say.
   virtual std::string unkeyed_settings() const = 0;
+
+  /// If the request's binary must be got in another process, the path of the library for that to
+  /// load: see runtime/write_back.hpp. Otherwise empty.
+  virtual std::string library_for_helper(const BuildRequest& request) const = 0;
 };
 
 /// A device, and whether the way its driver is set up allows caching.
@@ -30,6 +35,8 @@ struct DeviceProfile {
   DeviceIdentity identity;
   /// If not empty, why its builds must bypass the cache.
   std::string why_uncacheable;
+  /// See Candidate.
+  os::Time files_modified;
   /// Null for a device of another process.
   std::shared_ptr<const RunningDriver> driver;
 };

@@ -22,7 +22,8 @@ bool has_file_for(const Store& store, const Key& key) {
 } // namespace
 
 std::vector<Candidate> precompiled_candidates(const BuildRequest& request,
-                                              const DeviceIdentity& device) {
+                                              const DeviceProfile& profile) {
+  const DeviceIdentity& device = profile.identity;
   std::vector<Candidate> candidates;
   if (device.target.empty()) {
     return candidates;
@@ -30,26 +31,28 @@ std::vector<Candidate> precompiled_candidates(const BuildRequest& request,
   TargetIdentity target{device.api, device.target, driver_build_number(device.driver_version),
                         device.settings};
   if (!target.driver_build.empty() && !device.compiler.empty()) {
-    candidates.push_back({make_key(request, target), device.compiler});
+    candidates.push_back({make_key(request, target), device.compiler,
+                          device.files.for_request(request), profile.files_modified});
   }
   target.driver_build = any_driver;
   candidates.push_back({make_key(request, target)});
   return candidates;
 }
 
-std::string describe_other_targets(const BuildRequest& request, const DeviceIdentity& device,
+std::string describe_other_targets(const BuildRequest& request, const DeviceProfile& profile,
                                    const std::deque<Store>& stores) {
+  const DeviceIdentity& device = profile.identity;
   const auto is_stored = [&stores](const Candidate& candidate) {
     return std::ranges::any_of(
         stores, [&](const Store& store) { return has_file_for(store, candidate.key); });
   };
   std::vector<std::string> others;
-  DeviceIdentity other = device;
+  DeviceProfile other = profile;
   for (const Target& target : all_targets()) {
-    other.target = target.name;
-    if (other.target != device.target &&
+    other.identity.target = target.name;
+    if (target.name != device.target &&
         std::ranges::any_of(precompiled_candidates(request, other), is_stored)) {
-      others.push_back(other.target);
+      others.emplace_back(target.name);
     }
   }
   return others.empty()

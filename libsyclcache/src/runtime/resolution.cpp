@@ -1,12 +1,12 @@
 #include "runtime/resolution.hpp"
 
-#include "config/units.hpp"
 #include "os/bytes.hpp"
 #include "os/interruption.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
 #include "runtime/miss_report.hpp"
 #include "store/copy.hpp"
+#include "store/write_back_queue.hpp"
 
 #include <system_error>
 #include <utility>
@@ -29,11 +29,18 @@ BuildResult Resolution::run() {
   if (mode != Mode::Rebuild && look_everywhere()) {
     return {Outcome::Hit};
   }
-  if (mode != Mode::RequireHit) {
+  if (plan_.device != nullptr && plan_.device->driver) {
+    helpers_driver_ = plan_.device->driver->library_for_helper(*plan_.request);
+  }
+  const bool waits_for_helper = mode == Mode::RequireHit && !helpers_driver_.empty();
+  if (waits_for_helper) {
+    wait_for_write_backs(cache_.settings_.dir, cache_.settings_.lease_wait, plan_.own.key.digest());
+  } else if (mode != Mode::RequireHit) {
     prepare_to_store();
   }
   // Whoever had the lease before us, or has just given it up, may have stored the entry.
-  if (tree_ && mode != Mode::Rebuild && look_in(cache_.stores_.front(), plan_.own)) {
+  if ((tree_ || waits_for_helper) && mode != Mode::Rebuild &&
+      look_in(cache_.stores_.front(), plan_.own)) {
     return {Outcome::Hit};
   }
 
@@ -70,9 +77,10 @@ void Resolution::note_obstacle(Obstacle obstacle, const Store& store, std::strin
   // What happened to a real entry says more than that some store cannot be read.
   if (obstacle > miss_.obstacle) {
     miss_.obstacle = obstacle;
+    const char* joint = obstacle == Obstacle::Outdated ? " " : ": ";
     miss_.obstacle_detail = obstacle == Obstacle::Unreadable
                                 ? std::string(detail)
-                                : concat("in ", store.root(), detail.empty() ? "" : ": ", detail);
+                                : concat("in ", store.root(), detail.empty() ? "" : joint, detail);
   }
 }
 
@@ -96,8 +104,7 @@ void Resolution::report(const BuildResult& result) {
     return;
   }
   if (result.outcome == Outcome::Built) {
-    miss_.outcome = result.stored ? MissOutcome::Stored : MissOutcome::NotStored;
-    miss_.reason = result.reason;
+    miss_.reason = miss_.outcome != MissOutcome::HandedOver ? result.reason : "";
   } else {
     miss_.outcome =
         result.outcome == Outcome::Denied ? MissOutcome::Denied : MissOutcome::BuildFailed;
@@ -164,11 +171,15 @@ std::optional<Entry> Resolution::read(const Store& store, const Candidate& candi
   const bool known = own && found_unusable_;
   try {
     auto entry = store.find(candidate.key, &store == &cache_.stores_.front() && cache_.may_write());
-    if (!entry || candidate.is_met_by(*entry)) {
+    if (entry && !candidate.has_compiler_of(*entry)) {
+      log::info("entry ", key.hex(), " was precompiled by the compiler with build id ",
+                entry->details.compiler, ", not ", candidate.compiler);
+    } else if (const std::string why = entry ? candidate.why_outdated(*entry) : ""; !why.empty()) {
+      note_obstacle(Obstacle::Outdated, store, why);
+      log::info("entry ", key.hex(), ' ', why);
+    } else {
       return entry;
     }
-    log::info("entry ", key.hex(), " was precompiled by the compiler with build id ",
-              entry->details.compiler, ", not ", candidate.compiler);
   } catch (const FormatError& error) {
     if (!known) {
       cache_.tally_.add(Counter::Corrupt);
@@ -250,7 +261,8 @@ void Resolution::prepare_to_store() {
     return;
   }
   try {
-    if (settings.mode != Mode::Rebuild) {
+    // Where the entry comes only later, those who waited for our build would have waited in vain.
+    if (settings.mode != Mode::Rebuild && helpers_driver_.empty()) {
       lease_ = Lease::acquire(*tree_, plan_.own.key.digest(),
                               {settings.lease_wait, settings.lease_takeover});
     }
@@ -262,53 +274,59 @@ void Resolution::prepare_to_store() {
 }
 
 void Resolution::write_back(const Compilation& compilation, BuildResult& result) {
-  const os::Duration build_time = compilation.time;
-  const Key& key = plan_.own.key;
   const Settings& settings = cache_.settings_;
+  miss_.outcome = MissOutcome::NotStored;
   result.reason = result.is_outdated ? compilation.why_outdated : why_not_stored_;
   try {
-    const BuildProduct product = result.reason.empty() ? builder_.read_back() : BuildProduct{};
-    miss_.kernels = product.kernels;
-    if (result.reason.empty() && product.binary.empty()) {
-      result.reason = "the driver gave an empty binary";
-    }
     if (result.reason.empty()) {
-      const EntryDetails details{.created = os::now(),
-                                 .build_time = build_time,
-                                 .kernels = product.kernels,
-                                 .log = product.log,
-                                 .program = os::program_name(),
-                                 .compiler = plan_.own.compiler,
-                                 .replaces_refused = found_refused_,
-                                 .answers = product.answers};
-      const std::string entry =
-          encode_entry(key, details, product.binary.view(),
-                       plan_.request != nullptr ? record_request(*plan_.request) : "");
-      const bool replace = found_unusable_ || settings.mode == Mode::Rebuild;
-      const auto [publication, evictions] =
-          publish(*tree_, key.digest(), entry, replace ? Existing::Replace : Existing::Keep,
-                  settings.max_size);
-      cache_.tally_.add(Counter::Evictions, evictions);
-      if (publication == Publication::Stored) {
-        cache_.tally_.add(Counter::Stores);
-        log::info("stored ", key.digest().hex(), ": ", format_size(entry.size()), ", built in ",
-                  format_duration(build_time));
-      } else if (publication == Publication::TooLarge) {
-        cache_.tally_.add(Counter::TooLarge);
-        result.reason =
-            concat("an entry of ", format_size(entry.size()), " does not fit the size limit of ",
-                   format_size(settings.max_size), ". Raise SYCLCACHE_MAX_SIZE.");
+      WriteBack entry{
+          .key = plan_.own.key,
+          .details = {.build_time = compilation.time,
+                      .program = os::program_name(),
+                      .compiler = plan_.own.compiler,
+                      .compiler_files = plan_.own.compiler_files,
+                      .replaces_refused = found_refused_},
+          .recorded_request = plan_.request != nullptr ? record_request(*plan_.request) : "",
+          .existing = found_unusable_ || settings.mode == Mode::Rebuild ? Existing::Replace
+                                                                        : Existing::Keep,
+          .max_size = settings.max_size};
+      if (!helpers_driver_.empty()) {
+        return hand_over_entry(std::move(entry), result);
       }
+      const BuildProduct product = builder_.read_back();
+      miss_.kernels = product.kernels;
+      result.reason = store_product(*tree_, std::move(entry), product, cache_.tally_);
     }
   } catch (const std::exception& error) {
     cache_.tally_.add(Counter::Errors);
     result.reason = error.what();
   }
   result.stored = result.reason.empty();
-  if (!result.stored) {
+  if (result.stored) {
+    miss_.outcome = MissOutcome::Stored;
+  } else {
     log::at(cache_.may_write() ? log::Level::Warning : log::Level::Info, "not stored ",
-            key.digest().hex(), ": ", result.reason);
+            plan_.own.key.digest().hex(), ": ", result.reason);
   }
+}
+
+void Resolution::hand_over_entry(WriteBack entry, BuildResult& result) {
+  const Settings& settings = cache_.settings_;
+  const Digest& key = plan_.own.key.digest();
+  // Each such miss is recorded anew, so it is remembered for as long as the program is in use.
+  if (const auto why = settings.mode != Mode::Rebuild ? why_given_up(*tree_, key) : std::nullopt) {
+    miss_.outcome = MissOutcome::GivenUp;
+    result.reason = *why;
+    log::warning("not stored ", key.hex(), ": ", result.reason);
+    return;
+  }
+  hand_over(*tree_, {.entry = std::move(entry),
+                     .root = settings.dir,
+                     .driver = helpers_driver_,
+                     .time = miss_.time});
+  miss_.outcome = MissOutcome::HandedOver;
+  result.reason = "another process is storing it";
+  log::info("handed over ", key.hex(), ": ", result.reason);
 }
 
 } // namespace syclcache

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/cache.hpp"
+#include "runtime/write_back.hpp"
 #include "store/history.hpp"
 #include "store/lease.hpp"
 
@@ -43,6 +44,7 @@ private:
   void open_tree();
   void prepare_to_store();
   void write_back(const Compilation& compilation, BuildResult& result);
+  void hand_over_entry(WriteBack entry, BuildResult& result);
   void note_obstacle(Obstacle obstacle, const Store& store, std::string_view detail);
   void report(const BuildResult& result);
   bool is_own_entry(const Store& store, const Candidate& candidate) const;
@@ -51,6 +53,8 @@ private:
   const Plan& plan_;
   Builder& builder_;
   std::string why_not_stored_;
+  /// If not empty, another process is to store the entry, with this library as its driver.
+  std::string helpers_driver_;
 
   /// What is wrong with the entry in our own place, if there is one.
   bool found_unusable_ = false;

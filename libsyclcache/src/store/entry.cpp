@@ -22,27 +22,6 @@
 namespace syclcache {
 namespace {
 
-std::string encode_details(const EntryDetails& details) {
-  std::string encoded;
-  append_field(encoded, "created", concat(details.created.time_since_epoch().count()));
-  append_field(encoded, "build_time", concat(details.build_time.count()));
-  append_field(encoded, "program", details.program);
-  if (!details.compiler.empty()) {
-    append_field(encoded, "compiler", details.compiler);
-  }
-  if (details.replaces_refused) {
-    append_field(encoded, "replaces_refused", "1");
-  }
-  for (const std::string& kernel : details.kernels) {
-    append_field(encoded, "kernel", kernel);
-  }
-  append_field(encoded, "log", details.log);
-  if (!details.answers.empty()) {
-    append_field(encoded, "answers", details.answers);
-  }
-  return encoded;
-}
-
 std::string_view checked(std::string_view section, const Digest& digest, std::string_view what) {
   if (Digest::of(section) != digest) {
     throw FormatError(concat("the checksum of the ", what, " is wrong"));
@@ -100,6 +79,30 @@ private:
 
 } // namespace
 
+std::string encode_details(const EntryDetails& details) {
+  std::string encoded;
+  append_field(encoded, "created", concat(details.created.time_since_epoch().count()));
+  append_field(encoded, "build_time", concat(details.build_time.count()));
+  append_field(encoded, "program", details.program);
+  if (!details.compiler.empty()) {
+    append_field(encoded, "compiler", details.compiler);
+  }
+  if (details.compiler_files) {
+    append_field(encoded, "compiler_files", *details.compiler_files);
+  }
+  if (details.replaces_refused) {
+    append_field(encoded, "replaces_refused", "1");
+  }
+  for (const std::string& kernel : details.kernels) {
+    append_field(encoded, "kernel", kernel);
+  }
+  append_field(encoded, "log", details.log);
+  if (!details.answers.empty()) {
+    append_field(encoded, "answers", details.answers);
+  }
+  return encoded;
+}
+
 EntryDetails decode_details(std::string_view encoded) {
   const auto nanoseconds = [](std::string_view text) {
     return os::Duration(std::min<std::uint64_t>(parse_unsigned(text).value_or(0), INT64_MAX));
@@ -115,6 +118,8 @@ EntryDetails decode_details(std::string_view encoded) {
       details.program = value;
     } else if (name == "compiler") {
       details.compiler = value;
+    } else if (name == "compiler_files") {
+      details.compiler_files = value;
     } else if (name == "replaces_refused") {
       details.replaces_refused = true;
     } else if (name == "kernel") {

@@ -6,6 +6,7 @@
 #include "os/file.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,8 @@ struct EntryDetails {
   std::string program;
   /// In a precompiled entry, the build id of the compiler, which its key leaves out.
   std::string compiler;
+  /// The compiler's other files, as in CompilerFileIds. Release 0.1.0 did not record them.
+  std::optional<std::string> compiler_files;
   /// The driver refused the entry that this one replaced.
   bool replaces_refused = false;
   /// What the backend needs, beside the binary, to answer queries as after a build.
@@ -61,7 +64,8 @@ EntrySummary read_entry_summary(const os::File& file, std::uint64_t size, const 
 /// For parse_recorded_request(); empty if none were recorded.
 std::string read_recorded_inputs(const os::File& file, std::uint64_t size, const Digest& key);
 
-/// An entry's second section. Throws FormatError.
+/// An entry's second section. Decoding throws FormatError.
+std::string encode_details(const EntryDetails& details);
 EntryDetails decode_details(std::string_view encoded);
 
 /// Whether the file starts as an entry of any version does.

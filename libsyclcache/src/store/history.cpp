@@ -80,9 +80,9 @@ Miss decode_miss(std::string_view record) {
             .key = Digest::from_hex(text("key")),
             .target = text("target"),
             .working_folder = text("working_folder"),
-            .obstacle = recorded_choice(fields, "obstacle", Obstacle::RebuildMode),
+            .obstacle = recorded_choice(fields, "obstacle", Obstacle::Outdated),
             .obstacle_detail = text("obstacle_detail"),
-            .outcome = recorded_choice(fields, "outcome", MissOutcome::Uncacheable),
+            .outcome = recorded_choice(fields, "outcome", MissOutcome::GivenUp),
             .reason = text("reason")};
   for (const auto& [name, value] : fields) {
     if (name.starts_with(recorded_key_prefix)) {
@@ -136,7 +136,25 @@ void record_miss(const Tree& tree, const Miss& miss) {
 }
 
 std::vector<Miss> read_misses(const Tree& tree) {
-  return read_events(tree, misses_name, decode_miss);
+  std::vector<Miss> misses;
+  for (Miss& miss : read_events(tree, misses_name, decode_miss)) {
+    Miss* const twin =
+        !misses.empty() && misses.back().time == miss.time && misses.back().key == miss.key
+            ? &misses.back()
+            : nullptr;
+    if (twin != nullptr && miss.outcome == MissOutcome::HandedOver) {
+      std::swap(*twin, miss);
+    }
+    if (twin != nullptr && twin->outcome == MissOutcome::HandedOver) {
+      twin->outcome = miss.outcome;
+      twin->reason = std::move(miss.reason);
+      twin->kernels = std::move(miss.kernels);
+      twin->finished = miss.finished;
+    } else {
+      misses.push_back(std::move(miss));
+    }
+  }
+  return misses;
 }
 
 bool Removal::includes(const Digest& key) const {

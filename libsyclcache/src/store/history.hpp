@@ -12,10 +12,20 @@
 namespace syclcache {
 
 /// What the lookup met. The numbers of these three enumerations are in the files.
-enum class Obstacle { None, Unreadable, Damaged, Refused, RebuildMode };
+enum class Obstacle { None, Unreadable, Damaged, Refused, RebuildMode, Outdated };
 
 /// What became of the request.
-enum class MissOutcome { Stored, NotStored, BuildFailed, Denied, Uncacheable };
+enum class MissOutcome {
+  Stored,
+  NotStored,
+  BuildFailed,
+  Denied,
+  Uncacheable,
+  /// Another process is to store it, and has not yet said what came of that.
+  HandedOver,
+  /// The driver crashed or stalled in that process, so it is not tried again.
+  GivenUp,
+};
 
 enum class Remover { Eviction, Maintenance };
 
@@ -45,6 +55,8 @@ struct Miss {
   std::string reason;
 };
 
+/// A record with the key and the time of one that was handed over completes that one: it has the
+/// outcome, the reason, the kernels and the end.
 void record_miss(const Tree& tree, const Miss& miss);
 
 /// The oldest first.

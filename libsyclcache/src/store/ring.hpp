@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-// A file of bounded size in which new records overwrite the oldest. It is only ever evidence for
-// people: any record may be lost, and nothing that decides a hit reads it.
+// A file of bounded size in which new records overwrite the oldest. Any record may be lost, so it
+// holds only what can be done without.
 //
 //   file   := frame of the u64 offset at which the next frame goes, then frames of records
 //   frame  := the bytes 89 'R' 'N' 'G', u32 size, 8 bytes of the content's digest, content,

@@ -23,7 +23,7 @@ Fields as_precompiled(const Miss& miss, bool for_any_driver) {
       fields.push_back({field.name, for_any_driver ? std::string(any_driver)
                                                    : driver_build_number(field.value)});
     } else if (!field.name.starts_with(key_field::device_prefix) &&
-               field.name != key_field::driver_library &&
+               field.name != key_field::driver_library && field.name != key_field::compiler_files &&
                (field.name != key_field::compiler || !for_any_driver)) {
       fields.push_back(field);
     }
@@ -91,7 +91,8 @@ unsigned distance_of(std::span<const Difference> differences) {
     } else if (name == key_field::api) {
       distance += other_api;
     } else if (name == key_field::driver || name == key_field::driver_library ||
-               name == key_field::compiler || name == key_field::device_features) {
+               name == key_field::compiler || name == key_field::compiler_files ||
+               name == key_field::revision || name == key_field::device_features) {
       software = 1;
     } else if (name == key_field::target || name.starts_with(key_field::device_prefix)) {
       device = other_device;

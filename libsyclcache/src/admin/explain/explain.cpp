@@ -21,6 +21,8 @@ std::optional<Verdict> verdict_of_lookup(const Miss& miss) {
     return {{MissCause::Uncacheable, "uncacheable: " + miss.reason}};
   }
   switch (miss.obstacle) {
+  case Obstacle::Outdated:
+    return {{MissCause::Differs, "the entry " + miss.obstacle_detail}};
   case Obstacle::RebuildMode:
     return {{MissCause::RebuildMode, "the mode was rebuild"}};
   case Obstacle::Refused:
@@ -66,7 +68,10 @@ public:
     if (build->outcome == MissOutcome::BuildFailed) {
       return {{MissCause::FailedBefore, "the last build of it failed, and failures are not kept"}};
     }
-    if (build->outcome == MissOutcome::NotStored) {
+    if (build->outcome == MissOutcome::HandedOver) {
+      return {{MissCause::Concurrent, "another process was still storing it, or had been killed"}};
+    }
+    if (build->outcome == MissOutcome::NotStored || build->outcome == MissOutcome::GivenUp) {
       return {
           {MissCause::NotStoredBefore, "the last build of it was not stored: " + build->reason}};
     }

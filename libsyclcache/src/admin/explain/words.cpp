@@ -99,8 +99,12 @@ private:
     if (name == key_field::device_name) {
       return concat("device ", from_to(difference));
     }
+    if (name == key_field::revision) {
+      return "it was stored by an earlier release, whose key for source lacked some headers";
+    }
     if (name == key_field::driver || name == key_field::driver_library ||
-        name == key_field::compiler || name.starts_with(key_field::device_prefix)) {
+        name == key_field::compiler || name == key_field::compiler_files ||
+        name.starts_with(key_field::device_prefix)) {
       return of_installation(name, difference);
     }
     return concat(name, ' ', from_to(difference));
@@ -120,6 +124,16 @@ private:
     }
     if (differs(key_field::driver)) {
       return {};
+    }
+    if (name == key_field::compiler_files) {
+      if (!difference.was) {
+        return differs(key_field::revision)
+                   ? ""
+                   : "it was stored by an earlier release, whose key lacked the compiler's files";
+      }
+      const auto replaced = replaced_files(*difference.was, difference.now.value_or(""));
+      return replaced.empty() ? "the compiler has further files"
+                              : concat("the compiler has another ", join(replaced, ", "));
     }
     if (name == key_field::compiler) {
       return describe_replacement("the compiler library", difference);

@@ -75,7 +75,8 @@ DeviceProfile examine(const Functions& ze, const Hardware& hardware) {
                           .name = hardware.name,
                           .driver_version = version_of(ze, driver)};
   describe_intel_gpu(identity, hardware.ip_version, hardware.pci_id);
-  return complete_profile(std::move(identity), DriverFamily::IntelGpu, intel_gpu_code(ze, driver));
+  return complete_profile(std::move(identity), DriverFamily::IntelGpu, intel_gpu_code(ze, driver),
+                          true);
 }
 
 } // namespace

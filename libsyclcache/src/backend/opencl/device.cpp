@@ -45,8 +45,13 @@ DeviceFacts examine(const Dispatch& cl, cl_device_id device) {
   if (!platform || !type || identity.name.empty() || identity.driver_version.empty()) {
     throw std::runtime_error("the driver does not say what the device is");
   }
-  const DriverFamily family =
-      family_of(query_text(cl.clGetPlatformInfo, *platform, CL_PLATFORM_NAME), *type);
+  const std::string platform_name = query_text(cl.clGetPlatformInfo, *platform, CL_PLATFORM_NAME);
+  const DriverFamily family = family_of(platform_name, *type);
+  // Mesa reads headers and built-in functions from paths that are fixed when it is built, and each
+  // of its back ends has variables of its own. Its own cache knows them.
+  if (platform_name == "rusticl" || platform_name == "Clover") {
+    return {family, {identity, "what decides the code of Mesa's drivers cannot be tracked"}};
+  }
 
   if (family == DriverFamily::IntelGpu && number(CL_DEVICE_VENDOR_ID) == intel_vendor_id) {
     const cl_uint ip_version = number(CL_DEVICE_IP_VERSION_INTEL);
@@ -61,7 +66,8 @@ DeviceFacts examine(const Dispatch& cl, cl_device_id device) {
   if ((*type & CL_DEVICE_TYPE_CPU) != 0) {
     identity.features += concat(" cpu ", os::cpu_features());
   }
-  return {family, complete_profile(std::move(identity), family, driver_code(device))};
+  return {family, complete_profile(std::move(identity), family, driver_code(device),
+                                   !text(CL_DEVICE_IL_VERSION).empty())};
 }
 
 } // namespace

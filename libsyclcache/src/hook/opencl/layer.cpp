@@ -81,6 +81,7 @@ cl_int initialise(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     layer::intercept_queries(table);
     layer::intercept_extensions(table);
     layer::intercept_links(table);
+    layer::watch_settings(table);
     layer::allow_bypass(table);
   }
   *layer_dispatch_ret = &table;

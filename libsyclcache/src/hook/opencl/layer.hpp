@@ -22,6 +22,9 @@ void intercept_kernels(Dispatch& table);
 void intercept_queries(Dispatch& table);
 void intercept_extensions(Dispatch& table);
 
+/// Comes after those. Notices changed settings in the calls, other than builds, that read them.
+void watch_settings(Dispatch& table);
+
 /// Comes last. Lets the linked library's own builds through as they are.
 void allow_bypass(Dispatch& table);
 

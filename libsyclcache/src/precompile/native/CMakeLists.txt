@@ -2,7 +2,8 @@ target_sources(syclcache_precompile PRIVATE driver_compiler.cpp driver_process.c
 
 # The only one of our programs that loads drivers. Like a hook, it must not bring a shared C++
 # runtime that is older than theirs.
-add_executable(syclcache_driver_helper helper/drivers.cpp helper/main.cpp helper/trial.cpp)
+add_executable(syclcache_driver_helper helper/drivers.cpp helper/main.cpp helper/trial.cpp
+               helper/write_back.cpp)
 target_link_libraries(syclcache_driver_helper PRIVATE
   syclcache_backend syclcache_precompile syclcache_dep_spirv)
 set_target_properties(syclcache_driver_helper PROPERTIES

@@ -48,7 +48,7 @@ std::optional<Omission> DriverCompiler::objection_to(const Demand& demand) const
 }
 
 Candidate DriverCompiler::entry_for(const Demand& demand) const {
-  return {make_key(demand.request, device_for(demand).profile.identity)};
+  return own_candidate(demand.request, device_for(demand).profile);
 }
 
 std::vector<std::string> DriverCompiler::setup_for(const Demand& demand) const {

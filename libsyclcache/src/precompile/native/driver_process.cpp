@@ -7,6 +7,7 @@
 #include "runtime/summary_file.hpp"
 #include "store/history.hpp"
 
+#include <csignal>
 #include <cstring>
 #include <system_error>
 
@@ -43,6 +44,9 @@ CompilerOutput DriverProcess::ask(const Workspace& workspace, std::vector<std::s
   os::Command command{std::move(arguments), environment_, working_folder + '.'};
   command.environment["SYCLCACHE_DIR"] = concat(workspace.path(), '/', scratch_root);
   command.environment["SYCLCACHE_LOG_FILE"] = concat(workspace.path(), '/', scratch_log);
+  // PoCL's own cache has no switch, and its key lacks some of the settings.
+  command.environment["POCL_CACHE_DIR"] = concat(workspace.path(), "/pocl");
+  digests_.save_all(command.environment["SYCLCACHE_DIR"]);
   os::ProcessResult result;
   try {
     result = workspace.run(std::move(command), timeout);
@@ -53,25 +57,36 @@ CompilerOutput DriverProcess::ask(const Workspace& workspace, std::vector<std::s
     return {};
   }
   if (result.timed_out) {
-    return {concat("the driver was stopped at the timeout of ", format_duration(*timeout)),
-            result.errors};
+    return {.failure =
+                concat("the driver was stopped at the timeout of ", format_duration(*timeout)),
+            .log = result.errors,
+            .has_crashed = true};
+  }
+  if (result.signal == SIGXCPU) {
+    return {.failure = "the driver was stopped at its limit of processor time",
+            .log = result.errors,
+            .has_crashed = true};
   }
   if (!result.status) {
-    return {concat("the driver crashed with signal ", result.signal, " (",
-                   ::strsignal(result.signal), ')'),
-            result.errors};
+    return {.failure = concat("the driver crashed with signal ", result.signal, " (",
+                              ::strsignal(result.signal), ')'),
+            .log = result.errors,
+            .has_crashed = true};
   }
   const std::string log = workspace.read(helper_file::log).value_or("");
-  return {workspace.read(helper_file::failure)
-              .value_or(concat("the driver ended its process with exit status ", *result.status)),
-          log.empty() ? result.errors : log};
+  const auto failure = workspace.read(helper_file::failure);
+  return {.failure = failure.value_or(
+              concat("the driver ended its process with exit status ", *result.status)),
+          .log = log.empty() ? result.errors : log,
+          .has_crashed = !failure};
 }
 
-DeviceSurvey DriverProcess::find_devices(std::span<const Api> apis) const {
+DeviceSurvey DriverProcess::find_devices(std::span<const Api> apis) {
   DeviceSurvey survey;
   for (const Api api : apis) {
     const Workspace workspace;
     const std::string failure = ask(workspace, {std::string(name_of(api))}, survey_timeout).failure;
+    use_digests_of(concat(workspace.path(), '/', scratch_root));
     const auto encoded = failure.empty() ? workspace.read(helper_file::devices) : std::nullopt;
     const DeviceSurvey found =
         encoded ? decode_survey(*encoded)

@@ -2,6 +2,8 @@
 
 #include "precompile/compiler.hpp"
 #include "precompile/native/present_device.hpp"
+#include "runtime/write_back.hpp"
+#include "store/file_digests.hpp"
 
 #include <span>
 #include <string>
@@ -9,9 +11,6 @@
 namespace syclcache {
 
 class Workspace;
-
-/// The file name of the program in helper/. It is installed beside the hooks.
-inline constexpr std::string_view driver_helper_name = "syclcache-driver-helper";
 
 /// What came of building a tiny program on an API's first device, with a hook on.
 struct HookTrial {
@@ -35,8 +34,12 @@ public:
   /// pass it on.
   DriverProcess(std::string helper, os::Environment environment);
 
-  /// In the order of the APIs. Throws InvalidValue if the helper cannot be run.
-  DeviceSurvey find_devices(std::span<const Api> apis) const;
+  /// Spares the children the reading of the compiler's files that this store has digests of.
+  void use_digests_of(const std::string& root) { digests_.load(root, StoreAccess::Writable); }
+
+  /// In the order of the APIs. Throws InvalidValue if the helper cannot be run. Call it before the
+  /// object is shared.
+  DeviceSurvey find_devices(std::span<const Api> apis);
 
   /// `hook` is as the environment names it. Throws InvalidValue if the helper cannot be run.
   HookTrial try_hook(Api api, const std::string& hook) const;
@@ -53,6 +56,7 @@ private:
 
   std::string helper_;
   os::Environment environment_;
+  FileDigests digests_;
 };
 
 } // namespace syclcache

@@ -15,11 +15,12 @@ concept IsPlainValue = std::is_trivially_copyable_v<T>;
 /// The one list of members, for both directions.
 template <class Transfer>
 void transfer_members(Transfer& transfer, PresentDevice& device) {
-  auto& [identity, why_uncacheable, running_driver] = device.profile;
+  auto& [identity, why_uncacheable, files_modified, running_driver] = device.profile;
   auto& [api, vendor, name, id, architecture, features, driver_version, driver_library, compiler,
-         settings, target] = identity;
+         files, settings, target] = identity;
   transfer(device.index, why_uncacheable, api, vendor, name, id, architecture, features,
            driver_version, driver_library, compiler, settings, target);
+  transfer(files.for_all, files.for_source, files.for_spirv, files_modified);
 
   DeviceCapabilities& can = device.capabilities;
   transfer(can.name, can.is_cpu, can.is_gpu, can.ip_version, can.pci_id, can.is_intel_cpu_runtime,

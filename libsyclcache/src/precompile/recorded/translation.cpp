@@ -108,11 +108,8 @@ void reshape_link(BuildRequest& link, Api api) {
 }
 
 bool has_dpcpp_kernel(const BuildRequest& request) {
-  const auto is_dpcpp_name = [](const std::string& name) {
-    return name.starts_with("_ZTS") || name.find("__sycl_kernel") != std::string::npos;
-  };
   try {
-    return std::ranges::any_of(spirv_kernel_names(request.image->bytes()), is_dpcpp_name);
+    return std::ranges::any_of(spirv_kernel_names(request.image->bytes()), is_dpcpp_kernel_name);
   } catch (const FormatError&) {
     return false;
   }

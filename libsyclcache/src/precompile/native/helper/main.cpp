@@ -3,8 +3,10 @@
 #include "os/text.hpp"
 #include "precompile/native/helper/drivers.hpp"
 #include "precompile/native/helper/trial.hpp"
+#include "precompile/native/helper/write_back.hpp"
 #include "precompile/native/helper_protocol.hpp"
 #include "precompile/native/present_device.hpp"
+#include "runtime/write_back.hpp"
 
 #include <syclcache/error.hpp>
 
@@ -35,6 +37,7 @@ DeviceSurvey describe_devices(const std::vector<DeviceHandle>& handles) {
 
 void answer(const std::string& folder, std::string_view api, std::optional<std::uint64_t> index) {
   note_driver_start();
+  keep_write_backs_in_process();
   const std::vector<DeviceHandle> handles =
       api == name_of(Api::OpenCl) ? opencl_devices() : level_zero_devices();
   if (!index) {
@@ -69,6 +72,10 @@ void try_hook(const std::string& folder, std::string_view api) {
 }
 
 int answer_or_explain(std::span<char*> arguments) {
+  if (arguments.size() == 2 && std::string_view(arguments[1]) == write_back_task) {
+    write_back_for_program(arguments[0]);
+    return 0;
+  }
   if (arguments.size() != 3 && arguments.size() != 4) {
     std::fputs("This program is for syclcache's own use. See 'syclcache --help'.\n", stderr);
     return 2;

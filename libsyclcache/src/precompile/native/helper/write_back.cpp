@@ -1,0 +1,148 @@
+#include "precompile/native/helper/write_back.hpp"
+
+#include "key/headers.hpp"
+#include "os/interruption.hpp"
+#include "os/log.hpp"
+#include "precompile/native/driver_process.hpp"
+#include "precompile/recorded/header_stage.hpp"
+#include "runtime/process_cache.hpp"
+#include "store/layout.hpp"
+#include "store/write_back_queue.hpp"
+
+#include <algorithm>
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+namespace syclcache {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int message_descriptor = STDERR_FILENO + 1;
+constexpr int place_descriptor = message_descriptor + 1;
+
+/// The limit is on processor time, since a busy machine can starve this process for any length of
+/// time. The program's own build has run only the front end, which takes a hundredth at least.
+void limit_children(os::Duration programs_build) {
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(1min + 100 * programs_build).count();
+  for (const auto& [resource, most] :
+       {std::pair(RLIMIT_CPU, seconds), std::pair(RLIMIT_CORE, 0L)}) {
+    rlimit limit{};
+    ::getrlimit(resource, &limit);
+    limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur, most);
+    ::setrlimit(resource, &limit);
+  }
+  // A compiler that runs away must be the first to go when memory runs out.
+  try {
+    os::File::open_for_append("/proc/self/oom_score_adj").append("1000");
+  } catch (const std::runtime_error& error) {
+    log::debug(error.what());
+  }
+}
+
+/// Shows the children the program's driver alone, which the program may have found in any way.
+os::Environment environment_for(const HandOver& task, const Workspace& workspace) {
+  os::Environment variables = os::current_environment();
+  workspace.write("driver.icd", task.driver + '\n');
+  variables["OCL_ICD_VENDORS"] = workspace.path();
+  variables.erase("OCL_ICD_FILENAMES");
+  if (const std::size_t slash = task.loader.rfind('/'); slash != std::string::npos) {
+    std::string& folders = variables["LD_LIBRARY_PATH"];
+    folders += concat(folders.empty() ? "" : ":", task.loader.substr(0, slash));
+  }
+  return variables;
+}
+
+CompilerOutput build_again(const std::string& helper, const HandOver& task) {
+  const Workspace workspace;
+  BuildRequest request = parse_recorded_request(task.entry.recorded_request);
+  // Programs write headers for a build, and remove them afterwards.
+  if (request.image && request.image->format() == ImageFormat::Source &&
+      !headers_are_unchanged(request)) {
+    stage_headers(request, workspace, "headers");
+  }
+  DriverProcess drivers(helper, environment_for(task, workspace));
+  drivers.use_digests_of(task.root);
+  for (const PresentDevice& device : drivers.find_devices({{Api::OpenCl}}).devices) {
+    if (make_key(request, device.profile.identity).digest() == task.entry.key.digest()) {
+      return drivers.build(request, device, process_cache().settings().lease_wait);
+    }
+  }
+  return {"the process that was to get its binary does not find the same device and settings"};
+}
+
+/// The store, unless it has been deleted since the program joined its queue.
+std::optional<Tree> open_store(const std::string& root, const os::File& place) {
+  const auto queue = os::status_of(concat(root, '/', tree_name, '/', queue_name));
+  return queue && queue->inode == place.status().inode ? std::optional(Tree::open_or_create(root))
+                                                       : std::nullopt;
+}
+
+void build_and_store(const std::string& helper, const HandOver& task, const os::File& place) {
+  CompilerOutput output;
+  try {
+    output = build_again(helper, task);
+  } catch (const std::runtime_error& error) {
+    output.failure = error.what();
+  }
+  const auto tree = open_store(task.root, place);
+  if (!tree) {
+    return;
+  }
+  Miss miss{.time = task.time,
+            .program = task.entry.details.program,
+            .key = task.entry.key.digest(),
+            .kernels = output.kernels,
+            .reason = output.failure};
+  Tally tally;
+  try {
+    if (output.failure.empty()) {
+      miss.reason =
+          store_product(*tree, task.entry,
+                        {Buffer(output.binary), output.kernels, output.log, output.answers}, tally);
+    }
+  } catch (const std::runtime_error& error) {
+    tally.add(Counter::Errors);
+    miss.reason = error.what();
+  }
+  miss.outcome = miss.reason.empty() ? MissOutcome::Stored : MissOutcome::NotStored;
+  if (output.has_crashed) {
+    miss.outcome = MissOutcome::GivenUp;
+    miss.reason = concat("when another process asked for the binary, ", output.failure,
+                         ". SYCLCACHE_MODE=rebuild tries again.");
+  }
+  if (!miss.reason.empty()) {
+    log::warning("not stored ", miss.key->hex(), ": ", miss.reason);
+  }
+  miss.finished = os::now();
+  record_miss(*tree, miss);
+  add_to_counters(*tree, tally.take());
+}
+
+} // namespace
+
+void write_back_for_program(const std::string& helper) {
+  // The program's pipes must end when it does.
+  ::closefrom(place_descriptor + 1);
+  const os::File place(place_descriptor, "the queue");
+  ::fcntl(place_descriptor, F_SETFD, FD_CLOEXEC);
+  const HandOver task = [] {
+    const os::File message(message_descriptor, "the program's message");
+    std::string encoded(message.status().size, '\0');
+    message.read_exactly(encoded, 0);
+    return decode_hand_over(encoded);
+  }();
+  // This reads the settings, and so starts the log.
+  process_cache();
+  wait_for_turn(place);
+  limit_children(task.entry.details.build_time);
+  defer_signals_for_cleanup();
+  if (open_store(task.root, place)) {
+    build_and_store(helper, task, place);
+  }
+  leave_write_back_queue(place);
+}
+
+} // namespace syclcache

@@ -1,0 +1,106 @@
+#include "store/write_back_queue.hpp"
+
+#include "os/cancellation.hpp"
+#include "os/log.hpp"
+#include "os/machine.hpp"
+#include "os/system_calls.hpp"
+#include "store/layout.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+#include <fcntl.h>
+#include <sched.h>
+
+namespace syclcache {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The first bytes are the places. Each holder is a process, so their number is bounded.
+constexpr off_t place_count = 128;
+
+/// Each compile takes a few hundred MB.
+constexpr int most_turns = 4;
+
+/// A byte beyond the places that stands for something, and by all odds for nothing else.
+off_t byte_for(const Digest& name) {
+  return place_count + static_cast<off_t>(name.half() >> 2);
+}
+
+/// False if somebody else holds the byte.
+bool lock_byte(const os::File& file, off_t byte, int command = F_OFD_SETLK) {
+  flock range{.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+  if (os::uninterrupted(
+          [&] { return os::system_calls.lock(file.descriptor(), command, &range); }) == 0) {
+    return true;
+  }
+  if (errno != EAGAIN && errno != EACCES) {
+    os::throw_errno("lock", file.path());
+  }
+  return false;
+}
+
+bool is_held(const os::File& file, flock range) {
+  return os::system_calls.lock(file.descriptor(), F_OFD_GETLK, &range) == 0 &&
+         range.l_type != F_UNLCK;
+}
+
+} // namespace
+
+std::optional<os::File> join_write_back_queue(const Tree& tree, const Digest& key) {
+  os::File file = tree.open_bookkeeping(queue_name);
+  if (!lock_byte(file, byte_for(key))) {
+    return std::nullopt;
+  }
+  for (off_t place = 0; place < place_count; ++place) {
+    if (lock_byte(file, place)) {
+      return file;
+    }
+  }
+  throw std::runtime_error(concat(place_count, " other binaries are waiting to be stored"));
+}
+
+void wait_for_turn(const os::File& place) {
+  cpu_set_t cores;
+  const int count = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  const int turns = std::clamp(count / 2, 1, most_turns);
+  const auto turn = [](std::uint64_t number) {
+    return byte_for(Digest::of(concat(os::boot_id(), ' ', number)));
+  };
+  for (int number = 0; number < turns; ++number) {
+    if (lock_byte(place, turn(number))) {
+      return;
+    }
+  }
+  lock_byte(place, turn(os::random_number() % turns), F_OFD_SETLKW);
+}
+
+void leave_write_back_queue(const os::File& place) {
+  flock all{.l_type = F_UNLCK};
+  os::system_calls.lock(place.descriptor(), F_OFD_SETLK, &all);
+}
+
+bool wait_for_write_backs(const std::string& root, os::Duration limit,
+                          const std::optional<Digest>& key,
+                          const std::function<void(os::Duration waited)>& on_wait) try {
+  const auto file =
+      os::File::open(concat(root, '/', tree_name, '/', queue_name), os::Links::Refuse);
+  const flock range{
+      .l_type = F_RDLCK, .l_start = key ? byte_for(*key) : 0, .l_len = key ? 1 : place_count};
+  for (const os::Stopwatch waited; file && is_held(*file, range);) {
+    if (waited.elapsed() >= limit) {
+      return false;
+    }
+    if (on_wait) {
+      on_wait(waited.elapsed());
+    }
+    os::sleep_uncancelled(20ms);
+  }
+  return true;
+} catch (const std::system_error& error) {
+  log::debug(error.what());
+  return true;
+}
+
+} // namespace syclcache
