@@ -116,7 +116,7 @@ TEST_CASE("doctor tells a hook that is on from a damaged one and from a loader w
   SECTION("on") {
     const Diagnosis diagnosis(launched_by({paths::cli, "run", "--"}, command));
     CHECK_THAT(diagnosis.all, contains("ok opencl_hook: on in this shell"));
-    CHECK_THAT(diagnosis.all, contains("ok dpcpp_cache: off (SYCL_CACHE_PERSISTENT=0)"));
+    CHECK_THAT(diagnosis.all, contains("ok dpcpp_cache: off (SYCL_CACHE_PERSISTENT is unset)"));
   }
   SECTION("damaged") {
     const Arguments mounts = {"--ro-bind", cache.scratch.write("cut.so", "\177ELF"),

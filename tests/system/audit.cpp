@@ -327,6 +327,9 @@ private:
 
   bool is_served(const Stack& stack) override {
     const os::ProcessResult result = precompile(stack, {"--dry-run"});
+    if (result.errors.find("error: cannot precompile") != std::string::npos) {
+      return false;
+    }
     INFO(result);
     return Json(result.output)["cached"].integer() > 0;
   }
@@ -424,7 +427,9 @@ TEST_CASE("all that the GPU drivers read on Level Zero is in the key", "[linkage
     for (const bool links : {false, true}) {
       DriverAudit audit(concat("Level Zero on the ", name, " GPU, SPIR-V", links ? ", link" : ""),
                         stack(), DriverFamily::IntelGpu);
-      Arguments program = {test_program("level_zero/linked_client"), test_program("add_seven.spv")};
+      // The old driver makes no kernels for a simulated PVC on this API.
+      audit.cache.variables["ProductFamilyOverride"] = stack == old_gpu ? "tgllp" : "pvc";
+      Arguments program = {test_program("level_zero/ze_linked"), test_program("add_seven.spv")};
       if (links) {
         program = {program.front(), "--link", test_program("level_zero/importer.spv"),
                    test_program("level_zero/exporter.spv")};

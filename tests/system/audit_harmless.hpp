@@ -16,7 +16,8 @@ struct Harmless {
 
 inline constexpr Harmless harmless_files[] = {
     {"The dynamic loader looks for libraries there. Each library that it finds is judged.",
-     "/etc/ld.so.* */glibc-hwcaps/* */tls */tls/* */x86_64 */haswell */haswell/* */avx512_1"},
+     "/etc/ld.so.* */glibc-hwcaps/* */tls */tls/* */x86_64 */haswell */haswell/* */avx512_1 "
+     "*/../lib:absent"},
     {"They choose the driver, which is judged.",
      "*/OpenCL/* */libOpenCL.so* */libze_loader.so* */libze_tracing_layer.so* *_legacy1.so* "
      "*/libze_intel_?pu.so.1:absent */libpocl-devices-*:absent"},
@@ -31,6 +32,7 @@ inline constexpr Harmless harmless_files[] = {
     {"They manage threads and memory, or are built-in kernels.",
      "*/libhwloc.so* */libigdgmm.so* */libiomp5.so* */libirml.so* */libtbb*.so* */libtcm.so* "
      "*/libturbojpeg.so* */libudev.so*"},
+    {"Nothing is cached while the driver keeps this library of a debugger loaded.", "*/libigfxdbgxchg64.so:absent"},
     {"They are the driver's own output.", "*.aub */igdrcl.log"},
     {"The salt makes the GPU driver's own cache tell builds apart as the key does.",
      "*/cl_cache/* */l0_cache/*"},

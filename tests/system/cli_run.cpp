@@ -59,23 +59,28 @@ TEST_CASE("run --summary passes signals on") {
   CHECK_THAT(result.errors, contains("0 hits, 0 builds"));
 }
 
-TEST_CASE("run adds its layer once, keeps the user's, and turns other caches off") {
+TEST_CASE("run adds its layer once, keeps the user's, and leaves the other caches on") {
   Cache cache;
   const std::string theirs = concat("/their.so:/old/", layer_name);
   cache.variables = {{"OPENCL_LAYERS", theirs}, {"SYCL_CACHE_PERSISTENT", "1"}};
   const auto seen = [&](Arguments arguments) {
     arguments.insert(arguments.end(), {"printenv", "OPENCL_LAYERS", "SYCL_CACHE_PERSISTENT",
-                                       "NEO_CACHE_PERSISTENT"});
+                                       "SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE", "NEO_CACHE_PERSISTENT",
+                                       "SYCLCACHE_MAX_IMAGE_SIZE"});
     return split(cache.cli("run", arguments).output, "\n");
   };
   const std::string layers = layer_path() + ":/their.so";
-  CHECK(seen({}) == Arguments{layers, "0", "0"});
-  CHECK(seen({paths::cli, "run"}) == Arguments{layers, "0", "0"});
+  CHECK(seen({}) == Arguments{layers, "1", "1"});
+  CHECK(seen({paths::cli, "run"}) == Arguments{layers, "1", "1"});
   CHECK(seen({"--keep-other-caches"}) == Arguments{layers, "1"});
   CHECK_THAT(run_script(cache, R"("$0" --dir here run printenv SYCLCACHE_DIR)").output,
              contains("/here\n"));
+  // The GPU driver's cache may ignore the first. The second is the default of our own limit.
+  cache.variables.insert(
+      {{"IGC_ForceOCLSIMDWidth", "16"}, {"SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE", "5000"}});
+  CHECK(seen({paths::cli, "run"}) == Arguments{layers, "1", "1", "0", "5000"});
   cache.variables["SYCLCACHE_MODE"] = "off";
-  CHECK(seen({}) == Arguments{theirs, "1"});
+  CHECK(seen({}) == Arguments{theirs, "1", "5000"});
 }
 
 TEST_CASE("A relative root stays the same for a process that changes its folder") {
@@ -151,7 +156,7 @@ TEST_CASE("run --summary counts all of its own processes and no others, also whe
     arguments.insert(arguments.end(),
                      {"sh", "-c", R"("$0" "$1" && "$0" "$1")", test_program("opencl_client"),
                       concat(paths::source_dir, "/tests/programs/add_seven.cl")});
-    return split(run_ok(Stack::pocl().wrap(cache.command("run", arguments))).errors, "\n").back();
+    return split(run_ok(Stack::intel_cpu().wrap(cache.command("run", arguments))).errors, "\n").back();
   };
   CHECK_THAT(summary({}), contains(": 1 hit, 1 build in "));
   CHECK_THAT(summary({paths::cli, "run", "--summary"}), contains(": 2 hits, 0 builds, "));

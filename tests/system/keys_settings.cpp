@@ -134,29 +134,50 @@ TEST_CASE("a run that dumps shaders gets a real build, and its dump", "[K3]") {
   CHECK(experiment.with({{"IGC_ShaderDumpEnable", "0"}}).verdict() == "hit");
 }
 
-TEST_CASE("what the GPU driver's own cache may have built under other settings is not stored",
-          "[K3]") {
-  Experiment experiment{Stack::sid_gpu("pvc")};
-  Cache& cache = experiment.cache;
-  Arguments arguments = {"--keep-other-caches", "--"};
-  arguments.insert(arguments.end(), experiment.program.begin(), experiment.program.end());
-  const auto keeping_other_caches = [&] {
-    return observe(cache, experiment.stack.wrap(cache.command("run", arguments)));
-  };
-  cache.variables = {{"NEO_CACHE_PERSISTENT", "1"},
-                     {"NEO_CACHE_DIR", cache.scratch.folder("neo")},
-                     {"SYCLCACHE_LOG", "warning"}};
-  CHECK(keeping_other_caches().verdict() == "stored");
-  CHECK_FALSE(files_under(cache.scratch / "neo").empty());
+TEST_CASE("a setting that is in force for one call only gives no other program its code", "[K3]") {
+  Experiment experiment{Stack::intel_cpu()};
+  const Scratch& scratch = experiment.cache.scratch;
+  const Arguments plain = {test_program("audit/audit_client"), write_kernel(scratch, 1)};
+  const std::string setting = "CL_CONFIG_CPU_VECTORIZER_MODE=4";
+  scratch.write("tuned/cl.cfg", setting + '\n');
+  for (const char* step : {"platform", "devices", "context", "queue", "build"}) {
+    CAPTURE(step);
+    experiment.program = plain;
+    experiment.program.insert(experiment.program.end(), {"during", step, "set", setting});
+    CHECK(experiment.with({}).verdict() == "uncacheable");
+  }
+  for (const char* step : {"platform", "context", "build"}) {
+    CAPTURE(step);
+    experiment.program = plain;
+    experiment.program.insert(experiment.program.end(), {"during", step, "enter", "tuned"});
+    CHECK(experiment.with({}).verdict() == "uncacheable");
+  }
+  experiment.program = plain;
+  CHECK(experiment.with({}).verdict() == "stored");
+}
 
-  cache.variables["IGC_DisableLoopUnroll"] = "1";
-  const Observation seen = keeping_other_caches();
-  CHECK(seen.verdict() == "not stored");
-  CHECK_THAT(seen.result.errors, contains("NEO_CACHE_PERSISTENT=0"));
+TEST_CASE("options that a variable adds on the CPU are a miss, and give the new result", "[K3]") {
+  Experiment experiment{Stack::intel_cpu()};
+  experiment.program = client({write_adjustable_kernel(experiment.cache.scratch)});
+  for (const char* verdict : {"stored", "hit"}) {
+    const Observation with = experiment.with({{"OPENCL_PROGRAM_COMPILE_OPTIONS", "-DVALUE=2"}});
+    CHECK(with.result.output == result_line(2));
+    CHECK(with.verdict() == verdict);
+    CHECK(experiment.with({}).result.output == result_line(1));
+  }
+}
 
-  // A plain run turns the driver's cache off. What it stores is good for both kinds of run.
-  CHECK(observe(cache, experiment.stack, experiment.program).verdict() == "stored");
-  CHECK(keeping_other_caches().verdict() == "hit");
+TEST_CASE("options that a line end parts are not those that a blank parts", "[K3]") {
+  Experiment experiment{Stack::intel_cpu()};
+  const std::string kernel = write_adjustable_kernel(experiment.cache.scratch);
+  // The compiler drops what follows the line end.
+  for (const auto& [options, value] :
+       {std::pair("-DA\n-DVALUE=2", 1), std::pair("-DA -DVALUE=2", 2)}) {
+    experiment.program = client({"--options", options, kernel});
+    const Observation seen = experiment.with({});
+    CHECK(seen.result.output == result_line(value));
+    CHECK(seen.verdict() == "stored");
+  }
 }
 
 TEST_CASE("a setting that the program changes after OpenCL has started is uncacheable", "[K3]") {

@@ -167,7 +167,8 @@ TEST_CASE_METHOD(Witness, "a read-only store that is out of order hides no diffe
 }
 
 TEST_CASE_METHOD(Witness, "a key that is too large for the record is explained all the same") {
-  BuildRequest request = request_number(0);
+  // Not source, whose headers would have to be on disk.
+  BuildRequest request{.image = Image::owning(ImageFormat::Spirv, "module")};
   for (int number = 0; number < 2000; ++number) {
     request.headers.push_back(
         {concat("./", number, ".h"), Image::owning(ImageFormat::Source, concat(number))});

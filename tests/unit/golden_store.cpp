@@ -1,8 +1,10 @@
 // tests/golden/v1 is a cache as format version 1 writes it. Every later release must hit on it,
 // and write what the earlier ones can read.
 #include "core.hpp"
+#include "golden.hpp"
 #include "os/bytes.hpp"
 #include "os/compression.hpp"
+#include "runtime/precompiled.hpp"
 #include "store/entry_check.hpp"
 #include "store/usage.hpp"
 #include "support/catch.hpp"
@@ -50,20 +52,30 @@ std::string copy_of_golden_cache(const Scratch& scratch) {
 
 } // namespace
 
-TEST_CASE("a cache of format version 1 still answers, for a device and precompiled") {
+TEST_CASE("a cache of format version 1 is still read, but its entries of source are not served") {
   const Scratch scratch;
-  Cache cache(settings_for(copy_of_golden_cache(scratch)));
-  ScriptedBuilder builder;
-  CHECK(cache.get_or_build(golden_request(), golden_device(), builder).outcome == Outcome::Hit);
-  CHECK(builder.program == "built on the device");
-  CHECK(cache.get_or_build(request_number(0), golden_device(), builder).outcome == Outcome::Hit);
-  CHECK(builder.program == "precompiled");
+  const std::string root = copy_of_golden_cache(scratch);
+  const auto binary_under = [&root](const Key& key) {
+    return std::string(
+        Store(root, StoreAccess::ReadOnly).find(without_revision(key), false).value().binary);
+  };
+  CHECK(binary_under(make_key(golden_request(), golden_device().identity)) ==
+        "built on the device");
+  CHECK(binary_under(precompiled_candidates(request_number(0), golden_device()).at(0).key) ==
+        "precompiled");
+
+  Cache cache(settings_for(root));
+  for (const BuildRequest& request : {golden_request(), request_number(0)}) {
+    ScriptedBuilder builder;
+    CHECK(cache.get_or_build(request, golden_device(), builder).outcome == Outcome::Built);
+  }
+  CHECK(entries_of(root).size() == 4);
 }
 
 TEST_CASE("a cache of format version 1 still gives its details, inputs and counters") {
   const Scratch scratch;
   const std::string root = copy_of_golden_cache(scratch);
-  const Key key = make_key(golden_request(), golden_device().identity);
+  const Key key = without_revision(make_key(golden_request(), golden_device().identity));
   const auto file = os::File::open(entry_path(root, key.digest()), os::Links::Refuse);
   REQUIRE(file);
   const std::uint64_t size = file->status().size;
@@ -76,7 +88,7 @@ TEST_CASE("a cache of format version 1 still gives its details, inputs and count
 
   const BuildRequest recorded =
       parse_recorded_request(read_recorded_inputs(*file, size, key.digest()));
-  CHECK(make_key(recorded, golden_device().identity).digest() == key.digest());
+  CHECK(without_revision(make_key(recorded, golden_device().identity)).digest() == key.digest());
   CHECK(recorded.inputs.at(0).options == golden_request().inputs.at(0).options);
 
   CHECK(counters_of(root)[Counter::Stores] == 2);
@@ -92,14 +104,14 @@ TEST_CASE("an entry is still written byte for byte as in format version 1") {
                              .compiler = "bbbb",
                              .replaces_refused = true,
                              .answers = std::string("a\0b", 3)};
-  const Key key = make_key(golden_request(), golden_device().identity);
+  const Key key = without_revision(make_key(golden_request(), golden_device().identity));
   const std::string entry = encode_entry(key, details, "built on the device", "");
   CHECK(to_hex(entry) == to_hex(read_file(concat(paths::source_dir, "/tests/golden/entry-v1"))));
 }
 
 TEST_CASE("inputs are still recorded as in format version 1") {
   const std::string root = concat(paths::source_dir, "/tests/golden");
-  const Key key = make_key(golden_request(), golden_device().identity);
+  const Key key = without_revision(make_key(golden_request(), golden_device().identity));
   const std::string golden = read_file(entry_path(root, key.digest()));
   const std::string entry = encode_entry(key, {}, "code", record_request(golden_request()));
   // Another version of zstd may compress them differently.

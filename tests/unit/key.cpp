@@ -73,9 +73,9 @@ TEST_CASE("every part of a request and of a device changes the key") {
   CHECK(keys.size() == changes.size());
 }
 
-TEST_CASE("spacing outside quotes does not count, and order does") {
-  CHECK(key_with_options("") == key_with_options(" \t "));
-  CHECK(key_with_options("-DA=\"x y\" -DB") == key_with_options("  -DA=\"x y\"\n\t-DB "));
+TEST_CASE("blanks outside quotes do not count, and order does") {
+  CHECK(key_with_options("") == key_with_options("  "));
+  CHECK(key_with_options("-DA=\"x y\" -DB") == key_with_options("  -DA=\"x y\"   -DB "));
   CHECK(key_with_options("-DA -DB") != key_with_options("-DB -DA"));
   CHECK(key_with_options("-D A") != key_with_options("-DA"));
   for (const char* quote : {"\"", "'", "\\\""}) {

@@ -140,15 +140,15 @@ TEST_CASE("one changed bit anywhere in an image changes the key") {
   });
 }
 
-TEST_CASE("options have one key however they are spaced") {
+TEST_CASE("options have one key however many blanks part them") {
   const std::string tokens[] = {"-D",           "A",          "-DA",       "-DA=\"x y\"",
-                                "-DA=\"x  y\"", "-DA='x\ty'", "-DA='x y'", "-DA=x\\ y"};
+                                "-DA=\"x  y\"", "-DA='x  y'", "-DA='x y'", "-DA=x\\ y"};
   Register seen;
   for_random_cases(1500, [&](Random& random) {
     const Meaning chosen = some(random, 3, [&] { return random.pick(tokens); });
-    std::string options = random.text(random.below(2), white_space);
+    std::string options = random.text(random.below(2), " ");
     for (const std::string& token : chosen) {
-      options += token + random.text(1 + random.below(3), white_space);
+      options += token + random.text(1 + random.below(3), " ");
     }
     seen.enter(chosen, make_key({.image = source_of(""), .options = options}, device));
   });

@@ -103,10 +103,17 @@ void add_hook(std::vector<Assignment>& assignments, const Hook& hook, std::strin
 
 /// The other caches stay as the user has them, so that they serve what ours does not hold. Only
 /// what they could answer with stale code is taken from them.
-void restrain_other_caches(std::vector<Assignment>& assignments, const os::Environment& variables) {
+void restrain_other_caches(std::vector<Assignment>& assignments, const Invocation& invocation) {
+  const os::Environment& variables = invocation.environment;
   // DPC++'s would answer before we are asked. With no image small enough, it keeps only its front
   // end's work on SYCL source that is compiled at run time.
-  assignments.push_back({"SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE", "1"});
+  constexpr char image_limit[] = "SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE";
+  assignments.push_back({image_limit, "1"});
+  // The user's value was the default of our own limit.
+  if (os::value_of(variables, image_limit).value_or("1") != "1") {
+    assignments.push_back(
+        {"SYCLCACHE_MAX_IMAGE_SIZE", concat(invocation.settings().max_image_size)});
+  }
   // The GPU driver's ignores IGC's variables. The hooks make up for that in every build but the one
   // of the SPIR-V inside a binary for another GPU. Current drivers switch it off for them too.
   if (const auto next = variables.lower_bound("IGC_");
@@ -152,7 +159,7 @@ std::vector<Assignment> cache_variables(const Invocation& invocation) {
   std::vector<Assignment> assignments = hook_variables(invocation.environment);
   // With no hook at all, the other caches are better than none.
   if (!assignments.empty() && !invocation.has(keep_other_caches_option.name)) {
-    restrain_other_caches(assignments, invocation.environment);
+    restrain_other_caches(assignments, invocation);
   }
   // A relative root would be another one for each process that changes its working folder.
   const auto inherited = os::value_of(invocation.environment, "SYCLCACHE_DIR");

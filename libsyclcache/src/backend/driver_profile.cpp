@@ -162,6 +162,10 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
     if (driver == libraries.end()) {
       throw std::runtime_error("the driver's library cannot be identified");
     }
+    // The old GPU driver keeps it loaded only while a debugger is attached, and then adds options.
+    if (std::ranges::any_of(libraries, [](const os::Library& library) { return library.file_name().starts_with("libigfxdbgxchg"); })) {
+      throw std::runtime_error("a debugger for kernels is attached");
+    }
     path = driver->path;
     stamps = identify_files(profile, family, *driver, libraries, takes_spirv);
     if (const std::string config = installed_config_path(family, path); !config.empty()) {

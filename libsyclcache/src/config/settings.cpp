@@ -227,11 +227,13 @@ constexpr SettingInfo all_settings[] = {
      .variable = "SYCLCACHE_MAX_IMAGE_SIZE",
      .meaning = "Builds whose input images are larger than this in all are not cached. 0 is no "
                 "limit.",
-     .default_description = "`$SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE`, else `1GiB`",
+     .default_description = "`$SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE` unless that is 1, else `1GiB`",
      .default_text = "1GiB",
      .inherited =
          [](const Environment& all) {
-           return from_variable(all, "SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE");
+           // `run` sets it to 1, to keep images out of DPC++'s cache.
+           auto size = from_variable(all, "SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE");
+           return size && size->text == "1" ? std::nullopt : size;
          },
      .assign = assign_size<&Settings::max_image_size>,
      .print = [](const Settings& settings) { return exact_size(settings.max_image_size); }},

@@ -48,6 +48,7 @@ constexpr DataFiles data_files[] = {
     {DriverFamily::Pocl, "../bin/", "llvm-spirv*", FileUse::Spirv},
     {DriverFamily::Pocl, "../../bin/", "llvm-spirv*", FileUse::Spirv},
     {DriverFamily::Pocl, "", "libLLVMSPIRVLib.so*", FileUse::Spirv},
+    {DriverFamily::Pocl, "", "libSPIRV-Tools.so", FileUse::Spirv},
 };
 
 // In the order of FileUse.

@@ -62,7 +62,8 @@ std::string local_day() {
 
 std::string salt_for(const BuildRequest& request, const DeviceIdentity& device,
                      std::string_view circumstances) {
-  std::string content = concat(make_key(request, device).encoded(), circumstances);
+  std::string content =
+      concat(make_key(request, device).encoded(), device.files.for_request(request), circumstances);
   if (request.image && request.image->format() == ImageFormat::Source &&
       !is_preprocessed_first(request.image->bytes())) {
     if (may_vary(request)) {

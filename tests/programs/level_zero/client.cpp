@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <memory>
 #include <span>
@@ -122,8 +123,17 @@ private:
     const ze_base_desc_t unknown{static_cast<ze_structure_type_t>(0x7ffffff0), nullptr};
     if (options_.static_link) {
       // As DPC++ leaves them.
-      descriptor = {ZE_STRUCTURE_TYPE_MODULE_DESC, &program, ZE_MODULE_FORMAT_IL_SPIRV, 1,
-                    reinterpret_cast<const std::uint8_t*>(1)};
+      descriptor = {ZE_STRUCTURE_TYPE_MODULE_DESC,
+                    &program,
+                    ZE_MODULE_FORMAT_IL_SPIRV,
+                    1,
+                    reinterpret_cast<const std::uint8_t*>(1),
+                    options_.base_flags.empty() ? nullptr : options_.base_flags.c_str()};
+    } else if (options_.source) {
+      // Intel's driver has this format, and wants the text with its NUL.
+      const std::uint32_t opencl_c = 3;
+      std::memcpy(&descriptor.format, &opencl_c, sizeof opencl_c);
+      ++descriptor.inputSize;
     } else if (options_.unknown_extension) {
       descriptor.pNext = &unknown;
     }

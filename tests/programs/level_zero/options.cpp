@@ -13,6 +13,8 @@ Creates a module of each file, and prints all that the driver says about it.
   --flags TEXT             build flags for the next file
   --constant ID=VALUE      a 32-bit specialization constant for the next file
   --native                 the files are native binaries
+  --source                 the files are OpenCL C
+  --base-flags TEXT        the flags of a link's base descriptor
   --link                   makes one module of all the files
   --dynamic-link           links the modules after creating them
   --unknown-extension      chains a structure that no driver knows
@@ -33,6 +35,7 @@ Options parse_options(int argc, char** argv) {
   Input next;
   const std::map<std::string, bool*> switches = {
       {"--native", &options.native},
+      {"--source", &options.source},
       {"--link", &options.static_link},
       {"--dynamic-link", &options.dynamic_link},
       {"--unknown-extension", &options.unknown_extension},
@@ -40,6 +43,7 @@ Options parse_options(int argc, char** argv) {
       {"--no-log", &options.no_log},
       {"--time", &options.timed}};
   const std::map<std::string, std::string*> texts = {{"--flags", &next.flags},
+                                                     {"--base-flags", &options.base_flags},
                                                      {"--global", &options.global},
                                                      {"--function", &options.function},
                                                      {"--save", &options.save},

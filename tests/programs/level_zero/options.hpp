@@ -14,12 +14,14 @@ struct Input {
 struct Options {
   std::vector<Input> inputs;
   bool native = false;
+  bool source = false;
   bool static_link = false;
   bool dynamic_link = false;
   bool unknown_extension = false;
   bool all_devices = false;
   bool no_log = false;
   bool timed = false;
+  std::string base_flags;
   std::string global;
   std::string function;
   std::string save;
