@@ -29,6 +29,18 @@ constexpr char includes_a[] = "#include \"a.h\"\n";
 
 } // namespace
 
+TEST_CASE("a very long line is scanned in one pass, whatever it repeats") {
+  const std::string piece = GENERATE("x #define y ", "#pragma a ", "#error b /**/", "#warning ",
+                                     "1'a' ", "#define a /**/", "\\ ", "__has_include(<b>) ");
+  CAPTURE(piece);
+  // A pass over the line for each piece would outlast the test's time limit.
+  std::string source;
+  while (source.size() < 4'000'000) {
+    source += piece;
+  }
+  CHECK(includes_of(source + "\n#include <a.h>").ends_with("a.h"));
+}
+
 TEST_CASE("an include is found however it is spelt") {
   const char* source =
       GENERATE("#include \"a.h\"", "  #  include<a.h>", "#/* */include/*\n*/\"a.h\"",

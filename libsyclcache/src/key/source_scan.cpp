@@ -41,6 +41,27 @@ std::string splice_lines(std::string_view source) {
   return spliced += source;
 }
 
+/// What the scanner asks about the rest of a line. It is found out once for each line, since one
+/// line can raise the same questions any number of times.
+struct LineTail {
+  explicit LineTail(std::string_view rest) {
+    const std::string_view line = rest.substr(0, rest.find_first_of(line_ends));
+    end = line.data() + line.size();
+    if (const std::size_t comment = line.rfind("/*"); comment != npos) {
+      last_comment = line.data() + comment;
+      comment_stays_open = line.find("*/", comment + 2) == npos;
+      const std::size_t mark = line.substr(0, comment).rfind("mark");
+      last_mark = mark != npos ? line.data() + mark : nullptr;
+    }
+  }
+
+  const char* end;
+  /// The last "/*", and the last "mark" before it. Each is null if there is none.
+  const char* last_comment = nullptr;
+  const char* last_mark = nullptr;
+  bool comment_stays_open = false;
+};
+
 /// Just enough of a preprocessor's lexer to tell code from comments and literals.
 class Scanner {
 public:
@@ -67,9 +88,14 @@ public:
 private:
   void skip_to(std::size_t position) { rest_.remove_prefix(std::min(position, rest_.size())); }
 
-  const char* end_of_line() const {
-    return rest_.data() + std::min(rest_.find_first_of(line_ends), rest_.size());
+  const LineTail& line() {
+    if (rest_.data() > line_.end) {
+      line_ = LineTail(rest_);
+    }
+    return line_;
   }
+
+  bool lies_ahead(const char* place) const { return place != nullptr && place >= rest_.data(); }
 
   bool skip_comment() {
     if (rest_.starts_with("//")) {
@@ -79,7 +105,7 @@ private:
       skip_to(std::min(rest_.find("*/", 2), rest_.size()) + 2);
       // A line end inside a comment does not end a directive.
       if (is_in_definition && rest_.data() > in_definition_) {
-        in_definition_ = end_of_line();
+        in_definition_ = line().end;
       }
     } else {
       return false;
@@ -123,7 +149,7 @@ private:
     if (rest_.starts_with('"') && is_one_of(word, {"R", "LR", "uR", "UR", "u8R"})) {
       found_.why_untracked = "it has a raw string literal";
     } else if (rest_.starts_with('\'') && is_digit(word.front()) &&
-               rest_.substr(0, rest_.find_first_of(line_ends)).find("/*") != npos) {
+               lies_ahead(line().last_comment)) {
       found_.why_untracked = "it has a digit separator before a comment";
     } else if (!word.starts_with("__")) {
       return;
@@ -156,7 +182,7 @@ private:
     } else if (is_one_of(name, {"warning", "error", "pragma"})) {
       examine_message(name);
     } else if (name == "define") {
-      in_definition_ = end_of_line();
+      in_definition_ = line().end;
     } else if (!name.empty()) {
       examine_word(name);
     }
@@ -164,10 +190,9 @@ private:
 
   /// Clang takes the rest of such a line as plain text, unless it is skipping the line.
   void examine_message(std::string_view directive) {
-    const std::string_view line = rest_.substr(0, rest_.find_first_of(line_ends));
-    const std::size_t comment = line.rfind("/*");
-    if (comment != npos && line.find("*/", comment + 2) == npos &&
-        (directive != "pragma" || line.substr(0, comment).find("mark") != npos)) {
+    const LineTail& tail = line();
+    if (lies_ahead(tail.last_comment) && tail.comment_stays_open &&
+        (directive != "pragma" || lies_ahead(tail.last_mark))) {
       found_.why_untracked = concat("a comment may or may not begin in its #", directive);
     }
   }
@@ -186,6 +211,8 @@ private:
   }
 
   std::string_view rest_;
+  /// It may be of an earlier line. Use line().
+  LineTail line_{rest_};
   /// The end of the latest #define's line.
   const char* in_definition_ = rest_.data();
   SourceDependencies found_;
