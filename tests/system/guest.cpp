@@ -25,14 +25,16 @@ TEST_CASE("each hook exports its entry points alone, and needs only libc and its
        {"clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties"}},
       {"libsyclcache-level-zero-worker.so", {"syclcache_level_zero_worker_1"}},
       {"libsyclcache-level-zero-preload.so",
-       {"dlsym", "syclcache_level_zero_busy", "zeModuleBuildLogDestroy",
+       {"SYCLCACHE", "dlsym", "syclcache_level_zero_busy", "zeModuleBuildLogDestroy",
         "zeModuleBuildLogGetString", "zeModuleCreate"}}};
   for (const auto& [name, entry_points] : hooks) {
     CAPTURE(name);
     const std::string file = concat(paths::hook_dir, '/', name);
     CHECK(exported_by(file) == entry_points);
-    CHECK(needed_beyond_libc(file) ==
-          (name.ends_with("preload.so") ? Names() : Names{"libgcc_s.so.1"}));
+    // The preload library needs not even libc, which guest_libcs.cpp checks.
+    if (!name.ends_with("preload.so")) {
+      CHECK(needed_beyond_libc(file) == Names{"libgcc_s.so.1"});
+    }
   }
 }
 

@@ -31,16 +31,25 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(preload syclcache_level_zero_preload)
   syclcache_add_hook(${preload} syclcache-level-zero-preload level_zero/preload/exports.map
     level_zero/preload/calls.cpp level_zero/preload/driver_start.cpp level_zero/preload/linked.cpp
-    level_zero/preload/opened.cpp level_zero/preload/symbols.cpp)
+    level_zero/preload/opened.cpp level_zero/preload/symbol_tables.cpp
+    level_zero/preload/symbols.cpp)
   add_dependencies(${preload} syclcache_level_zero_worker)
   target_include_directories(${preload} PRIVATE ${PROJECT_SOURCE_DIR}/libsyclcache/src)
-  target_link_libraries(${preload} PRIVATE syclcache_dep_level_zero ${CMAKE_DL_LIBS})
+  target_link_libraries(${preload} PRIVATE syclcache_dep_level_zero)
   target_compile_definitions(${preload} PRIVATE
     SYCLCACHE_WORKER_FILE="$<TARGET_FILE_NAME:syclcache_level_zero_worker>")
-  # Shells and all other children inherit it, so it may need nothing but libc. Linking it as C
-  # makes any use of the C++ runtime an error.
-  set_target_properties(${preload} PROPERTIES LINKER_LANGUAGE C)
+  # Shells and all other children inherit it, so it must load under any C library: see
+  # level_zero/preload/libc.hpp. These options undo whatever a distribution's defaults or flags
+  # would have it call, or ask of the dynamic linker.
   target_compile_options(${preload} PRIVATE
-    -fno-exceptions -fno-rtti -fno-sanitize=all -fno-lto -U_GLIBCXX_ASSERTIONS)
-  target_link_options(${preload} PRIVATE -fno-sanitize=all)
+    -fno-builtin -fno-exceptions -fno-lto -fno-plt -fno-rtti -fno-sanitize=all -fno-stack-protector
+    -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS -Wp,-U_GLIBCXX_ASSERTIONS)
+  target_link_options(${preload} PRIVATE -nostdlib -fno-sanitize=all)
+  # Before 2.36 glibc silently skips packed relocations, and so does musl before 1.2.4.
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX "LINKER:--fatal-warnings,-z,nopack-relative-relocs" SYCLCACHE_CAN_UNPACK)
+  if(SYCLCACHE_CAN_UNPACK)
+    # As an item, it comes after the flags from the environment.
+    target_link_libraries(${preload} PRIVATE -Wl,-z,nopack-relative-relocs)
+  endif()
 endif()

@@ -3,8 +3,8 @@
 #include <level_zero/ze_api.h>
 
 // The Level Zero hook has two parts. The preloaded one is in every process that inherits
-// LD_PRELOAD, so it needs only libc and does nothing at start-up. It opens the worker, which holds
-// the cache, when a module is created. This is all that they know of each other.
+// LD_PRELOAD, so it loads under any C library and does nothing at start-up. It opens the worker,
+// which holds the cache, when a module is created. This is all that they know of each other.
 namespace syclcache::level_zero::hook {
 
 /// What a driver saw when it started. It reads some settings when it is loaded and others when it

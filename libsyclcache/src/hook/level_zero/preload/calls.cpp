@@ -1,6 +1,7 @@
 #include "hook/level_zero/preload/calls.hpp"
 
 #include "hook/level_zero/preload/driver_start.hpp"
+#include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
 #include "os/system_calls.hpp"
 
@@ -18,13 +19,17 @@ namespace syclcache::level_zero::preload {
 namespace {
 
 constinit std::atomic<const hook::Worker*> opened_worker = nullptr;
+/// The worker needs the glibc that it was built with. Without it, modules go to the driver.
+constinit std::atomic<bool> worker_is_unloadable = false;
 
 /// Threads may race here. A lock of ours could deadlock with the dynamic linker's, under which
 /// libraries' constructors create modules.
 const hook::Worker* open_worker() {
-  if (opened_worker == nullptr) {
+  if (opened_worker == nullptr && !worker_is_unloadable) {
     if (void* worker = open_beside_us(SYCLCACHE_WORKER_FILE, hook::worker_symbol)) {
       opened_worker = static_cast<const hook::Worker*>(worker);
+    } else {
+      worker_is_unloadable = true;
     }
   }
   return opened_worker;

@@ -1,11 +1,9 @@
 #include "hook/level_zero/preload/driver_start.hpp"
 
+#include "hook/level_zero/preload/libc.hpp"
+
 #include <atomic>
 #include <climits>
-#include <cstdlib>
-#include <cstring>
-
-#include <unistd.h>
 
 namespace syclcache::level_zero::preload {
 namespace {
@@ -15,12 +13,12 @@ constinit std::atomic<const hook::DriverStart*> recorded = nullptr;
 /// One block holds the structure, then the pointers to the variables, then all the text.
 hook::DriverStart* copy_of(char** variables, const char* folder) {
   std::size_t count = 0;
-  std::size_t text_size = std::strlen(folder) + 1;
+  std::size_t text_size = length_of(folder) + 1;
   for (; variables != nullptr && variables[count] != nullptr; ++count) {
-    text_size += std::strlen(variables[count]) + 1;
+    text_size += length_of(variables[count]) + 1;
   }
   auto* start = static_cast<hook::DriverStart*>(
-      std::calloc(1, sizeof(hook::DriverStart) + (count + 1) * sizeof(char*) + text_size));
+      ::calloc(1, sizeof(hook::DriverStart) + (count + 1) * sizeof(char*) + text_size));
   if (start == nullptr) {
     return nullptr;
   }
@@ -30,9 +28,8 @@ hook::DriverStart* copy_of(char** variables, const char* folder) {
   // Bounded, in case another thread is changing the environment.
   const auto keep = [&](const char* text) {
     char* copy = free_text;
-    const std::size_t length = text != nullptr ? ::strnlen(text, last_byte - copy) : 0;
-    std::memcpy(copy, length != 0 ? text : "", length);
-    free_text += copy + length < last_byte ? length + 1 : length;
+    char* end = copy_text(text != nullptr ? text : "", copy, last_byte);
+    free_text = end < last_byte ? end + 1 : end;
     return copy;
   };
   start->working_folder = keep(folder);
@@ -44,7 +41,7 @@ hook::DriverStart* copy_of(char** variables, const char* folder) {
 
 bool are_equal(char** copy, char** variables) {
   for (; variables != nullptr && *variables != nullptr; ++copy, ++variables) {
-    if (*copy == nullptr || std::strcmp(*copy, *variables) != 0) {
+    if (*copy == nullptr || !same(*copy, *variables)) {
       return false;
     }
   }
@@ -55,12 +52,12 @@ bool are_equal(char** copy, char** variables) {
 
 void record_driver_start() {
   if (const hook::DriverStart* last = recorded;
-      last != nullptr && are_equal(last->variables, environ)) {
+      last != nullptr && are_equal(last->variables, __environ)) {
     return;
   }
   char folder[PATH_MAX];
   hook::DriverStart* start =
-      copy_of(environ, ::getcwd(folder, sizeof folder) != nullptr ? folder : "");
+      copy_of(__environ, ::getcwd(folder, sizeof folder) != nullptr ? folder : "");
   while (start != nullptr && !recorded.compare_exchange_weak(start->earlier, start)) {
   }
 }

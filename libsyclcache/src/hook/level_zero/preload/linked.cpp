@@ -1,5 +1,6 @@
 // For hosts that are linked to the loader: the dynamic linker binds them to these instead.
 #include "hook/level_zero/preload/calls.hpp"
+#include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
 #include "os/system_calls.hpp"
 

@@ -3,13 +3,12 @@
 // to answer for dlsym.
 #include "hook/level_zero/preload/calls.hpp"
 #include "hook/level_zero/preload/driver_start.hpp"
+#include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
 #include "hook/wrappers.hpp"
 #include "os/system_calls.hpp"
 
 #include <level_zero/ze_ddi.h>
-
-#include <dlfcn.h>
 
 namespace syclcache::level_zero::preload {
 namespace {
@@ -55,16 +54,6 @@ constexpr Interception interceptions[] = {
     {"zeGetModuleBuildLogProcAddrTable", Wrappers<get_log_table>::around_address},
 };
 
-/// Not strcmp: sanitizers replace that, and call dlsym before their replacement works.
-bool same(const char* left, const char* right) {
-  for (; *left == *right; ++left, ++right) {
-    if (*left == '\0') {
-      return true;
-    }
-  }
-  return false;
-}
-
 /// A loader asks for these in the call that loads a driver, in order to initialise it.
 bool starts_a_driver(const char* name) {
   return same(name, "zeGetGlobalProcAddrTable") || same(name, "zesGetGlobalProcAddrTable");
@@ -84,7 +73,13 @@ bool is_hollow(const void* found, const void* caller, const char* name) {
   return is_ours(found) && displaced_function(caller, name) == nullptr;
 }
 
-void* fail_to_find(void* /*handle*/, const char* name) {
+/// Fails as dlsym would if we did not export the name.
+void* fail_to_find(void* handle, const char* name) {
+  next_definition(name);
+  // An old glibc leaves no error when a search for RTLD_NEXT fails, but does for any other.
+  if (handle != RTLD_NEXT && ::dlvsym != nullptr && ::dlerror() == nullptr) {
+    return ::dlvsym(RTLD_DEFAULT, name, "NONE");
+  }
   return next_definition(name);
 }
 
@@ -96,7 +91,7 @@ void* find_in_library(void* handle, const char* name) {
   const os::PreservedErrno preserved;
   // The program's handle leads to our export, but never to a loader that was opened privately.
   if (is_ours(found) && next_definition(name) == nullptr) {
-    return nullptr;
+    return fail_to_find(handle, name);
   }
   // Drivers and layers export the same names, for the loader.
   void* wrapper = is_in_loader(found) ? interception_of(name)->wrapper_around(found) : nullptr;

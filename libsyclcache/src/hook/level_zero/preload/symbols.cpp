@@ -1,12 +1,11 @@
 #include "hook/level_zero/preload/symbols.hpp"
 
+#include "hook/level_zero/preload/libc.hpp"
+#include "hook/level_zero/preload/symbol_tables.hpp"
+
 #include <atomic>
 #include <climits>
 #include <cstdint>
-#include <cstring>
-
-#include <dlfcn.h>
-#include <link.h>
 
 namespace syclcache::level_zero::preload {
 namespace {
@@ -14,16 +13,25 @@ namespace {
 constinit std::atomic<Dlsym> known_libc_dlsym = nullptr;
 constinit std::atomic<Dlsym> known_next_dlsym = nullptr;
 
+/// A program that starts without libdl, under a glibc that has one, cannot open Level Zero's
+/// loader. But glibc may open a module for it that brings libdl along and calls dlsym.
+bool has_libdl() {
+  return ::dlerror != nullptr;
+}
+
+/// Returns the C library's own dlsym. The process must have libdl.
 Dlsym libc_dlsym() {
   if (known_libc_dlsym == nullptr) {
     // Every x86-64 glibc has this version, and no wrapper does.
-    known_libc_dlsym = reinterpret_cast<Dlsym>(::dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+    known_libc_dlsym = runs_under_glibc() && ::dlvsym != nullptr
+                           ? reinterpret_cast<Dlsym>(::dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"))
+                           : dlsym_from_symbol_tables();
   }
   return known_libc_dlsym;
 }
 
 void* quietly(void* result) {
-  if (result == nullptr) {
+  if (result == nullptr && has_libdl()) {
     ::dlerror();
   }
   return result;
@@ -62,14 +70,16 @@ const char* library_containing(const void* address) {
 
 /// Python wheels carry copies with a hash in the name.
 bool is_loader(const char* path) {
-  constexpr char prefix[] = "libze_loader";
-  const char* slash = std::strrchr(path, '/');
-  return std::strncmp(slash != nullptr ? slash + 1 : path, prefix, sizeof prefix - 1) == 0;
+  const char* file_name = path + length_of(path);
+  while (file_name != path && file_name[-1] != '/') {
+    --file_name;
+  }
+  return after_prefix(file_name, "libze_loader") != nullptr;
 }
 
 /// Searches a loaded library and those that it needs.
 void* definition_in(const char* path, const char* name) {
-  if (path == nullptr || *path == '\0') {
+  if (path == nullptr || *path == '\0' || !has_libdl()) {
     return nullptr;
   }
   void* library = quietly(::dlopen(path, RTLD_LAZY | RTLD_NOLOAD));
@@ -89,6 +99,10 @@ void* definition_in_any_loader(const char* name) {
 } // namespace
 
 Dlsym next_dlsym() {
+  if (!has_libdl()) {
+    // It is not remembered, since it may be unloaded together with the module that brought it.
+    return dlsym_from_symbol_tables();
+  }
   if (known_next_dlsym == nullptr) {
     known_next_dlsym = reinterpret_cast<Dlsym>(next_definition("dlsym"));
   }
@@ -97,7 +111,7 @@ Dlsym next_dlsym() {
 
 void* next_definition(const char* name) {
   // The search starts after whoever dlsym returns to, so this must not become a tail call.
-  void* volatile definition = libc_dlsym()(RTLD_NEXT, name);
+  void* volatile definition = has_libdl() ? libc_dlsym()(RTLD_NEXT, name) : nullptr;
   return definition;
 }
 
@@ -125,6 +139,9 @@ bool is_ours(const void* address) {
 }
 
 void* open_beside_us(const char* file_name, const char* name) {
+  if (!runs_under_glibc() || ::dladdr1 == nullptr) {
+    return nullptr;
+  }
   Dl_info unused;
   void* ourselves = nullptr;
   char path[PATH_MAX + NAME_MAX + 1];
@@ -133,7 +150,8 @@ void* open_beside_us(const char* file_name, const char* name) {
       ::dlinfo(ourselves, RTLD_DI_ORIGIN, path) != 0) {
     return quietly(nullptr);
   }
-  std::strncat(std::strncat(path, "/", 2), file_name, NAME_MAX);
+  const char* const limit = path + sizeof path - 1;
+  copy_text(file_name, copy_text("/", path + length_of(path), limit), limit);
   void* library = quietly(::dlopen(path, RTLD_NOW | RTLD_LOCAL));
   return library != nullptr ? quietly(libc_dlsym()(library, name)) : nullptr;
 }

@@ -22,7 +22,8 @@ void* find_beside(const void* sibling, const char* name);
 bool is_in_loader(const void* address);
 bool is_ours(const void* address);
 
-/// A symbol of a library in our own folder, which is opened for good. Null if either is missing.
+/// A symbol of a library in our own folder, which is opened for good. Null if either is missing,
+/// and under any other C library than glibc, for which the library was built.
 void* open_beside_us(const char* file_name, const char* name);
 
 } // namespace syclcache::level_zero::preload
