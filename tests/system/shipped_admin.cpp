@@ -227,6 +227,14 @@ TEST_CASE("The module sets what env does, and unloading leaves the user's own se
   CHECK(after(load, print) != before);
   CHECK(after(load + " && module unload syclcache", print) == before);
 
+  for (const char* hook : {"opencl", "level_zero"}) {
+    const std::string choose = concat("export SYCLCACHE_HOOKS=", hook, " && ");
+    CHECK(after(choose + load, print) ==
+          after(choose + R"sh(eval "$("$0/bin/syclcache" env)")sh", print));
+    CHECK(after(concat(load, " && ", choose, "module unload syclcache"), print) == before);
+    CHECK(after(concat(choose, load, " && module unload syclcache"), print) == before);
+  }
+
   CHECK(after(load, client({write_kernel(site.scratch, 7)})) == result_line(7));
   CHECK(Json(after(load, {"syclcache", "stats", "--json"}))["stores"].integer() == 1);
 }

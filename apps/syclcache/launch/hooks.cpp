@@ -16,6 +16,7 @@ namespace syclcache::cli {
 namespace {
 
 struct Hook : HookName {
+  Hooks choice;
   /// Ours belongs nearest to the driver, so that the key covers whatever the user's own layers and
   /// preloads change. This is the end of the list at which that is.
   ListEnd end;
@@ -24,9 +25,9 @@ struct Hook : HookName {
 };
 
 constexpr Hook hooks[] = {
-    {opencl_hook, ListEnd::Front},
+    {opencl_hook, Hooks::OpenCl, ListEnd::Front},
 #ifdef __x86_64__
-    {level_zero_hook, ListEnd::Back, "libsyclcache-level-zero-worker.so"},
+    {level_zero_hook, Hooks::LevelZero, ListEnd::Back, "libsyclcache-level-zero-worker.so"},
 #endif
 };
 
@@ -141,11 +142,11 @@ std::string hook_folder() {
   return is_transfer_program() ? own_folder : concat(own_folder, SYCLCACHE_HOOKS_FROM_BIN, '/');
 }
 
-std::vector<Assignment> hook_variables(const os::Environment& environment) {
+std::vector<Assignment> hook_variables(const Invocation& invocation) {
   std::vector<Assignment> assignments;
   for (const Hook& hook : hooks) {
-    if (const auto path = locate(hook)) {
-      add_hook(assignments, hook, *path, environment);
+    if (const auto path = invocation.settings().wants(hook.choice) ? locate(hook) : std::nullopt) {
+      add_hook(assignments, hook, *path, invocation.environment);
     }
   }
   return assignments;
@@ -156,7 +157,7 @@ std::vector<Assignment> cache_variables(const Invocation& invocation) {
     return {};
   }
   warn_if_root_is_unusable(invocation.settings());
-  std::vector<Assignment> assignments = hook_variables(invocation.environment);
+  std::vector<Assignment> assignments = hook_variables(invocation);
   // With no hook at all, the other caches are better than none.
   if (!assignments.empty() && !invocation.has(keep_other_caches_option.name)) {
     restrain_other_caches(assignments, invocation);

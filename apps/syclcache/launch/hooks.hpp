@@ -20,8 +20,8 @@ struct Assignment {
 /// Where the hooks and helper programs are installed, with a slash at the end.
 std::string hook_folder();
 
-/// The part of cache_variables() that turns the hooks on.
-std::vector<Assignment> hook_variables(const os::Environment& environment);
+/// The part of cache_variables() that turns on the hooks which the settings ask for.
+std::vector<Assignment> hook_variables(const Invocation& invocation);
 
 /// The variables that put a program under the cache. It warns of whatever will keep the cache from
 /// working, and throws InvalidValue only if the installation's path cannot be put in a list.

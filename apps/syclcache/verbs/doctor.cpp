@@ -26,8 +26,9 @@ Findings examine(const Invocation& invocation) {
   doctor::check_roots(invocation.settings(), findings);
 
   doctor::Surroundings surroundings{concat(hook_folder(), driver_helper_name),
-                                    invocation.environment, invocation.environment};
-  for (const Assignment& assignment : hook_variables(invocation.environment)) {
+                                    invocation.environment, invocation.environment,
+                                    invocation.settings()};
+  for (const Assignment& assignment : hook_variables(invocation)) {
     surroundings.hooked[assignment.name] = assignment.value;
   }
   defer_signals_for_cleanup();

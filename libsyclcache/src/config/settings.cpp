@@ -15,6 +15,7 @@ using os::Environment;
 
 // In the order of their enumerations.
 constexpr std::string_view mode_names[] = {"on", "off", "read-only", "rebuild", "require-hit"};
+constexpr std::string_view hook_names[] = {"all", "opencl", "level_zero"};
 constexpr std::string_view level_names[] = {"trace", "debug", "info", "warning", "error", "off"};
 
 /// In pairs of no and yes.
@@ -186,6 +187,23 @@ constexpr SettingInfo all_settings[] = {
            settings.mode = parse_choice<Mode>(value.text, mode_names);
          },
      .print = [](const Settings& settings) { return std::string(name_of(settings.mode)); }},
+    {.name = "hooks",
+     .variable = "SYCLCACHE_HOOKS",
+     .meaning =
+         "Which hooks are on: `all`, `opencl` or `level_zero`. With `opencl`, nothing is put "
+         "in `LD_PRELOAD`. A hook that a program inherits and that is not on passes every "
+         "call to the driver. Programs that link libsyclcache are cached either way.",
+     .default_description = "`all`",
+     .default_text = "all",
+     .assign =
+         [](Settings& settings, const SettingText& value, const Environment&) {
+           settings.hooks = parse_choice<Hooks>(
+               value.text == "level-zero" ? "level_zero" : value.text, hook_names);
+         },
+     .print =
+         [](const Settings& settings) {
+           return std::string(hook_names[static_cast<int>(settings.hooks)]);
+         }},
     {.name = "log",
      .variable = "SYCLCACHE_LOG",
      .meaning = "How much to log. `error` and `warning` report what keeps the cache from working, "

@@ -26,6 +26,9 @@ inline bool stores_builds(Mode mode) {
   return mode == Mode::On || mode == Mode::Rebuild;
 }
 
+/// Which hooks are on.
+enum class Hooks { All, OpenCl, LevelZero };
+
 /// What each member means, and its default, is in the table in settings.cpp. Paths are absolute.
 struct Settings {
   /// Empty if there is no place for a cache, as when HOME is not set.
@@ -34,6 +37,7 @@ struct Settings {
   bool copy_hits = false;
   std::uint64_t max_size = 0;
   Mode mode = Mode::On;
+  Hooks hooks = Hooks::All;
   log::Level log_level = log::Level::Off;
   std::string log_file;
   std::uint64_t min_image_size = 0;
@@ -42,6 +46,9 @@ struct Settings {
   os::Duration lease_wait{};
   os::Duration lease_takeover{};
   std::uint64_t memory_limit = 0;
+
+  /// Whether the setting `hooks` includes this one.
+  bool wants(Hooks hook) const { return hooks == Hooks::All || hooks == hook; }
 };
 
 /// A setting's value as one source gives it.

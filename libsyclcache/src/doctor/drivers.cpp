@@ -13,10 +13,12 @@ struct ApiNames {
   std::string_view loader_check;
   std::string_view hook_check;
   HookName hook;
+  Hooks choice;
 };
 
-constexpr ApiNames opencl_names{"opencl_loader", "opencl_hook", opencl_hook};
-constexpr ApiNames level_zero_names{"level_zero_loader", "level_zero_hook", level_zero_hook};
+constexpr ApiNames opencl_names{"opencl_loader", "opencl_hook", opencl_hook, Hooks::OpenCl};
+constexpr ApiNames level_zero_names{"level_zero_loader", "level_zero_hook", level_zero_hook,
+                                    Hooks::LevelZero};
 
 constexpr std::string_view reinstall = "Install syclcache again.";
 constexpr std::string_view mend_driver =
@@ -101,7 +103,10 @@ std::vector<PresentDevice> examine_api(Api api, const ApiNames& names,
   if (!trial.loader.empty()) {
     findings.push_back({names.loader_check, Severity::Ok, trial.loader});
   }
-  if (hook.empty()) {
+  if (!surroundings.settings.wants(names.choice)) {
+    findings.push_back({names.hook_check, Severity::Note, "turned off by the setting hooks",
+                        "To cache this API's builds too, set SYCLCACHE_HOOKS=all."});
+  } else if (hook.empty()) {
     findings.push_back({names.hook_check, Severity::Problem,
                         concat(names.hook.file, " or a part of it is not installed"),
                         std::string(reinstall)});

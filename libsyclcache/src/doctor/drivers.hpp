@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/settings.hpp"
 #include "doctor/findings.hpp"
 #include "precompile/native/present_device.hpp"
 
@@ -13,6 +14,7 @@ struct Surroundings {
   /// The user's variables, and the same with the hooks turned on.
   os::Environment shell;
   os::Environment hooked;
+  Settings settings;
 };
 
 /// The API's loader, its devices and its hook. Returns the devices.

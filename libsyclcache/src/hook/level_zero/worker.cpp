@@ -36,6 +36,11 @@ std::string adopt(const DriverStart* start) {
                         : reason;
 }
 
+bool is_switched_on() {
+  const Settings& settings = process_cache().settings();
+  return settings.mode != Mode::Off && settings.wants(Hooks::LevelZero);
+}
+
 /// A native module is not compiled, and a call that lacks an argument gets the driver's verdict.
 bool compiles(ze_context_handle_t context, ze_device_handle_t device,
               const ze_module_desc_t* descriptor, const ze_module_handle_t* module) {
@@ -62,8 +67,7 @@ ze_result_t create(const Origin& origin, ze_context_handle_t context, ze_device_
                    ze_module_build_log_handle_t* log) {
   try {
     const os::DeferredCancellation deferred;
-    if (compiles(context, device, descriptor, module) &&
-        process_cache().settings().mode != Mode::Off) {
+    if (compiles(context, device, descriptor, module) && is_switched_on()) {
       const Site site{functions_for(origin), context, device};
       return hand_over(run_job(site, process_cache(), *descriptor, adopt(origin.driver_start)),
                        module, log);

@@ -65,7 +65,8 @@ cl_int initialise(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
   bool switched_on = false;
   try {
     note_driver_start();
-    switched_on = process_cache().settings().mode != Mode::Off;
+    const Settings& settings = process_cache().settings();
+    switched_on = settings.mode != Mode::Off && settings.wants(Hooks::OpenCl);
   } catch (const std::exception&) {
     return CL_OUT_OF_HOST_MEMORY;
   }
