@@ -1,5 +1,6 @@
 #include "config/load.hpp"
 
+#include "config/foreign_homes.hpp"
 #include "os/spelling.hpp"
 #include "os/text.hpp"
 
@@ -98,9 +99,23 @@ std::vector<SettingText> candidates(const SettingInfo& setting, const os::Enviro
   return found;
 }
 
+/// Throws InvalidValue if root would write to another user's home, or take code from there.
+void check_places(const Settings& settings, const ForeignHomes& homes) {
+  // Root may tend a user's cache. Programs refuse it, as they do any root of somebody else's.
+  if (!homes.empty() && !belongs_to_a_user(settings.dir)) {
+    homes.keep_out(settings.dir);
+  }
+  for (const std::string& root : settings.readonly_dirs) {
+    homes.keep_out(root);
+  }
+  homes.keep_out(settings.log_file);
+}
+
 } // namespace
 
-Configuration load_configuration(const os::Environment& environment, const SettingValues& flags) {
+Configuration load_configuration(const os::Environment& inherited, const SettingValues& flags) {
+  const ForeignHomes homes(inherited);
+  const os::Environment environment = homes.removed_from(inherited);
   Configuration result{.files = config_file_paths(environment)};
   std::vector<Source> files;
   for (const std::string& path : result.files) {
@@ -119,7 +134,10 @@ Configuration load_configuration(const os::Environment& environment, const Setti
   for (const SettingInfo& setting : settings_table()) {
     for (const SettingText& value : candidates(setting, environment, flags, files)) {
       try {
-        setting.assign(result.settings, value, environment);
+        Settings changed = result.settings;
+        setting.assign(changed, value, environment);
+        check_places(changed, homes);
+        result.settings = std::move(changed);
         result.origins.push_back(value.origin);
         warn_of_unexpanded_variable(setting, value, result);
         break;

@@ -22,9 +22,8 @@ struct Configuration {
 };
 
 /// Takes each setting from the first that has it: flag, variable, the user's file, the system's
-/// file, default.
-Configuration load_configuration(const os::Environment& environment,
-                                 const SettingValues& flags = {});
+/// file, default. Root is kept out of the homes of other users: see ForeignHomes.
+Configuration load_configuration(const os::Environment& inherited, const SettingValues& flags = {});
 
 /// Whether load_configuration() looks at this variable.
 bool is_configuration_variable(std::string_view name);

@@ -8,12 +8,6 @@
 #include <unistd.h>
 
 namespace syclcache::os {
-namespace {
-
-/// To the root of a container, the files of the real root seem to be this user's.
-constexpr uid_t unmapped_user = 65534;
-
-} // namespace
 
 bool is_only_name(const Directory& directory, const std::string& name, const File& file) {
   // The count is taken by name: the open file also has one link if ours has just been removed.
@@ -34,6 +28,11 @@ void refresh_name(const Directory& directory, const std::string& name) noexcept 
       [&] { return system_calls.link(directory.file().descriptor(), ".", name.c_str()); });
 }
 
+bool is_ordinary_user(uid_t owner) {
+  constexpr uid_t nobody = 65534;
+  return owner != 0 && owner != nobody;
+}
+
 void check_is_not_misled(const std::string& path, const FileStatus& reached) {
   if (::geteuid() != 0) {
     return;
@@ -42,8 +41,8 @@ void check_is_not_misled(const std::string& path, const FileStatus& reached) {
     end = path.find('/', end + 1);
     const std::string step = path.substr(0, end);
     const auto status = status_of(step, Links::Refuse);
-    if (status && status->kind == FileKind::Other && status->owner != 0 &&
-        status->owner != unmapped_user && status->owner != reached.owner) {
+    if (status && status->kind == FileKind::Other && is_ordinary_user(status->owner) &&
+        status->owner != reached.owner) {
       errno = EACCES;
       throw_errno(concat("follow user ", status->owner, "'s symbolic link ", step,
                          " to a folder of user ", reached.owner, ','),
