@@ -25,12 +25,13 @@ add_subdirectory(support)
 # A build with sanitizers leaves out the test cases with these tags:
 #   [allocator]  counts allocations with a malloc of its own, where the sanitizers have theirs
 #   [emulated]   runs under QEMU, which cannot map their shadow memory
+#   [fork]       forks while other threads may hold locks, theirs among them
 #   [linkage]    relies on how we link; the sanitizers add their libraries and a shared libstdc++
 #   [own-build]  builds the project anew, so no sanitizer would watch it
 #   [timed]      only shows that a benchmark runs, on paths that other tests take too
 # Any other build leaves out [sanitizer], which checks that reports are noticed.
 if(SYCLCACHE_SANITIZE)
-  set(selection "~[allocator]~[emulated]~[linkage]~[own-build]~[timed]")
+  set(selection "~[allocator]~[emulated]~[fork]~[linkage]~[own-build]~[timed]")
 else()
   set(selection "~[sanitizer]")
 endif()

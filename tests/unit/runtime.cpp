@@ -1,9 +1,11 @@
 // Programs in memory and bundles, over a backend that can be slow, fail and run out of memory on
 // demand. tests/system/library_*.cpp has the same on real drivers.
+#include "forked.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 #include "runtime/bundle.hpp"
 #include "support/catch.hpp"
+#include "support/command.hpp"
 #include "support/files.hpp"
 
 #include <latch>
@@ -136,6 +138,61 @@ TEST_CASE_METHOD(Runtime, "threads that race share one program and one kernel") 
   CHECK(backend->builds == 1);
   CHECK(std::set(kernels.begin(), kernels.end()).size() == 2);
   CHECK(context->kernel("a", 1) != kernels[0]);
+}
+
+TEST_CASE_METHOD(Runtime, "a child that is forked during a build makes the program itself",
+                 "[fork]") {
+  add("one", {"a"});
+  std::latch building(1);
+  std::latch forked(1);
+  backend->while_building = [&, parent = ::getpid()](const BuildRequest&) {
+    if (::getpid() == parent) {
+      building.count_down();
+      forked.wait();
+    }
+  };
+  {
+    const std::jthread maker([&] { context->kernel("a", 0); });
+    building.wait();
+    const std::jthread waiter([&] { context->kernel("a", 0); });
+    take_a_while();
+    Forked child([&] {
+      ::alarm(patience.count());
+      context->kernel("a", 0);
+      context.reset();
+    });
+    forked.count_down();
+    CHECK(child.wait() == 0);
+  }
+  CHECK(backend->builds == 1);
+}
+
+TEST_CASE_METHOD(Runtime, "a child that is forked at any moment can use all that is in memory",
+                 "[fork]") {
+  add("one", {"a"});
+  context->programs().set_limit(4 * program_size);
+  const auto use = [&](int number) {
+    const std::string name = concat('k', number);
+    const ImagePointer image = add(name, {name});
+    context->kernel(name, 0);
+    const KernelPointer kernel = context->kernel("a", 0);
+    const std::lock_guard lock(kernel->argument_mutex);
+    variant(number % 8)->kernel("k");
+    registry->remove(image);
+  };
+  const auto keep_using = [&](const std::stop_token& stop, int first) {
+    for (int number = first; !stop.stop_requested(); number += 2) {
+      use(number);
+    }
+  };
+  const std::jthread threads[] = {std::jthread(keep_using, 0), std::jthread(keep_using, 1)};
+  for (int round = 0; round < 200; ++round) {
+    Forked child([&] {
+      ::alarm(patience.count());
+      use(-1);
+    });
+    REQUIRE(child.wait() == 0);
+  }
 }
 
 TEST_CASE_METHOD(Runtime, "a slow build that fails is tried once, and all get its error", "[E5]") {

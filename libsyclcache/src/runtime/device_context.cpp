@@ -54,6 +54,7 @@ KernelPointer DeviceContext::follow_shortcut(std::string_view name, std::size_t 
 void DeviceContext::add_shortcut(std::string_view name, std::size_t device, Shortcut shortcut,
                                  std::uint64_t generation) {
   const std::lock_guard lock(shortcut_mutex_);
+  const os::DeferredFork deferred;
   if (generation > shortcut_generation_) {
     shortcut_generation_ = generation;
     for (NameMap<Shortcut>& outdated : shortcuts_) {

@@ -1,9 +1,8 @@
 #pragma once
 
+#include "os/fork.hpp"
 #include "runtime/program_cache.hpp"
 #include "runtime/work.hpp"
-
-#include <shared_mutex>
 
 namespace syclcache {
 
@@ -50,7 +49,7 @@ private:
   std::shared_ptr<Backend> backend_;
   std::shared_ptr<ProgramCache> programs_;
 
-  std::shared_mutex shortcut_mutex_;
+  os::SharedMutex shortcut_mutex_;
   /// For each device. They hold for one generation of the registry.
   std::vector<NameMap<Shortcut>> shortcuts_;
   std::uint64_t shortcut_generation_ = 0;

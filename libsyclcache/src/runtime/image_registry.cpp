@@ -21,6 +21,7 @@ void erase_from(NameMap<Images>& index, const std::vector<std::string>& names,
 
 void ImageRegistry::add(const ImagePointer& image) {
   const std::lock_guard lock(mutex_);
+  const os::DeferredFork deferred;
   images_.insert(image);
   for (const std::string& name : image->kernels) {
     by_kernel_[name].push_back(image);
@@ -33,6 +34,7 @@ void ImageRegistry::add(const ImagePointer& image) {
 
 bool ImageRegistry::remove(const ImagePointer& image) {
   const std::lock_guard lock(mutex_);
+  const os::DeferredFork deferred;
   if (images_.erase(image) == 0) {
     return false;
   }

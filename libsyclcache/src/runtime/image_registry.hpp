@@ -1,10 +1,10 @@
 #pragma once
 
 #include "image/device_image.hpp"
+#include "os/fork.hpp"
 #include "runtime/name_map.hpp"
 
 #include <atomic>
-#include <mutex>
 #include <unordered_set>
 
 namespace syclcache {
@@ -29,7 +29,7 @@ public:
 private:
   Images find(const NameMap<Images>& index, std::string_view name) const;
 
-  mutable std::mutex mutex_;
+  mutable os::Mutex mutex_;
   std::unordered_set<ImagePointer> images_;
   NameMap<Images> by_kernel_;
   NameMap<Images> by_export_;

@@ -26,10 +26,9 @@ KernelPointer LoadedProgram::kernel(std::string_view name) {
     } else {
       create();
     }
-    found =
-        kernels_
-            .emplace(own_name, std::make_unique<LoadedKernel>(api(), own_name, std::move(created)))
-            .first;
+    auto loaded = std::make_unique<LoadedKernel>(api(), own_name, std::move(created));
+    const os::DeferredFork whole;
+    found = kernels_.emplace(own_name, std::move(loaded)).first;
   }
   return {shared_from_this(), found->second.get()};
 }

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "os/fork.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/name_map.hpp"
 
 #include <atomic>
-#include <mutex>
 
 namespace syclcache {
 
@@ -19,7 +19,7 @@ public:
   const std::string name;
   const std::unique_ptr<DriverKernel> driver;
   /// Held from setting the arguments until the launch is enqueued.
-  std::mutex argument_mutex;
+  os::Mutex argument_mutex;
 };
 
 /// A driver's program and the kernels that have been made from it.
@@ -47,7 +47,7 @@ private:
   std::shared_ptr<Backend> backend_;
   std::unique_ptr<DriverProgram> driver_;
   std::weak_ptr<ProgramCache> cache_;
-  std::mutex mutex_;
+  os::Mutex mutex_;
   NameMap<std::unique_ptr<LoadedKernel>> kernels_;
 };
 

@@ -20,63 +20,71 @@ bool would_recur(const error& failure) {
 ProgramPointer ProgramCache::get(const std::string& key, const Recipe& recipe) {
   for (;;) {
     std::unique_lock lock(mutex_);
-    const auto found = slots_.find(key);
+    auto found = slots_.find(key);
     if (found == slots_.end()) {
-      const SlotPointer slot = slots_.emplace(key, std::make_shared<Slot>()).first->second;
-      lock.unlock();
-      return fill(key, *slot, recipe);
+      const os::DeferredFork deferred;
+      found = slots_.emplace(key, std::make_shared<Slot>()).first;
     }
     const SlotPointer slot = found->second;
-    settled_.wait(lock, [&] { return slot->done; });
-    if (slot->failure) {
-      slot->failed_at = clock_++;
-      throw error(*slot->failure);
+    if (!slot->done) {
+      lock.unlock();
+      // The first to get here makes it. In a forked child, one whose maker was lost is made anew.
+      const std::lock_guard turn(slot->making);
+      if (!slot->done) {
+        return fill(key, *slot, recipe);
+      }
+      lock.lock();
     }
-    if (slot->program) {
-      touch(*slot->program);
-      return slot->program;
+    Made& made = slot->made;
+    if (made.failure) {
+      made.failed_at = clock_++;
+      throw error(*made.failure);
+    }
+    if (made.program) {
+      touch(*made.program);
+      return made.program;
     }
     // The thread that was making it met something of its own, such as bad_alloc.
   }
 }
 
 ProgramPointer ProgramCache::fill(const std::string& key, Slot& slot, const Recipe& recipe) {
-  Slot outcome;
+  Made made;
   bool keep = false;
   try {
     try {
-      retry_if_out_of_memory([&] { outcome.program = recipe.make(); });
-      outcome.size = outcome.program->driver().size();
-      touch(*outcome.program);
+      retry_if_out_of_memory([&] { made.program = recipe.make(); });
+      made.size = made.program->driver().size();
+      touch(*made.program);
     } catch (const error& failure) {
-      outcome = {.failure = failure, .size = failure.build_log().size(), .failed_at = clock_++};
+      made = {.failure = failure, .size = failure.build_log().size(), .failed_at = clock_++};
     }
-    keep = (!outcome.failure || would_recur(*outcome.failure)) && recipe.key_holds();
+    keep = (!made.failure || would_recur(*made.failure)) && recipe.key_holds();
   } catch (...) {
     settle(key, slot, {}, false);
     throw;
   }
-  settle(key, slot, outcome, keep);
-  if (outcome.failure) {
-    throw error(*outcome.failure);
+  settle(key, slot, made, keep);
+  if (made.failure) {
+    throw error(*made.failure);
   }
-  return outcome.program;
+  return made.program;
 }
 
-void ProgramCache::settle(const std::string& key, Slot& slot, Slot outcome, bool keep) {
+void ProgramCache::settle(const std::string& key, Slot& slot, Made made, bool keep) {
   {
     const std::lock_guard lock(mutex_);
-    slot = std::move(outcome);
+    const os::DeferredFork deferred;
+    slot.made = std::move(made);
     slot.done = true;
-    slot.size += key.size() + overhead;
+    slot.made.size += key.size() + overhead;
     if (keep) {
-      use_.bytes += slot.size;
-      use_.programs += slot.program ? 1 : 0;
+      use_.bytes += slot.made.size;
+      use_.programs += slot.made.program ? 1 : 0;
     } else {
       slots_.erase(key);
     }
   }
-  settled_.notify_all();
   if (const std::uint64_t limit = limit_; limit != 0) {
     evict_down_to(limit);
   }
@@ -93,20 +101,21 @@ void ProgramCache::evict_down_to(std::uint64_t size) {
   std::vector<std::pair<std::uint64_t, Place>> unused;
   for (auto place = slots_.begin(); place != slots_.end(); ++place) {
     // Should a thread take a program just after this look, its own pointer keeps it alive.
-    const Slot& slot = *place->second;
-    if (slot.done && place->second.use_count() == 1 && slot.program.use_count() <= 1) {
-      unused.emplace_back(slot.program ? slot.program->last_used.load() : slot.failed_at, place);
+    const Made& made = place->second->made;
+    if (place->second->done && place->second.use_count() == 1 && made.program.use_count() <= 1) {
+      unused.emplace_back(made.program ? made.program->last_used.load() : made.failed_at, place);
     }
   }
   std::sort(unused.begin(), unused.end(),
             [](const auto& a, const auto& b) { return a.first < b.first; });
   evicted.reserve(unused.size());
+  const os::DeferredFork deferred;
   for (auto oldest = unused.begin(); oldest != unused.end() && use_.bytes > size; ++oldest) {
     const SlotPointer& slot = evicted.emplace_back(std::move(oldest->second->second));
     slots_.erase(oldest->second);
-    use_.bytes -= slot->size;
-    use_.programs -= slot->program ? 1 : 0;
-    use_.evictions += slot->program ? 1 : 0;
+    use_.bytes -= slot->made.size;
+    use_.programs -= slot->made.program ? 1 : 0;
+    use_.evictions += slot->made.program ? 1 : 0;
   }
 }
 

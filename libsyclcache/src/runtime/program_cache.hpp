@@ -1,10 +1,10 @@
 #pragma once
 
+#include "os/fork.hpp"
 #include "runtime/loaded_program.hpp"
 
 #include <syclcache/context.hpp>
 
-#include <condition_variable>
 #include <functional>
 #include <optional>
 
@@ -42,22 +42,27 @@ public:
   memory_use use() const;
 
 private:
-  struct Slot {
-    bool done = false;
+  /// What has come of a recipe.
+  struct Made {
     ProgramPointer program;
     /// Each thread throws a copy of its own, since a handler may change what it catches.
     std::optional<error> failure;
     std::uint64_t size = 0;
     std::uint64_t failed_at = 0;
   };
+  struct Slot {
+    /// The thread that makes the program holds it, so it is what the others wait for.
+    os::Mutex making;
+    bool done = false;
+    Made made;
+  };
   using SlotPointer = std::shared_ptr<Slot>;
 
   ProgramPointer fill(const std::string& key, Slot& slot, const Recipe& recipe);
-  void settle(const std::string& key, Slot& slot, Slot outcome, bool keep);
+  void settle(const std::string& key, Slot& slot, Made made, bool keep);
   void evict_down_to(std::uint64_t size);
 
-  mutable std::mutex mutex_;
-  std::condition_variable settled_;
+  mutable os::Mutex mutex_;
   NameMap<SlotPointer> slots_;
   std::atomic<std::uint64_t> limit_;
   memory_use use_;

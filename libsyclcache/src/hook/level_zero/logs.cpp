@@ -1,9 +1,8 @@
 #include "hook/level_zero/logs.hpp"
 
-#include <map>
-#include <mutex>
+#include "os/fork.hpp"
 
-#include <pthread.h>
+#include <map>
 
 namespace syclcache::level_zero::hook {
 namespace {
@@ -11,18 +10,14 @@ namespace {
 using Handle = ze_module_build_log_handle_t;
 
 struct Logs {
-  std::mutex mutex;
+  os::Mutex mutex;
   /// A handle that the driver never sees is the address of its text.
   std::map<Handle, std::unique_ptr<std::string>> texts;
 };
 
 /// Never destroyed, since hosts destroy logs from static destructors.
 Logs& logs() {
-  static Logs& all = *[] {
-    const auto unlock = [] { logs().mutex.unlock(); };
-    ::pthread_atfork([] { logs().mutex.lock(); }, unlock, unlock);
-    return new Logs;
-  }();
+  static Logs& all = *new Logs;
   return all;
 }
 
@@ -36,6 +31,7 @@ Handle hand_over_log(BuildLog log, std::string text) {
   auto kept = std::make_unique<std::string>(std::move(text));
   Handle handle = log ? log.get() : handle_of(kept);
   const std::lock_guard lock(logs().mutex);
+  const os::DeferredFork deferred;
   logs().texts[handle] = std::move(kept);
   return log ? log.release() : handle;
 }
@@ -55,6 +51,7 @@ bool get_log_string(Handle log, std::size_t* size, char* text) {
 
 bool destroy_log(Handle log) {
   const std::lock_guard lock(logs().mutex);
+  const os::DeferredFork deferred;
   const auto node = logs().texts.extract(log);
   return node && handle_of(node.mapped()) == log;
 }
