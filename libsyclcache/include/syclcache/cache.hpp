@@ -21,7 +21,7 @@ struct key_part {
 /// The cache on disk for a compiler of your own. Returns the bytes stored under these fields, in
 /// this order, or else calls `build` and stores what it returns. Of the threads and processes that
 /// ask at once, one builds and the others wait. What `build` throws reaches the caller, and then
-/// nothing is stored; nor is an empty result.
+/// nothing is stored; nor is an empty result. A call from inside `build` never waits.
 ///
 /// The fields must cover everything: the input, the options, the target, the compiler's version.
 SYCLCACHE_API std::string get_or_build(std::span<const key_part> fields,

@@ -38,8 +38,9 @@ void create_with_parents(const std::string& path, mode_t permissions) {
 
 } // namespace
 
-std::optional<Directory> Directory::open(const std::string& path) {
-  if (auto self = File::try_open(AT_FDCWD, path.c_str(), path, directory_flags)) {
+std::optional<Directory> Directory::open(const std::string& path, Links links) {
+  const int flags = directory_flags | (links == Links::Refuse ? O_NOFOLLOW : 0);
+  if (auto self = File::try_open(AT_FDCWD, path.c_str(), path, flags)) {
     return Directory(std::move(*self));
   }
   if (errno != ENOENT) {
@@ -68,7 +69,7 @@ std::string Directory::path_of(std::string_view name) const {
 }
 
 std::vector<std::string> Directory::names() const {
-  if (::lseek(self_.descriptor(), 0, SEEK_SET) != 0) {
+  if (::lseek(self_->descriptor(), 0, SEEK_SET) != 0) {
     throw_errno("list", path());
   }
   std::vector<std::string> names;
@@ -76,7 +77,7 @@ std::vector<std::string> Directory::names() const {
   Buffer records(std::size_t{32} << 10);
   for (;;) {
     const ssize_t size = uninterrupted(
-        [&] { return system_calls.list(self_.descriptor(), records.data(), records.size()); });
+        [&] { return system_calls.list(self_->descriptor(), records.data(), records.size()); });
     // A directory that was removed after we opened it is as good as empty.
     if (size == 0 || (size < 0 && errno_says_absent())) {
       return names;
@@ -99,7 +100,7 @@ std::vector<std::string> Directory::names() const {
 std::optional<Directory> Directory::open_directory(const std::string& name) const {
   const std::string path = path_of(name);
   if (auto self =
-          File::try_open(self_.descriptor(), name.c_str(), path, directory_flags | O_NOFOLLOW)) {
+          File::try_open(self_->descriptor(), name.c_str(), path, directory_flags | O_NOFOLLOW)) {
     return Directory(std::move(*self));
   }
   if (!errno_says_absent() && errno != ELOOP) {
@@ -110,7 +111,7 @@ std::optional<Directory> Directory::open_directory(const std::string& name) cons
 
 std::optional<File> Directory::open_file(const std::string& name, Access access) const {
   const std::string path = path_of(name);
-  auto file = File::try_open(self_.descriptor(), name.c_str(), path,
+  auto file = File::try_open(self_->descriptor(), name.c_str(), path,
                              (access == Access::Read ? O_RDONLY : O_RDWR) | O_NOFOLLOW);
   if (!file && !errno_says_absent()) {
     throw_errno("open", path);
@@ -119,12 +120,12 @@ std::optional<File> Directory::open_file(const std::string& name, Access access)
 }
 
 std::optional<FileStatus> Directory::status_of(const std::string& name) const {
-  return status_at(self_.descriptor(), name.c_str(), path_of(name), Links::Refuse);
+  return status_at(self_->descriptor(), name.c_str(), path_of(name), Links::Refuse);
 }
 
 std::optional<File> Directory::create_file(const std::string& name, mode_t permissions) const {
   const std::string path = path_of(name);
-  auto file = File::try_open(self_.descriptor(), name.c_str(), path, O_RDWR | O_CREAT | O_EXCL,
+  auto file = File::try_open(self_->descriptor(), name.c_str(), path, O_RDWR | O_CREAT | O_EXCL,
                              permissions);
   if (!file && errno != EEXIST) {
     throw_errno("create", path);
@@ -135,7 +136,7 @@ std::optional<File> Directory::create_file(const std::string& name, mode_t permi
 bool Directory::create_directory(const std::string& name, mode_t permissions) const {
   const std::string path = path_of(name);
   const int result = uninterrupted(
-      [&] { return system_calls.make_directory(self_.descriptor(), name.c_str(), permissions); });
+      [&] { return system_calls.make_directory(self_->descriptor(), name.c_str(), permissions); });
   if (result != 0 && errno != EEXIST) {
     throw_errno("create", path);
   }
@@ -145,7 +146,7 @@ bool Directory::create_directory(const std::string& name, mode_t permissions) co
 bool Directory::link(const std::string& from, const std::string& to) const {
   const std::string path = path_of(to);
   if (uninterrupted(
-          [&] { return system_calls.link(self_.descriptor(), from.c_str(), to.c_str()); }) == 0) {
+          [&] { return system_calls.link(self_->descriptor(), from.c_str(), to.c_str()); }) == 0) {
     return true;
   }
   if (errno == EEXIST) {
@@ -163,8 +164,9 @@ bool Directory::link(const std::string& from, const std::string& to) const {
 
 void Directory::rename(const std::string& from, const std::string& to) const {
   const std::string path = path_of(to);
-  if (uninterrupted(
-          [&] { return system_calls.rename(self_.descriptor(), from.c_str(), to.c_str()); }) != 0) {
+  if (uninterrupted([&] {
+        return system_calls.rename(self_->descriptor(), from.c_str(), to.c_str());
+      }) != 0) {
     throw_errno("replace", path);
   }
 }
@@ -172,7 +174,7 @@ void Directory::rename(const std::string& from, const std::string& to) const {
 bool Directory::remove_file(const std::string& name) const {
   const std::string path = path_of(name);
   const int result =
-      uninterrupted([&] { return system_calls.unlink(self_.descriptor(), name.c_str(), 0); });
+      uninterrupted([&] { return system_calls.unlink(self_->descriptor(), name.c_str(), 0); });
   if (result != 0 && !errno_says_absent()) {
     throw_errno("remove", path);
   }
@@ -180,12 +182,12 @@ bool Directory::remove_file(const std::string& name) const {
 }
 
 void Directory::try_remove_file(const std::string& name) const noexcept {
-  uninterrupted([&] { return system_calls.unlink(self_.descriptor(), name.c_str(), 0); });
+  uninterrupted([&] { return system_calls.unlink(self_->descriptor(), name.c_str(), 0); });
 }
 
 bool Directory::try_remove_empty_directory(const std::string& name) const noexcept {
   return uninterrupted([&] {
-           return system_calls.unlink(self_.descriptor(), name.c_str(), AT_REMOVEDIR);
+           return system_calls.unlink(self_->descriptor(), name.c_str(), AT_REMOVEDIR);
          }) == 0;
 }
 

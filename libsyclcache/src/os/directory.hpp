@@ -2,6 +2,7 @@
 
 #include "os/file.hpp"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,17 +12,19 @@ namespace syclcache::os {
 enum class Access { Read, ReadWrite };
 
 /// An open directory. Names are looked up in it directly and symbolic links in it are never
-/// followed, so nobody can redirect us by changing the tree while we work in it.
+/// followed, so nobody can redirect us by changing the tree while we work in it. Copies share
+/// one descriptor.
 class Directory {
 public:
-  /// Nothing if there is no such directory. The path itself may lead through links.
-  static std::optional<Directory> open(const std::string& path);
+  /// Nothing if there is no such directory. The path may lead through links, and `links` says
+  /// whether its last name may be one.
+  static std::optional<Directory> open(const std::string& path, Links links = Links::Follow);
 
   /// Opens it, after creating it and its missing parents with the given permissions.
   static Directory open_or_create(const std::string& path, mode_t permissions);
 
-  const File& file() const { return self_; }
-  const std::string& path() const { return self_.path(); }
+  const File& file() const { return *self_; }
+  const std::string& path() const { return self_->path(); }
   std::string path_of(std::string_view name) const;
 
   /// Every name but "." and "..", in no order.
@@ -52,9 +55,9 @@ public:
   bool try_remove_empty_directory(const std::string& name) const noexcept;
 
 private:
-  explicit Directory(File self) : self_(std::move(self)) {}
+  explicit Directory(File self) : self_(std::make_shared<File>(std::move(self))) {}
 
-  File self_;
+  std::shared_ptr<const File> self_;
 };
 
 } // namespace syclcache::os

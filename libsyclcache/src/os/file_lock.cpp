@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace syclcache::os {
@@ -56,7 +57,8 @@ FileLock::FileLock(const File& file, Duration patience)
   for (Duration pause = 50us;; pause = std::min<Duration>(2 * pause, 2ms)) {
     flock whole_file{.l_type = F_WRLCK};
     held_ = apply(descriptor_, F_OFD_SETLK, whole_file) == 0;
-    if (held_ || (errno != EAGAIN && errno != EACCES) || waited.elapsed() >= patience) {
+    is_busy_ = !held_ && (errno == EAGAIN || errno == EACCES);
+    if (!is_busy_ || waited.elapsed() >= patience) {
       return;
     }
     sleep_uncancelled(pause);
@@ -71,6 +73,21 @@ FileLock::~FileLock() {
   if (fork_slot_ != nullptr) {
     int ours = descriptor_ + 1;
     fork_slot_->compare_exchange_strong(ours, 0);
+  }
+}
+
+LastingLock::LastingLock(const File& file)
+    : mapping_(::mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file.descriptor(), 0)),
+      creator_(::getpid()) {
+  flock whole_file{.l_type = F_WRLCK};
+  held_ = mapping_ != MAP_FAILED && ::madvise(mapping_, 1, MADV_DONTFORK) == 0 &&
+          apply(file.descriptor(), F_OFD_SETLK, whole_file) == 0;
+}
+
+LastingLock::~LastingLock() {
+  // A forked child may have something else at that address.
+  if (mapping_ != MAP_FAILED && creator_ == ::getpid()) {
+    ::munmap(mapping_, 1);
   }
 }
 

@@ -1,7 +1,7 @@
 syclcache_add_layer(store
-  SOURCES copy.cpp counters.cpp draft.cpp entry.cpp entry_check.cpp entry_header.cpp
-          eviction.cpp history.cpp layout.cpp lease.cpp ring.cpp sharing.cpp store.cpp
-          tree.cpp trust.cpp usage.cpp work_file.cpp writability.cpp
-          file_digests.cpp write_back_queue.cpp
+  SOURCES bookkeeping_file.cpp copy.cpp counters.cpp draft.cpp entry.cpp entry_check.cpp
+          entry_header.cpp eviction.cpp file_digests.cpp history.cpp layout.cpp lease.cpp ring.cpp
+          sharing.cpp store.cpp tree.cpp trust.cpp usage.cpp work_file.cpp writability.cpp
+          write_back_queue.cpp
   USES key os
   LIBRARIES Threads::Threads)

@@ -1,7 +1,7 @@
 #include "store/counters.hpp"
 
 #include "os/bytes.hpp"
-#include "os/file_lock.hpp"
+#include "store/bookkeeping_file.hpp"
 #include "store/layout.hpp"
 #include "store/torn_read.hpp"
 
@@ -52,9 +52,8 @@ Counters read_counters(const Tree& tree) {
 }
 
 void add_to_counters(const Tree& tree, const Counters& increments) {
-  const os::File file = tree.open_bookkeeping(counters_name);
-  const os::FileLock lock(file, lock_patience);
-  write_to(file, read_from(file).value_or(Counters{}) += increments);
+  const BookkeepingFile locked(tree, counters_name, lock_patience);
+  write_to(locked.file(), read_from(locked.file()).value_or(Counters{}) += increments);
 }
 
 void add_to_counter(const Tree& tree, Counter counter, std::uint64_t increment) {
@@ -64,9 +63,7 @@ void add_to_counter(const Tree& tree, Counter counter, std::uint64_t increment) 
 }
 
 void zero_counters(const Tree& tree) {
-  const os::File file = tree.open_bookkeeping(counters_name);
-  const os::FileLock lock(file, lock_patience);
-  write_to(file, {});
+  write_to(BookkeepingFile(tree, counters_name, lock_patience).file(), {});
 }
 
 bool counters_hold_junk(const os::File& file) {

@@ -45,7 +45,8 @@ std::size_t trim_count(std::span<const StoredEntry> entries, std::uint64_t neede
 
 class Evictor {
 public:
-  Evictor(const Tree& tree, const StoredEntry& added) : tree_(tree), table_(tree), added_(added) {}
+  Evictor(const Tree& tree, const StoredEntry& added)
+      : tree_(tree.kept_open()), table_(tree_), added_(added) {}
 
   void book(bool replaced) {
     const unsigned shard = shard_of(added_.key);
@@ -175,7 +176,7 @@ private:
     }
   }
 
-  const Tree& tree_;
+  Tree tree_;
   UsageTable table_;
   StoredEntry added_;
   /// The shards in which nothing more can be removed.

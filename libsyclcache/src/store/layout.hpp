@@ -17,6 +17,7 @@
 //   ROOT/v1/syclcache.removals                 store/history.hpp
 //   ROOT/v1/syclcache.digests                  store/file_digests.hpp
 //   ROOT/v1/syclcache.queue                    store/write_back_queue.hpp
+//   ROOT/v1/syclcache.<name>.stalled           store/bookkeeping_file.hpp
 //   ROOT/v1/<2 hex>/<30 hex>                   an entry, named by its key; store/entry.hpp
 //   ROOT/v1/<2 hex>/<30 hex>.lease.<number>    someone is building it; store/lease.hpp
 //   ROOT/v1/<2 hex>/<30 hex>.tmp.<32 hex>      someone is writing it; store/work_file.hpp
@@ -30,6 +31,7 @@ inline constexpr char misses_name[] = "syclcache.misses";
 inline constexpr char removals_name[] = "syclcache.removals";
 inline constexpr char digests_name[] = "syclcache.digests";
 inline constexpr char queue_name[] = "syclcache.queue";
+inline constexpr char stalled_suffix[] = ".stalled";
 
 inline constexpr unsigned shard_count = 256;
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -24,12 +25,18 @@ using namespace std::chrono_literals;
 /// More dead holders than this in a row: the build itself is killing them.
 constexpr unsigned max_generations = 64;
 
+constinit thread_local unsigned leases_of_this_thread = 0;
+
 enum class Verdict { Finished, Dead, OutOfTime };
 
 struct Sighting {
   std::string line;
   bool owner_is_dead = false;
 };
+
+std::optional<os::Directory> shard_for(const Tree& tree, const Digest& key) {
+  return tree.directory().open_directory(shard_name(shard_of(key)));
+}
 
 /// Nothing if the lease is gone, or cannot be read.
 std::optional<Sighting> look_at(const os::Directory& shard, const std::string& name) {
@@ -69,15 +76,23 @@ private:
   os::Stopwatch step_;
 };
 
-/// Watches one generation of a lease until there is something to do.
+/// Sleeps in proportion to the wait so far: a short build is not overslept, and a long one is not
+/// accompanied by a storm of requests to the file server.
+void pause_between_looks(const os::Stopwatch& waited) {
+  throw_if_interrupted();
+  std::this_thread::sleep_for(std::clamp<os::Duration>(waited.elapsed() / 16, 1ms, 250ms));
+}
+
+/// Watches one generation of a lease until there is something to do. No file is open while it
+/// sleeps.
 Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const LeaseTiming& timing,
               const os::Stopwatch& waited) {
   std::string last_line;
   Silence silence(timing.takeover);
-  for (;;) {
+  for (;; pause_between_looks(waited)) {
     // Opening both anew makes an NFS client ask the server, also about the entry that it
     // remembers as not found.
-    const auto shard = tree.directory().open_directory(shard_name(shard_of(key)));
+    const auto shard = shard_for(tree, key);
     const std::string name = lease_name(key, generation);
     if (!shard) {
       return Verdict::Finished;
@@ -103,23 +118,15 @@ Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const Le
     if (waited.elapsed() >= timing.wait) {
       return Verdict::OutOfTime;
     }
-    throw_if_interrupted();
-    // In proportion to the wait so far: a short build is not overslept, and a long one is not
-    // accompanied by a storm of requests to the file server.
-    std::this_thread::sleep_for(std::clamp<os::Duration>(waited.elapsed() / 16, 1ms, 250ms));
   }
 }
 
 } // namespace
 
+/// A thread that calls a function at intervals.
 class Lease::Heartbeat {
 public:
-  Heartbeat(const WorkFile& lease, os::Duration interval)
-      : file_(lease.file()),
-        // Without the lock, a waiter on this host must not go by it.
-        line_start_(
-            concat(lease.is_locked() ? host_tag(lease.shard()) : "-", ' ', ::getpid(), ' ')) {
-    beat();
+  Heartbeat(std::function<void()> beat, os::Duration interval) : beat_(std::move(beat)) {
     // So that our thread is never chosen for one of the host's signals.
     const os::BlockedSignals blocked(os::all_signals());
     thread_ = std::thread([this, interval] { run(interval); });
@@ -144,25 +151,18 @@ public:
   }
 
 private:
-  void beat() {
-    file_.write_at(concat(line_start_, ++count_, '\n'), 0);
-    file_.flush();
-  }
-
   void run(os::Duration interval) {
     std::unique_lock lock(mutex_);
     while (!wake_.wait_for(lock, interval, [this] { return stopping_; })) {
       try {
-        beat();
+        beat_();
       } catch (const std::exception& error) {
         log::debug(error.what());
       }
     }
   }
 
-  const os::File& file_;
-  std::string line_start_;
-  std::uint64_t count_ = 0;
+  std::function<void()> beat_;
   std::mutex mutex_;
   std::condition_variable wake_;
   bool stopping_ = false;
@@ -171,22 +171,26 @@ private:
 
 std::unique_ptr<Lease> Lease::acquire(const Tree& tree, const Digest& key,
                                       const LeaseTiming& timing) {
+  const bool is_nested = leases_of_this_thread > 0;
+  const LeaseTiming own_timing{is_nested ? os::Duration::zero() : timing.wait, timing.takeover};
   const os::Stopwatch waited;
   for (unsigned generation = 0; generation < max_generations; ++generation) {
-    CreatedFile created = tree.create_in_shard(shard_of(key), lease_name(key, generation));
-    // The caller is going to look for the entry, which this host may remember as not found.
-    const auto refresh_entry = [&] { os::refresh_name(created.shard, entry_name(key)); };
-    if (created.file) {
-      refresh_entry();
+    if (CreatedFile created = tree.create_in_shard(shard_of(key), lease_name(key, generation));
+        created.file) {
+      // The caller is going to look for the entry, which this host may remember as not found.
+      os::refresh_name(created.shard, entry_name(key));
       return std::make_unique<Lease>(tree, std::move(created), key, generation, timing.takeover);
     }
-    log::debug("waiting for ", key.hex(), ", which someone else is building");
-    const Verdict verdict = watch(tree, key, generation, timing, waited);
-    if (verdict == Verdict::OutOfTime) {
+    log::debug(is_nested ? "not waiting, inside another build, for " : "waiting for ", key.hex(),
+               ", which someone else is building");
+    const Verdict verdict = watch(tree, key, generation, own_timing, waited);
+    if (verdict == Verdict::OutOfTime && !is_nested) {
       log::warning("gave up waiting for ", key.hex(), "; lease_wait sets how long");
     }
     if (verdict != Verdict::Dead) {
-      refresh_entry();
+      if (const auto shard = shard_for(tree, key)) {
+        os::refresh_name(*shard, entry_name(key));
+      }
       break;
     }
     log::debug("the builder of ", key.hex(), " is dead or stopped");
@@ -194,42 +198,80 @@ std::unique_ptr<Lease> Lease::acquire(const Tree& tree, const Digest& key,
   return nullptr;
 }
 
-Lease::Lease(const Tree& tree, CreatedFile created, const Digest& key, unsigned generation,
+Lease::Lease(Tree tree, CreatedFile created, const Digest& key, unsigned generation,
              os::Duration takeover)
-    : tree_(tree), file_(std::in_place, std::move(created.shard), lease_name(key, generation),
-                         std::move(*created.file)),
-      key_(key), generation_(generation),
-      heartbeat_(std::make_unique<Heartbeat>(*file_, std::min(takeover / 8, longest_heartbeat))) {}
+    : tree_(std::move(tree)), key_(key), generation_(generation), creator_(::getpid()),
+      lock_(std::in_place, *created.file) {
+  try {
+    // Without the lock, a waiter on this host must not go by it.
+    line_start_ = concat(lock_->held() ? host_tag(created.shard) : "-", ' ', creator_, ' ');
+    write_line(*created.file);
+    heartbeat_ =
+        std::make_unique<Heartbeat>([this] { beat(); }, std::min(takeover / 8, longest_heartbeat));
+  } catch (...) {
+    created.shard.try_remove_file(lease_name(key, generation));
+    throw;
+  }
+  ++leases_of_this_thread;
+}
 
 Lease::~Lease() {
   release();
 }
 
+void Lease::write_line(const os::File& file) {
+  file.write_at(concat(line_start_, ++beats_, '\n'), 0);
+}
+
+void Lease::beat() {
+  const auto shard = shard_for(tree_, key_);
+  const auto file =
+      shard ? shard->open_file(lease_name(key_, generation_), os::Access::ReadWrite) : std::nullopt;
+  // Somebody may have taken us for dead, and the name may be another's by now. Closing the file
+  // makes a network file system send the line.
+  if (file && read_lease_line(*file).starts_with(line_start_)) {
+    write_line(*file);
+  }
+}
+
+bool Lease::remove_files() const noexcept try {
+  const auto shard = shard_for(tree_, key_);
+  for (unsigned generation = 0; shard && generation <= generation_; ++generation) {
+    shard->try_remove_file(lease_name(key_, generation));
+  }
+  return shard.has_value();
+} catch (const std::exception& error) {
+  log::debug(error.what());
+  return false;
+}
+
 void Lease::release() noexcept {
-  if (!file_) {
+  if (!lock_) {
     return;
   }
-  if (!file_->is_ours()) {
+  leases_of_this_thread -= leases_of_this_thread > 0 ? 1 : 0;
+  if (creator_ != ::getpid()) {
     // A forked child has no heartbeat thread to stop. It keeps the object, so that leak checkers
     // find it in use.
     [[maybe_unused]] static Heartbeat* volatile inherited = nullptr;
     inherited = heartbeat_.release();
-    file_.reset();
-    return;
-  }
-  heartbeat_->stop();
-  try {
-    for (unsigned earlier = 0; earlier < generation_; ++earlier) {
-      file_->shard().try_remove_file(lease_name(key_, earlier));
+  } else {
+    heartbeat_->stop();
+    // A lease that stays makes other hosts wait, so a passing failure is worth a second try.
+    if (!remove_files()) {
+      remove_files();
     }
-    // A dead holder may have begun to write the entry.
-    if (const auto shard = generation_ > 0 ? tree_.scan(shard_of(key_)) : std::nullopt) {
-      remove_litter(*shard);
+    try {
+      // A dead holder may have begun to write the entry.
+      if (const auto shard = generation_ > 0 ? tree_.scan(shard_of(key_)) : std::nullopt) {
+        remove_litter(*shard);
+      }
+    } catch (const std::exception& error) {
+      log::debug(error.what());
     }
-  } catch (const std::exception& error) {
-    log::debug(error.what());
   }
-  file_.reset();
+  // The name has gone before the lock does, or a waiter would take us for dead.
+  lock_.reset();
 }
 
 } // namespace syclcache

@@ -1,7 +1,7 @@
 #include "store/ring.hpp"
 
 #include "os/bytes.hpp"
-#include "os/file_lock.hpp"
+#include "store/bookkeeping_file.hpp"
 #include "store/torn_read.hpp"
 
 namespace syclcache {
@@ -76,8 +76,8 @@ void append_to_ring(const Tree& tree, const std::string& name, std::string_view 
     return;
   }
   const std::string frame = framed(record);
-  const os::File file = tree.open_bookkeeping(name);
-  const os::FileLock lock(file, ring_lock_patience);
+  const BookkeepingFile locked(tree, name, ring_lock_patience);
+  const os::File& file = locked.file();
   std::uint64_t offset = next_offset_in(file).value_or(first_record_offset);
   if (offset + frame.size() > ring_size) {
     offset = first_record_offset;

@@ -3,6 +3,7 @@
 #include "os/log.hpp"
 #include "os/machine.hpp"
 #include "os/names.hpp"
+#include "os/system_calls.hpp"
 #include "store/entry.hpp"
 #include "store/layout.hpp"
 #include "store/sharing.hpp"
@@ -134,29 +135,49 @@ Tree Tree::open_or_create(const std::string& root) {
   }
   Tree tree(std::move(*directory), root_status);
   if (created) {
-    tree.write_cache_tag(tree.directory_);
+    tree.write_cache_tag(tree.directory());
     // In a root such as the home directory, a tag would keep the user's files out of backups.
     if (root_directory.names().size() == 1) {
       tree.write_cache_tag(root_directory);
     }
   }
-  check_trust(tree.directory_.file().status(), tree.directory_.path(), StoreAccess::Writable);
+  check_trust(tree.directory().file().status(), tree.path_, StoreAccess::Writable);
   tree.check_is_not_foreign();
   tree.marked_ = true;
+  tree.directory_.reset();
   return tree;
+}
+
+os::Directory Tree::directory() const {
+  if (directory_) {
+    return *directory_;
+  }
+  auto opened = os::Directory::open(path_, os::Links::Refuse);
+  if (!opened) {
+    os::throw_errno("open the directory", path_);
+  }
+  check_trust(opened->file().status(), path_, StoreAccess::Writable);
+  return std::move(*opened);
+}
+
+Tree Tree::kept_open() const {
+  Tree copy = *this;
+  copy.directory_ = directory();
+  return copy;
 }
 
 void Tree::check_is_not_foreign() const {
   if (!has_mark() && looks_foreign()) {
-    throw UnusableRoot(directory_.path() + " holds another program's files with names like those "
-                                           "of entries. Choose another cache root.");
+    throw UnusableRoot(path_ + " holds another program's files with names like those "
+                               "of entries. Choose another cache root.");
   }
 }
 
 bool Tree::looks_foreign() const {
+  const os::Directory top = directory();
   unsigned strangers = 0;
   for (unsigned index = 0; index < shard_count && strangers < foreign_sample_size; ++index) {
-    const auto shard = directory_.open_directory(shard_name(index));
+    const auto shard = top.open_directory(shard_name(index));
     for (const std::string& name : shard ? shard->names() : std::vector<std::string>()) {
       const auto parsed = parse_name(index, name);
       const bool has_entry_name = parsed && parsed->kind == ShardFileName::Kind::Entry;
@@ -175,15 +196,16 @@ bool Tree::looks_foreign() const {
 }
 
 bool Tree::has_mark() const {
-  if (directory_.status_of(usage_name) || directory_.status_of(counters_name)) {
+  const os::Directory top = directory();
+  if (top.status_of(usage_name) || top.status_of(counters_name)) {
     return true;
   }
-  const auto status = directory_.status_of(cache_tag_name);
+  const auto status = top.status_of(cache_tag_name);
   if (!status || status->kind != os::FileKind::Regular) {
     return false;
   }
   std::string text(cache_tag.size(), '\0');
-  const auto tag = directory_.open_file(cache_tag_name, os::Access::Read);
+  const auto tag = top.open_file(cache_tag_name, os::Access::Read);
   return tag && tag->read_at(text, 0) == text.size() && text == cache_tag;
 }
 
@@ -214,11 +236,11 @@ void Tree::write_cache_tag(const os::Directory& parent) const {
 }
 
 std::optional<Shard> Tree::scan(unsigned shard) const {
-  auto directory = directory_.open_directory(shard_name(shard));
-  if (!directory) {
+  auto opened = directory().open_directory(shard_name(shard));
+  if (!opened) {
     return std::nullopt;
   }
-  Shard found{shard, std::move(*directory)};
+  Shard found{shard, std::move(*opened)};
   for (std::string& name : found.directory.names()) {
     const auto parsed = parse_name(shard, name);
     const auto status = parsed ? found.directory.status_of(name) : std::nullopt;
@@ -236,18 +258,19 @@ std::optional<Shard> Tree::scan(unsigned shard) const {
 }
 
 CreatedFile Tree::create_in_shard(unsigned shard, const std::string& name) const {
+  const os::Directory top = directory();
   const std::string directory_name = shard_name(shard);
   // Eviction removes a shard that it has emptied. That can happen after we have created it or
   // opened it, up to the moment when our file is in it.
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
-    auto [directory, created] = open_or_create_below(root_, directory_, directory_name);
+    auto [directory, created] = open_or_create_below(root_, top, directory_name);
     if (!directory) {
       continue;
     }
     if (created) {
       // The tree's creator may have been killed, or met a full disk. This is rare enough a time
       // to make up for that.
-      write_cache_tag(directory_);
+      write_cache_tag(top);
     }
     try {
       auto file = create_file(*directory, name);
@@ -258,34 +281,35 @@ CreatedFile Tree::create_in_shard(unsigned shard, const std::string& name) const
       }
     }
   }
-  throw UnusableRoot(directory_.path_of(directory_name) + " is not a directory. Move it away.");
+  throw UnusableRoot(top.path_of(directory_name) + " is not a directory. Move it away.");
 }
 
 void Tree::remove_shard_if_empty(unsigned shard) const {
-  directory_.try_remove_empty_directory(shard_name(shard));
+  directory().try_remove_empty_directory(shard_name(shard));
 }
 
 os::File Tree::open_bookkeeping(const std::string& name) const {
+  const os::Directory top = directory();
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
-    const auto status = directory_.status_of(name);
-    const auto open = [&] { return directory_.open_file(name, os::Access::ReadWrite); };
+    const auto status = top.status_of(name);
+    const auto open = [&] { return top.open_file(name, os::Access::ReadWrite); };
     if (!status) {
-      if (auto created = create_file(directory_, name)) {
+      if (auto created = create_file(top, name)) {
         return std::move(*created);
       }
     } else if (status->kind != os::FileKind::Regular) {
-      clear_name(directory_, name);
-    } else if (auto file = open_among_members(root_, directory_, name, open)) {
+      clear_name(top, name);
+    } else if (auto file = open_among_members(root_, top, name, open)) {
       // Through a hard link, we would write to a file that lies outside.
-      if (os::is_only_name(directory_, name, *file)) {
+      if (os::is_only_name(top, name, *file)) {
         finish_adoption(root_, *file);
         return std::move(*file);
       }
-      clear_name(directory_, name);
+      clear_name(top, name);
     }
-    os::refresh_name(directory_, name);
+    os::refresh_name(top, name);
   }
-  throw UnusableRoot(directory_.path_of(name) + " keeps vanishing.");
+  throw UnusableRoot(top.path_of(name) + " keeps vanishing.");
 }
 
 } // namespace syclcache

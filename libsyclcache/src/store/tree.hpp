@@ -38,6 +38,10 @@ void clear_name(const os::Directory& parent, const std::string& name);
 
 /// A store's directory ROOT/v1, opened for changing or for walking it. A hit has no need of one.
 /// It may be shared between threads.
+///
+/// A writer's tree keeps no descriptor, since it lives through a build, during which the host may
+/// close ours and open files of its own under the same numbers. It opens the directory for each
+/// step.
 class Tree {
 public:
   /// For maintenance, which loads no code and so need not trust the tree. Creates nothing, and
@@ -47,7 +51,11 @@ public:
   /// For writers. Throws UnusableRoot or std::system_error.
   static Tree open_or_create(const std::string& root);
 
-  const os::Directory& directory() const { return directory_; }
+  /// Throws UnusableRoot or std::system_error if a writer's tree has gone, or has changed hands.
+  os::Directory directory() const;
+
+  /// Returns a copy that keeps the directory open, for a run of steps with no build between them.
+  Tree kept_open() const;
 
   /// Whether syclcache has written here. In a tree where it has not, names like ours may be some
   /// other program's: then only files that start as entries do are taken for ours.
@@ -72,14 +80,15 @@ public:
 
 private:
   Tree(os::Directory directory, const os::FileStatus& root)
-      : directory_(std::move(directory)), root_(root) {}
+      : path_(directory.path()), directory_(std::move(directory)), root_(root) {}
 
   bool has_mark() const;
   bool looks_foreign() const;
   std::optional<os::File> create_file(const os::Directory& parent, const std::string& name) const;
   void write_cache_tag(const os::Directory& parent) const;
 
-  os::Directory directory_;
+  std::string path_;
+  std::optional<os::Directory> directory_;
   os::FileStatus root_;
   bool marked_ = false;
 };

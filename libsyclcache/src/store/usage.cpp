@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Enough for a queue of writers that each trim a shard. A stopped holder costs each of them this.
+/// Enough for a queue of writers that each trim a shard.
 constexpr os::Duration table_lock_patience = 100ms;
 
 struct Slot {
@@ -50,10 +50,9 @@ bool usage_holds_junk(const os::File& file) {
   });
 }
 
-UsageTable::UsageTable(const Tree& tree)
-    : file_(tree.open_bookkeeping(usage_name)), lock_(file_, table_lock_patience) {
+UsageTable::UsageTable(const Tree& tree) : locked_(tree, usage_name, table_lock_patience) {
   std::string content(shard_count * sizeof(Slot), '\0');
-  file_.read_at(content, 0);
+  locked_.file().read_at(content, 0);
   ByteReader reader(content);
   for (std::optional<ShardUsage>& usage : slots_) {
     if (const auto slot = reader.read<Slot>(); slot.check == slot.compute_check()) {
@@ -76,7 +75,7 @@ void UsageTable::save() {
       slot.check = slot.compute_check();
       neighbours += bytes_of(slot);
     } else if (!neighbours.empty()) {
-      file_.write_at(neighbours, shard * sizeof(Slot) - neighbours.size());
+      locked_.file().write_at(neighbours, shard * sizeof(Slot) - neighbours.size());
       neighbours.clear();
     }
   }

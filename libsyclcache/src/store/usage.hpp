@@ -1,6 +1,6 @@
 #pragma once
 
-#include "os/file_lock.hpp"
+#include "store/bookkeeping_file.hpp"
 #include "store/layout.hpp"
 #include "store/tree.hpp"
 
@@ -52,8 +52,7 @@ public:
   std::uint64_t estimated_disk_size() const;
 
 private:
-  os::File file_;
-  os::FileLock lock_;
+  BookkeepingFile locked_;
   std::array<std::optional<ShardUsage>, shard_count> slots_;
   std::bitset<shard_count> changed_;
 };

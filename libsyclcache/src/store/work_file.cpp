@@ -118,14 +118,11 @@ WorkFile::WorkFile(os::Directory shard, std::string name, os::File file)
       creator_(::getpid()) {}
 
 WorkFile::~WorkFile() {
-  // The name goes before the lock does, or a waiter would take us for dead.
-  if (is_ours()) {
+  // The name goes before the lock does, or a waiter would take us for dead. A forked child must
+  // leave its parent's file alone.
+  if (creator_ == ::getpid()) {
     shard_.try_remove_file(name_);
   }
-}
-
-bool WorkFile::is_ours() const {
-  return creator_ == ::getpid();
 }
 
 bool owner_is_dead(const os::Directory& shard, const os::File& file, std::string_view owner_tag) {

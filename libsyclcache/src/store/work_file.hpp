@@ -12,7 +12,7 @@ namespace syclcache {
 /// holder lives only to those with the same tag: NFS and Lustre may keep locks to one host.
 std::string host_tag(const os::Directory& directory);
 
-/// A lease or a temporary file: it is locked while it is in use, and removed afterwards.
+/// A temporary file. Like a lease, it is locked while it is in use and removed afterwards.
 class WorkFile {
 public:
   WorkFile(os::Directory shard, std::string name, os::File file);
@@ -23,10 +23,6 @@ public:
   const os::Directory& shard() const { return shard_; }
   const std::string& name() const { return name_; }
   const os::File& file() const { return file_; }
-  bool is_locked() const { return lock_.held(); }
-
-  /// False in a forked child, which must leave its parent's files alone.
-  bool is_ours() const;
 
 private:
   os::Directory shard_;
