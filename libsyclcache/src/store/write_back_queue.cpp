@@ -84,11 +84,15 @@ void leave_write_back_queue(const os::File& place) {
 bool wait_for_write_backs(const std::string& root, os::Duration limit,
                           const std::optional<Digest>& key,
                           const std::function<void(os::Duration waited)>& on_wait) try {
-  const auto file =
-      os::File::open(concat(root, '/', tree_name, '/', queue_name), os::Links::Refuse);
+  const std::string path = concat(root, '/', tree_name, '/', queue_name);
   const flock range{
       .l_type = F_RDLCK, .l_start = key ? byte_for(*key) : 0, .l_len = key ? 1 : place_count};
-  for (const os::Stopwatch waited; file && is_held(*file, range);) {
+  // It is opened for each look, since the host may close our descriptors during the wait.
+  const auto is_pending = [&] {
+    const auto file = os::File::open(path, os::Links::Refuse);
+    return file && is_held(*file, range);
+  };
+  for (const os::Stopwatch waited; is_pending();) {
     if (waited.elapsed() >= limit) {
       return false;
     }
