@@ -37,8 +37,8 @@ struct Sudo {
 
   /// Runs the kernel, and returns what was printed on standard error.
   std::string run_kernel(const os::Environment& variables = {}) const {
-    const auto result = expect_success(
-        cli({"run", "--summary", "--", test_program("opencl_client"), kernel}, variables));
+    const auto result = expect_success(cli(
+        {"run", "--summary", "--wait", "--", test_program("opencl_client"), kernel}, variables));
     CHECK(result.output == result_line(7));
     return result.errors;
   }
