@@ -120,7 +120,7 @@ TEST_CASE("a binary that Level Zero refuses is built again and replaced", "[E4]"
   CHECK(observe(cache, gpu_of(driver), program).verdict() == "hit");
 }
 
-TEST_CASE("what Level Zero's own cache may have built with other constants is not stored") {
+TEST_CASE("Level Zero's own cache does not answer with the code for other constants") {
   const Arguments form = GENERATE(Arguments{}, Arguments{"--link"});
   CAPTURE(form);
   const Cache cache;
@@ -132,22 +132,10 @@ TEST_CASE("what Level Zero's own cache may have built with other constants is no
 
   // This driver has no switch: the folder turns its cache on.
   const std::string own = cache.scratch.folder("l0_cache");
-  CHECK(verdict({"--constant", "1=8"}) == "not stored");
-  // It answers this one with the code for 8.
-  CHECK(verdict({}) == "not stored");
-  CHECK(files_under(own).size() == 1);
-
-  const Arguments without_constants = ze_client({test_program("add_seven.spv")});
-  CHECK(observe(cache, gpu_of(Driver::Debian12), without_constants).verdict() == "stored");
-}
-
-TEST_CASE("what Level Zero's own cache may have built under other settings is not stored", "[K3]") {
-  Cache cache;
-  cache.variables = {{"IGC_DisableLoopUnroll", "1"}};
-  const Arguments program = {"env", "NEO_CACHE_PERSISTENT=1",
-                             "NEO_CACHE_DIR=" + cache.scratch.folder("own"), ze_file("ze_linked"),
-                             test_program("add_seven.spv")};
-  CHECK(observe(cache, gpu_of(Driver::Sid), program).verdict() == "not stored");
+  CHECK(verdict({"--constant", "1=8"}) == "stored");
+  // With no salt, it would answer this one with the code for 8.
+  CHECK(verdict({}) == "stored");
+  CHECK(files_under(own).size() == 2);
 }
 
 TEST_CASE("a setting counts on Level Zero as it was when the driver started", "[K3]") {

@@ -95,7 +95,7 @@ TEST_CASE("options, constants and links are never taken for the default build") 
 TEST_CASE("source is cached under its options and headers, apart from registered kernels") {
   const Library library(GENERATE(Way::IntelCpu, Way::GpuOpenCl, Way::Pocl));
   const Scratch& folder = library.cache.scratch;
-  folder.write("add.cl", concat("#include \"", folder / "value.h", "\"\n",
+  folder.write("add.cl", concat("#include \"value.h\"\n",
                                 "kernel void compute(global uint* out) {\n",
                                 "  out[get_global_id(0)] = get_global_id(0) + VALUE + MORE;\n}\n"));
   folder.write("ten.h", "#define VALUE 10\n");

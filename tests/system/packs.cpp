@@ -262,7 +262,7 @@ TEST_CASE("an import that evicts some of its own entries says so") {
       add_entry(cache, {.kernel = concat("new", index), .age_seconds = 200000});
     }
   }
-  cache.variables = {{"SYCLCACHE_MAX_SIZE", "240KiB"}};
+  cache.variables = {{"SYCLCACHE_MAX_SIZE", "200KiB"}};
   const std::string pack = exported(source);
   CHECK_THAT(run_ok(cache.command("import", {pack})).errors, contains("raise SYCLCACHE_MAX_SIZE"));
   cache.variables = {{"SYCLCACHE_MAX_SIZE", "1MiB"}};

@@ -107,6 +107,7 @@ TEST_CASE("an installation works from wherever it is moved") {
   CHECK_THAT(variables, !contains(paths::hook_dir));
 
   CHECK(installed(cache.run_command(stack, client({source_file()}))) == result_line(7));
+  cache.wait_for_entries();
   CHECK(installed(cache.run_command(stack, client({source_file()}))) == result_line(7));
   const Json stats(installed(cache.command("stats", {"--json"})));
   CHECK(stats["builds"].integer() == 1);

@@ -140,7 +140,7 @@ TEST_CASE_METHOD(Cluster, "64 ranks on two hosts build each image once", "[P1][P
 }
 
 TEST_CASE_METHOD(Cluster, "a host that cannot see the winner's entry uses its own result", "[P4]") {
-  stack = Stack::pocl();
+  stack = Stack::intel_cpu();
   const View winner(cache);
   const View loser(cache, {"--hide-entries"});
   const Arguments kernels{write_kernel(cache.scratch, 1)};

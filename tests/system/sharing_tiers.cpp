@@ -91,10 +91,12 @@ TEST_CASE_METHOD(Tiers, "read-only stores are asked in order, and see nothing bu
 TEST_CASE("a miss with no precompiled keys costs a read-only store one failed open", "[O3]") {
   const Cache site;
   Cache own;
+  // After this the writable store has the digests of the compiler's files.
+  own.run_ok(Stack::intel_cpu(), client({"--build-only", write_kernel(own.scratch, 2)}));
   own.variables["SYCLCACHE_READONLY_DIRS"] = site.root;
   site.scratch.folder("cache/v1");
   const auto command =
-      own.run_command(Stack::pocl(), client({"--build-only", write_kernel(own.scratch, 1)}));
+      own.run_command(Stack::intel_cpu(), client({"--build-only", write_kernel(own.scratch, 1)}));
   CHECK(Trace(own.scratch, command).calls_in(site.root) == "open!");
 }
 

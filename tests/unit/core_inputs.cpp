@@ -195,7 +195,7 @@ TEST_CASE("a store remembers the digest of a file until the file changes") {
   const std::string file = scratch.write("compiler.so", "first");
   const auto digest = [&](bool may_read) {
     FileDigests digests;
-    digests.load(root, StoreAccess::Writable);
+    digests.load(root);
     const auto real_read = os::system_calls.read;
     if (!may_read) {
       os::system_calls.read = [](int, void*, size_t, off_t) { return ssize_t{0}; };

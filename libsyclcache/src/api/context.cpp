@@ -31,6 +31,7 @@ std::vector<void*> handles_of(std::span<const device> devices) {
 
 std::shared_ptr<DeviceContext> make_state(const registry& images,
                                           std::shared_ptr<Backend> backend) {
+  notice_undone_settings();
   return std::make_shared<DeviceContext>(Access::state(images), std::move(backend),
                                          process_cache().settings().memory_limit);
 }

@@ -66,15 +66,12 @@ class StoredDigests {
 public:
   Digest operator()(const os::Library& file) {
     if (!digests_) {
-      digests_.emplace().load(settings_.dir, StoreAccess::Writable);
-      for (const std::string& root : settings_.readonly_dirs) {
-        digests_->load(root, StoreAccess::ReadOnly);
-      }
+      digests_.emplace().load(settings_.dir);
     }
     if (file.start != 0 && !map_) {
       map_.emplace();
     }
-    return digests_->of(file.start != 0 ? map_->file_of(file) : file.path);
+    return digests_->of(file.start != 0 ? map_->file_of(file) : file.path, settings_.readonly_dirs);
   }
 
   void save() const {

@@ -28,6 +28,14 @@ std::optional<os::FileStamp> stamp_of_config(const std::string& path) try {
   return std::nullopt;
 }
 
+std::vector<const void*> addresses_of_variables() {
+  std::vector<const void*> addresses = {environ};
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    addresses.push_back(*variable);
+  }
+  return addresses;
+}
+
 struct StartingPoint {
   struct Config {
     std::optional<os::FileStamp> stamp;
@@ -37,6 +45,8 @@ struct StartingPoint {
   };
 
   os::Environment variables;
+  /// Where the list and each of its texts lay.
+  std::vector<const void*> addresses = addresses_of_variables();
   ForEachFamily<Config> configs;
 
   StartingPoint(char** entries, std::string_view working_folder)
@@ -146,6 +156,19 @@ void look_at_config_files() {
   }
 }
 
+/// setenv moves the list for a new name and the text for a new value, and neither ever moves back.
+void look_for_undone_settings() {
+  const StartingPoint& start = starting_point();
+  if (addresses_of_variables() == start.addresses ||
+      os::parse_environment(environ) != start.variables) {
+    return;
+  }
+  for (std::size_t family = 0; family < driver_family_count; ++family) {
+    remember(family, "the program set a variable for a while before it made its context");
+  }
+  history = chained(history, "undone");
+}
+
 void look_safely(void (*look)()) noexcept try {
   const os::PreservedErrno preserved;
   look();
@@ -179,6 +202,10 @@ void notice_changed_settings() noexcept {
 
 void notice_changed_config_files() noexcept {
   look_safely(look_at_config_files);
+}
+
+void notice_undone_settings() noexcept {
+  look_safely(look_for_undone_settings);
 }
 
 std::string why_settings_are_unknown(DriverFamily family) {

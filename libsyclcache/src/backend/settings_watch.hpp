@@ -26,6 +26,10 @@ void notice_changed_settings() noexcept;
 /// The same for the config files that drivers read again, which takes file system calls.
 void notice_changed_config_files() noexcept;
 
+/// For the linked library, which sees none of the calls that start a driver and make a context.
+/// Notices whether the program has set some variable since the start, and taken that back.
+void notice_undone_settings() noexcept;
+
 /// If a change that concerns the driver has been noticed, a sentence that says so. It looks at the
 /// variables first. Once there is a reason it stays, since a driver may keep what it has seen.
 std::string why_settings_are_unknown(DriverFamily family);

@@ -16,20 +16,20 @@ constexpr std::chrono::seconds time_to_settle{2};
 
 } // namespace
 
-void FileDigests::load(const std::string& root, StoreAccess access) noexcept try {
+void FileDigests::read(const std::string& root, StoreAccess access, Table& table) noexcept try {
   const auto tree = check_root(root, access) ? Tree::open(root) : std::nullopt;
   for (const std::string& record :
        tree ? read_ring(*tree, digests_name) : std::vector<std::string>()) {
     for (ByteReader reader(record); !reader.at_end();) {
       const auto name = reader.read<Digest>();
-      known_[name] = reader.read<Digest>();
+      table[name] = reader.read<Digest>();
     }
   }
 } catch (const std::exception& error) {
   log::debug("the digests of files were not read: ", error.what());
 }
 
-Digest FileDigests::of(const std::string& path) {
+Digest FileDigests::of(const std::string& path, std::span<const std::string> readonly_roots) {
   const auto stamp = os::stamp_of(path);
   if (!stamp) {
     throw std::runtime_error(concat("the compiler's file ", path, " is gone"));
@@ -38,6 +38,15 @@ Digest FileDigests::of(const std::string& path) {
   const Digest name = Digest::of(concat(path, bytes_of(*stamp)));
   if (const auto found = known_.find(name); found != known_.end()) {
     return found->second;
+  }
+  if (!others_) {
+    others_.emplace();
+    for (const std::string& root : readonly_roots) {
+      read(root, StoreAccess::ReadOnly, *others_);
+    }
+  }
+  if (const auto found = others_->find(name); found != others_->end()) {
+    return known_[name] = new_[name] = found->second;
   }
   const bool has_settled = std::chrono::abs(os::now() - stamp->changed) > time_to_settle;
   const Digest content = hash_file(path);

@@ -4,6 +4,8 @@
 #include "store/trust.hpp"
 
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 
 namespace syclcache {
@@ -14,12 +16,13 @@ namespace syclcache {
 class FileDigests {
 public:
   /// Takes in what a store remembers. One that cannot be read or trusted is passed over.
-  void load(const std::string& root, StoreAccess access) noexcept;
+  void load(const std::string& root) noexcept { read(root, StoreAccess::Writable, known_); }
 
-  /// Reads the file unless its digest is known. Throws std::runtime_error.
-  Digest of(const std::string& path);
+  /// Looks among what was loaded, then in the read-only stores, and at last reads the file. Throws
+  /// std::runtime_error.
+  Digest of(const std::string& path, std::span<const std::string> readonly_roots = {});
 
-  /// Has a store remember the files that had to be read, or all that are known. A failure is only
+  /// Has a store remember the digests that were not among the loaded ones, or all that are known. A failure is only
   /// logged.
   void save_new(const std::string& root) const noexcept { save(root, new_); }
   void save_all(const std::string& root) const noexcept { save(root, known_); }
@@ -27,10 +30,13 @@ public:
 private:
   using Table = std::map<Digest, Digest>;
 
+  static void read(const std::string& root, StoreAccess access, Table& table) noexcept;
   static void save(const std::string& root, const Table& table) noexcept;
 
   Table known_;
   Table new_;
+  /// Those of the read-only stores, once they have been asked.
+  std::optional<Table> others_;
 };
 
 } // namespace syclcache

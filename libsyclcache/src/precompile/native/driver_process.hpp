@@ -35,7 +35,7 @@ public:
   DriverProcess(std::string helper, os::Environment environment);
 
   /// Spares the children the reading of the compiler's files that this store has digests of.
-  void use_digests_of(const std::string& root) { digests_.load(root, StoreAccess::Writable); }
+  void use_digests_of(const std::string& root) { digests_.load(root); }
 
   /// In the order of the APIs. Throws InvalidValue if the helper cannot be run. Call it before the
   /// object is shared.

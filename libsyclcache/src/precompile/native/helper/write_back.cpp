@@ -1,6 +1,7 @@
 #include "precompile/native/helper/write_back.hpp"
 
 #include "key/headers.hpp"
+#include "key/include_options.hpp"
 #include "os/interruption.hpp"
 #include "os/log.hpp"
 #include "precompile/native/driver_process.hpp"
@@ -55,14 +56,23 @@ os::Environment environment_for(const HandOver& task, const Workspace& workspace
   return variables;
 }
 
+/// Points the request at a copy of its headers, since a program may write them for one build. Where
+/// their place can get into the code, the files themselves have to be there still.
+BuildRequest with_recorded_headers(const BuildRequest& request, const Workspace& workspace) try {
+  BuildRequest staged = request;
+  if (request.image && request.image->format() == ImageFormat::Source &&
+      !parse_include_options(request.options).debug_info) {
+    stage_headers(staged, workspace, "headers");
+  }
+  return staged;
+} catch (const Untrackable&) {
+  return request;
+}
+
 CompilerOutput build_again(const std::string& helper, const HandOver& task) {
   const Workspace workspace;
-  BuildRequest request = parse_recorded_request(task.entry.recorded_request);
-  // Programs write headers for a build, and remove them afterwards.
-  if (request.image && request.image->format() == ImageFormat::Source &&
-      !headers_are_unchanged(request)) {
-    stage_headers(request, workspace, "headers");
-  }
+  const BuildRequest request =
+      with_recorded_headers(parse_recorded_request(task.entry.recorded_request), workspace);
   DriverProcess drivers(helper, environment_for(task, workspace));
   drivers.use_digests_of(task.root);
   for (const PresentDevice& device : drivers.find_devices({{Api::OpenCl}}).devices) {
