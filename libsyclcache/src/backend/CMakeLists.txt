@@ -5,5 +5,6 @@ syclcache_add_layer(backend
           level_zero/descriptor.cpp level_zero/device.cpp level_zero/functions.cpp
           level_zero/job.cpp level_zero/module.cpp
           opencl/answers.cpp opencl/device.cpp opencl/job.cpp opencl/program.cpp
+          opencl/uneven_groups.cpp
   USES image runtime)
 target_link_libraries(syclcache_backend PUBLIC syclcache_dep_level_zero syclcache_dep_opencl)

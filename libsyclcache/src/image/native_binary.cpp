@@ -34,6 +34,9 @@ struct Section {
   /// Where the type lies in the file.
   std::size_t type_offset;
   std::string_view data;
+  /// In memory, where a section without data has them too.
+  std::size_t size;
+  std::size_t alignment;
 };
 
 /// Has no sections if the binary is not one of the two formats.
@@ -61,7 +64,8 @@ GpuBinary parse_as(std::string_view bytes) {
     binary.sections.push_back(
         {section.sh_type, section.sh_name, offset + offsetof(SectionHeader, sh_type),
          has_data ? ByteReader(bytes).skip(section.sh_offset).take(section.sh_size)
-                  : std::string_view()});
+                  : std::string_view(),
+         section.sh_size, section.sh_addralign});
     if (index == file.e_shstrndx) {
       binary.section_names = binary.sections.back().data;
     }
@@ -75,6 +79,16 @@ GpuBinary parse(std::string_view bytes) {
   }
   return bytes[EI_CLASS] == ELFCLASS32 ? parse_as<Elf32_Ehdr, Elf32_Shdr>(bytes)
                                        : parse_as<Elf64_Ehdr, Elf64_Shdr>(bytes);
+}
+
+/// Null if there is none of this type and name.
+const Section* find_section(const GpuBinary& binary, Elf64_Word type, std::string_view name) {
+  const std::string terminated = std::string(name) + '\0';
+  const auto found = std::ranges::find_if(binary.sections, [&](const Section& section) {
+    return section.type == type && section.name_offset < binary.section_names.size() &&
+           binary.section_names.substr(section.name_offset).starts_with(terminated);
+  });
+  return found != binary.sections.end() ? &*found : nullptr;
 }
 
 std::vector<std::string> zebin_kernel_names(const GpuBinary& binary, std::size_t name_budget) {
@@ -208,17 +222,23 @@ std::vector<std::string> native_kernel_names(std::string_view binary) {
   return names;
 }
 
+std::size_t zebin_variables_size(std::string_view binary) {
+  const GpuBinary parsed = parse(binary);
+  const Section* initialised = find_section(parsed, SHT_PROGBITS, ".data.global");
+  const Section* zeroed = find_section(parsed, SHT_NOBITS, ".bss.global");
+  const std::size_t size = initialised != nullptr ? initialised->size : 0;
+  if (zeroed == nullptr) {
+    return size;
+  }
+  const std::size_t alignment = std::max<std::size_t>(zeroed->alignment, 1);
+  return size + (alignment - size % alignment) % alignment + zeroed->size;
+}
+
 ZebinTarget zebin_target(std::string_view binary) {
   // Other note sections need not be well formed.
-  constexpr char wanted[] = ".note.intelgt.compat";
   const GpuBinary parsed = parse(binary);
-  for (const Section& section : parsed.sections) {
-    if (section.type == SHT_NOTE && section.name_offset < parsed.section_names.size() &&
-        parsed.section_names.substr(section.name_offset).starts_with({wanted, sizeof wanted})) {
-      return target_in_notes(section.data);
-    }
-  }
-  return {};
+  const Section* notes = find_section(parsed, SHT_NOTE, ".note.intelgt.compat");
+  return notes != nullptr ? target_in_notes(notes->data) : ZebinTarget{};
 }
 
 } // namespace syclcache

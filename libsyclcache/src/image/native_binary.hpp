@@ -30,6 +30,9 @@ std::vector<std::string> native_kernel_names(std::string_view binary);
 /// The options that the binary says it was built with. Empty if it does not say, as after a link.
 std::string_view native_build_options(std::string_view binary);
 
+/// The bytes that a zebin's writable program-scope variables take; 0 for any other binary.
+std::size_t zebin_variables_size(std::string_view binary);
+
 /// What a zebin's notes say that it was built for. 0 stands for what they do not say.
 struct ZebinTarget {
   std::uint32_t ip_version = 0;

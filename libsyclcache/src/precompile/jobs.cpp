@@ -20,6 +20,22 @@ bool is_a_named_file(const Demand& demand, std::span<const std::string> named_fi
   return file && file->size == demand.request.image->bytes().size();
 }
 
+/// On OpenCL a program compiles each SPIR-V module before it links them. Every driver but Intel's
+/// for GPUs works in those calls, so they need entries too.
+void add_compiles_for_links(std::vector<Demand>& demands) {
+  std::vector<Demand> compiles;
+  for (const Demand& link : demands) {
+    const Destination& place = *link.destination;
+    for (const BuildRequest& input : link.request.inputs) {
+      if (place.api == Api::OpenCl && place.device_index && !is_intel_gpu(place.device) &&
+          place.device.builds_spirv && input.image && input.image->format() == ImageFormat::Spirv) {
+        compiles.push_back({link.name, &place, input, {}, link.guess, link.workspace});
+      }
+    }
+  }
+  std::ranges::move(compiles, std::back_inserter(demands));
+}
+
 /// Gathers demands into orders, and orders into jobs.
 class JobList {
 public:
@@ -83,6 +99,7 @@ std::uint64_t effort_of(const BuildRequest& request) {
 
 std::vector<Job> plan_jobs(Forecast& forecast, const Compilers& compilers,
                            std::span<const std::string> named_files) {
+  add_compiles_for_links(forecast.demands);
   JobList list(named_files);
   for (const Demand& demand : forecast.demands) {
     const bool is_present = demand.destination->device_index.has_value();

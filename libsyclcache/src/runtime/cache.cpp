@@ -3,7 +3,9 @@
 #include "config/units.hpp"
 #include "key/headers.hpp"
 #include "key/include_options.hpp"
+#include "os/cancellation.hpp"
 #include "os/log.hpp"
+#include "os/system_calls.hpp"
 #include "runtime/miss_report.hpp"
 #include "runtime/precompiled.hpp"
 #include "runtime/salt.hpp"
@@ -131,6 +133,31 @@ BuildResult Cache::build_uncached(std::string_view reason, const Plan& plan, Bui
   }
   flush_counters();
   return result;
+}
+
+std::string Cache::build_directly(std::string_view why_uncacheable,
+                                  const std::function<bool()>& call) {
+  const bool is_denied = settings_.mode == Mode::RequireHit;
+  const os::Stopwatch watch;
+  if (!is_denied && !call()) {
+    return {};
+  }
+  const os::PreservedErrno preserved;
+  const os::DeferredCancellation deferred;
+  try {
+    if (!is_denied) {
+      count_build(watch.elapsed());
+    }
+    if (!why_uncacheable.empty()) {
+      count_uncacheable(why_uncacheable);
+      flush_counters();
+    }
+    const std::string_view what =
+        why_uncacheable.empty() ? "it is a step of another" : why_uncacheable;
+    return is_denied ? deny(concat("this build cannot be cached: ", what)).reason : std::string();
+  } catch (const std::bad_alloc&) {
+    return is_denied ? "require-hit" : "";
+  }
 }
 
 BuildResult Cache::run_build(const Plan& plan, Builder& builder, bool is_watched) {

@@ -9,6 +9,7 @@
 #include "store/store.hpp"
 
 #include <deque>
+#include <functional>
 #include <string>
 
 namespace syclcache {
@@ -45,9 +46,11 @@ public:
   /// For a build of which not even the device is known. It only builds, and counts and logs that.
   BuildResult build_uncached(std::string_view reason, Builder& builder);
 
-  /// For a build that had to go past the cache, such as a compile that is only a step of a link.
-  void count_build(os::Duration build_time);
-  void count_uncacheable(std::string_view reason);
+  /// For a call to a compiler that neither looks for an entry nor makes one. `why_uncacheable` is
+  /// empty if it is only a step of a request that was counted already. `call` returns whether it
+  /// got as far as the compiler, and may run the host's own code: errno, exceptions and
+  /// cancellation pass through. Returns why the mode denies the call, or nothing if it was made.
+  std::string build_directly(std::string_view why_uncacheable, const std::function<bool()>& call);
 
   /// Adds what was counted to the writable store's counters. Builds and destruction do so too.
   void flush_counters() noexcept;
@@ -60,10 +63,12 @@ private:
 
   BuildResult resolve(const Plan& plan, Builder& builder);
   BuildResult build_uncached(std::string_view reason, const Plan& plan, Builder& builder);
-  /// The one place that lets a compiler run. With `is_watched`, it notes in the builder's
+  /// Lets a builder compile. With `is_watched`, it notes in the builder's
   /// compilation whether an input changes meanwhile.
   BuildResult run_build(const Plan& plan, Builder& builder, bool is_watched);
   std::string salt(const Plan& plan) const;
+  void count_build(os::Duration build_time);
+  void count_uncacheable(std::string_view reason);
   /// Through the writable store's tree, if the caller has it open.
   void flush_counters(const std::optional<Tree>& tree) noexcept;
   static BuildResult deny(std::string_view reason);

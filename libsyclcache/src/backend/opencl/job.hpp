@@ -36,19 +36,15 @@ struct Job {
 
   /// Does the real thing for all of the devices. A build must get the salt: see runtime/salt.hpp.
   std::function<Attempt(std::string_view salt)> run;
-  /// Does it for some of them, on a program of its own. Without it, a miss for one kind of device
-  /// means the real thing for all.
-  std::function<Attempt(const Devices&, std::string_view salt)> run_apart;
-  /// After either: why the result must not be stored, or nothing. Whether headers or settings have
+  /// After it: why the result must not be stored, or nothing. Whether headers or settings have
   /// changed is for the cache to find out.
   std::function<std::string()> why_not_stored;
-
-  /// Other devices that were built earlier, and that the resulting program must still serve.
-  std::vector<DevicePart> kept;
 };
 
 struct JobResult {
   cl_int error = CL_SUCCESS;
+  /// None after a hit on a compile of SPIR-V, which only shows that the driver takes the module:
+  /// an object's binary need not hold the constants, so a link needs the real thing.
   Program program;
   /// If the program was made from binaries, what the real thing would have said for each device.
   /// Empty if the program is the one from Job::run.
@@ -59,8 +55,20 @@ struct JobResult {
   bool is_outdated = false;
 };
 
-/// Takes a job through the cache. Equal devices share one entry, and among unlike ones only those
-/// without an entry are compiled for.
-JobResult run_job(const Dispatch& cl, Cache& cache, Job job);
+bool is_spirv_compile(const BuildRequest& request);
+
+/// Whether the driver does nothing when it is told to compile SPIR-V, as Intel's GPU drivers do.
+/// Such a call needs no entry, is not counted, and is made in every mode.
+bool leaves_il_to_the_link(const Dispatch& cl, cl_device_id device);
+
+/// Whether neither the job nor the way its drivers were started keeps it from the cache.
+bool can_be_cached(const Dispatch& cl, const Job& job);
+
+/// Divides devices into those that run the same code. Throws if one cannot be identified.
+std::vector<Devices> kinds_of_devices(const Dispatch& cl, const Devices& devices);
+
+/// Takes a job through the cache. Equal devices share one entry. Among unlike ones, a miss for one
+/// kind means the real thing for all.
+JobResult run_job(const Dispatch& cl, Cache& cache, const Job& job);
 
 } // namespace syclcache::opencl

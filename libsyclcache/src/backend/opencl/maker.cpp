@@ -2,6 +2,7 @@
 
 #include "backend/failure.hpp"
 #include "backend/opencl/job.hpp"
+#include "key/headers.hpp"
 #include "runtime/process_cache.hpp"
 #include "runtime/salt.hpp"
 
@@ -26,6 +27,9 @@ public:
       throw error(errc::not_cached, result.denial);
     }
     outdated_ |= result.is_outdated;
+    if (is_spirv_compile(request) && result.error == CL_SUCCESS && !result.program) {
+      return compile_after_hit(request);
+    }
     MadeProgram made = checked(request, {result.error, std::move(result.program)});
     if (!result.parts.empty()) {
       made.log = std::move(result.parts.front().log);
@@ -86,27 +90,44 @@ private:
     }
   }
 
+  /// A request that the layer has recorded may have headers that the host gave as programs.
+  cl_int compile(cl_program program, const BuildRequest& request) const {
+    const std::vector<Header> embedded = embedded_headers(request);
+    std::vector<Program> owners;
+    std::vector<cl_program> headers;
+    std::vector<const char*> names;
+    for (const Header& header : embedded) {
+      headers.push_back(owners.emplace_back(create({.image = header.text})).get());
+      names.push_back(header.name.c_str());
+    }
+    return cl_.clCompileProgram(program, 1, &device_, request.options.c_str(),
+                                static_cast<cl_uint>(headers.size()),
+                                headers.empty() ? nullptr : headers.data(),
+                                names.empty() ? nullptr : names.data(), nullptr, nullptr);
+  }
+
   /// A real Build or Compile.
   Attempt translate(const BuildRequest& request, std::string_view salt) {
     Program program = create(request);
-    const char* options = request.options.c_str();
-    const cl_int code = request.operation == Operation::Build
-                            ? cl_.clBuildProgram(program.get(), 1, &device_,
-                                                 with_salt(options, salt).c_str(), nullptr, nullptr)
-                            : cl_.clCompileProgram(program.get(), 1, &device_, options, 0, nullptr,
-                                                   nullptr, nullptr, nullptr);
+    const cl_int code =
+        request.operation == Operation::Build
+            ? cl_.clBuildProgram(program.get(), 1, &device_,
+                                 with_salt(request.options, salt).c_str(), nullptr, nullptr)
+            : compile(program.get(), request);
     return {code, std::move(program)};
   }
 
-  /// Compiling SPIR-V does too little to deserve an entry.
-  Program object_for(const BuildRequest& input) {
-    if (input.image->format() == ImageFormat::Source) {
-      return through_cache(input).program;
+  /// A hit on a compile of SPIR-V gives no object, and the link that takes it has missed.
+  MadeProgram compile_after_hit(const BuildRequest& request) {
+    Attempt attempt;
+    const std::string denial = process_cache().build_directly({}, [&] {
+      attempt = translate(request, {});
+      return true;
+    });
+    if (!denial.empty()) {
+      throw error(errc::not_cached, denial);
     }
-    const os::Stopwatch watch;
-    Attempt attempt = translate(input, {});
-    process_cache().count_build(watch.elapsed());
-    return checked(input, std::move(attempt)).program;
+    return checked(request, std::move(attempt));
   }
 
   Attempt link(const BuildRequest& request) {
@@ -114,7 +135,7 @@ private:
     std::vector<cl_program> handles;
     handles.reserve(request.inputs.size());
     for (const BuildRequest& input : request.inputs) {
-      handles.push_back(objects.emplace_back(object_for(input)).get());
+      handles.push_back(objects.emplace_back(through_cache(input).program).get());
     }
     Attempt attempt;
     attempt.program = {cl_, cl_.clLinkProgram(context_, 1, &device_, request.options.c_str(),

@@ -1,5 +1,7 @@
 #include "backend/opencl/program.hpp"
 
+#include "backend/opencl/device.hpp"
+#include "backend/opencl/uneven_groups.hpp"
 #include "backend/recompilation.hpp"
 #include "key/options.hpp"
 #include "os/log.hpp"
@@ -68,6 +70,49 @@ bool lists_a_kernel_twice(const Dispatch& cl, cl_program program) {
   return std::adjacent_find(names.begin(), names.end()) != names.end();
 }
 
+/// LEO, Intel's OpenCL on top of Level Zero, puts all of the context's devices into a program, and
+/// crashes when it is asked for the binary of one that was given none. These are those devices.
+Devices devices_without_binary(const Dispatch& cl, cl_program program, const Devices& given) {
+  Devices others = query_list<cl_device_id>(cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
+  std::erase_if(others, [&](cl_device_id device) {
+    return contains(given, device) || facts_of(cl, device).family != DriverFamily::IntelGpu;
+  });
+  return others;
+}
+
+/// The driver's program of the binaries, not yet built.
+Program create_of_binaries(const Dispatch& cl, cl_context context, Devices devices,
+                           std::span<const std::string_view> binaries, cl_int& error) {
+  std::vector<std::size_t> sizes;
+  std::vector<const unsigned char*> addresses;
+  for (const std::string_view binary : binaries) {
+    sizes.push_back(binary.size());
+    addresses.push_back(reinterpret_cast<const unsigned char*>(binary.data()));
+  }
+  const auto create = [&] {
+    return Program(cl, cl.clCreateProgramWithBinary(context, static_cast<cl_uint>(devices.size()),
+                                                    devices.data(), sizes.data(), addresses.data(),
+                                                    nullptr, &error));
+  };
+  Program program = create();
+  const Devices others =
+      error == CL_SUCCESS ? devices_without_binary(cl, program.get(), devices) : Devices();
+  for (cl_device_id other : others) {
+    const auto equal = std::ranges::find_if(devices, [&](cl_device_id device) {
+      return facts_of(cl, device).profile.identity == facts_of(cl, other).profile.identity;
+    });
+    if (equal == devices.end()) {
+      error = CL_INVALID_DEVICE;
+      return {};
+    }
+    const auto index = static_cast<std::size_t>(equal - devices.begin());
+    sizes.push_back(sizes[index]);
+    addresses.push_back(addresses[index]);
+    devices.push_back(other);
+  }
+  return others.empty() ? std::move(program) : create();
+}
+
 } // namespace
 
 Program Program::retain(const Dispatch& cl, cl_program handle) {
@@ -118,21 +163,18 @@ cl_program_binary_type result_type(const BuildRequest& request) {
 Program load_program(const Dispatch& cl, cl_context context, const Devices& devices,
                      std::span<const std::string_view> binaries, const BuildRequest& request,
                      cl_int* code) {
-  std::vector<std::size_t> sizes;
-  std::vector<const unsigned char*> addresses;
-  for (const std::string_view binary : binaries) {
-    sizes.push_back(binary.size());
-    addresses.push_back(reinterpret_cast<const unsigned char*>(binary.data()));
-  }
   const auto count = static_cast<cl_uint>(devices.size());
   cl_int error = CL_SUCCESS;
-  Program program(cl, cl.clCreateProgramWithBinary(context, count, devices.data(), sizes.data(),
-                                                   addresses.data(), nullptr, &error));
+  Program program = create_of_binaries(cl, context, devices, binaries, error);
   const bool executable = result_type(request) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
   const auto build = [&] {
     return cl.clBuildProgram(program.get(), count, devices.data(), load_options(request).c_str(),
                              nullptr, nullptr);
   };
+  if (error == CL_SUCCESS && executable && forgets_uneven_groups(cl, devices.front(), request) &&
+      !allow_uneven_groups(cl, program.get(), devices.front())) {
+    error = CL_INVALID_BINARY;
+  }
   if (error == CL_SUCCESS && executable) {
     error = build();
   }

@@ -2,6 +2,7 @@
 
 #include <CL/cl_icd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <optional>
 #include <stdexcept>
@@ -14,6 +15,10 @@ namespace syclcache::opencl {
 using Dispatch = cl_icd_dispatch;
 
 using Devices = std::vector<cl_device_id>;
+
+inline bool contains(const Devices& devices, cl_device_id device) {
+  return std::find(devices.begin(), devices.end(), device) != devices.end();
+}
 
 /// A driver call that should have worked did not.
 class DriverError : public std::runtime_error {
@@ -61,6 +66,10 @@ template <class Function, class... Arguments>
 std::string query_text(Function function, Arguments... arguments) {
   const std::vector<char> text = query_list<char>(function, arguments...);
   return text.empty() ? std::string() : std::string(text.data(), strnlen(text.data(), text.size()));
+}
+
+inline Devices devices_of_context(const Dispatch& cl, cl_context context) {
+  return query_list<cl_device_id>(cl.clGetContextInfo, context, CL_CONTEXT_DEVICES);
 }
 
 } // namespace syclcache::opencl

@@ -4,20 +4,14 @@
 #include "hook/opencl/layer.hpp"
 #include "runtime/salt.hpp"
 
-#include <algorithm>
-
 namespace syclcache::opencl::layer {
-
-bool contains(const Devices& devices, cl_device_id device) {
-  return std::find(devices.begin(), devices.end(), device) != devices.end();
-}
 
 std::optional<Devices> devices_meant(cl_context context, cl_uint count, const cl_device_id* list,
                                      Callback callback, const void* user_data) {
   if ((count == 0) != (list == nullptr) || (callback == nullptr && user_data != nullptr)) {
     return std::nullopt;
   }
-  const auto all = query_list<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
+  const Devices all = devices_of_context(next, context);
   Devices named;
   for (cl_device_id device : count > 0 ? std::span(list, count) : std::span(all)) {
     // PoCL lists a sub-device's parent in the context, and builds for that.

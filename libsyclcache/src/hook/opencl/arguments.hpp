@@ -8,12 +8,14 @@ namespace syclcache::opencl::layer {
 
 using Callback = void(CL_CALLBACK*)(cl_program, void*);
 
-bool contains(const Devices& devices, cl_device_id device);
-
 /// The devices that a build, compile or link means, in the context's order. Nothing if its
 /// arguments are wrong, and the driver should be the one to say so.
 std::optional<Devices> devices_meant(cl_context context, cl_uint count, const cl_device_id* list,
                                      Callback callback, const void* user_data);
+
+/// Why such a call is not cached, if the driver takes it after all.
+inline constexpr std::string_view invalid_call_reason =
+    "the specification does not allow this call";
 
 /// The arguments of clBuildProgram or clCompileProgram, but for the program and the devices.
 struct Call {

@@ -2,7 +2,6 @@
 #include "backend/opencl/device.hpp"
 #include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
-#include "hook/opencl/rebuild.hpp"
 #include "hook/opencl/spirv.hpp"
 #include "image/spirv.hpp"
 #include "key/headers.hpp"
@@ -10,32 +9,34 @@
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
 #include "runtime/process_cache.hpp"
-#include "runtime/salt.hpp"
 
 #include <algorithm>
 
 namespace syclcache::opencl::layer {
 namespace {
 
-/// What the driver says of a real build, without the binary.
-DevicePart part_of(cl_program built, cl_device_id device) {
-  const std::string options =
-      query_text(next.clGetProgramBuildInfo, built, device, CL_PROGRAM_BUILD_OPTIONS);
-  return {device, std::string(without_salt(options)), read_build_log(next, built, device)};
+cl_int failure_of(const Call& call) {
+  return call.operation == Operation::Build ? CL_BUILD_PROGRAM_FAILURE : CL_COMPILE_PROGRAM_FAILURE;
 }
 
-/// One clBuildProgram or clCompileProgram on a tracked program, under its build mutex.
+/// After an error: whether the driver has noted a failure. If not, it has refused the call and left
+/// the program as it was.
+bool has_failed(cl_program program, const Devices& devices) {
+  return std::ranges::any_of(devices, [&](cl_device_id device) {
+    return query<cl_build_status>(next.clGetProgramBuildInfo, program, device,
+                                  CL_PROGRAM_BUILD_STATUS) == CL_BUILD_ERROR;
+  });
+}
+
+/// One clBuildProgram or clCompileProgram on a tracked program, under its build lock.
 class Build {
 public:
-  Build(TrackedProgram& program, const Call& call, Devices devices, std::vector<Header> embedded)
-      : program_(program), call_(call), devices_(std::move(devices)), before_(program.state()) {
-    recipe_->embedded = std::move(embedded);
-    describe();
-    for (cl_device_id device : devices_) {
-      if (program_.recipes.try_emplace(device).second) {
-        new_devices_.push_back(device);
-      }
-    }
+  Build(TrackedProgram& program, const Call& call, Devices devices,
+        const std::vector<Header>& embedded)
+      : program_(program), call_(call),
+        job_{.context = program.context, .devices = std::move(devices)} {
+    describe(embedded);
+    job_.run = [this](std::string_view salt) { return run_for_real(salt); };
     program_.update([](ProgramState& state) { state.building = true; });
   }
   Build(const Build&) = delete;
@@ -45,198 +46,98 @@ public:
   }
 
   cl_int run() {
-    if (call_.operation == Operation::Compile && request_.image->format() == ImageFormat::Spirv) {
-      if (!rebuild_for_others(program_, devices_)) {
-        forget(new_devices_);
-        return CL_INVALID_OPERATION;
-      }
-      remember_recipe();
-      return compile_spirv(program_, request_, devices_);
+    // Not for objects: PoCL aborts in a link whose inputs were compiled for other sets of devices.
+    if (call_.operation == Operation::Compile || job_.devices.size() == 1 ||
+        !can_be_cached(next, job_)) {
+      return run_and_record();
     }
-    JobResult result = run_job(next, process_cache(), make_job());
-    if (is_refused_) {
-      forget(new_devices_);
-      return CL_INVALID_OPERATION;
+    // Each kind of device has its own entry, and only those without one are built for.
+    cl_int first_error = CL_SUCCESS;
+    for (Devices& kind : kinds_of_devices(next, job_.devices)) {
+      job_.devices = std::move(kind);
+      const cl_int error = run_and_record();
+      first_error = first_error == CL_SUCCESS ? error : first_error;
     }
-    if (result.denial.empty()) {
-      remember_recipe();
-    } else {
-      result.error = call_.operation == Operation::Build ? CL_BUILD_PROGRAM_FAILURE
-                                                         : CL_COMPILE_PROGRAM_FAILURE;
-      forget(new_devices_);
-      // The denial takes the stand-in's place.
-      forget(left_to_stand_in(program_, {}));
-    }
-    record(result);
-    return result.error;
+    return first_error;
   }
 
 private:
-  void describe() {
+  void describe(const std::vector<Header>& embedded) {
     const Image& image = *program_.image;
-    request_ = {.operation = call_.operation,
-                .image = image,
-                .options = call_.options != nullptr ? call_.options : "",
-                .constants = canonical_constants(image.bytes(), program_.constants)};
+    job_.request = {.operation = call_.operation,
+                    .image = image,
+                    .options = call_.options != nullptr ? call_.options : "",
+                    .constants = canonical_constants(image.bytes(), program_.constants)};
     try {
       if (image.format() == ImageFormat::Source) {
-        track_headers(request_, recipe_->embedded);
+        track_headers(job_.request, embedded);
       }
     } catch (const Untrackable& reason) {
-      why_uncacheable_ = reason.what();
-      recipe_->is_trackable = false;
+      job_.why_uncacheable = reason.what();
     }
-  }
-
-  void remember_recipe() {
-    for (cl_device_id device : devices_) {
-      program_.recipes.at(device) = recipe_;
+    // Its object must be the host's own program, since a link may read the constants from that.
+    if (is_spirv_compile(job_.request) && program_.state().was_compiled) {
+      job_.why_uncacheable = "the driver may keep the constants of the program's earlier build";
     }
-  }
-
-  /// For devices of which neither the driver nor the stand-in has anything.
-  void forget(const Devices& devices) {
-    for (cl_device_id device : devices) {
-      program_.recipes.erase(device);
-    }
-  }
-
-  bool has_other_devices() const { return program_.recipes.size() > devices_.size(); }
-
-  /// The other devices for which an earlier call left an executable.
-  std::vector<DevicePart> kept_parts() const {
-    std::vector<DevicePart> kept;
-    if (const Overlay* overlay = before_.overlay.get()) {
-      for (const DevicePart& part : overlay->parts) {
-        if (overlay->type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE &&
-            !contains(devices_, part.device)) {
-          kept.push_back(
-              {part.device, part.options, part.log, part.answers,
-               read_binary(next, overlay->stand_in->get(), part.device, overlay->devices())});
-        }
-      }
-    } else if (const Devices* built = before_.built_in_place.get()) {
-      cl_program handle = program_.handle;
-      for (cl_device_id device : *built) {
-        if (!contains(devices_, device)) {
-          kept.push_back(part_of(handle, device));
-          kept.back().binary = read_binary(next, handle, device, *built);
-        }
-      }
-    }
-    return kept;
-  }
-
-  /// The real thing, on the host's program.
-  Attempt run_in_place(std::string_view salt) {
-    is_refused_ = !rebuild_for_others(program_, devices_);
-    if (is_refused_) {
-      return {CL_INVALID_OPERATION};
-    }
-    recipe_->was_run_in_place = true;
-    const cl_int error = call_.pass_on(program_.handle, devices_, salt);
-    const bool executable = error == CL_SUCCESS && call_.operation == Operation::Build;
-    program_.note_real_build(executable ? devices_ : Devices());
-    return {error, Program::retain(next, program_.handle)};
-  }
-
-  Attempt run_apart(const Devices& devices, std::string_view salt) {
-    Program copy = create_program(next, program_.context, *program_.image, program_.constants);
-    return {call_.pass_on(copy.get(), devices, salt), std::move(copy)};
   }
 
   /// Intel's CPU runtime answers a second build of a program with the code or the object of the
-  /// first, whatever has become of its headers and constants. So only a first one can be stored.
-  Attempt run_for_all(std::string_view salt) {
-    if (!before_.built_in_place || !why_uncacheable_.empty() || has_other_devices()) {
-      return run_in_place(salt);
+  /// first, whatever has become of its headers and constants. So a second one that is going to be
+  /// stored is made on a copy, which then stands in.
+  Attempt run_for_real(std::string_view salt) {
+    Program target;
+    if (program_.state().was_compiled && can_be_cached(next, job_)) {
+      target = create_program(next, program_.context, *program_.image, program_.constants);
+    } else {
+      program_.update([](ProgramState& state) { state.was_compiled = true; });
+      target = Program::retain(next, program_.handle);
     }
-    if (Attempt attempt = run_apart(devices_, salt); attempt.error == CL_SUCCESS) {
-      return attempt;
-    }
-    // A failure must show on the host's own program.
-    why_not_stored_ = "the driver may have used parts of the program's earlier build";
-    return run_in_place(salt);
+    const cl_int error = call_.pass_on(target.get(), job_.devices, salt);
+    return {error, std::move(target)};
   }
 
-  Job make_job() {
-    Job job{
-        .context = program_.context,
-        .devices = devices_,
-        .request = request_,
-        .run = [this](std::string_view salt) { return run_for_all(salt); },
-        .why_not_stored = [this] { return why_not_stored_; },
-    };
-    // Not for objects: PoCL aborts in a link whose inputs were compiled for other sets of devices.
-    // Source that cannot be tracked is built apart only as a last resort: no later call could
-    // repeat its build.
-    if (call_.operation == Operation::Build &&
-        (recipe_->is_trackable || !can_rebuild_for_others(program_, devices_))) {
-      job.run_apart = [this](const Devices& devices, std::string_view salt) {
-        return run_apart(devices, salt);
-      };
-      job.kept = kept_parts();
-    }
-    // A stand-in would lack the objects and the failures of the other devices.
-    if (devices_.size() + job.kept.size() < program_.recipes.size()) {
-      if (why_uncacheable_.empty()) {
-        why_uncacheable_ = "the program was compiled, or failed to build, for other devices before";
-      }
-      job.kept.clear();
-    }
-    job.why_uncacheable = why_uncacheable_;
-    return job;
-  }
-
-  void record(JobResult& result) {
-    if (result.parts.empty() && result.program && result.program.get() != program_.handle) {
-      for (cl_device_id device : devices_) {
-        result.parts.push_back(part_of(result.program.get(), device));
-      }
-    }
-    std::shared_ptr<const Overlay> overlay;
+  cl_int run_and_record() {
+    JobResult result = run_job(next, process_cache(), job_);
+    CallResult outcome{.devices = job_.devices,
+                       .code = result.program ? result.program.get() : program_.handle,
+                       .parts = std::move(result.parts)};
     if (!result.denial.empty()) {
-      overlay = std::make_shared<const Overlay>(
-          Overlay{.parts = equal_parts(devices_, request_.options, result.denial),
-                  .status = CL_BUILD_ERROR,
-                  .type = CL_PROGRAM_BINARY_TYPE_NONE});
-    } else if (!result.parts.empty()) {
-      overlay = std::make_shared<const Overlay>(
-          Overlay{.stand_in = std::make_shared<const Program>(std::move(result.program)),
-                  .parts = std::move(result.parts),
-                  .type = result_type(request_)});
+      result.error = failure_of(call_);
+      for (cl_device_id device : job_.devices) {
+        outcome.parts.push_back({device, job_.request.options, result.denial});
+      }
+    } else if (result.error == CL_SUCCESS) {
+      outcome.type = result_type(job_.request);
+      outcome.is_deferred = !result.program;
+    } else if (!has_failed(outcome.code, job_.devices)) {
+      return result.error;
     }
-    const bool linkable = call_.operation == Operation::Compile && result.error == CL_SUCCESS &&
-                          why_uncacheable_.empty() && why_not_stored_.empty() &&
-                          !result.is_outdated;
-    const auto input =
-        linkable ? std::make_shared<const LinkInput>(LinkInput{request_, devices_}) : nullptr;
-    program_.update([&](ProgramState& state) {
-      state.overlay = overlay;
-      state.link_input = input;
-    });
+    if (outcome.type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT) {
+      outcome.link_input = {job_.request, job_.why_uncacheable.empty() && !result.is_outdated,
+                            program_.state().constants_set};
+    }
+    if (outcome.code != program_.handle) {
+      outcome.stand_in = std::move(result.program);
+    }
+    program_.record(std::move(outcome));
+    return result.error;
   }
 
   TrackedProgram& program_;
   const Call& call_;
-  const Devices devices_;
-  /// Those of them that no earlier call has named.
-  Devices new_devices_;
-  const ProgramState before_;
-  const std::shared_ptr<Recipe> recipe_ = std::make_shared<Recipe>();
-  BuildRequest& request_ = recipe_->request;
-  std::string why_uncacheable_;
-  std::string why_not_stored_;
-  bool is_refused_ = false;
+  Job job_;
 };
 
 /// The specification forbids building a program that has kernels, and leaves it to the driver to
-/// notice. It can notice only on the program that the kernels were made from.
-bool is_refused_for_its_kernels(const TrackedProgram& program) {
-  std::shared_ptr<const Overlay> keep_alive;
-  return program.state().kernels > 0 && program.code(keep_alive) != program.handle &&
-         next.clBuildProgram(program.code(keep_alive), 0, nullptr, nullptr, nullptr, nullptr) ==
-             CL_INVALID_OPERATION;
+/// notice. It can notice only on the program that the kernels were made from. Where that is of
+/// binaries, asking it compiles nothing.
+bool is_refused_for_its_kernels(const ProgramState& state) {
+  if (state.kernels == 0 || !state.results || !state.results->main().stand_in) {
+    return false;
+  }
+  const CallResult& call = state.results->main();
+  return call.parts.empty() || next.clBuildProgram(call.code, 0, nullptr, nullptr, nullptr,
+                                                   nullptr) == CL_INVALID_OPERATION;
 }
 
 /// The specification has no build of what a link made, yet PoCL and Intel's CPU runtime take it
@@ -254,22 +155,24 @@ std::optional<cl_int> through_cache(TrackedProgram& program, const Call& call, c
   try {
     auto devices = devices_meant(program.context, count, list, callback, user_data);
     auto embedded = call.embedded_headers();
-    const std::lock_guard lock(program.build_mutex);
-    if (is_refused_for_its_kernels(program)) {
+    const std::lock_guard lock(program.build_lock);
+    const ProgramState state = program.state();
+    // In a forked child, a build that one of the parent's threads had begun never ends. The
+    // specification has this error for it, and the driver may hang in any further work on it.
+    if (state.building || is_refused_for_its_kernels(state)) {
       return CL_INVALID_OPERATION;
     }
-    const ProgramState state = program.state();
     if (call.operation == Operation::Build && devices && state.kernels == 0 &&
         is_linked_already(program, *devices)) {
       return CL_SUCCESS;
     }
-    if (!program.image || !devices || !embedded || (state.kernels > 0 && !state.overlay)) {
+    const bool has_own_kernels =
+        state.kernels > 0 && !(state.results && state.results->main().stand_in);
+    if (!program.image || !devices || !embedded || has_own_kernels) {
       return std::nullopt;
     }
-    if (state.link_input && state.link_input->devices != *devices) {
-      compile_if_deferred(program);
-    }
-    return Build(program, call, std::move(*devices), std::move(*embedded)).run();
+    compile_if_deferred(program, *devices);
+    return Build(program, call, std::move(*devices), *embedded).run();
   } catch (const std::exception& error) {
     log::warning("building without the cache: ", error.what());
     return std::nullopt;
@@ -282,28 +185,42 @@ bool reached_compiler(cl_int error) {
          error == CL_COMPILE_PROGRAM_FAILURE;
 }
 
-/// Whether a program that the host made of binaries is still to be compiled: it is of SPIR, of
-/// SPIR-V or of an object.
-bool needs_compiler(cl_program handle) noexcept try {
+/// Whether the call compiles a program that the host made of binaries or by a link. It does if
+/// that is of SPIR, of SPIR-V or of an object.
+bool needs_compiler(cl_program handle, const Call& call) noexcept try {
   const auto devices = query_list<cl_device_id>(next.clGetProgramInfo, handle, CL_PROGRAM_DEVICES);
   return std::any_of(devices.begin(), devices.end(), [&](cl_device_id device) {
     const auto type = query<cl_program_binary_type>(next.clGetProgramBuildInfo, handle, device,
                                                     CL_PROGRAM_BINARY_TYPE);
-    return type && type != CL_PROGRAM_BINARY_TYPE_NONE && type != CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+    return type && type != CL_PROGRAM_BINARY_TYPE_NONE &&
+           type != CL_PROGRAM_BINARY_TYPE_EXECUTABLE &&
+           (call.operation == Operation::Build || !leaves_il_to_the_link(next, device));
   });
 } catch (const std::bad_alloc&) {
   return false;
 }
 
-/// After a real build that the cache had no part in. `program` may be null.
-void note_passed_build(TrackedProgram* program, std::string_view reason, os::Duration time) noexcept
-    try {
+/// After the host's own call has reached the compiler: from now on the driver speaks for the
+/// devices, and for all of them if their list was not valid.
+void note_hosts_call(TrackedProgram& program, const Call& call, cl_uint count,
+                     const cl_device_id* list, cl_int error) noexcept try {
   const os::PreservedErrno preserved;
-  if (program != nullptr) {
-    program->note_real_build({});
+  const os::DeferredCancellation deferred;
+  const std::lock_guard lock(program.build_lock);
+  program.update([](ProgramState& state) { state.was_compiled = true; });
+  CallResult result{.devices = devices_meant(program.context, count, list, nullptr, nullptr)
+                                   .value_or(devices_of_context(next, program.context)),
+                    .code = program.handle};
+  const BuildRequest request{.operation = call.operation,
+                             .image = program.image,
+                             .options = call.options != nullptr ? call.options : ""};
+  if (error == CL_SUCCESS) {
+    result.type = result_type(request);
   }
-  process_cache().count_uncacheable(reason);
-  process_cache().count_build(time);
+  if (result.type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT) {
+    result.link_input = {request, false};
+  }
+  program.record(std::move(result));
 } catch (const std::bad_alloc&) {
   log::warning("no memory to keep track of a build");
 }
@@ -327,14 +244,24 @@ cl_int intercept(cl_program handle, const Call& call, cl_uint count, const cl_de
     return *error;
   }
   notice_changed_settings();
-  const bool is_real = program || (call.operation == Operation::Build && needs_compiler(handle));
-  const os::Stopwatch watch;
-  const cl_int result = call.pass_on(handle, count, list, callback, user_data);
-  if (is_real && reached_compiler(result)) {
-    note_passed_build(program.get(),
-                      program ? "the driver allows a build that the specification does not"
-                              : "the program was made of a binary that is not yet an executable",
-                      watch.elapsed());
+  const bool has_image = program && program->image;
+  if (!has_image && !needs_compiler(handle, call)) {
+    return call.pass_on(handle, count, list, callback, user_data);
+  }
+  // This is the answer if the mode denies the call.
+  cl_int result = program && program->state().kernels > 0 ? CL_INVALID_OPERATION : failure_of(call);
+  const std::string denial = process_cache().build_directly(
+      has_image ? invalid_call_reason
+                : "the program was made of a binary that is not yet an executable",
+      [&] {
+        result = call.pass_on(handle, count, list, callback, user_data);
+        if (program && reached_compiler(result)) {
+          note_hosts_call(*program, call, count, list, result);
+        }
+        return reached_compiler(result);
+      });
+  if (!denial.empty() && callback != nullptr && reached_compiler(result)) {
+    callback(handle, user_data);
   }
   return result;
 }

@@ -79,6 +79,7 @@ cl_int initialise(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     layer::intercept_constants(table);
     layer::intercept_builds(table);
     layer::intercept_kernels(table);
+    layer::intercept_launches(table);
     layer::intercept_queries(table);
     layer::intercept_extensions(table);
     layer::intercept_links(table);

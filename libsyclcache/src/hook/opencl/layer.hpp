@@ -5,9 +5,10 @@
 #include <string_view>
 
 // The OpenCL layer. A program of source or SPIR-V cannot be given a binary afterwards, so on a hit
-// the host keeps its handle, unbuilt, and a second program made from the binary stands in for it.
-// The layer turns each call that needs the built code to the stand-in, and hides the stand-in
-// from each answer. Calls that concern no program do not pass through the layer at all.
+// the host keeps its handle, unbuilt, and a second program made from the binary stands in for it on
+// the devices of that call. The layer turns each call that needs the built code to the stand-in,
+// and hides the stand-in from each answer. Calls that concern no program or kernel do not pass
+// through the layer at all.
 namespace syclcache::opencl::layer {
 
 /// The next layer or the loader.
@@ -19,6 +20,7 @@ void intercept_constants(Dispatch& table);
 void intercept_builds(Dispatch& table);
 void intercept_links(Dispatch& table);
 void intercept_kernels(Dispatch& table);
+void intercept_launches(Dispatch& table);
 void intercept_queries(Dispatch& table);
 void intercept_extensions(Dispatch& table);
 

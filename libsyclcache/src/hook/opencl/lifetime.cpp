@@ -38,6 +38,15 @@ cl_program create_with_il(cl_context context, const void* il, size_t size, cl_in
   return track_il(next.clCreateProgramWithIL(context, il, size, error), context, il, size);
 }
 
+cl_int set_release_callback(cl_program handle, void(CL_CALLBACK* callback)(cl_program, void*),
+                            void* user_data) {
+  const cl_int error = next.clSetProgramReleaseCallback(handle, callback, user_data);
+  if (const ProgramPointer program = error == CL_SUCCESS ? Registry::find(handle) : nullptr) {
+    program->update([](ProgramState& state) { state.has_release_callback = true; });
+  }
+  return error;
+}
+
 } // namespace
 
 cl_program track_il(cl_program program, cl_context context, const void* il, std::size_t size) {
@@ -52,6 +61,7 @@ cl_program track_il(cl_program program, cl_context context, const void* il, std:
 void intercept_lifetime(Dispatch& table) {
   table.clCreateProgramWithSource = create_with_source;
   table.clCreateProgramWithIL = create_with_il;
+  table.clSetProgramReleaseCallback = set_release_callback;
   table.clRetainProgram = Registry::retain;
   table.clReleaseProgram = Registry::release;
 }

@@ -11,24 +11,71 @@
 namespace syclcache::opencl::layer {
 namespace {
 
+/// The calls that have left an object or a library for any of the devices, or for any at all if
+/// the list is empty.
+std::vector<const CallResult*> objects_for(const Results& results, const Devices& devices) {
+  std::vector<const CallResult*> objects;
+  for (const auto& call : results.calls()) {
+    const auto counts_for = [&](cl_device_id device) { return results.of(device) == call.get(); };
+    if (call->link_input && (devices.empty() || std::ranges::any_of(devices, counts_for))) {
+      objects.push_back(call.get());
+    }
+  }
+  return objects;
+}
+
+/// One program with the objects that several compiles have left in several. Unlike an executable,
+/// an object has no variables that this could reset. Throws DriverError.
+Program join_objects(const TrackedProgram& program, const Results& results) {
+  Devices devices;
+  std::vector<Buffer> binaries;
+  for (cl_device_id device : devices_of_context(next, program.context)) {
+    if (const CallResult* call = results.of(device); call != nullptr && call->link_input) {
+      devices.push_back(device);
+      binaries.push_back(results.binary_for(device));
+    }
+  }
+  std::vector<std::string_view> views(binaries.size());
+  std::ranges::transform(binaries, views.begin(),
+                         [](const Buffer& binary) { return binary.view(); });
+  cl_int error = CL_SUCCESS;
+  Program joined = load_program(next, program.context, devices, views,
+                                {.operation = Operation::Compile}, &error);
+  if (!joined) {
+    throw DriverError("joining the objects of several devices", error);
+  }
+  return joined;
+}
+
 /// The programs that have the code of a link's inputs.
 class InputCode {
 public:
-  explicit InputCode(std::span<const cl_program> inputs)
-      : code_(inputs.begin(), inputs.end()), keep_alive_(inputs.size()) {
-    for (std::size_t index = 0; index < code_.size(); ++index) {
-      if (const ProgramPointer input = Registry::find(code_[index])) {
-        finish_deferred_compile(*input);
-        code_[index] = input->code(keep_alive_[index]);
-      }
+  InputCode(std::span<const cl_program> inputs, const Devices& devices) {
+    for (cl_program handle : inputs) {
+      const ProgramPointer input = Registry::find(handle);
+      code_.push_back(input ? code_of(*input, devices) : handle);
     }
   }
 
   const cl_program* data() const { return code_.data(); }
 
 private:
+  cl_program code_of(TrackedProgram& input, const Devices& devices) {
+    finish_deferred_compile(input);
+    const ResultsPointer results = keep_alive_.emplace_back(input.state().results);
+    if (!results) {
+      return input.handle;
+    }
+    const auto objects = objects_for(*results, devices);
+    cl_program code = objects.empty() ? results->main().code : objects.front()->code;
+    const bool is_in_one =
+        std::ranges::all_of(objects, [&](const CallResult* call) { return call->code == code; });
+    return is_in_one ? code : joined_.emplace_back(join_objects(input, *results)).get();
+  }
+
   std::vector<cl_program> code_;
-  std::vector<std::shared_ptr<const Overlay>> keep_alive_;
+  std::vector<ResultsPointer> keep_alive_;
+  std::vector<Program> joined_;
 };
 
 /// The arguments of clLinkProgram, but for the devices and the callback.
@@ -47,7 +94,8 @@ struct Link {
   }
 
   Attempt pass_on(const Devices& devices) const {
-    return pass_on(InputCode(inputs), static_cast<cl_uint>(devices.size()), devices.data());
+    return pass_on(InputCode(inputs, devices), static_cast<cl_uint>(devices.size()),
+                   devices.data());
   }
 };
 
@@ -74,22 +122,30 @@ std::optional<BuildRequest> describe_binary(cl_program input, const Devices& dev
                                             CL_PROGRAM_BUILD_OPTIONS)};
 }
 
-/// Nothing unless it is known what the input holds for each of the devices.
-std::optional<BuildRequest> describe_input(cl_program input, cl_context context,
-                                           const Devices& devices) {
+/// It is complete only if it is known what the input holds for each of the devices.
+LinkInput describe_input(cl_program input, cl_context context, const Devices& devices) {
+  LinkInput unknown{.request = {.operation = Operation::Compile,
+                                .image = Image::borrowing(ImageFormat::Native, "")},
+                    .is_complete = false};
   const ProgramPointer program = Registry::find(input);
   if (!program) {
     const bool fits =
         query<cl_context>(next.clGetProgramInfo, input, CL_PROGRAM_CONTEXT) == context;
-    return fits && !has_untracked_constants() ? describe_binary(input, devices) : std::nullopt;
+    auto request =
+        fits && !has_untracked_constants() ? describe_binary(input, devices) : std::nullopt;
+    return request ? LinkInput{std::move(*request)} : unknown;
   }
-  const auto known = program->state().link_input;
-  const auto is_compiled = [&](cl_device_id device) { return contains(known->devices, device); };
-  if (!known || program->context != context ||
-      !std::all_of(devices.begin(), devices.end(), is_compiled)) {
-    return std::nullopt;
+  const ProgramState state = program->state();
+  const CallResult* call = state.results ? state.results->of(devices.front()) : nullptr;
+  if (call == nullptr || !call->link_input || program->context != context) {
+    return unknown;
   }
-  return known->request;
+  LinkInput known = *call->link_input;
+  // Drivers differ in whether a link sees a constant that was set after the compile.
+  known.is_complete &=
+      known.constants_set == state.constants_set &&
+      std::ranges::all_of(devices, [&](auto device) { return state.results->of(device) == call; });
+  return known;
 }
 
 /// Nothing if a real link failed and the host waits for a callback. Drivers differ in whether and
@@ -102,18 +158,14 @@ std::optional<Attempt> link_through_cache(const Link& link, const Devices& devic
                       .options = link.options != nullptr ? link.options : ""},
           .run = [&](std::string_view /*salt*/) { return link.pass_on(devices); }};
   for (cl_program input : link.inputs) {
-    if (auto described = describe_input(input, link.context, devices)) {
-      job.request.inputs.push_back(std::move(*described));
-    } else {
+    LinkInput described = describe_input(input, link.context, devices);
+    job.request.inputs.push_back(std::move(described.request));
+    if (!described.is_complete) {
       job.why_uncacheable = "an input of the link is not known in full for each device";
     }
   }
-  const cl_program_binary_type type = result_type(job.request);
-  const auto as_input = type == CL_PROGRAM_BINARY_TYPE_LIBRARY && job.why_uncacheable.empty()
-                            ? std::make_shared<const LinkInput>(LinkInput{job.request, devices})
-                            : nullptr;
 
-  JobResult result = run_job(next, process_cache(), std::move(job));
+  JobResult result = run_job(next, process_cache(), job);
   if (!result.denial.empty()) {
     return Attempt{CL_LINK_PROGRAM_FAILURE};
   }
@@ -124,14 +176,13 @@ std::optional<Attempt> link_through_cache(const Link& link, const Devices& devic
     // The host has no handle yet, so it simply gets the program that was made from binaries.
     const auto program =
         std::make_shared<TrackedProgram>(result.program.get(), link.context, std::nullopt);
-    const auto overlay = result.parts.empty()
-                             ? nullptr
-                             : std::make_shared<const Overlay>(
-                                   Overlay{.parts = std::move(result.parts), .type = type});
-    program->update([&](ProgramState& state) {
-      state.overlay = overlay;
-      state.link_input = as_input;
-    });
+    CallResult linked{
+        .devices = devices, .code = program->handle, .type = result_type(job.request)};
+    if (!linked.is_executable()) {
+      linked.link_input = {job.request, job.why_uncacheable.empty() && !result.is_outdated};
+    }
+    linked.parts = std::move(result.parts);
+    program->record(std::move(linked));
     Registry::add(program);
   }
   return Attempt{result.error, std::move(result.program)};
@@ -157,7 +208,7 @@ cl_program link_program(cl_context context, cl_uint count, const cl_device_id* l
             devices ? link_through_cache(link, *devices, callback != nullptr) : std::nullopt) {
       attempt = std::move(*cached);
     } else {
-      for_hosts_call.emplace(link.inputs);
+      for_hosts_call.emplace(link.inputs, devices.value_or(Devices()));
     }
   } catch (const std::exception& failure) {
     log::warning("cannot link: ", failure.what());
@@ -165,11 +216,11 @@ cl_program link_program(cl_context context, cl_uint count, const cl_device_id* l
   const bool owes_callback = callback != nullptr && attempt.program;
   // Outside the handler, which must not take what the host's callback throws.
   if (for_hosts_call) {
-    const os::Stopwatch watch;
-    attempt = link.pass_on(*for_hosts_call, count, list, callback, user_data);
-    if (is_valid) {
-      process_cache().count_build(watch.elapsed());
-    }
+    attempt.error = CL_LINK_PROGRAM_FAILURE;
+    process_cache().build_directly(is_valid ? "" : invalid_call_reason, [&] {
+      attempt = link.pass_on(*for_hosts_call, count, list, callback, user_data);
+      return is_valid || attempt.error == CL_SUCCESS;
+    });
   }
   if (error != nullptr) {
     *error = attempt.error;

@@ -1,7 +1,8 @@
 #include "backend/opencl/answers.hpp"
+#include "backend/opencl/device.hpp"
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/registry.hpp"
-#include "hook/opencl/spirv.hpp"
+#include "image/native_binary.hpp"
 #include "os/bytes.hpp"
 #include "runtime/salt.hpp"
 
@@ -30,33 +31,37 @@ Devices devices_of(cl_program program) {
   return query_list<cl_device_id>(next.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
 }
 
-/// Drivers count kernels among a program's references, and those are the stand-in's.
-cl_int reference_count(const TrackedProgram& program, cl_program code, const Reply& reply) {
+/// Drivers count kernels among a program's references, and those may all be a stand-in's.
+cl_int reference_count(cl_program handle, const ProgramState& state, const Reply& reply) {
   const auto count_of = [](cl_program counted) {
     return query<cl_uint>(next.clGetProgramInfo, counted, CL_PROGRAM_REFERENCE_COUNT).value_or(1);
   };
-  const cl_uint held_back = program.state().references == 0 ? 1 : 0;
-  const cl_uint for_kernels = code != program.handle ? count_of(code) - 1 : 0;
-  const cl_uint count = count_of(program.handle) - held_back + for_kernels;
+  cl_uint count = count_of(handle) - (state.references == 0 ? 1 : 0);
+  const auto has_own_kernels = [&](const auto& call) {
+    return call->is_executable() && call->code == handle;
+  };
+  if (state.results && state.results->main().stand_in &&
+      std::ranges::none_of(state.results->calls(), has_own_kernels)) {
+    count += count_of(state.results->main().code) - 1;
+  }
   return reply.with(bytes_of(count));
 }
 
-/// The stand-in may have fewer devices than the host's program, and in another order. And PoCL
-/// gives back no binary that it has not built, such as a library's.
-cl_int binaries(cl_program handle, cl_program code, const Overlay& overlay, cl_program_info name,
+/// A stand-in may have fewer devices than the host's program, and in another order.
+cl_int binaries(cl_program handle, const Results& results, cl_program_info name,
                 const Reply& reply) {
   const Devices devices = devices_of(handle);
-  if (overlay.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE && devices == devices_of(code)) {
+  cl_program code = results.main().code;
+  const auto driver_has_it = [&](const auto& call) {
+    return call->code == code && (call->parts.empty() || call->is_executable());
+  };
+  if (std::ranges::all_of(results.calls(), driver_has_it) && devices == devices_of(code)) {
     return reply.from(code, name);
   }
   std::string sizes;
   std::vector<Buffer> contents;
   for (cl_device_id device : devices) {
-    const DevicePart* part = overlay.part_for(device);
-    const bool at_hand = part != nullptr && !part->binary.empty();
-    contents.push_back(at_hand ? Buffer(part->binary.view())
-                               : read_binary(next, code, device, overlay.devices()));
-    sizes += bytes_of(contents.back().size());
+    sizes += bytes_of(contents.emplace_back(results.binary_for(device)).size());
   }
   if (name == CL_PROGRAM_BINARY_SIZES) {
     return reply.with(sizes);
@@ -76,29 +81,32 @@ cl_int binaries(cl_program handle, cl_program code, const Overlay& overlay, cl_p
   return CL_SUCCESS;
 }
 
-cl_int program_info(TrackedProgram& program, cl_program_info name, const Reply& reply) {
+cl_int program_info(const TrackedProgram& program, cl_program_info name, const Reply& reply) {
+  const ProgramState state = program.state();
+  if (name == CL_PROGRAM_REFERENCE_COUNT) {
+    return reference_count(program.handle, state, reply);
+  }
+  if (!state.results) {
+    return reply.from(program.handle, name);
+  }
   switch (name) {
   case CL_PROGRAM_CONTEXT:
   case CL_PROGRAM_NUM_DEVICES:
   case CL_PROGRAM_DEVICES:
   case CL_PROGRAM_SOURCE:
-  case CL_PROGRAM_IL:
     return reply.from(program.handle, name);
-  case CL_PROGRAM_REFERENCE_COUNT:
-    break;
+  case CL_PROGRAM_IL:
+    // LEO takes the binary of a library for intermediate language, which no link has.
+    return program.image || state.results->main().parts.empty() ? reply.from(program.handle, name)
+                                                                : reply.with(std::string_view());
+  case CL_PROGRAM_BINARY_SIZES:
+  case CL_PROGRAM_BINARIES:
+    return binaries(program.handle, *state.results, name, reply);
   default:
-    finish_deferred_compile(program);
+    const CallResult& call = state.results->main();
+    const auto recorded = program_answer(call.answers(), name);
+    return recorded ? reply.with(*recorded) : reply.from(call.code, name);
   }
-  std::shared_ptr<const Overlay> overlay;
-  cl_program code = program.code(overlay);
-  if (name == CL_PROGRAM_REFERENCE_COUNT) {
-    return reference_count(program, code, reply);
-  }
-  if (overlay && (name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES)) {
-    return binaries(program.handle, code, *overlay, name, reply);
-  }
-  const auto recorded = overlay ? program_answer(overlay->answers(), name) : std::nullopt;
-  return recorded ? reply.with(*recorded) : reply.from(code, name);
 }
 
 cl_int get_program_info(cl_program handle, cl_program_info name, size_t capacity, void* value,
@@ -112,6 +120,17 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t capacity
   }
 }
 
+/// LEO, Intel's OpenCL on top of Level Zero, never takes a program of binaries for built, and so
+/// refuses to tell the size of its variables. Nothing for another driver, or a malformed binary.
+std::optional<std::size_t> variables_size_on_leo(const Results& results, cl_device_id device) try {
+  if (facts_of(next, device).family != DriverFamily::IntelGpu) {
+    return std::nullopt;
+  }
+  return zebin_variables_size(results.binary_for(device).view());
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
 cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_info name,
                       size_t capacity, void* value, size_t* size) {
   const Reply reply{capacity, value, size};
@@ -122,34 +141,41 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
   if (!program) {
     return ask(handle);
   }
-  if (name == CL_PROGRAM_BUILD_LOG) {
-    finish_deferred_compile(*program);
-  }
   const ProgramState state = program->state();
-  if (state.building && name == CL_PROGRAM_BUILD_STATUS) {
+  if (state.building && name == CL_PROGRAM_BUILD_STATUS && program->build_lock.is_held()) {
     return reply.with(bytes_of(cl_build_status{CL_BUILD_IN_PROGRESS}));
   }
-  const DevicePart* part = state.overlay ? state.overlay->part_for(device) : nullptr;
-  if (part == nullptr && name == CL_PROGRAM_BUILD_OPTIONS) {
-    const std::string options = query_text(next.clGetProgramBuildInfo, handle, device, name);
-    if (const std::string_view given = without_salt(options); given.size() != options.size()) {
-      return reply.with_text(std::string(given));
-    }
-  }
+  const CallResult* call = state.results ? state.results->of(device) : nullptr;
+  const DevicePart* part = call != nullptr ? call->part_for(device) : nullptr;
   if (part == nullptr) {
-    return ask(handle);
+    cl_program code = call != nullptr ? call->code : handle;
+    if (name == CL_PROGRAM_BUILD_OPTIONS) {
+      const std::string options = query_text(next.clGetProgramBuildInfo, code, device, name);
+      if (const std::string_view given = without_salt(options); given.size() != options.size()) {
+        return reply.with_text(std::string(given));
+      }
+    }
+    return ask(code);
   }
+  const bool has_failed = call->type == CL_PROGRAM_BINARY_TYPE_NONE;
   switch (name) {
   case CL_PROGRAM_BUILD_STATUS:
-    return reply.with(bytes_of(state.overlay->status));
+    return reply.with(bytes_of(cl_build_status{has_failed ? CL_BUILD_ERROR : CL_BUILD_SUCCESS}));
   case CL_PROGRAM_BINARY_TYPE:
-    return reply.with(bytes_of(state.overlay->type));
+    return reply.with(bytes_of(call->type));
   case CL_PROGRAM_BUILD_OPTIONS:
     return reply.with_text(part->options);
   case CL_PROGRAM_BUILD_LOG:
     return reply.with_text(part->log);
+  case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: {
+    const cl_int error = ask(call->code);
+    const auto total = error == CL_INVALID_PROGRAM && !has_failed
+                           ? variables_size_on_leo(*state.results, device)
+                           : std::nullopt;
+    return total ? reply.with(bytes_of(*total)) : error;
+  }
   default:
-    return ask(state.overlay->stand_in ? state.overlay->stand_in->get() : handle);
+    return ask(call->code);
   }
 }
 
@@ -157,13 +183,14 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
 template <class Find>
 std::optional<cl_int> replay(cl_kernel kernel, const Reply& reply, const Find& find) {
   const ProgramPointer program = Registry::program_of(kernel);
-  const auto overlay = program ? program->state().overlay : nullptr;
-  if (!overlay || overlay->answers().empty()) {
+  const ResultsPointer results = program ? program->state().results : nullptr;
+  const std::string_view answers = results ? results->main().answers() : "";
+  if (answers.empty()) {
     return std::nullopt;
   }
   try {
     const auto recorded =
-        find(overlay->answers(), query_text(next.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME));
+        find(answers, query_text(next.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME));
     return recorded ? std::optional(reply.with(*recorded)) : std::nullopt;
   } catch (const std::exception&) {
     return std::nullopt;

@@ -1,6 +1,5 @@
 #include "hook/opencl/registry.hpp"
 
-#include "backend/opencl/device.hpp"
 #include "hook/opencl/layer.hpp"
 
 #include <unordered_map>
@@ -15,6 +14,7 @@ namespace {
 
 struct TrackedKernel {
   ProgramPointer program;
+  std::shared_ptr<const Siblings> siblings;
   unsigned references = 1;
 };
 
@@ -24,58 +24,39 @@ struct Tables {
   std::unordered_map<cl_kernel, TrackedKernel> kernels;
 };
 
+constinit std::atomic<bool> any_siblings = false;
+
 /// Never destroyed: hosts release programs from static destructors, in forked children too.
 Tables& tables() {
   static Tables* const instance = [] {
     const auto lock = [] { tables().mutex.lock(); };
     const auto unlock = [] { tables().mutex.unlock(); };
+    const auto unlock_in_child = [] {
+      BuildLock::note_fork();
+      tables().mutex.unlock();
+    };
     auto* created = new Tables;
-    ::pthread_atfork(lock, unlock, unlock);
+    ::pthread_atfork(lock, unlock, unlock_in_child);
     return created;
   }();
   return *instance;
 }
 
-} // namespace
-
-Devices Overlay::devices() const {
-  Devices devices;
-  for (const DevicePart& part : parts) {
-    devices.push_back(part.device);
-  }
-  return devices;
-}
-
-const DevicePart* Overlay::part_for(cl_device_id device) const {
-  // Some drivers take a sub-device for the device that it is a part of.
-  for (; device != nullptr; device = parent_of(next, device)) {
-    for (const DevicePart& part : parts) {
-      if (part.device == device) {
-        return &part;
-      }
+/// A launch holds the program of its kernel, which may be a stand-in. This makes each stand-in hold
+/// the host's program in turn, so that the host's release callback does not come too early.
+void hold_until_stand_ins_go(cl_program handle, const Results& results) {
+  const auto release = [](cl_program /*stand_in*/, void* held) {
+    next.clReleaseProgram(static_cast<cl_program>(held));
+  };
+  for (const auto& call : results.calls()) {
+    if (call->stand_in &&
+        next.clSetProgramReleaseCallback(call->code, release, handle) == CL_SUCCESS) {
+      next.clRetainProgram(handle);
     }
   }
-  return nullptr;
 }
 
-std::vector<DevicePart> equal_parts(const Devices& devices, const std::string& options,
-                                    const std::string& log) {
-  std::vector<DevicePart> parts;
-  parts.reserve(devices.size());
-  for (cl_device_id device : devices) {
-    parts.push_back({device, options, log});
-  }
-  return parts;
-}
-
-void TrackedProgram::note_real_build(const Devices& with_executable) {
-  const auto devices = std::make_shared<const Devices>(with_executable);
-  update([&](ProgramState& state) {
-    state.built_in_place = devices;
-    state.overlay = nullptr;
-    state.link_input = nullptr;
-  });
-}
+} // namespace
 
 ProgramState TrackedProgram::state() const {
   const std::lock_guard lock(tables().mutex);
@@ -90,9 +71,10 @@ void TrackedProgram::update(const std::function<void(ProgramState&)>& change) {
   change(state_);
 }
 
-cl_program TrackedProgram::code(std::shared_ptr<const Overlay>& keep_alive) const {
-  keep_alive = state().overlay;
-  return keep_alive && keep_alive->stand_in ? keep_alive->stand_in->get() : handle;
+void TrackedProgram::record(CallResult result) {
+  const auto results =
+      std::make_shared<const Results>(state().results.get(), std::move(result), context);
+  update([&](ProgramState& state) { state.results = results; });
 }
 
 void Registry::add(const ProgramPointer& program) {
@@ -137,19 +119,26 @@ cl_int Registry::release(cl_program handle) {
 }
 
 cl_int Registry::release_for_good(const ProgramPointer& program) {
-  std::shared_ptr<const Overlay> overlay;
+  ResultsPointer results;
   {
     // The record goes first: once the driver has freed the address, another thread may get it.
     const std::lock_guard lock(tables().mutex);
     tables().programs.erase(program->handle);
-    overlay.swap(program->state_.overlay);
+    results.swap(program->state_.results);
   }
-  overlay.reset();
+  if (results && program->state().has_release_callback) {
+    hold_until_stand_ins_go(program->handle, *results);
+  }
+  results.reset();
   return next.clReleaseProgram(program->handle);
 }
 
-void Registry::add(cl_kernel kernel, const ProgramPointer& program) {
-  TrackedKernel outdated{program};
+void Registry::add(cl_kernel kernel, const ProgramPointer& program,
+                   std::shared_ptr<const Siblings> siblings) {
+  if (siblings) {
+    any_siblings = true;
+  }
+  TrackedKernel outdated{program, std::move(siblings)};
   const std::lock_guard lock(tables().mutex);
   std::swap(tables().kernels[kernel], outdated);
   ++program->state_.kernels;
@@ -159,6 +148,15 @@ ProgramPointer Registry::program_of(cl_kernel kernel) {
   const std::lock_guard lock(tables().mutex);
   const auto found = tables().kernels.find(kernel);
   return found != tables().kernels.end() ? found->second.program : nullptr;
+}
+
+std::shared_ptr<const Siblings> Registry::siblings_of(cl_kernel kernel) {
+  if (!any_siblings) {
+    return nullptr;
+  }
+  const std::lock_guard lock(tables().mutex);
+  const auto found = tables().kernels.find(kernel);
+  return found != tables().kernels.end() ? found->second.siblings : nullptr;
 }
 
 cl_int Registry::retain(cl_kernel kernel) {
@@ -173,14 +171,17 @@ cl_int Registry::retain(cl_kernel kernel) {
 
 cl_int Registry::release(cl_kernel kernel) {
   ProgramPointer program;
+  std::shared_ptr<const Siblings> siblings;
   {
     const std::lock_guard lock(tables().mutex);
     const auto found = tables().kernels.find(kernel);
     if (found != tables().kernels.end() && --found->second.references == 0) {
       program = std::move(found->second.program);
+      siblings = std::move(found->second.siblings);
       tables().kernels.erase(found);
     }
   }
+  siblings.reset();
   const cl_int error = next.clReleaseKernel(kernel);
   if (program) {
     std::unique_lock lock(tables().mutex);

@@ -80,7 +80,12 @@ std::vector<Record> read_record(const std::string& root, const admin::DescribedE
   if (recorded.empty()) {
     throw std::runtime_error("it was stored without its inputs");
   }
-  return {Record{.request = parse_recorded_request(recorded),
+  BuildRequest request = parse_recorded_request(recorded);
+  // The link that takes it has a record, and brings it along where a driver needs it.
+  if (request.operation == Operation::Compile && has_image_of(ImageFormat::Spirv, request)) {
+    return {};
+  }
+  return {Record{.request = std::move(request),
                  .api = entry.field(key_field::api) == name_of(Api::OpenCl) ? Api::OpenCl
                                                                             : Api::LevelZero,
                  .target = target_of_entry(entry),
