@@ -30,7 +30,8 @@ void check_bare_cold_and_warm(const Cache& cache, const Arguments& program,
 
 void check_holds_only_links(const Cache& cache) {
   for (const ListedEntry& entry : cache.entries()) {
-    CHECK(field_of_key(cache, entry.key, "operation") == "link");
+    // Each input of a link has an entry for its compile.
+    CHECK(field_of_key(cache, entry.key, "operation") != "build");
   }
 }
 
@@ -111,7 +112,12 @@ TEST_CASE("a device function in a shared library is linked again only if the lib
   check_holds_only_links(cache);
 
   install("libdevice_library_next.so", "libdevice_library.so");
-  check_bare_cold_and_warm(cache, program, result_line(40));
+  // The compile of the program's own image is a hit, and that of the library's is new, as the link
+  // is.
+  const Observation changed = observe(cache, Stack::intel_cpu(), program);
+  CHECK_THAT(changed.result.output, contains(result_line(40)));
+  CHECK(changed.added.stores == 2);
+  check_run(cache, program, result_line(40), "hit");
 }
 
 TEST_CASE("each SYCL feature builds nothing when warm on a GPU's OpenCL driver", "[K1]") {

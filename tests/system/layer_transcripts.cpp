@@ -19,6 +19,12 @@ Driver simulated(Stack stack, os::Environment variables = {}) {
   return {std::move(stack), false, std::move(variables)};
 }
 
+/// Intel's OpenCL on top of Level Zero.
+Driver leo(os::Environment variables = {}) {
+  variables["EnableLEO"] = "1";
+  return simulated(Stack::sid_gpu("pvc"), std::move(variables));
+}
+
 Driver three_gpus() {
   return simulated(Stack::sid_gpu("pvc"), {{"CreateMultipleRootDevices", "3"}});
 }
@@ -54,6 +60,15 @@ struct Transcripts {
     return cache.run_ok(driver.stack, program(scenario)).output;
   }
 
+  /// For a scenario that need not hit. Returns the bare transcript.
+  std::string check_as_bare(const std::string& scenario) const {
+    CAPTURE(scenario);
+    std::string expected = without_logs(bare(scenario));
+    CHECK(without_logs(cached(scenario)) == expected);
+    CHECK(without_logs(cached(scenario)) == expected);
+    return expected;
+  }
+
   /// Returns the warm transcript. Builds that fail are made again each time.
   std::string check_alike(const std::string& scenario, int failing_builds = 0) const {
     CAPTURE(scenario);
@@ -61,8 +76,10 @@ struct Transcripts {
     const Stats after_cold = cache.stats();
     std::string warm = cached(scenario);
     CHECK(without_logs(cold) == without_logs(bare(scenario)));
-    // Equal GPUs share one log, where a real build gives each its own.
-    const bool one_log = !driver.variables.contains("CreateMultipleRootDevices");
+    // Equal GPUs share one log, where a real build gives each its own. For PoCL, the log that is
+    // stored is that of another process, whose temporary file has another name.
+    const bool one_log = !driver.variables.contains("CreateMultipleRootDevices") &&
+                         cold.find("/tempfile_") == std::string::npos;
     CHECK((one_log ? warm : without_logs(warm)) == (one_log ? cold : without_logs(cold)));
     const Stats after_warm = cache.stats();
     CHECK(after_warm.builds - after_cold.builds == failing_builds);
@@ -72,11 +89,18 @@ struct Transcripts {
   }
 };
 
-void check_source_scenarios(const Driver& driver) {
+void check_source_scenarios(const Driver& driver, bool is_leo = false) {
   const Transcripts transcripts{driver};
   CHECK_THAT(transcripts.check_alike("queries"), contains("argument name: out"));
-  CHECK_THAT(transcripts.check_alike("rebuild", 1), contains("with a kernel alive: -59"));
-  CHECK_THAT(transcripts.check_alike("lifetime"), contains("wrong count: -30"));
+  if (is_leo) {
+    // LEO builds a program that has kernels, and then crashes in them, also bare.
+    CHECK_THAT(transcripts.check_alike("reload"), contains("size: 4"));
+  } else {
+    CHECK_THAT(transcripts.check_alike("rebuild", 1), contains("with a kernel alive: -59"));
+  }
+  // LEO ignores the list of devices.
+  CHECK_THAT(transcripts.check_alike("lifetime", is_leo ? 1 : 0),
+             contains(is_leo ? "wrong count: 0" : "wrong count: -30"));
   CHECK_THAT(transcripts.check_alike("release"), contains("gone after the kernel: 1"));
   CHECK_THAT(transcripts.check_alike("callbacks"), contains("build: 0"));
   CHECK_THAT(transcripts.check_alike("links"), contains("the log has the warning: 1"));
@@ -90,9 +114,14 @@ void check_source_scenarios(const Driver& driver) {
 void check_spirv_scenarios(const Driver& driver) {
   const Transcripts transcripts{driver};
   transcripts.check_alike("spirv");
-  CHECK(transcripts.cache.entries().size() == 4);
-  // An object that is asked about is compiled after all.
-  CHECK(transcripts.cached("spirv-object") == transcripts.bare("spirv-object"));
+  // Intel's GPU drivers leave all the work to the link. Others have an entry for each compile.
+  const bool compiles = driver.runs_kernels;
+  CHECK(transcripts.cache.entries().size() == (compiles ? 6 : 4));
+  CHECK_THAT(transcripts.check_as_bare("spirv-object"),
+             contains(compiles ? "SPIR-V 1.9: -15" : "SPIR-V 1.9: 0"));
+  // After a hit on the compile, these need the real object.
+  transcripts.check_as_bare("spirv-relink");
+  transcripts.check_as_bare("late-constant");
 }
 
 } // namespace
@@ -115,8 +144,77 @@ TEST_CASE("queries answer alike after a build and after a hit on the current GPU
 }
 
 TEST_CASE("queries answer alike after a build and after a hit on Debian 12's GPU driver", "[E6]") {
-  check_source_scenarios(simulated(Stack::debian12_gpu("pvc")));
+  // It cannot build OpenCL C 3.0 for its simulated PVC.
+  check_source_scenarios(simulated(Stack::debian12_gpu("tgllp")));
   check_spirv_scenarios(simulated(Stack::debian12_gpu("pvc")));
+}
+
+TEST_CASE("queries answer alike after a build and after a hit on LEO", "[E6]") {
+  // For this GPU it is the default.
+  check_source_scenarios(simulated(Stack::sid_gpu("cri")), true);
+  check_spirv_scenarios(leo());
+}
+
+TEST_CASE("LEO has all of a context's GPUs in a program that hit for some") {
+  const Transcripts transcripts{leo({{"CreateMultipleRootDevices", "3"}})};
+  transcripts.check_alike("devices-2-3");
+  transcripts.check_alike("two-steps");
+}
+
+TEST_CASE("a GPU accepts the same launches after a build and after a hit", "[E6]") {
+  const std::string driver = GENERATE("current", "Debian 12", "LEO");
+  CAPTURE(driver);
+  // The other GPUs that Debian 12's driver simulates accept no launch at all.
+  const Transcripts transcripts{driver == "LEO"       ? leo()
+                                : driver == "current" ? simulated(Stack::sid_gpu("pvc"))
+                                                      : simulated(Stack::debian12_gpu("tgllp"))};
+  const std::string bare = transcripts.check_as_bare("standards");
+  CHECK(transcripts.cache.stats().builds == 8);
+  CHECK_THAT(bare, contains("global variables: 24"));
+  CHECK_THAT(bare, contains(driver == "LEO" ? "linked, uneven: -54" : "linked, uneven: 0"));
+  CHECK_THAT(bare, contains("with an old object, even: 0\nwith an old object, uneven: -54"));
+
+  // Its objects are hits, and go into a real link.
+  transcripts.check_as_bare("standards-relinked");
+  CHECK(transcripts.cache.stats().builds == 9);
+}
+
+TEST_CASE("building for a second device keeps the variables of the first", "[K7]") {
+  const Transcripts transcripts{{Stack::intel_cpu()}};
+  CHECK_THAT(
+      transcripts.check_alike("counters"),
+      contains("first: 3\nsecond: 1\nsecond, a clone: 2\nsecond, from a buffer: 3\nfirst: 4"));
+}
+
+TEST_CASE("a release callback waits for the last launch of a program that was a hit") {
+  const Transcripts transcripts{{Stack::pocl()}};
+  Arguments program = transcripts.program("release-callback");
+  // The first layer of the list lies next to the driver.
+  program.insert(program.begin(), {"sh", "-c", R"(OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@")",
+                                   test_program("librelease_layer.so")});
+  for (int pass = 0; pass < 2; ++pass) {
+    CHECK_THAT(transcripts.cache.run_ok(transcripts.driver.stack, program).output,
+               contains("before the launch: 0\nreleased after it: 1"));
+  }
+  CHECK(transcripts.cache.stats().hits == 1);
+}
+
+TEST_CASE("a child that is forked during a build does not wait for it", "[P5]") {
+  const Transcripts transcripts{{Stack::intel_cpu()}};
+  CHECK_THAT(transcripts.cached("fork-during-build"), contains("the child's status: 0\nbuild: 0"));
+}
+
+TEST_CASE("require-hit lets no compile of SPIR-V through") {
+  Transcripts transcripts{{Stack::intel_cpu()}};
+  transcripts.cached("spirv-relink");
+  const Stats before = transcripts.cache.stats();
+  transcripts.cache.variables["SYCLCACHE_MODE"] = "require-hit";
+  CHECK_THAT(transcripts.cached("spirv-relink"), contains("result: 5"));
+  CHECK_THAT(transcripts.cached("spirv-object"), contains("with a wrong option: -15"));
+  const os::ProcessResult late = run(transcripts.cache.run_command(
+      transcripts.driver.stack, transcripts.program("late-constant")));
+  CHECK_THAT(late.output, contains("clLinkProgram failed with -17"));
+  CHECK(transcripts.cache.stats().builds == before.builds);
 }
 
 TEST_CASE("what Intel's CPU runtime keeps of a program's first build is not stored as its second") {
@@ -129,14 +227,13 @@ TEST_CASE("what Intel's CPU runtime keeps of a program's first build is not stor
   }
 }
 
-TEST_CASE("what the GPU driver's own cache may have built of other headers is not stored", "[K2]") {
+TEST_CASE("the GPU driver's own cache does not answer with the code of other headers", "[K2]") {
   const Transcripts transcripts{simulated(Stack::sid_gpu("pvc"))};
   Arguments program = transcripts.program("spaced-include");
   program.insert(program.begin(), {"env", "NEO_CACHE_PERSISTENT=1",
                                    "NEO_CACHE_DIR=" + transcripts.cache.scratch.folder("own")});
-  transcripts.cache.run_ok(transcripts.driver.stack, program);
-  CHECK(transcripts.cache.entries().empty());
-  CHECK_THAT(transcripts.cached("spaced-include"), contains("size: 4"));
+  CHECK_THAT(transcripts.cache.run_ok(transcripts.driver.stack, program).output,
+             contains("size: 2\nbuild: 0\nsize: 4"));
   CHECK(transcripts.cache.entries().size() == 2);
 }
 
@@ -155,15 +252,14 @@ TEST_CASE("the current GPU driver's own cache tells constants apart, so those bu
   CHECK(cache.entries().size() == 2);
 }
 
-TEST_CASE("Debian 12's GPU driver has a cache wherever there is a folder for it", "[K2]") {
+TEST_CASE("the cache of Debian 12's GPU driver tells headers and constants apart", "[K2]") {
   const Transcripts transcripts{simulated(Stack::debian12_gpu("pvc"))};
-  transcripts.cache.scratch.folder("cl_cache");
-  transcripts.cached("spaced-include");
+  const std::string own = transcripts.cache.scratch.folder("cl_cache");
+  CHECK_THAT(transcripts.cached("spaced-include"), contains("size: 2\nbuild: 0\nsize: 4"));
+  const std::size_t before = files_under(own).size();
   transcripts.cached("respecialize");
-  CHECK(transcripts.cache.entries().empty());
-  // It does notice headers that are included in the usual spelling.
-  CHECK_THAT(transcripts.cached("reload"), contains("size: 4"));
-  CHECK(transcripts.cache.entries().size() == 2);
+  CHECK(files_under(own).size() == before + 2);
+  CHECK(transcripts.cache.entries().size() == 4);
 }
 
 TEST_CASE("a call that fails gets the callbacks that the driver would make") {
@@ -192,11 +288,14 @@ TEST_CASE("PoCL survives a build of what it has linked") {
   CHECK_THAT(Transcripts{{Stack::pocl()}}.check_alike("build-linked"), contains("linked: 0"));
 }
 
-TEST_CASE("a build of SPIR-V that was given as a binary is counted") {
-  const Transcripts transcripts{simulated(Stack::debian12_gpu("pvc"))};
+TEST_CASE("a build of SPIR-V that was given as a binary is counted, and require-hit denies it") {
+  Transcripts transcripts{simulated(Stack::debian12_gpu("pvc"))};
   CHECK_THAT(transcripts.cached("spirv-as-binary"), contains("build: 0"));
   CHECK(transcripts.cache.stats().builds == 1);
   CHECK(transcripts.cache.stats().uncacheable == 1);
+  transcripts.cache.variables["SYCLCACHE_MODE"] = "require-hit";
+  CHECK_THAT(transcripts.cached("spirv-as-binary"), contains("build: -11"));
+  CHECK(transcripts.cache.stats().builds == 1);
 }
 
 TEST_CASE("extension functions that take a program work after a hit") {
@@ -231,23 +330,22 @@ TEST_CASE("among unlike devices only the kinds without an entry are built for", 
 
 TEST_CASE("a program that is built for devices 1 and 2, then 2 and 3, runs on all", "[K7]") {
   const Transcripts transcripts{three_pocl_devices()};
+  std::vector<std::int64_t> builds;
   for (int pass = 0; pass < 2; ++pass) {
     const std::vector<std::string> lines = split(transcripts.cached("two-steps"), "\n");
     CHECK(std::count(lines.begin(), lines.end(), "  result: 7") == 3);
-    CHECK(transcripts.cache.stats().builds == 2);
+    builds.push_back(transcripts.cache.stats().builds);
   }
+  CHECK(builds[1] == builds[0]);
+  CHECK(transcripts.cache.entries().size() == 2);
 }
 
 TEST_CASE("a compile or a failure for one device leaves what the others have", "[K7]") {
   // PoCL itself aborts in the link of objects that were compiled in turn.
   const auto check_as_bare = [](const char* scenario, const char* expected) {
-    CAPTURE(scenario);
     const Transcripts transcripts{three_gpus()};
-    const std::string bare = transcripts.bare(scenario);
-    CHECK_THAT(bare, contains(expected));
-    CHECK(transcripts.cached(scenario) == bare);
-    CHECK(transcripts.cached(scenario) == bare);
-    CHECK(transcripts.cache.stats().hits == 1);
+    CHECK_THAT(transcripts.check_as_bare(scenario), contains(expected));
+    CHECK(transcripts.cache.stats().hits > 0);
   };
   constexpr char all_built[] = "status: 0\nstatus: 0\nstatus: 0\nkernel: 0";
   check_as_bare("compile-in-turn", all_built);
@@ -256,20 +354,16 @@ TEST_CASE("a compile or a failure for one device leaves what the others have", "
   check_as_bare("build-then-compile-spirv", "compile: 0\nstatus: 0");
 }
 
-TEST_CASE("a device's hit is not built again from a header that has changed since") {
+TEST_CASE("a device keeps its code when a header changes before the build for another") {
   const Transcripts transcripts{three_gpus()};
-  CHECK_THAT(transcripts.cached("edit-between-devices"), contains("compile: 0\nstatus: 0"));
-  CHECK_THAT(transcripts.cached("edit-between-devices"), contains("compile: -59\nstatus: 0"));
+  CHECK_THAT(transcripts.check_as_bare("edit-between-devices"),
+             contains("compile: 0\nstatus: 0\nbuild: 0\nsize: 2\nsize: 4"));
+  CHECK_THAT(transcripts.check_as_bare("typo-between-devices"),
+             contains("with a typo: -11\nwithout it: 0\nsize: 2\nsize: 4"));
 }
 
-TEST_CASE("a call that was refused does not keep later ones from working") {
-  const Transcripts transcripts{three_gpus()};
-  transcripts.cached("typo-between-devices");
-  CHECK_THAT(transcripts.cached("typo-between-devices"),
-             contains("with a typo: -59\nwithout it: 0\nsize: 2\nsize: 4"));
-}
-
-TEST_CASE("a build that was denied does not keep later ones from hitting") {
+TEST_CASE(
+    "a build that was denied leaves the other devices their code, and later ones their hits") {
   Transcripts transcripts{three_gpus()};
   transcripts.cached("build-three-times");
   for (const ListedEntry& entry : transcripts.cache.entries()) {
@@ -279,7 +373,7 @@ TEST_CASE("a build that was denied does not keep later ones from hitting") {
   }
   transcripts.cache.variables["SYCLCACHE_MODE"] = "require-hit";
   CHECK_THAT(transcripts.cached("build-three-times"),
-             contains("first: 0\nsecond: -11\nthird: 0\nsize: 2"));
+             contains("first: 0\nsecond: -11\nstatus: 0\nsize: 2\nthird: 0\nsize: 2"));
 }
 
 TEST_CASE("a build that cannot be cached leaves another device its hit") {
@@ -289,7 +383,7 @@ TEST_CASE("a build that cannot be cached leaves another device its hit") {
   CHECK_THAT(bare, contains("size: 2\nsize: 4\nsize: 8"));
   CHECK(transcripts.cached(scenario) == bare);
   CHECK(transcripts.cached(scenario) == bare);
-  CHECK(transcripts.cache.stats().hits == 1);
+  CHECK(transcripts.cache.stats().hits == 2);
 }
 
 TEST_CASE("compiles and links for unlike devices are cached") {

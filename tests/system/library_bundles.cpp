@@ -79,7 +79,8 @@ TEST_CASE("imports are resolved from the other registered images") {
     kernel call in=both          => result 33
     kernel call                  => result 20)");
   CHECK(cold.builds == 2 * library.builds_in_link(2));
-  CHECK(cold.stores == 2);
+  // The two links share the compile of the caller.
+  CHECK(cold.stores == (library.way == Way::IntelCpu ? 5 : 2));
 }
 
 TEST_CASE("the options of a compile and of a link each make a program of their own") {
@@ -139,6 +140,21 @@ TEST_CASE("source is compiled once for all the links that take it") {
     kernel call in=b    => result 4)");
   CHECK(cold.builds == 5);
   CHECK(cold.stores == 5);
+}
+
+TEST_CASE("a link on a GPU allows uneven work-groups after a hit too") {
+  const Library library(Way::GpuOpenCl);
+  library.cache.scratch.write("idle.cl", "kernel void idle(global uint* out) {}\n");
+  for (const int builds : {2, 0}) {
+    CHECK(library
+              .play(R"(
+    image idle.cl source=yes kernels=idle options=-cl-std=CL2.0
+    objects = object
+    linked = link objects
+    idle = kernel idle in=linked
+    uneven idle    => status 0)")
+              .added.builds == builds);
+  }
 }
 
 TEST_CASE("bundles are joined without building, and say what is wrong with a request") {

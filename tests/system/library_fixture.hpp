@@ -61,8 +61,9 @@ struct Library {
 
   bool is_level_zero() const { return way == Way::GpuLevelZero; }
 
-  /// The real builds in a link of that many SPIR-V images. OpenCL compiles each one first.
-  std::int64_t builds_in_link(int images) const { return is_level_zero() ? 1 : images + 1; }
+  /// The real builds in a link of that many SPIR-V images. The CPU runtime compiles each one first,
+  /// and has an entry for that.
+  std::int64_t builds_in_link(int images) const { return way == Way::IntelCpu ? images + 1 : 1; }
 
   /// An option of the compiler that changes the key and not the result.
   std::string option() const { return is_level_zero() ? "-ze-opt-disable" : "-cl-opt-disable"; }

@@ -89,7 +89,7 @@ TEST_CASE("options, constants and links are never taken for the default build") 
     d = kernel compute in=unchanged
     same plain d                    => yes)");
   // On Level Zero, a link of one image is the very call that builds it.
-  CHECK(cold.builds == (library.is_level_zero() ? 3 : 5));
+  CHECK(cold.builds == (library.is_level_zero() ? 3 : 3 + library.builds_in_link(1)));
 }
 
 TEST_CASE("source is cached under its options and headers, apart from registered kernels") {
@@ -255,7 +255,7 @@ TEST_CASE("the library and the hooks hit each other's entries") {
   expect_success(library.cache.cli("clear"));
   CHECK(through_hook() == "stored, stored");
   CHECK(through_library() == "hit");
-  CHECK(library.cache.entries().size() == 2);
+  CHECK(std::ssize(library.cache.entries()) == 1 + library.builds_in_link(2));
 }
 
 TEST_CASE("a cancellation waits until the library has its kernel") {
@@ -304,9 +304,9 @@ TEST_CASE("under the hooks, the library's builds are cached once and the host's 
     kernel compute in=own    => result 7)";
 
   const Stats cold = library.play(script).added;
-  CHECK(cold.misses == 3);
-  CHECK(cold.stores == 3);
   CHECK(cold.builds == 2 + library.builds_in_link(2));
+  CHECK(cold.misses == cold.builds);
+  CHECK(cold.stores == cold.builds);
   CHECK(cold.uncacheable == 0);
   const Observation warm = library.play(script);
   CHECK(warm.verdict() == "hit");

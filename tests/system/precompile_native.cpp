@@ -106,14 +106,17 @@ TEST_CASE("a DPC++ program whose links the drivers have precompiled builds nothi
   Arguments program = {test_program("forms_bfloat16")};
   const Json report(
       run_ok(native(cache, stack, {"--api", way == "cpu" ? "opencl" : way, program[0]})).output);
-  CHECK(report["compiled"].integer() == 1);
+  // On the CPU, the compiles of the link's two inputs have entries too.
+  const int entries = way == "cpu" ? 3 : 1;
+  CHECK(report["compiled"].integer() == entries);
 
   if (way != "cpu") {
     cache.variables["ONEAPI_DEVICE_SELECTOR"] = way + ":gpu";
     program.emplace_back("--build-only");
   }
+  cache.variables["SYCLCACHE_MODE"] = "require-hit";
   const Stats added = observe(cache, stack, program).added;
-  CHECK(added.hits == 1);
+  CHECK(added.hits == entries);
   CHECK(added.builds == 0);
 }
 

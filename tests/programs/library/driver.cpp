@@ -186,6 +186,21 @@ private:
 
 } // namespace
 
+int launch_unevenly(const syclcache::kernel& kernel) {
+  cl_context context = nullptr;
+  cl_device_id device = nullptr;
+  clGetKernelInfo(kernel.opencl(), CL_KERNEL_CONTEXT, sizeof(cl_context), &context, nullptr);
+  clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof(cl_device_id), &device, nullptr);
+  const std::size_t items = 12;
+  const std::size_t group_size = 8;
+  cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, items * 4, nullptr, nullptr);
+  syclcache::kernel_lock lock(kernel);
+  lock.set_argument(0, sizeof(cl_mem), &buffer);
+  return clEnqueueNDRangeKernel(
+      clCreateCommandQueueWithProperties(context, device, nullptr, nullptr), kernel.opencl(), 1,
+      nullptr, &items, &group_size, 0, nullptr, nullptr);
+}
+
 std::unique_ptr<Driver> opencl_driver() {
   return std::make_unique<OpenCl>();
 }

@@ -23,5 +23,9 @@ public:
   virtual std::string run(const syclcache::kernel& kernel) const = 0;
 };
 
+/// Returns the status of an OpenCL launch with work-groups of uneven size, and does not wait for
+/// it. On a simulated GPU the process must then end without its destructors.
+int launch_unevenly(const syclcache::kernel& kernel);
+
 std::unique_ptr<Driver> opencl_driver();
 std::unique_ptr<Driver> level_zero_driver();

@@ -113,7 +113,8 @@ public:
         {"same", &Script::same},
         {"variants", &Script::variants},
         {"memory", &Script::memory},
-        {"run", &Script::run}};
+        {"run", &Script::run},
+        {"uneven", &Script::end_with_uneven_launch}};
     const auto action = actions.find(step.verb);
     return (this->*(action != actions.end() ? action->second : &Script::do_chore))(step);
   }
@@ -191,6 +192,12 @@ private:
   }
 
   std::string run(const Step& step) { return driver().run(operand<kernel>(step)); }
+
+  std::string end_with_uneven_launch(const Step& step) {
+    std::printf("> status %d\n", launch_unevenly(operand<kernel>(step)));
+    std::fflush(stdout);
+    std::_Exit(0);
+  }
 
   std::string race(const Step& step) {
     constexpr int count = 16;

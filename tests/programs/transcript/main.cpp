@@ -29,6 +29,7 @@ int main(int argc, char** argv) try {
 
   transcript::Scenarios all = transcript::scenarios();
   all.merge(transcript::second_tries());
+  all.merge(transcript::launches());
   all.at(arguments[0])(world);
   return 0;
 } catch (const std::exception& error) {

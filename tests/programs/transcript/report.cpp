@@ -77,7 +77,11 @@ void report_build(cl_program program, cl_device_id device) {
   say("  status", ask(CL_PROGRAM_BUILD_STATUS).numbers());
   say("  type", ask(CL_PROGRAM_BINARY_TYPE).numbers());
   say("  options", ask(CL_PROGRAM_BUILD_OPTIONS).text());
-  say("  global variables", ask(CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE).numbers());
+  // LEO gives this answer's size as 0, so it is not asked for.
+  std::size_t total = 0;
+  const cl_int error = clGetProgramBuildInfo(
+      program, device, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, sizeof total, &total, nullptr);
+  say("  global variables", error == CL_SUCCESS ? static_cast<long long>(total) : error);
   const std::string log = ask(CL_PROGRAM_BUILD_LOG).text();
   say("  the log has the warning", log.find("mind the gap") != std::string::npos ? 1 : 0);
   std::istringstream lines(log);
@@ -129,7 +133,10 @@ void report_kernel(const World& world, const Devices& devices, cl_program progra
   if (!kernel) {
     return;
   }
-  report_references(program);
+  // A driver may count a kernel once for each device, and the layer cannot tell how often.
+  if (devices.size() == 1) {
+    report_references(program);
+  }
   const auto ask = [&](cl_kernel_info name) { return Answer(clGetKernelInfo, kernel.get(), name); };
   say("  its program", ask(CL_KERNEL_PROGRAM).items<cl_program>().at(0) == program ? 1 : 0);
   say("  name", ask(CL_KERNEL_FUNCTION_NAME).text());

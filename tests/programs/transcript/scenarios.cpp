@@ -14,8 +14,7 @@ namespace {
 using example::check;
 
 void queries(World& world) {
-  for (const char* options :
-       {" -DN=1  -cl-kernel-arg-info", world.runs_kernels ? "-DN=2 -cl-std=CL3.0" : "-DN=2"}) {
+  for (const char* options : {" -DN=1  -cl-kernel-arg-info", "-DN=2 -cl-std=CL3.0"}) {
     const Program program = from_source(world, compute_source);
     say("build", build(program, options));
     report(world, program, options);
@@ -168,7 +167,7 @@ void callbacks(World& world) {
 
 void links(World& world) {
   // It allows uneven work-groups, which only a launch shows.
-  const std::string standard = world.runs_kernels ? "-cl-std=CL3.0" : "-cl-std=CL1.2";
+  const std::string standard = world.runs_kernels ? "-cl-std=CL3.0" : "-cl-std=CL2.0";
   const Program header = from_source(world, "uint add(uint x);\n#define N add(10)\n");
   const Program caller = from_source(world, std::string("#include \"lib/add.h\"") + compute_source);
   cl_program headers[] = {header.get()};
@@ -226,6 +225,25 @@ void spirv_object(World& world) {
   report(world, object, "object");
   const Program refused = from_spirv(world, clCreateProgramWithIL);
   say("compile with a wrong option", compile(refused, "-cl-no-such-option"));
+  World future = world;
+  future.spirv.at(5) = 9;
+  say("compile SPIR-V 1.9", compile(from_spirv(future, clCreateProgramWithIL), ""));
+}
+
+/// The object is that of `spirv-object`, and a constant is set after its compile.
+void late_constant(World& world) {
+  const Program object = from_spirv(world, clCreateProgramWithIL);
+  say("compile", compile(object, ""));
+  const cl_uint value = 13;
+  say("constant", clSetProgramSpecializationConstant(object.get(), 1, sizeof value, &value));
+  report(world, link(world, "", {object.get()}), "linked");
+}
+
+/// The object is that of `spirv-object`, and the link is a new one.
+void spirv_relink(World& world) {
+  const Program object = from_spirv(world, clCreateProgramWithIL);
+  say("compile", compile(object, ""));
+  report(world, link(world, "", {object.get()}), "linked");
 }
 
 void variables(World& world) {
@@ -264,13 +282,7 @@ void two_steps(World& world) {
 }
 
 void sub_devices(World& world) {
-  const cl_device_partition_property halves[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
-  cl_uint count = 0;
-  check(clCreateSubDevices(world.devices.front(), halves, 0, nullptr, &count),
-        "clCreateSubDevices");
-  Devices parts(count);
-  check(clCreateSubDevices(world.devices.front(), halves, count, parts.data(), nullptr),
-        "clCreateSubDevices");
+  const Devices parts = sub_devices_of(world.devices.front());
   World divided = world;
   divided.devices = {parts.back()};
   const example::Owned<cl_context> context(
@@ -323,6 +335,28 @@ void outlive(World& world) {
   run(world, world.devices.front(), outliving_kernel.get());
 }
 
+/// The child asks for the program that one of the parent's threads is building.
+void fork_during_build(World& world) {
+  const Program program = from_spirv(world, clCreateProgramWithIL);
+  const auto status = [&] { return status_of(world.devices.front(), program); };
+  auto building = std::async(std::launch::async, [&] { return build(program, ""); });
+  while (status() == CL_BUILD_NONE) {
+    std::this_thread::yield();
+  }
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::alarm(30);
+    build(program, "");
+    const cl_uint value = 0;
+    clSetProgramSpecializationConstant(program.get(), 1, sizeof value, &value);
+    ::_exit(0);
+  }
+  int end = -1;
+  ::waitpid(child, &end, 0);
+  say("the child's status", end);
+  say("build", building.get());
+}
+
 } // namespace
 
 Scenarios scenarios() {
@@ -338,6 +372,8 @@ Scenarios scenarios() {
       {"relink", relink},
       {"spirv", spirv},
       {"spirv-object", spirv_object},
+      {"late-constant", late_constant},
+      {"spirv-relink", spirv_relink},
       {"variables", variables},
       {"whole", [](World& world) { build_for(world, world.devices); }},
       {"devices-1-2", [](World& w) { build_for(w, {w.devices.at(0), w.devices.at(1)}); }},
@@ -346,6 +382,7 @@ Scenarios scenarios() {
       {"sub-devices", sub_devices},
       {"concurrent", concurrent},
       {"outlive", outlive},
+      {"fork-during-build", fork_during_build},
   };
 }
 

@@ -15,4 +15,7 @@ Scenarios scenarios();
 /// Those in which a program is given to the compiler a second time, or a call fails.
 Scenarios second_tries();
 
+/// Those that show what a launch accepts, and which code and variables it meets.
+Scenarios launches();
+
 } // namespace transcript

@@ -20,13 +20,6 @@ void say_size(cl_device_id device, const Program& program) {
   say("size", static_cast<long long>(size[0]));
 }
 
-cl_build_status status_of(cl_device_id device, const Program& program) {
-  cl_build_status status = CL_BUILD_NONE;
-  clGetProgramBuildInfo(program.get(), device, CL_PROGRAM_BUILD_STATUS, sizeof status, &status,
-                        nullptr);
-  return status;
-}
-
 void write_header(int size) {
   std::ofstream("size.h") << "#define N " << size << '\n';
 }
@@ -123,6 +116,9 @@ void edit_between_devices(World& world) {
   write_header(4);
   say("compile", compile(program, "-I .", {world.devices.back()}));
   say("status", status_of(world.devices.front(), program));
+  say("build", build(program, "-I .", {world.devices.back()}));
+  say_size(world.devices.front(), program);
+  say_size(world.devices.back(), program);
 }
 
 void typo_between_devices(World& world) {
@@ -141,6 +137,8 @@ void build_three_times(World& world) {
   const Program program = from_source(world, sized_kernel);
   say("first", build(program, "-DN=2", {world.devices.at(0)}));
   say("second", build(program, "-DN=4", {world.devices.at(1)}));
+  say("status", status_of(world.devices.at(0), program));
+  say_size(world.devices.at(0), program);
   say("third", build(program, "-DN=2", {world.devices.at(0)}));
   say_size(world.devices.at(0), program);
 }

@@ -44,6 +44,22 @@ Program link(const World& world, const char* options, const std::vector<cl_progr
   return program;
 }
 
+cl_build_status status_of(cl_device_id device, const Program& program) {
+  cl_build_status status = CL_BUILD_NONE;
+  clGetProgramBuildInfo(program.get(), device, CL_PROGRAM_BUILD_STATUS, sizeof status, &status,
+                        nullptr);
+  return status;
+}
+
+Devices sub_devices_of(cl_device_id device) {
+  const cl_device_partition_property units[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
+  cl_uint count = 0;
+  check(clCreateSubDevices(device, units, 0, nullptr, &count), "clCreateSubDevices");
+  Devices parts(count);
+  check(clCreateSubDevices(device, units, count, parts.data(), nullptr), "clCreateSubDevices");
+  return parts;
+}
+
 void report(const World& world, const Program& program, const std::string& title) {
   report_program(world.devices, program.get(), title);
   report_kernel(world, world.devices, program.get());

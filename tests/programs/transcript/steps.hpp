@@ -23,6 +23,11 @@ cl_int build(const Program& program, const char* options, const Devices& devices
 cl_int compile(const Program& program, const char* options, const Devices& devices = {});
 Program link(const World& world, const char* options, const std::vector<cl_program>& inputs);
 
+cl_build_status status_of(cl_device_id device, const Program& program);
+
+/// One for each compute unit.
+Devices sub_devices_of(cl_device_id device);
+
 /// Reports the program and its kernel, for all devices.
 void report(const World& world, const Program& program, const std::string& title);
 
