@@ -32,7 +32,8 @@ inline constexpr Harmless harmless_files[] = {
     {"They manage threads and memory, or are built-in kernels.",
      "*/libhwloc.so* */libigdgmm.so* */libiomp5.so* */libirml.so* */libtbb*.so* */libtcm.so* "
      "*/libturbojpeg.so* */libudev.so*"},
-    {"Nothing is cached while the driver keeps this library of a debugger loaded.", "*/libigfxdbgxchg64.so:absent"},
+    {"Nothing is cached while the driver keeps this library of a debugger loaded.",
+     "*/libigfxdbgxchg64.so:absent"},
     {"They are the driver's own output.", "*.aub */igdrcl.log"},
     {"The salt makes the GPU driver's own cache tell builds apart as the key does.",
      "*/cl_cache/* */l0_cache/*"},

@@ -156,7 +156,8 @@ TEST_CASE("run --summary counts all of its own processes and no others, also whe
     arguments.insert(arguments.end(),
                      {"sh", "-c", R"("$0" "$1" && "$0" "$1")", test_program("opencl_client"),
                       concat(paths::source_dir, "/tests/programs/add_seven.cl")});
-    return split(run_ok(Stack::intel_cpu().wrap(cache.command("run", arguments))).errors, "\n").back();
+    return split(run_ok(Stack::intel_cpu().wrap(cache.command("run", arguments))).errors, "\n")
+        .back();
   };
   CHECK_THAT(summary({}), contains(": 1 hit, 1 build in "));
   CHECK_THAT(summary({paths::cli, "run", "--summary"}), contains(": 2 hits, 0 builds, "));

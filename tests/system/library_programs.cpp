@@ -95,9 +95,9 @@ TEST_CASE("options, constants and links are never taken for the default build") 
 TEST_CASE("source is cached under its options and headers, apart from registered kernels") {
   const Library library(GENERATE(Way::IntelCpu, Way::GpuOpenCl, Way::Pocl));
   const Scratch& folder = library.cache.scratch;
-  folder.write("add.cl", concat("#include \"value.h\"\n",
-                                "kernel void compute(global uint* out) {\n",
-                                "  out[get_global_id(0)] = get_global_id(0) + VALUE + MORE;\n}\n"));
+  folder.write("add.cl",
+               concat("#include \"value.h\"\n", "kernel void compute(global uint* out) {\n",
+                      "  out[get_global_id(0)] = get_global_id(0) + VALUE + MORE;\n}\n"));
   folder.write("ten.h", "#define VALUE 10\n");
   folder.write("thirty.h", "#define VALUE 30\n");
   const std::string script = R"(
@@ -287,6 +287,18 @@ TEST_CASE("the layer notices a setting that only the library's build was made wi
     unset TUNING
     adopt seven.spv)");
   CHECK(run.added.uncacheable == 2);
+  CHECK(run.added.stores == 0);
+}
+
+TEST_CASE("the library notices a setting that was taken back before it got the context", "[K3]") {
+  const Library library(Way::IntelCpu);
+  const Observation run = library.play(R"(
+    set CL_CONFIG_CPU_VECTORIZER_MODE 4
+    unset CL_CONFIG_CPU_VECTORIZER_MODE
+    open
+    constant = image constant.spv
+    program constant)");
+  CHECK(run.added.uncacheable == 1);
   CHECK(run.added.stores == 0);
 }
 

@@ -160,7 +160,9 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
       throw std::runtime_error("the driver's library cannot be identified");
     }
     // The old GPU driver keeps it loaded only while a debugger is attached, and then adds options.
-    if (std::ranges::any_of(libraries, [](const os::Library& library) { return library.file_name().starts_with("libigfxdbgxchg"); })) {
+    if (std::ranges::any_of(libraries, [](const os::Library& library) {
+          return library.file_name().starts_with("libigfxdbgxchg");
+        })) {
       throw std::runtime_error("a debugger for kernels is attached");
     }
     path = driver->path;

@@ -47,6 +47,9 @@ public:
   /// Throws, with the reason, if the result must not be stored after all.
   virtual BuildProduct read_back() = 0;
 
+  /// The log of the build, in place of read_back() where another process is to get the binary.
+  virtual std::string log() const { return {}; }
+
 private:
   std::optional<Compilation> compilation_;
 };

@@ -320,6 +320,7 @@ void Resolution::hand_over_entry(WriteBack entry, BuildResult& result) {
     log::warning("not stored ", key.hex(), ": ", result.reason);
     return;
   }
+  entry.details.log = builder_.log();
   hand_over(*tree_, {.entry = std::move(entry),
                      .root = settings.dir,
                      .driver = helpers_driver_,

@@ -22,8 +22,8 @@ public:
   /// std::runtime_error.
   Digest of(const std::string& path, std::span<const std::string> readonly_roots = {});
 
-  /// Has a store remember the digests that were not among the loaded ones, or all that are known. A failure is only
-  /// logged.
+  /// Has a store remember the digests that were not among the loaded ones, or all that are known. A
+  /// failure is only logged.
   void save_new(const std::string& root) const noexcept { save(root, new_); }
   void save_all(const std::string& root) const noexcept { save(root, known_); }
 

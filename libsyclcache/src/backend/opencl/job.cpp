@@ -74,8 +74,8 @@ public:
       throw std::runtime_error(why);
     }
     cl_program built = whole_.attempt->program.get();
-    BuildProduct product{read_binary(cl_, built, devices_.front(), job_.devices), kernels(),
-                         read_build_log(cl_, built, devices_.front()), answers()};
+    BuildProduct product{read_binary(cl_, built, devices_.front(), job_.devices), kernels(), log(),
+                         answers()};
     // Intel's GPU driver lists the kernels of the context's first device, whichever it built for.
     if (is_executable() && product.kernels.empty() &&
         facts_of(cl_, devices_.front()).family == DriverFamily::IntelGpu) {
@@ -85,6 +85,10 @@ public:
       drop_embedded_ir(product.binary.span());
     }
     return product;
+  }
+
+  std::string log() const override {
+    return read_build_log(cl_, whole_.attempt->program.get(), devices_.front());
   }
 
   /// After a hit: what the real thing would have said of each device.
@@ -194,7 +198,13 @@ JobResult run_through_cache(const Dispatch& cl, Cache& cache, const Job& job) {
   // The real thing, so that a failure leaves the driver's own error and logs.
   WholeBuild whole;
   KindBuilder builder(cl, job, job.devices, whole);
-  return builder.finish(cache.build_uncached(trouble, builder));
+  const DeviceProfile* device = nullptr;
+  try {
+    device = &facts_of(cl, job.devices.front()).profile;
+  } catch (const std::runtime_error&) {
+    return builder.finish(cache.build_uncached(trouble, builder));
+  }
+  return builder.finish(cache.get_or_build(job.request, *device, builder, trouble));
 }
 
 /// A real link on Intel's GPU driver refuses uneven work-groups if one of its inputs was made of a

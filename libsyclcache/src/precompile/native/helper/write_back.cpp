@@ -109,9 +109,9 @@ void build_and_store(const std::string& helper, const HandOver& task, const os::
   Tally tally;
   try {
     if (output.failure.empty()) {
-      miss.reason =
-          store_product(*tree, task.entry,
-                        {Buffer(output.binary), output.kernels, output.log, output.answers}, tally);
+      miss.reason = store_product(
+          *tree, task.entry,
+          {Buffer(output.binary), output.kernels, task.entry.details.log, output.answers}, tally);
     }
   } catch (const std::runtime_error& error) {
     tally.add(Counter::Errors);
