@@ -295,7 +295,7 @@ TEST_CASE("the library notices a setting that was taken back before it got the c
   const Observation run = library.play(R"(
     set CL_CONFIG_CPU_VECTORIZER_MODE 4
     unset CL_CONFIG_CPU_VECTORIZER_MODE
-    open
+    context
     constant = image constant.spv
     program constant)");
   CHECK(run.added.uncacheable == 1);

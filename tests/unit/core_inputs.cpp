@@ -1,6 +1,7 @@
 // What the cache makes of inputs that change during a build, of the files of a compiler, and of
 // entries that an earlier release may have stored under the wrong key.
 #include "core.hpp"
+#include "key/file_hash.hpp"
 #include "key/headers.hpp"
 #include "os/system_calls.hpp"
 #include "runtime/salt.hpp"
@@ -189,6 +190,21 @@ TEST_CASE("a salt is the same from run to run, unless the driver's cache could m
   }
 }
 
+TEST_CASE("each part of a large file counts for its digest, and so does their order") {
+  const Scratch scratch;
+  const std::string content = std::string(5 << 20, 'a') + std::string(5 << 20, 'b') + 'c';
+  const std::string file = scratch.write("large", content);
+  const Digest digest = hash_file(file);
+  CHECK(hash_file(scratch.write("copy", content)) == digest);
+  CHECK(hash_file(scratch.write("swapped", content.substr(5 << 20, 5 << 20) +
+                                               content.substr(0, 5 << 20) + 'c')) != digest);
+  for (const std::size_t offset : {std::size_t{0}, content.size() / 3, content.size() - 1}) {
+    flip_byte(file, offset);
+    CHECK(hash_file(file) != digest);
+    flip_byte(file, offset);
+  }
+}
+
 TEST_CASE("a store remembers the digest of a file until the file changes") {
   const Scratch scratch;
   const std::string root = scratch / "root";
@@ -205,17 +221,19 @@ TEST_CASE("a store remembers the digest of a file until the file changes") {
     digests.save_new(root);
     return found;
   };
+  const Digest first = hash_file(file);
   // The stamp of a file that is new proves nothing.
-  CHECK(digest(true) == Digest::of("first"));
+  CHECK(digest(true) == first);
   CHECK_FALSE(exists(root));
   std::this_thread::sleep_for(std::chrono::milliseconds(2100));
-  CHECK(digest(true) == Digest::of("first"));
-  CHECK(digest(false) == Digest::of("first"));
+  CHECK(digest(true) == first);
+  CHECK(digest(false) == first);
 
   const auto time = fs::last_write_time(file);
   write_file(file, "other");
   fs::last_write_time(file, time);
-  CHECK(digest(true) == Digest::of("other"));
+  CHECK(digest(true) == hash_file(file));
+  CHECK(hash_file(file) != first);
 }
 
 } // namespace syclcache::test

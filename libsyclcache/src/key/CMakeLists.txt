@@ -1,8 +1,9 @@
 syclcache_add_layer(key
-  SOURCES code_settings.cpp compiler_files.cpp digest.cpp digester.cpp fields.cpp headers.cpp
-          include_options.cpp key.cpp options.cpp request.cpp source_scan.cpp
+  SOURCES code_settings.cpp compiler_files.cpp digest.cpp digester.cpp fields.cpp
+          file_hash.cpp headers.cpp include_options.cpp key.cpp options.cpp request.cpp
+          source_scan.cpp
   USES os
-  LIBRARIES syclcache_dep_xxhash)
+  LIBRARIES syclcache_dep_xxhash Threads::Threads)
 
 # Hashing is most of our own time in a hit, so it is optimised in every build type, and compiled a
 # second time for processors with AVX2.

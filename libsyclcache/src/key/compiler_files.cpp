@@ -1,12 +1,10 @@
 #include "key/compiler_files.hpp"
 
-#include "key/digester.hpp"
-#include "os/buffer.hpp"
 #include "os/directory.hpp"
-#include "os/system_calls.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include <fnmatch.h>
@@ -80,13 +78,8 @@ void add_data(std::vector<CompilerFile>& files, const DataFiles& data,
   }
 }
 
-/// Sorted, and empty if there is no such folder. Listing a folder such as /usr/bin would cost each
-/// start of a program, so a pattern without a star is only looked up.
-std::vector<std::string> names_in(const std::string& folder, std::string_view pattern) {
-  if (pattern.find('*') == std::string_view::npos) {
-    return os::status_of(concat(folder, pattern)) ? std::vector{std::string(pattern)}
-                                                  : std::vector<std::string>();
-  }
+/// Sorted, and empty if there is no such folder.
+std::vector<std::string> names_in(const std::string& folder) {
   const auto directory = os::Directory::open(folder);
   std::vector<std::string> names = directory ? directory->names() : std::vector<std::string>();
   std::ranges::sort(names);
@@ -125,10 +118,20 @@ std::vector<CompilerFile> files_of_driver(DriverFamily family, const os::Library
   std::vector<CompilerFile> files;
   add_needed(files, driver, libraries, FileUse::All);
   const std::string beside = driver.path.substr(0, driver.path.rfind('/') + 1);
+  std::map<std::string, std::vector<std::string>> listings;
   for (const DataFiles& data : data_files) {
-    if (data.family == family && (takes_spirv || data.use != FileUse::Spirv)) {
-      const std::string folder = concat(beside, data.folder);
-      add_data(files, data, names_in(folder, data.pattern), folder);
+    if (data.family != family || (data.use == FileUse::Spirv && !takes_spirv)) {
+      continue;
+    }
+    const std::string folder = concat(beside, data.folder);
+    // Listing a large folder would cost each start of a program, so a plain name is only looked up.
+    if (std::strchr(data.pattern, '*') != nullptr) {
+      if (!listings.contains(folder)) {
+        listings[folder] = names_in(folder);
+      }
+      add_data(files, data, listings[folder], folder);
+    } else if (os::status_of(folder + data.pattern)) {
+      add_data(files, data, {data.pattern}, folder);
     }
   }
   const auto is_bitcode = [](const CompilerFile& file) {
@@ -138,24 +141,6 @@ std::vector<CompilerFile> files_of_driver(DriverFamily family, const os::Library
     throw std::runtime_error(concat("the driver's built-in functions are not near ", driver.path));
   }
   return files;
-}
-
-Digest hash_file(const std::string& path) {
-  // Small enough to stay in the processor's cache between the read and the hashing.
-  constexpr std::size_t piece_size = std::size_t{128} << 10;
-  const auto file = os::File::open(path, os::Links::Follow);
-  if (!file) {
-    os::throw_errno("open", path);
-  }
-  Digester digester;
-  Buffer piece(piece_size);
-  for (std::uint64_t offset = 0;; offset += piece_size) {
-    const std::size_t count = file->read_at(piece.span(), offset);
-    digester.add(piece.view().substr(0, count));
-    if (count < piece_size) {
-      return digester.take();
-    }
-  }
 }
 
 std::string id_of(const os::Library& library, const FileHasher& hash) {

@@ -41,9 +41,6 @@ std::vector<CompilerFile> files_of_driver(DriverFamily family, const os::Library
 /// Gives the digest of a file's whole content.
 using FileHasher = std::function<Digest(const os::Library& file)>;
 
-/// Reads the whole file. Throws std::system_error.
-Digest hash_file(const std::string& path);
-
 /// The build id, or else "file-" and the digest of the whole file.
 std::string id_of(const os::Library& library, const FileHasher& hash);
 

@@ -3,6 +3,7 @@
 #include "config/units.hpp"
 #include "image/native_binary.hpp"
 #include "key/compiler_files.hpp"
+#include "key/file_hash.hpp"
 #include "os/text.hpp"
 #include "precompile/constant_defaults.hpp"
 #include "precompile/workspace.hpp"

@@ -1,6 +1,6 @@
 #include "store/file_digests.hpp"
 
-#include "key/compiler_files.hpp"
+#include "key/file_hash.hpp"
 #include "os/bytes.hpp"
 #include "os/file_watch.hpp"
 #include "os/log.hpp"

@@ -11,6 +11,7 @@
 #include "store/write_back_queue.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -109,6 +110,7 @@ void build_and_store(const std::string& helper, const HandOver& task, const os::
   Tally tally;
   try {
     if (output.failure.empty()) {
+      // The log is the program's own, which names its files and not our copies.
       miss.reason = store_product(
           *tree, task.entry,
           {Buffer(output.binary), output.kernels, task.entry.details.log, output.answers}, tally);
@@ -144,6 +146,10 @@ void write_back_for_program(const std::string& helper) {
     message.read_exactly(encoded, 0);
     return decode_hand_over(encoded);
   }();
+  // TMPDIR is often a job's own folder, which is removed as soon as the program has ended.
+  if (::access("/tmp", W_OK) == 0) {
+    ::unsetenv("TMPDIR");
+  }
   // This reads the settings, and so starts the log.
   process_cache();
   wait_for_turn(place);
