@@ -68,7 +68,7 @@ TEST_CASE("kernels, programs and bundles from C give correct results, cold and w
                      ze_file("importer.spv"), ze_file("exporter.spv")}));
   const Observation cold = observe(cache, tour);
   CHECK(trim(cold.result.output).size() == 32);
-  CHECK(cold.added.stores == 5);
+  CHECK(cold.added.stores == 7);
 
   const Observation warm = observe(cache, tour);
   CHECK(warm.result.output == cold.result.output);

@@ -46,6 +46,8 @@ TEST_CASE("the program compiles only the kernels that it launches, and the entry
   const Stack stack = GENERATE(&Stack::pocl, &Stack::current_pocl)();
   const Arguments program = client({write_two_kernels(cache.scratch, "", "*out = 1;")});
   cache.variables["POCL_CACHE_DIR"] = cache.scratch / "programs-own";
+  // It limits the wait for others, and not the helper.
+  cache.variables["SYCLCACHE_LEASE_WAIT"] = "0";
   const Observation cold = observe(cache, stack, program);
   CHECK(cold.verdict() == "stored");
   CHECK(cold.added.builds == 1);

@@ -134,4 +134,24 @@ TEST_CASE("DPC++'s cache keeps no image under run, and ours keeps them all") {
   CHECK(cache.run_ok(Stack::intel_cpu(), {"printenv", "SYCL_CACHE_PERSISTENT"}).output == "1\n");
 }
 
+TEST_CASE(
+    "DPC++'s cache keeps the images that ours is set to leave, unless a setting changes code") {
+  using Setting = std::pair<std::string, std::string>;
+  Cache cache;
+  cache.variables = {{"SYCL_CACHE_PERSISTENT", "1"},
+                     {"SYCL_CACHE_DIR", cache.scratch / "dpcpp"},
+                     GENERATE(Setting("SYCLCACHE_HOOKS", "level_zero"),
+                              Setting("SYCLCACHE_MODE", "read-only"),
+                              Setting("SYCLCACHE_MAX_IMAGE_SIZE", "100"))};
+  const auto keeps_images = [&cache] {
+    cache.run_ok(Stack::intel_cpu(), many_kernels(1));
+    return std::ranges::any_of(files_under(cache.scratch / "dpcpp"),
+                               [](const std::string& name) { return name.ends_with(".bin"); });
+  };
+  cache.variables["CL_CONFIG_CPU_VECTORIZER_MODE"] = "4";
+  CHECK_FALSE(keeps_images());
+  cache.variables.erase("CL_CONFIG_CPU_VECTORIZER_MODE");
+  CHECK(keeps_images());
+}
+
 } // namespace syclcache::test

@@ -107,6 +107,14 @@ TEST_CASE("a debug key is a miss wherever the GPU driver reads it", "[K3]") {
   }
 }
 
+TEST_CASE("any debug key of the GPU driver is a miss, and a name that only looks like one is not",
+          "[K3]") {
+  Experiment experiment{GENERATE(&Stack::debian12_gpu, &Stack::sid_gpu)("pvc")};
+  CHECK(experiment.with({}).verdict() == "stored");
+  CHECK(experiment.with({{"UseSharedCompilation", "false"}}).verdict() == "hit");
+  experiment.check_is_in_key("EnableLocalMemory", "1");
+}
+
 TEST_CASE("SYCLCACHE_KEY_VARIABLES adds variables to the key", "[K3]") {
   Experiment experiment{Stack::pocl()};
   const auto verdict_with = [&experiment](const char* names, const char* value) {
@@ -172,7 +180,7 @@ TEST_CASE("options that a line end parts are not those that a blank parts", "[K3
   const std::string kernel = write_adjustable_kernel(experiment.cache.scratch);
   // The compiler drops what follows the line end.
   for (const auto& [options, value] :
-       {std::pair("-DA\n-DVALUE=2", 1), std::pair("-DA -DVALUE=2", 2)}) {
+       {std::pair("-DA=1\n-DVALUE=2", 1), std::pair("-DA=1 -DVALUE=2", 2)}) {
     experiment.program = client({"--options", options, kernel});
     const Observation seen = experiment.with({});
     CHECK(seen.result.output == result_line(value));

@@ -76,10 +76,8 @@ struct Transcripts {
     const Stats after_cold = cache.stats();
     std::string warm = cached(scenario);
     CHECK(without_logs(cold) == without_logs(bare(scenario)));
-    // Equal GPUs share one log, where a real build gives each its own. For PoCL, the log that is
-    // stored is that of another process, whose temporary file has another name.
-    const bool one_log = !driver.variables.contains("CreateMultipleRootDevices") &&
-                         cold.find("/tempfile_") == std::string::npos;
+    // Equal GPUs share one log, where a real build gives each its own.
+    const bool one_log = !driver.variables.contains("CreateMultipleRootDevices");
     CHECK((one_log ? warm : without_logs(warm)) == (one_log ? cold : without_logs(cold)));
     const Stats after_warm = cache.stats();
     CHECK(after_warm.builds - after_cold.builds == failing_builds);

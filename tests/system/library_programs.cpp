@@ -302,6 +302,17 @@ TEST_CASE("the library notices a setting that was taken back before it got the c
   CHECK(run.added.stores == 0);
 }
 
+TEST_CASE("what the library builds after changes that it could not follow serves no other program",
+          "[K3]") {
+  const Library library(Way::IntelCpu);
+  const std::string build = "\ncontext\nconstant = image constant.spv\nprogram constant";
+  const std::string changes =
+      "set READY 1\nset CL_CONFIG_CPU_VECTORIZER_MODE 4\nunset CL_CONFIG_CPU_VECTORIZER_MODE";
+  CHECK(library.play(changes + build).verdict() == "stored");
+  CHECK(library.play(changes + build).verdict() == "hit");
+  CHECK(library.play(build).verdict() == "stored");
+}
+
 TEST_CASE("under the hooks, the library's builds are cached once and the host's own still are") {
   Library library(each_way());
   library.under_hooks = true;

@@ -43,7 +43,7 @@ TEST_CASE("The .deb has what Debian expects, and caches a program with the check
                               stack.wrap(command)))
         .output;
   };
-  CHECK(installed({"run", "--"}, program) == result_line(7));
+  CHECK(installed({"run", "--wait", "--"}, program) == result_line(7));
   CHECK(installed({"run", "--"}, program) == result_line(7));
   const Json stats(installed({"stats", "--json"}));
   CHECK(stats["builds"].integer() == 1);

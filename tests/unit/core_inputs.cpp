@@ -89,6 +89,16 @@ TEST_CASE("a build is not stored if the compiler may have seen other headers for
       point_link_at("one");
     };
   }
+  SECTION("so is a link that the link leads through") {
+    fs::create_directory_symlink("one", scratch / "work/current");
+    point_link_at("current");
+    builder.while_building = [&] {
+      for (const char* target : {"two", "one"}) {
+        fs::create_directory_symlink(target, scratch / "new");
+        fs::rename(scratch / "new", scratch / "work/current");
+      }
+    };
+  }
   SECTION("other files come and go beside it, which does not count") {
     is_harmless = true;
     builder.while_building = [&] {
@@ -103,6 +113,15 @@ TEST_CASE("a build is not stored if the compiler may have seen other headers for
   CHECK(result.outcome == Outcome::Built);
   CHECK(result.stored == is_harmless);
   CHECK(result.is_outdated == !is_harmless);
+}
+
+TEST_CASE("the header that NVIDIA's compiler includes by itself counts in an -I folder") {
+  const Scratch scratch;
+  BuildRequest request = source_request("kernel void k() {}", "-I " + scratch.folder("headers"));
+  track_headers(request);
+  CHECK(headers_are_unchanged(request));
+  scratch.write("headers/cl_kernel.h", "#define MINE\n");
+  CHECK_FALSE(headers_are_unchanged(request));
 }
 
 TEST_CASE("options that differ in other white space than blanks have different keys") {
@@ -173,7 +192,7 @@ TEST_CASE("a salt is the same from run to run, unless the driver's cache could m
   };
   CHECK(is_steady("kernel void k() {}"));
   CHECK(is_steady("#include NAME\n"));
-  CHECK(is_steady("#define UNUSED __DATE__\n"));
+  CHECK(is_steady("// This shall be included.\n#define UNUSED __DATE__\n"));
   CHECK(is_steady("#include <cm/cm.h>\n"));
   CHECK_FALSE(is_steady("#  include NAME\n"));
   CHECK_FALSE(is_steady("#include <cm/cm.h>\n#  include \"mine.h\"\n"));

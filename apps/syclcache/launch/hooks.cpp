@@ -2,6 +2,7 @@
 
 #include "cli/transfer_actions.hpp"
 #include "hook/names.hpp"
+#include "key/code_settings.hpp"
 #include "os/system_calls.hpp"
 #include "output/console.hpp"
 #include "store/trust.hpp"
@@ -102,18 +103,32 @@ void add_hook(std::vector<Assignment>& assignments, const Hook& hook, std::strin
   assignments.push_back(add_to_list(hook, path, variables));
 }
 
+/// Whether syclcache is set to hold all images that DPC++'s cache would, or to prove that it does.
+bool holds_all_images(const Settings& settings) {
+  constexpr std::uint64_t limit_of_dpcpp = std::uint64_t{1} << 30;
+  return settings.hooks == Hooks::All && settings.mode != Mode::ReadOnly &&
+         settings.min_image_size == 0 &&
+         (settings.max_image_size == 0 || settings.max_image_size >= limit_of_dpcpp);
+}
+
 /// The other caches stay as the user has them, so that they serve what ours does not hold. Only
 /// what they could answer with stale code is taken from them.
 void restrain_other_caches(std::vector<Assignment>& assignments, const Invocation& invocation) {
   const os::Environment& variables = invocation.environment;
-  // DPC++'s would answer before we are asked. With no image small enough, it keeps only its front
-  // end's work on SYCL source that is compiled at run time.
-  constexpr char image_limit[] = "SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE";
-  assignments.push_back({image_limit, "1"});
-  // The user's value was the default of our own limit.
-  if (os::value_of(variables, image_limit).value_or("1") != "1") {
-    assignments.push_back(
-        {"SYCLCACHE_MAX_IMAGE_SIZE", concat(invocation.settings().max_image_size)});
+  const Settings& settings = invocation.settings();
+  const bool has_settings =
+      !code_settings(DriverFamily::Other, variables, settings.key_variables, [](std::string_view) {
+         return false;
+       }).values.empty();
+  // DPC++'s would answer before we are asked, and ignores the settings that change code. With no
+  // image small enough, it keeps only what a program compiles from source as it runs.
+  if (holds_all_images(settings) || has_settings) {
+    constexpr char image_limit[] = "SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE";
+    assignments.push_back({image_limit, "1"});
+    // The user's value was the default of our own limit.
+    if (os::value_of(variables, image_limit).value_or("1") != "1") {
+      assignments.push_back({"SYCLCACHE_MAX_IMAGE_SIZE", concat(settings.max_image_size)});
+    }
   }
   // The GPU driver's ignores IGC's variables. The hooks make up for that in every build but the one
   // of the SPIR-V inside a binary for another GPU. Current drivers switch it off for them too.

@@ -4,6 +4,7 @@
 #include "key/compiler_files.hpp"
 #include "os/bytes.hpp"
 #include "os/file_watch.hpp"
+#include "os/machine.hpp"
 #include "os/text.hpp"
 #include "runtime/process_cache.hpp"
 #include "store/file_digests.hpp"
@@ -45,6 +46,13 @@ public:
   bool needs_salt() const override { return needs_salt_; }
 
   std::string unkeyed_settings() const override { return concat(settings_history()); }
+
+  std::string only_for_program() const override {
+    // What another process stores, it has built with the settings that the key names.
+    return may_have_unseen_settings() && !(family_ == DriverFamily::Pocl && hands_over)
+               ? concat(os::program_name(), ' ', os::loaded_libraries().front().build_id)
+               : "";
+  }
 
   std::string library_for_helper(const BuildRequest& request) const override {
     if (family_ != DriverFamily::Pocl || !hands_over) {
@@ -165,14 +173,15 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
         })) {
       throw std::runtime_error("a debugger for kernels is attached");
     }
-    path = driver->path;
+    path = os::absolute_path(driver->path);
     stamps = identify_files(profile, family, *driver, libraries, takes_spirv);
     if (const std::string config = installed_config_path(family, path); !config.empty()) {
       stamps.emplace_back(config, os::stamp_of(config));
       variables.merge(read_installed_config(config));
     }
     CodeSettings settings =
-        code_settings(family, variables, process_cache().settings().key_variables);
+        code_settings(family, variables, process_cache().settings().key_variables,
+                      [&](std::string_view name) { return os::has_string(*driver, name); });
     profile.identity.settings = std::move(settings.values);
     if (!settings.needs_real_build.empty()) {
       profile.why_uncacheable = concat(settings.needs_real_build, " asks for a real build");

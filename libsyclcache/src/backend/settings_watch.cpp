@@ -7,6 +7,7 @@
 #include "os/text.hpp"
 #include "runtime/process_cache.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <memory>
@@ -72,6 +73,7 @@ const StartingPoint& starting_point(char** variables = environ,
 
 constinit ForEachFamily<std::atomic<const std::string*>> first_reasons{};
 constinit std::atomic<std::size_t> history = 0;
+constinit std::atomic<bool> has_unseen_changes = false;
 
 std::size_t chained(std::size_t hash, std::string_view text) {
   return quick_hash(bytes_of(std::array{hash, quick_hash(text)}));
@@ -159,8 +161,23 @@ void look_at_config_files() {
 /// setenv moves the list for a new name and the text for a new value, and neither ever moves back.
 void look_for_undone_settings() {
   const StartingPoint& start = starting_point();
-  if (addresses_of_variables() == start.addresses ||
-      os::parse_environment(environ) != start.variables) {
+  const std::vector<const void*> addresses = addresses_of_variables();
+  if (addresses == start.addresses) {
+    return;
+  }
+  has_unseen_changes = true;
+  // A list that has moved and holds the same has had a name that is gone again.
+  bool is_undone = addresses.front() != start.addresses.front() &&
+                   os::parse_environment(environ) == start.variables;
+  // A setting with a new text has been set again.
+  for (std::size_t index = 1; index < addresses.size(); ++index) {
+    const std::string_view text = static_cast<const char*>(addresses[index]);
+    const std::string name(text.substr(0, text.find('=')));
+    is_undone |= start.variables.contains(name) &&
+                 !settings_among(DriverFamily::Other, {{name, "1"}}).empty() &&
+                 std::ranges::find(start.addresses, addresses[index]) == start.addresses.end();
+  }
+  if (!is_undone) {
     return;
   }
   for (std::size_t family = 0; family < driver_family_count; ++family) {
@@ -206,6 +223,10 @@ void notice_changed_config_files() noexcept {
 
 void notice_undone_settings() noexcept {
   look_safely(look_for_undone_settings);
+}
+
+bool may_have_unseen_settings() {
+  return has_unseen_changes;
 }
 
 std::string why_settings_are_unknown(DriverFamily family) {

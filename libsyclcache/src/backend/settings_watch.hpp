@@ -30,6 +30,10 @@ void notice_changed_config_files() noexcept;
 /// Notices whether the program has set some variable since the start, and taken that back.
 void notice_undone_settings() noexcept;
 
+/// Whether that call has found an environment that the program had changed in other ways. Among
+/// such changes, one that was taken back leaves no trace.
+bool may_have_unseen_settings();
+
 /// If a change that concerns the driver has been noticed, a sentence that says so. It looks at the
 /// variables first. Once there is a reason it stays, since a driver may keep what it has seen.
 std::string why_settings_are_unknown(DriverFamily family);

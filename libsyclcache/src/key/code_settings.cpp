@@ -14,8 +14,8 @@ enum class Effect {
   ChangesCode,
   /// The same, but the driver reads it only under NEOReadDebugKeys.
   DebugKey,
-  /// A debug key that nobody has examined. It counts only while NEOReadDebugKeys is set, since its
-  /// name is known only by its shape.
+  /// A debug key that nobody has examined. It counts only while NEOReadDebugKeys is set, and only
+  /// if the driver knows the name.
   UnknownDebugKey,
   /// Unless it is switched off.
   NeedsRealBuild,
@@ -114,7 +114,9 @@ constexpr Rule rules[] = {
     {Pocl, "POCL_TRACING*", NoEffect},
     {Pocl, "POCL_*", ChangesCode},
 
-    // AMD's driver.
+    // AMD's driver, and NVIDIA's.
+    {Other, "NVCL_*", ChangesCode},
+    {Other, "NVVM*", ChangesCode},
     {Other, "AMD_OCL_BUILD_OPTIONS*", ChangesCode},
     {Other, "AMD_OCL_LINK_OPTIONS*", ChangesCode},
 };
@@ -142,7 +144,7 @@ std::string_view without_neo_prefix(std::string_view name) {
 }
 
 /// The GPU driver has 750 debug keys, and more in each release. They are words that run together,
-/// as in UseBindlessMode, and hardly any other variable is named so.
+/// as in UseBindlessMode, and few other variables are named so.
 bool looks_like_debug_key(std::string_view name) {
   const auto is_in = [](char letter, char first, char last) {
     return letter >= first && letter <= last;
@@ -243,7 +245,8 @@ bool is_code_variable(std::string_view name, std::span<const std::string> extra_
 }
 
 CodeSettings code_settings(DriverFamily family, const os::Environment& variables,
-                           std::span<const std::string> extra_names) {
+                           std::span<const std::string> extra_names,
+                           const std::function<bool(std::string_view name)>& driver_knows) {
   CodeSettings settings;
   Fields debug_switches;
   bool has_debug_key = false;
@@ -256,7 +259,9 @@ CodeSettings code_settings(DriverFamily family, const os::Environment& variables
       continue;
     }
     if (rule->effect == ChangesCode || rule->effect == DebugKey ||
-        (rule->effect == UnknownDebugKey && reads_debug_keys)) {
+        (rule->effect == UnknownDebugKey && reads_debug_keys &&
+         (!driver_knows ||
+          driver_knows(without_neo_prefix(std::string_view(name).substr(name.find(':') + 1)))))) {
       settings.values.push_back({name, value});
       has_debug_key |= rule->effect != ChangesCode || rule->pattern.empty();
     } else if (rule->effect == NeedsRealBuild && !is_off(value)) {

@@ -44,8 +44,10 @@ bool is_drivers_own(std::string_view setting);
 bool is_code_variable(std::string_view name, std::span<const std::string> extra_names);
 
 /// `variables` is the environment together with read_driver_config(). `extra_names` come from the
-/// user; one that ends in '*' is a prefix.
+/// user; one that ends in '*' is a prefix. `driver_knows` is asked about each name that only looks
+/// like a debug key of the GPU driver's. Without it, all of those count.
 CodeSettings code_settings(DriverFamily family, const os::Environment& variables,
-                           std::span<const std::string> extra_names);
+                           std::span<const std::string> extra_names,
+                           const std::function<bool(std::string_view name)>& driver_knows = {});
 
 } // namespace syclcache

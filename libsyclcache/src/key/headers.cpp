@@ -208,6 +208,10 @@ std::vector<std::string> track(BuildRequest& request, const std::vector<Header>&
     for (const std::string& name : options.forced_includes) {
       tracker.want(name);
     }
+    // NVIDIA's compiler includes this by itself, and prefers one in an -I folder to its own.
+    if (!options.folders.empty()) {
+      tracker.want("cl_kernel.h");
+    }
     tracker.scan(request.image->bytes(), "the source");
     for (const std::string& definition : options.definitions) {
       tracker.scan(definition, "a -D option");

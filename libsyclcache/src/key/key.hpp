@@ -54,6 +54,8 @@ inline constexpr std::string_view compiler = "compiler";
 inline constexpr std::string_view compiler_files = "compiler.files";
 /// Keys of source have it. It keeps entries from being served whose keys had fewer headers.
 inline constexpr std::string_view revision = "revision";
+/// Only entries that must serve no other program have it.
+inline constexpr std::string_view program = "program";
 /// Only precompiled entries have it.
 inline constexpr std::string_view target = "target";
 inline constexpr std::string_view setting_prefix = "setting.";

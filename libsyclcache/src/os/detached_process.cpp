@@ -12,7 +12,6 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +19,6 @@ namespace syclcache::os {
 namespace {
 
 constexpr std::size_t middle_stack_size = std::size_t{256} << 10;
-constexpr int lowest_priority = 19;
 
 struct Launch {
   SpawnActions actions;
@@ -34,7 +32,6 @@ struct Launch {
 /// suspended. A process that calls exec signals its parent at its end, so this one must not.
 int start_and_end(void* context) {
   auto& launch = *static_cast<Launch*>(context);
-  ::setpriority(PRIO_PROCESS, 0, lowest_priority);
   ::setpgid(0, 0);
   pid_t id = 0;
   launch.error =

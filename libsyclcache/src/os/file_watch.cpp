@@ -4,7 +4,9 @@
 #include "os/cancellation.hpp"
 #include "os/text.hpp"
 
+#include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 
 #include <fcntl.h>
@@ -17,6 +19,15 @@ namespace {
 /// Tells our descriptor from any other, which fstat cannot do for inotify. Without O_ASYNC the
 /// signal is never sent.
 constexpr int owner_mark = SIGSTKFLT;
+
+/// As many as the kernel follows.
+constexpr int max_links = 40;
+
+std::string target_of(const std::string& path) {
+  std::string target(PATH_MAX, '\0');
+  target.resize(std::max<ssize_t>(::readlink(path.c_str(), target.data(), target.size()), 0));
+  return target;
+}
 
 std::uint64_t inode_of(const std::optional<FileStamp>& stamp) {
   return stamp ? stamp->inode : 0;
@@ -74,32 +85,33 @@ std::multimap<int, std::string> FileWatch::Notifier::read() const {
 
 FileWatch::FileWatch(std::span<const std::string> paths) {
   for (const std::string& path : paths) {
-    add(path);
+    add(path, max_links);
   }
 }
 
-void FileWatch::add(const std::string& path) {
+void FileWatch::add(const std::string& path, int links_left) {
   std::string reached = path.starts_with('/') ? "/" : "./";
-  for (const std::string& name : split(path, "/")) {
+  const std::vector<std::string> names = split(path, "/");
+  for (auto name = names.begin(); name != names.end(); reached += *name++ + '/') {
     const auto [folder, is_new_folder] = folders_.try_emplace(reached);
     if (is_new_folder) {
       folder->second.watch = notifier_.add(reached);
       folder->second.stamp = stamp_of(reached);
     }
-    reached += name;
-    const auto [place, is_new_step] = folder->second.steps.try_emplace(name);
+    const auto [place, is_new_step] = folder->second.steps.try_emplace(*name);
     Step& step = place->second;
-    if (const auto own = is_new_step ? status_of(reached, Links::Refuse) : std::nullopt) {
-      step = {stamp_of(*own), own->kind == FileKind::Directory};
-      const auto target = own->kind == FileKind::Other ? status_of(reached) : std::nullopt;
-      if (target && target->kind == FileKind::Regular) {
-        step.target = stamp_of(*target);
-      }
+    if (const auto own = is_new_step ? status_of(reached + *name, Links::Refuse) : std::nullopt) {
+      step = {stamp_of(*own), own->kind == FileKind::Directory,
+              own->kind == FileKind::Other ? target_of(reached + *name) : ""};
     }
-    if (!step.stamp) {
+    if (!step.target.empty() && links_left > 0) {
+      add(concat(step.target.starts_with('/') ? "" : reached, step.target, '/',
+                 join({name + 1, names.end()}, "/")),
+          links_left - 1);
+    }
+    if (!step.is_folder) {
       return;
     }
-    reached += '/';
   }
 }
 
@@ -127,8 +139,7 @@ std::optional<std::string> FileWatch::find_change() {
       const bool is_untouched = now && now == step.stamp;
       const bool is_as_before =
           step.is_folder ? inode_of(now) == inode_of(step.stamp) : now == step.stamp;
-      if (!is_as_before || (is_in_doubt && !is_untouched) ||
-          (step.target && stamp_of(path + name) != step.target)) {
+      if (!is_as_before || (is_in_doubt && !is_untouched)) {
         return path + name;
       }
     }

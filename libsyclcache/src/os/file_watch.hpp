@@ -44,8 +44,8 @@ private:
   struct Step {
     std::optional<FileStamp> stamp;
     bool is_folder = false;
-    /// That of the target, if the name is a symbolic link to a file.
-    std::optional<FileStamp> target;
+    /// Not empty if the name is a symbolic link.
+    std::string target;
   };
 
   struct Folder {
@@ -73,7 +73,8 @@ private:
     int descriptor_;
   };
 
-  void add(const std::string& path);
+  /// Follows symbolic links step by step too, up to so many.
+  void add(const std::string& path, int links_left);
 
   Notifier notifier_;
   /// By their paths, which end in a slash.

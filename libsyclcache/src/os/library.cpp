@@ -6,6 +6,7 @@
 #include "os/text.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <exception>
 #include <functional>
 #include <span>
@@ -173,6 +174,30 @@ Library read_library(const std::string& path) {
     const Elf64_Phdr& segment = *segment_at(segments, address);
     return read_at(segment.p_offset + address - segment.p_vaddr, size);
   });
+}
+
+bool has_string(const Library& loaded, std::string_view text) {
+  struct Search {
+    std::uintptr_t start;
+    std::string string;
+  } search{loaded.start, concat(text, '\0')};
+  return ::dl_iterate_phdr(
+             [](dl_phdr_info* library, std::size_t, void* context) {
+               const auto& [start, string] = *static_cast<Search*>(context);
+               const Segments segments(library->dlpi_phdr, library->dlpi_phnum);
+               const auto has_it = [&](const Elf64_Phdr& segment) {
+                 // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as
+                 // integers
+                 const auto* bytes =
+                     reinterpret_cast<const char*>(library->dlpi_addr + segment.p_vaddr);
+                 return segment.p_type == PT_LOAD && (segment.p_flags & (PF_R | PF_W)) == PF_R &&
+                        ::memmem(bytes, segment.p_filesz, string.data(), string.size()) != nullptr;
+               };
+               return static_cast<int>(segment_at(segments, start - library->dlpi_addr) !=
+                                           nullptr &&
+                                       std::ranges::any_of(segments, has_it));
+             },
+             &search) != 0;
 }
 
 MemoryMap::MemoryMap() {

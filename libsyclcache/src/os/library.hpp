@@ -38,6 +38,9 @@ std::optional<Library> library_named(std::string_view prefix);
 /// Throws if the file is not a 64-bit ELF file.
 Library read_library(const std::string& path);
 
+/// Whether the constants of a loaded library have a C string that ends in this text.
+bool has_string(const Library& loaded, std::string_view text);
+
 /// The files that this process has mapped.
 class MemoryMap {
 public:

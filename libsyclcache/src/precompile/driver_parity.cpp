@@ -196,7 +196,9 @@ std::string why_ocloc_differs(const Ocloc& ocloc, const BuildRequest& request) {
 OclocEnvironment ocloc_environment(os::Environment environment,
                                    std::span<const std::string> extra_names) {
   environment.merge(read_igc_config());
-  const CodeSettings settings = code_settings(DriverFamily::IntelGpu, environment, extra_names);
+  // There is no driver to ask about names that only look like debug keys.
+  const CodeSettings settings = code_settings(DriverFamily::IntelGpu, environment, extra_names,
+                                              [](std::string_view) { return false; });
   if (!settings.needs_real_build.empty()) {
     throw InvalidValue(concat(settings.needs_real_build,
                               " asks for dumps or debugging, and what is "

@@ -73,13 +73,23 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
   if (!reason.empty()) {
     return build_uncached(reason, {.request = &request, .device = &device}, builder);
   }
-  return resolve(
-      {.request = &request,
-       .device = &device,
-       .own = own_candidate(request, device),
-       .fallbacks = [&] { return precompiled_candidates(request, device); },
-       .describe_miss = [&] { return describe_other_targets(request, device, stores_); }},
-      builder);
+  Plan plan{.request = &request,
+            .device = &device,
+            .own = own_candidate(request, device),
+            .fallbacks = [&] { return precompiled_candidates(request, device); },
+            .describe_miss = [&] { return describe_other_targets(request, device, stores_); }};
+  if (const std::string program = device.driver ? device.driver->only_for_program() : "";
+      !program.empty()) {
+    plan.fallbacks = [&] {
+      std::vector<Candidate> candidates = precompiled_candidates(request, device);
+      candidates.insert(candidates.begin(), own_candidate(request, device));
+      return candidates;
+    };
+    std::string fields = plan.own.key.encoded();
+    append_field(fields, key_field::program, program);
+    plan.own.key = Key(std::move(fields));
+  }
+  return resolve(plan, builder);
 }
 
 BuildResult Cache::build_ahead(const BuildRequest& request, const Candidate& entry,
@@ -194,7 +204,8 @@ std::string Cache::salt(const Plan& plan) const {
   return settings_.mode == Mode::Rebuild
              ? fresh_salt()
              : salt_for(*plan.request, device->identity,
-                        device->why_uncacheable + device->driver->unkeyed_settings());
+                        concat(device->why_uncacheable, device->driver->unkeyed_settings(),
+                               device->driver->only_for_program()));
 }
 
 void Cache::count_build(os::Duration build_time) {

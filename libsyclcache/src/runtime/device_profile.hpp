@@ -25,6 +25,10 @@ public:
   /// Text that differs whenever the driver may have seen other settings than the identities say.
   virtual std::string unkeyed_settings() const = 0;
 
+  /// Empty, unless the program may have shown the driver a setting that nobody has seen. Then it is
+  /// a name for the program, whose builds must serve no other.
+  virtual std::string only_for_program() const = 0;
+
   /// If the request's binary must be got in another process, the path of the library for that to
   /// load: see runtime/write_back.hpp. Otherwise empty.
   virtual std::string library_for_helper(const BuildRequest& request) const = 0;

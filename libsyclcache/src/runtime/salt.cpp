@@ -36,6 +36,23 @@ bool is_preprocessed_first(std::string_view source) {
   return false;
 }
 
+/// Whether such a word stands where it may be a directive or an operator, and not in a sentence.
+bool may_read_files(std::string_view source) {
+  for (const std::string_view word : {"include", "import", "embed", "incbin"}) {
+    for (auto at = source.find(word); at != std::string_view::npos;
+         at = source.find(word, at + 1)) {
+      // These end "#" in its three spellings, a comment, "__has_", a continued line, and "." in
+      // assembly.
+      const std::string_view before = trim(source.substr(0, at));
+      if (!before.empty() &&
+          std::string_view("#:=/_\\.").find(before.back()) != std::string_view::npos) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 /// Whether the same text may give other code at the next build.
 bool may_vary(const BuildRequest& request) {
   const std::string_view source = request.image->bytes();
@@ -46,8 +63,7 @@ bool may_vary(const BuildRequest& request) {
   };
   // The scanner gives up at the first thing that it cannot follow.
   return std::ranges::any_of(found.includes, is_own_header) || tells_time(request.options) ||
-         (!found.why_untracked.empty() &&
-          (tells_time(source) || mentions(source, {"include", "import", "embed", "incbin"})));
+         (!found.why_untracked.empty() && (tells_time(source) || may_read_files(source)));
 }
 
 /// The day that __DATE__ names.

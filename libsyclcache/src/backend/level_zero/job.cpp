@@ -4,6 +4,7 @@
 #include "backend/level_zero/descriptor.hpp"
 #include "backend/level_zero/device.hpp"
 #include "image/native_binary.hpp"
+#include "os/text.hpp"
 #include "runtime/salt.hpp"
 
 #include <stdexcept>
@@ -30,11 +31,21 @@ public:
 
   bool build(std::string_view salt) override {
     ze_module_desc_t salted = descriptor_;
-    const std::string flags =
-        with_salt(salted.pBuildFlags != nullptr ? salted.pBuildFlags : "", salt);
+    ze_module_program_exp_desc_t program{};
+    std::string flags;
+    const char* flags_text = nullptr;
     // The driver does not keep the result of linking several modules.
-    if (!salt.empty() && request_.inputs.size() <= 1) {
+    if (!salt.empty() && request_.inputs.empty()) {
+      flags = with_salt(salted.pBuildFlags != nullptr ? salted.pBuildFlags : "", salt);
       salted.pBuildFlags = flags.c_str();
+    } else if (!salt.empty() && request_.inputs.size() == 1) {
+      // Old drivers ignore the base flags of a program, and new ones join them to the module's own.
+      const std::string& own = request_.inputs.front().options;
+      flags = request_.base_options.empty() ? with_salt(own, salt) : concat(own, ' ', salt);
+      flags_text = flags.c_str();
+      program = *static_cast<const ze_module_program_exp_desc_t*>(descriptor_.pNext);
+      program.pBuildFlags = &flags_text;
+      salted.pNext = &program;
     }
     result_.attempt = create_module(site_, salted);
     return result_.attempt.error == ZE_RESULT_SUCCESS;

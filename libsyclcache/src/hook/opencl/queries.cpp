@@ -135,6 +135,13 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
                       size_t capacity, void* value, size_t* size) {
   const Reply reply{capacity, value, size};
   const auto ask = [&](cl_program program) {
+    // A program that the host has made of a binary reports that binary's salt too.
+    if (name == CL_PROGRAM_BUILD_OPTIONS) {
+      const std::string options = query_text(next.clGetProgramBuildInfo, program, device, name);
+      if (const std::string_view given = without_salt(options); given.size() != options.size()) {
+        return reply.with_text(std::string(given));
+      }
+    }
     return next.clGetProgramBuildInfo(program, device, name, capacity, value, size);
   };
   const ProgramPointer program = Registry::find(handle);
@@ -148,14 +155,7 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
   const CallResult* call = state.results ? state.results->of(device) : nullptr;
   const DevicePart* part = call != nullptr ? call->part_for(device) : nullptr;
   if (part == nullptr) {
-    cl_program code = call != nullptr ? call->code : handle;
-    if (name == CL_PROGRAM_BUILD_OPTIONS) {
-      const std::string options = query_text(next.clGetProgramBuildInfo, code, device, name);
-      if (const std::string_view given = without_salt(options); given.size() != options.size()) {
-        return reply.with_text(std::string(given));
-      }
-    }
-    return ask(code);
+    return ask(call != nullptr ? call->code : handle);
   }
   const bool has_failed = call->type == CL_PROGRAM_BINARY_TYPE_NONE;
   switch (name) {

@@ -24,9 +24,13 @@ using namespace std::chrono_literals;
 
 constexpr int message_descriptor = STDERR_FILENO + 1;
 constexpr int place_descriptor = message_descriptor + 1;
+constexpr int lowest_priority = 19;
 
-/// The limit is on processor time, since a busy machine can starve this process for any length of
-/// time. The program's own build has run only the front end, which takes a hundredth at least.
+/// For a driver that hangs without computing, which the limit on processor time never ends.
+constexpr os::Duration longest_build = 30min;
+
+/// The limit is on processor time, since a busy machine can starve this process for a long
+/// while. The program's own build has run only the front end, which takes a hundredth at least.
 void limit_children(os::Duration programs_build) {
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(1min + 100 * programs_build).count();
   for (const auto& [resource, most] :
@@ -78,7 +82,7 @@ CompilerOutput build_again(const std::string& helper, const HandOver& task) {
   drivers.use_digests_of(task.root);
   for (const PresentDevice& device : drivers.find_devices({{Api::OpenCl}}).devices) {
     if (make_key(request, device.profile.identity).digest() == task.entry.key.digest()) {
-      return drivers.build(request, device, process_cache().settings().lease_wait);
+      return drivers.build(request, device, longest_build);
     }
   }
   return {"the process that was to get its binary does not find the same device and settings"};
@@ -138,6 +142,8 @@ void build_and_store(const std::string& helper, const HandOver& task, const os::
 void write_back_for_program(const std::string& helper) {
   // The program's pipes must end when it does.
   ::closefrom(place_descriptor + 1);
+  // Only now, since the program has waited for this process to start.
+  ::setpriority(PRIO_PROCESS, 0, lowest_priority);
   const os::File place(place_descriptor, "the queue");
   ::fcntl(place_descriptor, F_SETFD, FD_CLOEXEC);
   const HandOver task = [] {
