@@ -139,6 +139,10 @@ private:
       return describe_replacement("the compiler library", difference);
     }
     if (name == key_field::driver_library) {
+      // Release 0.1.0 knew a library with no build id by samples, which the other fields point out.
+      if (difference.was.value_or("").starts_with("code-")) {
+        return {};
+      }
       return describe_replacement(asked(key_field::compiler).empty()
                                       ? "the library with the driver and its compiler"
                                       : "the driver's library",
