@@ -116,13 +116,14 @@ bool holds_all_images(const Settings& settings) {
 void restrain_other_caches(std::vector<Assignment>& assignments, const Invocation& invocation) {
   const os::Environment& variables = invocation.environment;
   const Settings& settings = invocation.settings();
-  const bool has_settings =
-      !code_settings(DriverFamily::Other, variables, settings.key_variables, [](std::string_view) {
-         return false;
-       }).values.empty();
+  const auto has_settings = [&] {
+    return !code_settings(DriverFamily::Other, variables, settings.key_variables,
+                          [](std::string_view) { return false; })
+                .values.empty();
+  };
   // DPC++'s would answer before we are asked, and ignores the settings that change code. With no
   // image small enough, it keeps only what a program compiles from source as it runs.
-  if (holds_all_images(settings) || has_settings) {
+  if (holds_all_images(settings) || has_settings()) {
     constexpr char image_limit[] = "SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE";
     assignments.push_back({image_limit, "1"});
     // The user's value was the default of our own limit.

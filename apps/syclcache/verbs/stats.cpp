@@ -7,8 +7,6 @@
 #include "output/reports.hpp"
 #include "output/table.hpp"
 
-#include <cmath>
-
 namespace syclcache::cli {
 namespace {
 
@@ -40,7 +38,7 @@ void print_statistics_as_json(const admin::Statistics& statistics, const Setting
 }
 
 std::string percentage(double share) {
-  return concat(std::llround(share * 100), '%');
+  return concat(rounded(share * 100), '%');
 }
 
 std::string size_against_limit(std::uint64_t size, std::uint64_t limit) {

@@ -57,7 +57,7 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<con
       const double value = number * static_cast<double>(unit.factor);
       // "1.5" with no unit is a forgotten unit, not a byte and a half.
       const bool whole = unit.factor > 1 || value == std::floor(value);
-      return whole && value < 9e18 ? std::optional(std::llround(std::ceil(value))) : std::nullopt;
+      return whole && value < 9e18 ? std::optional(rounded(std::ceil(value))) : std::nullopt;
     }
   }
   return std::nullopt;
@@ -70,8 +70,7 @@ std::string format_quantity(std::uint64_t value, std::span<const Unit> units) {
       unit = &larger;
     }
   }
-  const auto tenths =
-      std::llround(static_cast<double>(value) * 10 / static_cast<double>(unit->factor));
+  const auto tenths = rounded(static_cast<double>(value) * 10 / static_cast<double>(unit->factor));
   if (tenths >= 1000 || tenths % 10 == 0) {
     return concat((tenths + 5) / 10, ' ', unit->symbol);
   }
@@ -106,6 +105,10 @@ std::string format_size(std::uint64_t bytes) {
 
 std::string format_duration(os::Duration duration) {
   return format_quantity(std::max(duration, os::Duration::zero()).count(), duration_units);
+}
+
+long long rounded(double value) {
+  return static_cast<long long>(std::floor(value + 0.5));
 }
 
 } // namespace syclcache

@@ -27,4 +27,8 @@ std::string format_size(std::uint64_t bytes);
 /// Rounded for people: "85 ms", "4.5 s", "30 min", "3 d".
 std::string format_duration(os::Duration duration);
 
+/// The nearest whole number to one that is not negative. llround() would make each `syclcache run`
+/// load libm.
+long long rounded(double value);
+
 } // namespace syclcache

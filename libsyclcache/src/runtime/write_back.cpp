@@ -10,6 +10,8 @@
 
 #include <algorithm>
 
+#include <unistd.h>
+
 namespace syclcache {
 namespace {
 
@@ -24,6 +26,7 @@ std::string encode_hand_over(const HandOver& task) {
   append_field(encoded, "driver", task.driver);
   append_field(encoded, "loader", task.loader);
   append_field(encoded, "time", concat(task.time.time_since_epoch().count()));
+  append_field(encoded, "program", concat(task.program));
   return encoded;
 }
 
@@ -82,6 +85,7 @@ void hand_over(const Tree& tree, HandOver task) {
   if (!place) {
     return;
   }
+  task.program = ::getpid();
   task.loader = os::library_named("libOpenCL").value_or(os::Library{}).path;
   const os::File message = os::create_memory_file("syclcache-write-back");
   message.write_at(encode_hand_over(task), 0);
@@ -106,7 +110,8 @@ HandOver decode_hand_over(std::string_view encoded) {
           .root = text("root"),
           .driver = text("driver"),
           .loader = text("loader"),
-          .time = os::Time(os::Duration(number("time")))};
+          .time = os::Time(os::Duration(number("time"))),
+          .program = static_cast<pid_t>(number("program"))};
 }
 
 std::optional<std::string> why_given_up(const Tree& tree, const Digest& key) {

@@ -34,6 +34,8 @@ struct HandOver {
   std::string loader;
   /// That of the miss, by which its record is found.
   os::Time time;
+  /// The program's process id.
+  pid_t program = 0;
 };
 
 /// The file name of that program, which is installed beside the hooks.

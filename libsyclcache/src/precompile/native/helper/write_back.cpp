@@ -12,6 +12,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
+#include <thread>
+#include <utility>
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -28,6 +31,33 @@ constexpr int lowest_priority = 19;
 
 /// For a driver that hangs without computing, which the limit on processor time never ends.
 constexpr os::Duration longest_build = 30min;
+
+/// Nothing once the process is gone.
+std::optional<os::Duration> processor_time_of(pid_t process) {
+  clockid_t clock = 0;
+  timespec time{};
+  if (::clock_getcpuclockid(process, &clock) != 0 || ::clock_gettime(clock, &time) != 0) {
+    return std::nullopt;
+  }
+  return std::chrono::seconds(time.tv_sec) + os::Duration(time.tv_nsec);
+}
+
+/// Waits, for a minute at most, until the program rests or has ended. It goes on to compile the
+/// kernels that it launches, and no priority keeps us from slowing the other thread of its core.
+void wait_for_rest_of(pid_t program) {
+  constexpr os::Duration step = 25ms;
+  constexpr os::Duration rest = 500ms;
+  const os::Stopwatch waited;
+  os::Stopwatch resting;
+  for (auto used = processor_time_of(program);
+       used && resting.elapsed() < rest && waited.elapsed() < 1min;) {
+    std::this_thread::sleep_for(step);
+    const auto before = std::exchange(used, processor_time_of(program));
+    if (used && *used - *before > step / 10) {
+      resting = {};
+    }
+  }
+}
 
 /// The limit is on processor time, since a busy machine can starve this process for a long
 /// while. The program's own build has run only the front end, which takes a hundredth at least.
@@ -158,6 +188,7 @@ void write_back_for_program(const std::string& helper) {
   }
   // This reads the settings, and so starts the log.
   process_cache();
+  wait_for_rest_of(task.program);
   wait_for_turn(place);
   limit_children(task.entry.details.build_time);
   defer_signals_for_cleanup();
