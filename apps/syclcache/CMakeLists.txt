@@ -10,6 +10,7 @@ set(verbs
   verify
   prune
   clear
+  limit
   stats
   explain
   doctor

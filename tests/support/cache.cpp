@@ -14,8 +14,12 @@ void Cache::wait_for_entries() const {
 }
 
 os::Command Cache::command(const std::string& verb, const Arguments& arguments) const {
-  os::Command command =
-      launched_by({paths::cli, verb, "--dir", root}, clean_command(scratch, arguments));
+  os::Command command = launched_by(is_configured ? Arguments{paths::cli, verb}
+                                                  : Arguments{paths::cli, verb, "--dir", root},
+                                    clean_command(scratch, arguments));
+  if (is_configured) {
+    command.environment["SYCLCACHE_DIR"] = root;
+  }
   for (const auto& [name, value] : variables) {
     command.environment[name] = value;
   }

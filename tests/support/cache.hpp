@@ -30,6 +30,8 @@ struct Cache {
   std::string root = scratch / "cache";
   /// Added to the environment of every command.
   os::Environment variables;
+  /// Has commands name the root by its variable and not by --dir, so that other caches count too.
+  bool is_configured = false;
 
   ~Cache();
 

@@ -38,7 +38,7 @@ TEST_CASE("explain tells a first build from other options, a pruned entry and a 
   // The later entry is no reason for the earlier miss.
   CHECK_THAT(text, contains("never built"));
 
-  cache.json("prune", {"--max-size", "1"});
+  cache.json("prune", {"--older-than", "0"});
   build("-DA");
   CHECK_THAT(why_it_missed(cache), contains("removed: evicted by 'syclcache prune'"));
 

@@ -123,7 +123,7 @@ TEST_CASE("prune removes exactly the least recently used") {
   }
   CHECK(cache.json("prune")["removed"].integer() == 0);
   CHECK(cache.json("prune", {"--max-size", "0"})["removed"].integer() == 0);
-  CHECK(cache.json("prune", {"--max-size", "1", "--dry-run"})["removed"].integer() == 10);
+  CHECK(cache.json("prune", {"--max-size", "150K", "--dry-run"})["removed"].integer() == 9);
   CHECK(cache.json("prune", {"--older-than", "7.5h"})["removed"].integer() == 2);
   cache.variables["SYCLCACHE_MAX_SIZE"] = "450K";
   const auto size = cache.json("prune")["size"].integer();
@@ -135,11 +135,15 @@ TEST_CASE("prune removes exactly the least recently used") {
   CHECK(cache.json("stats", {"--zero"})["evictions"].integer() == 0);
 }
 
-TEST_CASE("prune --stale removes what an older driver made for the same device") {
+TEST_CASE("prune --stale removes what a driver made that has long given way to another") {
   const Cache cache;
   const auto current = add_entry(cache, {.driver = "26.10.1"});
-  const auto old = add_entry(cache, {.driver = "26.9.7"});
-  const auto other_device = add_entry(cache, {.device = "CPU", .driver = "3.1"});
+  const auto old = add_entry(cache, {.driver = "26.9.7", .age_seconds = 60});
+  const auto other_device =
+      add_entry(cache, {.device = "CPU", .driver = "3.1", .age_seconds = 9'000'000});
+  CHECK(cache.json("prune", {"--stale"})["removed"].integer() == 0);
+  CHECK(cache.json("prune", {"--stale-after", "0", "--dry-run"})["removed"].integer() == 1);
+  make_older(old.path, 9'000'000);
   CHECK(cache.json("prune", {"--stale"})["removed"].integer() == 1);
   CHECK_FALSE(exists(old.path));
   CHECK(exists(current.path));

@@ -93,7 +93,7 @@ TEST_CASE("an entry larger than the whole limit is reported and evicts nothing",
   const os::ProcessResult result =
       cache.run_ok(stack, client({write_kernel(cache.scratch, 3, large)}));
   CHECK(result.output == result_line(3));
-  CHECK_THAT(result.errors, contains("SYCLCACHE_MAX_SIZE"));
+  CHECK_THAT(result.errors, contains("syclcache limit"));
 
   cache.run_ok(stack, small);
   const Stats stats = cache.stats();

@@ -300,21 +300,38 @@ TEST_CASE("With --all, maintenance covers the default places, each with its own 
       cache.scratch.write(folder + "/f123456789abcdef.cl_cache", plain_item());
   make_unused_for(big, day);
 
+  cache.is_configured = true;
   const Json list = cache.json("list", {"--all", "--sort", "size"});
   CHECK(texts_of(list["entries"], "path") == Arguments{big, ours.path, small});
   CHECK(texts_of(list["caches"], "layout") == Arguments{"syclcache", "driver"});
   CHECK(cache.json("show", {"--all", "f123456789ab"})["path"].text() == small);
   CHECK(cache.json("verify", {"--all"})["checked"].integer() == 3);
-  CHECK_THAT(cache.cli("prune", {"--all", "--stale"}).output, contains("none counts as stale"));
+  CHECK_THAT(cache.json("prune", {"--all", "--stale"}).dump(), contains("none counts as stale"));
+
+  // The driver's default of 1 GiB may not be what its programs run with.
+  std::filesystem::resize_file(
+      cache.scratch.write(folder + "/a123456789abcdef.cl_cache", plain_item()), 2ULL << 30);
+  const Json unlimited = cache.json("prune", {"--all"});
+  CHECK(unlimited["removed"].integer() == 0);
+  CHECK_THAT(unlimited.dump(), contains("NEO_CACHE_MAX_SIZE is not set here"));
+  std::filesystem::remove(cache.scratch / (folder + "/a123456789abcdef.cl_cache"));
 
   cache.variables["NEO_CACHE_MAX_SIZE"] = "9k";
   CHECK_THAT(cache.cli("prune", {"--all"}).errors, contains("NEO_CACHE_MAX_SIZE"));
   cache.variables["NEO_CACHE_MAX_SIZE"] = "9100";
   CHECK(cache.json("prune", {"--all"})["removed"].integer() == 0);
   cache.variables["NEO_CACHE_MAX_SIZE"] = "100";
+  REQUIRE(::chmod((cache.scratch / folder).c_str(), 02770) == 0);
+  CHECK(cache.json("prune", {"--all"})["removed"].integer() == 0);
+  REQUIRE(::chmod((cache.scratch / folder).c_str(), 0700) == 0);
   CHECK(cache.json("prune", {"--all"})["caches"].items().at(1)["removed"].integer() == 1);
   CHECK_FALSE(exists(big));
-  CHECK(cache.json("clear", {"--all"})["removed"].integer() == 2);
+
+  // With --dir, nothing outside that folder is meant.
+  cache.is_configured = false;
+  CHECK(cache.json("clear", {"--all"})["removed"].integer() == 1);
+  cache.is_configured = true;
+  CHECK(cache.json("clear", {"--all"})["removed"].integer() == 1);
 }
 
 TEST_CASE("On a terminal, maintenance fits the width, colours damage and shows long work") {

@@ -227,7 +227,7 @@ TEST_CASE("a pack that is too large, too new, or no pack changes nothing") {
   check_fails(cache.cli("import", {"in/syclcache-pack.json"}), 2, "is not a pack");
   check_fails(cache.cli("import", {"absent"}), 2, "cannot open absent");
   cache.variables = {{"SYCLCACHE_MAX_SIZE", "12KiB"}};
-  check_fails(cache.cli("import", {"pack"}), 2, "Raise SYCLCACHE_MAX_SIZE");
+  check_fails(cache.cli("import", {"pack"}), 2, "Raise it with 'syclcache limit SIZE'");
   cache.variables = {{"SYCLCACHE_MODE", "read-only"}};
   check_fails(cache.cli("import", {"pack"}), 2, "read-only");
   check_fails(run_script(cache, R"(mkdir -m 777 open && "$0" import --dir open pack)"), 2, "open");
@@ -264,7 +264,7 @@ TEST_CASE("an import that evicts some of its own entries says so") {
   }
   cache.variables = {{"SYCLCACHE_MAX_SIZE", "200KiB"}};
   const std::string pack = exported(source);
-  CHECK_THAT(run_ok(cache.command("import", {pack})).errors, contains("raise SYCLCACHE_MAX_SIZE"));
+  CHECK_THAT(run_ok(cache.command("import", {pack})).errors, contains("raise the limit"));
   cache.variables = {{"SYCLCACHE_MAX_SIZE", "1MiB"}};
   CHECK(run_ok(cache.command("import", {pack})).errors.empty());
   CHECK(cache.json("list", {"--kernel", "new"})["entries"].items().size() == 20);

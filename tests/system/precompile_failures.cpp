@@ -86,7 +86,7 @@ TEST_CASE("a result that is not stored is a failure") {
   setup.variables["SYCLCACHE_MAX_SIZE"] = "1K";
   const auto result = run(setup.precompile({test_program("add_seven.spv")}));
   CHECK(result.status == 1);
-  CHECK_THAT(result.errors, contains("not stored") && contains("SYCLCACHE_MAX_SIZE"));
+  CHECK_THAT(result.errors, contains("not stored") && contains("syclcache limit"));
 }
 
 TEST_CASE("a signal leaves no child, scratch folder or lease") {

@@ -235,27 +235,19 @@ TEST_CASE("a wrong clock makes no live lease litter, and keeps no dead one") {
   CHECK(exists(path + '0'));
 }
 
-TEST_CASE("an entry from the future is evicted and pruned, and a hit dates it again") {
+TEST_CASE("an entry that is dated years ahead is not old, but is the first to be evicted") {
   const Cache cache;
   const Tree tree = Tree::open_or_create(cache.root);
-  const auto from_future = [&](int number) {
-    store_numbered(tree, number, 0);
-    std::string path = entry_path(cache.root, numbered_key(number).digest());
-    make_older(path, -year);
-    return path;
-  };
-  const std::string used = from_future(0);
-  const std::string unused = from_future(1);
-  REQUIRE(Store(cache.root, StoreAccess::Writable).find(numbered_key(0), true));
+  store_numbered(tree, 1, 0);
+  const std::string ahead = entry_path(cache.root, numbered_key(1).digest());
+  make_older(ahead, -2 * year);
   cache.json("prune", {"--older-than", "30d"});
-  CHECK(exists(used));
-  CHECK_FALSE(exists(unused));
+  CHECK(exists(ahead));
 
-  from_future(1);
   for (int number = 2; number < 40; ++number) {
     store_numbered(tree, number, 100'000);
   }
-  CHECK_FALSE(exists(unused));
+  CHECK_FALSE(exists(ahead));
 }
 
 TEST_CASE("writers on two hosts keep a root near its limit and leak no inodes", "[O2]") {

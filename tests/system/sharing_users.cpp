@@ -102,6 +102,7 @@ TEST_CASE_METHOD(Team, "members hit on, date, evict and prune each other's entri
   CHECK(cache.stats().hits == 1);
 
   cache.variables["SYCLCACHE_MAX_SIZE"] = concat(cache.entries().at(0).size + 3 * block_size);
+  json(bob, "limit", {"--reset"});
   CHECK(observe(cache, build(bob, 2)).added.evictions == 1);
   CHECK_FALSE(exists(anns));
   CHECK(json(ann, "explain")["misses"].items().size() == 2);
@@ -109,7 +110,7 @@ TEST_CASE_METHOD(Team, "members hit on, date, evict and prune each other's entri
   const ListedEntry bobs = cache.entries().at(0);
   flip_byte(bobs.path, bobs.size / 2);
   CHECK(observe(cache, build(ann, 2)).added.stores == 1);
-  CHECK(json(bob, "prune", {"--max-size", "1K"})["removed"].integer() == 1);
+  CHECK(json(bob, "prune", {"--older-than", "0"})["removed"].integer() == 1);
   run_ok(as(bob, cache.command("stats", {"--zero"})));
   CHECK(cache.stats().builds == 0);
 }
@@ -211,7 +212,8 @@ TEST_CASE("root's maintenance in a user's tree full of links reaches nothing out
                                                       {"explain", {}},
                                                       {"verify", {"--repair"}},
                                                       {"stats", {"--zero"}},
-                                                      {"prune", {"--max-size", "1K"}},
+                                                      {"limit", {"1G"}},
+                                                      {"prune", {"--older-than", "0"}},
                                                       {"clear", {}}}) {
     const os::ProcessResult result = cache.cli(verb, arguments);
     CAPTURE(verb, result);

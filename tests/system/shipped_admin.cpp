@@ -74,13 +74,13 @@ struct Accounts : Site {
 
 } // namespace
 
-TEST_CASE("The nightly script repairs, and prunes by the rules and to the configured limit") {
+TEST_CASE("The nightly script repairs, and prunes by the rules and to the cache's limit") {
   const Cache cache;
   const auto damaged = add_damaged_entry(cache);
   const auto old = add_entry(cache, {.kernel = "old", .age_seconds = 40 * day});
   const auto large = add_entry(cache, {.binary_size = 2 << 20, .age_seconds = day});
   const auto fresh = add_entry(cache, {.kernel = "fresh"});
-  cache.scratch.write("etc/syclcache/config.toml", "max_size = '1M'");
+  cache.json("limit", {"1M"});
   const auto nightly = [&](const Arguments& arguments) {
     return run(launched_by({built("nightly"), "--dir", cache.root},
                            clean_command(cache.scratch, arguments)));
@@ -171,7 +171,7 @@ TEST_CASE("The sweep gives up on an owner who takes too long") {
   CHECK_THAT(result.output, contains("next:\n  uid 4002 groups 4002\n"));
 }
 
-TEST_CASE("A refill replaces the old driver's entries, unless any of it fails") {
+TEST_CASE("A refill removes what it has replaced once its driver is out of use, unless it fails") {
   const Setup setup(sid_ocloc());
   const auto precompile_with = [&](const std::string& ocloc, int number) {
     setup.json("precompile", {"--ocloc", ocloc, "--target", "pvc",
@@ -189,14 +189,18 @@ TEST_CASE("A refill replaces the old driver's entries, unless any of it fails") 
   need_installed(debian_ocloc);
   precompile_with(debian_ocloc, 1);
   const ListedEntry old = setup.entries().at(0);
-  // From now on the old entry counts as stale.
   precompile_with(sid_ocloc(), 2);
+  make_older(old.path, 40 * day);
 
   use_ocloc("exit 1");
   CHECK(refill().status == 1);
   CHECK(exists(old.path));
 
   use_ocloc(":");
+  make_older(old.path, -39 * day);
+  expect_success(refill());
+  CHECK(exists(old.path));
+  make_older(old.path, 40 * day);
   expect_success(refill());
   CHECK_FALSE(exists(old.path));
   CHECK(setup.entries().size() == 2);

@@ -166,6 +166,7 @@ TEST_CASE("DPC++'s cache is pruned and repaired while programs use it") {
 TEST_CASE("With --all, maintenance covers three caches that real programs wrote, and one folder "
           "needs --layout") {
   DpcppCache cache;
+  cache.is_configured = true;
   const std::string shared = cache.scratch.folder("shared");
   const std::string neo = GENERATE("shared", "neo");
   cache.variables = {{"SYCL_CACHE_DIR", shared}, {"NEO_CACHE_DIR", cache.scratch.folder(neo)}};

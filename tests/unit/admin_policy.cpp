@@ -1,35 +1,80 @@
 #include "admin/kernel_names.hpp"
-#include "admin/prune_policy.hpp"
+#include "admin/staleness.hpp"
+#include "os/text.hpp"
 #include "support/catch.hpp"
 
 namespace syclcache::admin {
+namespace {
 
-TEST_CASE("Versions compare by their numbers") {
-  CHECK(is_older_version("26.9.5", "26.10.1"));
-  CHECK(is_older_version("3.1", "3.1.1"));
-  CHECK_FALSE(is_older_version("26.27.039122", "26.27.39122"));
-  CHECK_FALSE(is_older_version("10.0", "9.9"));
+using std::chrono::days;
+
+struct Made {
+  std::string driver = "1.0";
+  int days_ago = 0;
+  std::string kernel = "k";
+  std::string device = "GPU";
+  std::string compiler;
+  bool has_record = true;
+  Fields more;
+};
+
+/// Returns the positions of those that are stale, as digits.
+std::string stale_among(const std::vector<Made>& entries, const StaleRule& rule = {}) {
+  const os::Time now = os::now();
+  DriverUse use;
+  for (std::uint8_t index = 0; const Made& made : entries) {
+    Fields fields = made.more;
+    fields.insert(fields.end(), {{"image", made.kernel},
+                                 {"api", "opencl"},
+                                 {"device.name", made.device},
+                                 {"driver", made.driver},
+                                 {"compiler", made.compiler}});
+    DescribedEntry entry{
+        .file = {.last_used = now - days(made.days_ago)},
+        .summary = {{.key_fields = fields, .inputs_size = made.has_record ? 9U : 0U}}};
+    entry.file.key.bytes[0] = index++;
+    use.add(entry);
+  }
+  std::string positions;
+  for (const Digest& key : use.stale_keys(rule, now)) {
+    positions += concat(int{key.bytes[0]});
+  }
+  return positions;
 }
 
-TEST_CASE("Of two builds of one driver version, the one that made an entry last is current") {
-  const Maker before{"gpu", "1.0", "z"};
-  const Maker after{"gpu", "1.0", "a"};
-  const Maker elsewhere{"cpu", "0.5", "a"};
-  const Makers makers = {{before, os::Time(os::Duration(1))},
-                         {after, os::Time(os::Duration(2))},
-                         {elsewhere, os::Time()}};
-  CHECK(is_replaced(before, makers));
-  CHECK_FALSE(is_replaced(after, makers));
-  CHECK_FALSE(is_replaced(elsewhere, makers));
+} // namespace
+
+TEST_CASE("A driver is stale once another has been used on its device 30 days after it") {
+  CHECK(stale_among({{"1.0", 31}, {"2.0", 0}}) == "0");
+  CHECK(stale_among({{"1.0", 29}, {"2.0", 0}}).empty());
+  CHECK(stale_among({{"1.0", 1}, {"2.0", 0}}, {.after = {}}) == "0");
+  // After a rollback, the higher version is the one that goes.
+  CHECK(stale_among({{"1.0", 0}, {"2.0", 31}}) == "1");
+  // One entry in use keeps all of its driver's.
+  CHECK(stale_among({{"1.0", 90}, {"1.0", 2, "other"}, {"2.0", 0}}).empty());
+  // Nobody has worked at all.
+  CHECK(stale_among({{"1.0", 91}, {"2.0", 90}}).empty());
+  CHECK(stale_among({{"1.0", 90}, {"2.0", 0, "k", "CPU"}}).empty());
+  CHECK(stale_among({{"1.0", 1}, {"2.0", -90}}).empty());
+  CHECK(stale_among({{"any", 90}, {"39122", 0}}).empty());
 }
 
-TEST_CASE("The compiler of a second driver in the process replaces nothing") {
-  const auto maker_with = [](const char* compilers) {
-    return maker_of({.key_fields = {{"driver", "1.0"}, {"compiler", compilers}}}).value();
-  };
-  const auto replaces = [&](const char* later, const char* earlier) {
-    return is_replaced(maker_with(earlier), {{maker_with(earlier), os::Time(os::Duration(1))},
-                                             {maker_with(later), os::Time(os::Duration(2))}});
+TEST_CASE("A driver that is in use on another device, or through another API, is not stale") {
+  const Made old{"26.27.039122", 90};
+  const Made next{"27.01.040000", 0};
+  CHECK(stale_among({old, next}) == "0");
+  CHECK(stale_among({old, next, {"1.14.39122", 0, "k", "other GPU"}}).empty());
+}
+
+TEST_CASE("Drivers that call one device by two names replace each other") {
+  const Fields id = {{"device.id", "0x0bd5"}};
+  CHECK(stale_among({{.driver = "1.0", .days_ago = 90, .device = "Graphics", .more = id},
+                     {.driver = "2.0", .device = "GPU Max", .more = id}}) == "0");
+}
+
+TEST_CASE("Another compiler makes another driver, but not a second one in the same process") {
+  const auto replaces = [](const char* later, const char* earlier) {
+    return stale_among({{.days_ago = 90, .compiler = earlier}, {.compiler = later}}) == "0";
   };
   CHECK_FALSE(replaces("aa+bb", "bb"));
   CHECK_FALSE(replaces("bb", "aa+bb"));
@@ -37,9 +82,17 @@ TEST_CASE("The compiler of a second driver in the process replaces nothing") {
   CHECK(replaces("cc", "bb"));
 }
 
-TEST_CASE("An entry for any driver has no maker that could be replaced") {
-  CHECK_FALSE(maker_of({.key_fields = {{"target", "intel_gpu_pvc"}, {"driver", "any"}}}));
-  CHECK(maker_of({.key_fields = {{"target", "intel_gpu_pvc"}, {"driver", "39122"}}}));
+TEST_CASE("An entry is replaced only by the same build for its device, with a record") {
+  const auto replaced = [](const Made& rebuilt) {
+    return stale_among({{"1.0", 90}, {"2.0", 0, "other"}, rebuilt}, {.only_replaced = true});
+  };
+  CHECK(replaced({"2.0"}) == "0");
+  CHECK(replaced({.driver = "2.0", .kernel = "third"}).empty());
+  CHECK(replaced({.driver = "2.0", .device = "CPU"}).empty());
+  CHECK(replaced({.driver = "2.0", .has_record = false}).empty());
+  CHECK(replaced({.driver = "2.0", .more = {{"setting.IGC_X", "1"}}}).empty());
+  // Two stale entries do not replace each other.
+  CHECK(replaced({"0.9", 80}).empty());
 }
 
 TEST_CASE("Kernel names are demangled, and shortened from the inside") {

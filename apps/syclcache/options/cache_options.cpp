@@ -1,6 +1,8 @@
 #include "options/cache_options.hpp"
 
 #include "admin/kinds/places.hpp"
+#include "admin/own/catalog.hpp"
+#include "admin/walk.hpp"
 #include "options/values.hpp"
 #include "output/console.hpp"
 #include "output/reports.hpp"
@@ -11,6 +13,7 @@
 namespace syclcache::cli {
 namespace {
 
+using admin::is_same_folder;
 using admin::Layout;
 
 Layout parse_layout(std::string_view text) {
@@ -51,16 +54,6 @@ Layout recognise_layout(const std::string& root) {
   return first;
 }
 
-bool is_same_folder(const std::string& path, const std::string& other) {
-  if (path == other) {
-    return true;
-  }
-  const auto status = os::status_of(path);
-  const auto other_status = os::status_of(other);
-  return status && other_status && status->device == other_status->device &&
-         status->inode == other_status->inode;
-}
-
 void add_if_present(CacheChoice& choice, const std::string& root, Layout layout) {
   const auto is_this = [&](const auto& catalog) {
     return catalog->layout() == layout && is_same_folder(catalog->root(), root);
@@ -78,17 +71,15 @@ void add_if_present(CacheChoice& choice, const std::string& root, Layout layout)
 CacheChoice every_cache(const Invocation& invocation) {
   const std::string& dir = invocation.settings().dir;
   CacheChoice choice{.all = true};
-  if (invocation.has("--dir")) {
-    for (const Layout layout : admin::all_layouts) {
-      add_if_present(choice, dir, layout);
-    }
-    if (const std::string inner = store_inside(dir); !inner.empty()) {
-      add_if_present(choice, inner, Layout::Syclcache);
-    }
-  }
+  // With --dir, nothing outside that folder is meant.
+  const bool has_dir = invocation.has("--dir");
   for (const Layout layout : admin::all_layouts) {
-    add_if_present(choice, default_root(layout, invocation.settings(), invocation.environment),
-                   layout);
+    add_if_present(
+        choice, has_dir ? dir : default_root(layout, invocation.settings(), invocation.environment),
+        layout);
+  }
+  if (const std::string inner = has_dir ? store_inside(dir) : ""; !inner.empty()) {
+    add_if_present(choice, inner, Layout::Syclcache);
   }
   admin::drop_repeats(choice.errors);
   return choice;
@@ -115,6 +106,36 @@ void note_other_caches(const Invocation& invocation) {
       }
     } catch (const UnusableRoot&) { // NOLINT(bugprone-empty-catch): the verb itself reports it
     }
+  }
+}
+
+std::vector<std::string> read_only_roots(const Invocation& invocation) {
+  std::vector<std::string> roots;
+  if (invocation.has("--dir")) {
+    return roots;
+  }
+  for (const std::string& root : invocation.settings().readonly_dirs) {
+    const auto is_this = [&root](const std::string& other) { return is_same_folder(root, other); };
+    try {
+      if (check_root(root, StoreAccess::ReadOnly) && !is_this(invocation.settings().dir) &&
+          std::ranges::none_of(roots, is_this)) {
+        admin::open_for_maintenance(root);
+        roots.push_back(root);
+      }
+    } catch (const std::runtime_error& error) {
+      print_warning(concat("a read-only store is left out: ", error.what()));
+    }
+  }
+  return roots;
+}
+
+void add_read_only_stores(CacheChoice& choice, const Invocation& invocation) {
+  if (invocation.parsed(layout_option.name, parse_layout).value_or(Layout::Syclcache) !=
+      Layout::Syclcache) {
+    return;
+  }
+  for (const std::string& root : read_only_roots(invocation)) {
+    choice.read_only.push_back(admin::open_store(root, StoreAccess::ReadOnly));
   }
 }
 

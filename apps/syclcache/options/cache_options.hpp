@@ -7,6 +7,7 @@
 namespace syclcache::cli {
 
 inline constexpr Option all_option{"--all", "", "Also DPC++'s cache and the GPU driver's"};
+inline constexpr Option dry_run_option{"--dry-run", "", "Only say how much would be removed"};
 inline constexpr Option layout_option{"--layout", "KIND",
                                       "The cache of this kind: syclcache, dpcpp or driver"};
 
@@ -16,6 +17,12 @@ std::vector<std::string> layout_names();
 /// Says on standard error which caches in the folder it passes over. Throws InvalidValue or
 /// UnusableRoot.
 CacheChoice chosen_caches(const Invocation& invocation);
+
+/// Returns the read-only roots that programs would search, or none if --dir names one cache. It
+/// warns of those that cannot be used.
+std::vector<std::string> read_only_roots(const Invocation& invocation);
+/// Adds their stores, unless --layout asks for another program's cache.
+void add_read_only_stores(CacheChoice& choice, const Invocation& invocation);
 
 /// For a verb that knows only our own cache, and would otherwise call another one empty.
 void note_other_caches(const Invocation& invocation);

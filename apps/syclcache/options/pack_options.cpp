@@ -31,6 +31,14 @@ std::optional<std::string> named_pack(const Invocation& invocation,
   return invocation.has("--dir") && is_regular_file(dir) ? std::optional(dir) : std::nullopt;
 }
 
+CacheChoice caches_to_show(const Invocation& invocation, std::span<const std::string> operands) {
+  CacheChoice choice = chosen_caches_or_pack(invocation, operands);
+  if (operands.empty()) {
+    add_read_only_stores(choice, invocation);
+  }
+  return choice;
+}
+
 CacheChoice chosen_caches_or_pack(const Invocation& invocation,
                                   std::span<const std::string> operands) {
   const auto pack = named_pack(invocation, operands);

@@ -15,5 +15,8 @@ std::optional<std::string> named_pack(const Invocation& invocation,
 /// That pack, or else chosen_caches().
 CacheChoice chosen_caches_or_pack(const Invocation& invocation,
                                   std::span<const std::string> operands = {});
+/// The same with the read-only stores, unless a pack or a folder is named.
+CacheChoice caches_to_show(const Invocation& invocation,
+                           std::span<const std::string> operands = {});
 
 } // namespace syclcache::cli

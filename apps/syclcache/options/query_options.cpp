@@ -19,6 +19,7 @@ std::vector<Option> with_query_options(std::initializer_list<Option> others) {
       {"--kernel", "TEXT", "Only with this in a kernel's name"},
       {"--device", "TEXT", "Only with this in the device's or target's name"},
       {"--target", "TEXT", "Only with this in the target's name; of ours, only precompiled"},
+      {"--program", "TEXT", "Only with this in the name of the program that built it"},
       {"--api", "API", "Only for opencl, or for level_zero"},
       {"--older-than", "TIME", "Only those not used for this long"},
       {"--newer-than", "TIME", "Only those used within this time"},
@@ -34,6 +35,7 @@ admin::Query query_of(const Invocation& invocation) {
   admin::Query query{.kernel = invocation.value("--kernel").value_or(""),
                      .device = invocation.value("--device").value_or(""),
                      .target = invocation.value("--target").value_or(""),
+                     .program = invocation.value("--program").value_or(""),
                      .reverse = invocation.has("--reverse")};
   if (const auto api = invocation.parsed("--api", parse_api)) {
     query.api = name_of(*api);

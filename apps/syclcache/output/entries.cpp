@@ -32,19 +32,20 @@ bool is_ours(const DescribedEntry& entry) {
 }
 
 std::vector<std::string> cells_of(const DescribedEntry& entry, bool name_cache) {
-  constexpr std::size_t most_columns = 7;
+  constexpr std::size_t most_columns = 8;
   const auto& summary = entry.summary;
   const std::string_view device = summary ? entry.device_or_target() : status_of(entry);
   std::vector<std::string> cells;
   cells.reserve(most_columns);
   cells.push_back(entry.file.key.short_hex());
   if (name_cache) {
-    cells.emplace_back(name_of(entry.layout));
+    cells.emplace_back(entry.is_read_only ? "read-only" : name_of(entry.layout));
   }
   cells.push_back(or_dash(device));
   cells.push_back(format_size(entry.file.size));
   cells.push_back(summary && is_ours(entry) ? format_duration(summary->details.build_time) : "-");
   cells.push_back(format_age(entry.file.last_used));
+  cells.push_back(or_dash(summary ? summary->details.program : ""));
   cells.push_back(summary ? kernels_cell(summary->details.kernels) : entry.problem);
   return cells;
 }
@@ -68,7 +69,8 @@ void print_entry_table(const admin::Selection& selection, bool name_caches) {
                                  {"SIZE", Alignment::Right},
                                  {"BUILD", Alignment::Right},
                                  {"LAST USE", Alignment::Right},
-                                 {"KERNELS", Alignment::Left, name_caches ? 10U : 20U}};
+                                 {"PROGRAM", Alignment::Left, 7},
+                                 {"KERNELS", Alignment::Left, name_caches ? 7U : 12U}};
   if (name_caches) {
     columns.insert(columns.begin() + 1, {"CACHE"});
   }
@@ -99,7 +101,7 @@ void write_entries(JsonWriter& json, const admin::Selection& selection) {
 
 void write_entry_members(JsonWriter& json, const DescribedEntry& entry) {
   json.member("key", entry.file.key.hex()).member("path", entry.path);
-  json.member("layout", name_of(entry.layout));
+  json.member("layout", name_of(entry.layout)).member("read_only", entry.is_read_only);
   json.member("size", entry.file.size).member("last_used", entry.file.last_used);
   json.member("status", status_of(entry));
   if (!entry.summary) {

@@ -28,8 +28,9 @@ void print_sample(std::string_view name, std::string_view labels, std::string_vi
 
 } // namespace
 
-void print_metrics(const admin::Statistics& statistics, const Settings& settings) {
-  const std::string dir = metric_label("dir", settings.dir);
+void print_metrics(const admin::Statistics& statistics, std::uint64_t max_size,
+                   std::span<const admin::Statistics> read_only) {
+  const std::string dir = metric_label("dir", statistics.root);
   const auto single = [&dir](std::string_view name, std::string_view meaning, const auto& value) {
     print_metric_heading(name, meaning);
     print_sample(name, dir, concat(value));
@@ -37,7 +38,7 @@ void print_metrics(const admin::Statistics& statistics, const Settings& settings
   const Counters& counters = statistics.counters;
   single("entries", "Entries in the cache.", statistics.entries);
   single("size_bytes", "Disk space that the entries take.", statistics.size);
-  single("max_size_bytes", "The size limit; 0 if there is none.", settings.max_size);
+  single("max_size_bytes", "The size limit; 0 if there is none.", max_size);
   for (const Count& count : counter_names) {
     single(concat(count.member, "_total"), count.meaning, counters[count.counter]);
   }
@@ -45,6 +46,20 @@ void print_metrics(const admin::Statistics& statistics, const Settings& settings
          metric_seconds(os::Duration(counters[Counter::BuildTime])));
   single("saved_seconds_total", "Build time that hits have saved.",
          metric_seconds(os::Duration(counters[Counter::TimeSaved])));
+  single("maybe_saved_seconds_total", "Build time of hits that another cache may have had too.",
+         metric_seconds(os::Duration(counters[Counter::TimeMaybeSaved])));
+
+  const auto by_store = [&](std::string_view name, std::string_view meaning,
+                            std::uint64_t admin::Statistics::* value) {
+    print_metric_heading(name, meaning);
+    for (const admin::Statistics& store : read_only) {
+      print_sample(name, concat(dir, ',', metric_label("store", store.root)), concat(store.*value));
+    }
+  };
+  if (!read_only.empty()) {
+    by_store("read_only_entries", "Entries in a read-only store.", &admin::Statistics::entries);
+    by_store("read_only_size_bytes", "Disk space that they take.", &admin::Statistics::size);
+  }
 
   if (!statistics.devices || statistics.devices->empty()) {
     return;

@@ -4,6 +4,7 @@
 #include "output/json_writer.hpp"
 #include "output/phrases.hpp"
 #include "output/reports.hpp"
+#include "store/size_limit.hpp"
 
 namespace syclcache::cli {
 namespace {
@@ -88,10 +89,11 @@ ExitStatus report_movement(const Invocation& invocation, Direction direction,
                          "serves the files as well as the folders."));
   }
   if (movement.no_room != 0) {
-    print_warning(concat("the size limit of ", format_size(invocation.settings().max_size),
+    print_warning(concat("the size limit of ",
+                         format_size(limit_for_writing(invocation.settings()).size),
                          " leaves no room for ", entry_count(movement.no_room),
-                         ", and a pull evicts nothing. Raise SYCLCACHE_MAX_SIZE, run 'syclcache "
-                         "prune', or pull less with --target."));
+                         ", and a pull evicts nothing. Raise it with 'syclcache limit SIZE', "
+                         "run 'syclcache prune', or pull less with --target."));
   }
   return report_errors(failures);
 }

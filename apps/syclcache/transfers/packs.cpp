@@ -36,8 +36,8 @@ void report_import(const Invocation& invocation, const transfer::ImportReport& r
   if (report.present_and_evicted != 0) {
     print_warning(concat("of what the cache had of this pack, ",
                          entry_count(report.present_and_evicted),
-                         " had to make room for the rest. To have all, raise SYCLCACHE_MAX_SIZE "
-                         "and import it again."));
+                         " had to make room for the rest. To have all, raise the limit with "
+                         "'syclcache limit SIZE' and import it again."));
   }
   const std::uint64_t imported = counts.added + counts.replaced;
   if (invocation.wants_json()) {

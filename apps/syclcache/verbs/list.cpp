@@ -8,8 +8,8 @@ namespace {
 
 ExitStatus list(const Invocation& invocation) {
   const admin::Query query = query_of(invocation);
-  CacheChoice caches = chosen_caches_or_pack(invocation, invocation.operands);
-  const admin::Selection selection = admin::select_entries(caches.catalogs, query);
+  CacheChoice caches = caches_to_show(invocation, invocation.operands);
+  const admin::Selection selection = admin::select_entries(caches.with_read_only(), query);
   caches.errors.insert(caches.errors.end(), selection.errors.begin(), selection.errors.end());
   if (invocation.wants_json()) {
     JsonWriter json;
@@ -18,7 +18,7 @@ ExitStatus list(const Invocation& invocation) {
     write_entries(json, selection);
     json.finish();
   } else {
-    print_entry_table(selection, caches.all);
+    print_entry_table(selection, selection.catalogs.size() > 1 || caches.all);
   }
   return report_errors(caches.errors);
 }

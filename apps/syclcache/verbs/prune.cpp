@@ -2,33 +2,81 @@
 
 #include "admin/kinds/places.hpp"
 #include "options/cache_options.hpp"
+#include "options/query_options.hpp"
 #include "output/pruning.hpp"
 #include "output/stage_progress.hpp"
+
+#include <algorithm>
 
 namespace syclcache::cli {
 namespace {
 
-ExitStatus prune(const Invocation& invocation) {
-  const auto max_size = invocation.parsed("--max-size", parse_size);
-  const auto age = invocation.parsed("--older-than", parse_duration);
-  admin::PrunePolicy rules{.stale = invocation.has("--stale"), .max_size = max_size.value_or(0)};
-  if (age) {
-    rules.used_before = os::now() - *age;
-  }
-  const bool dry_run = invocation.has("--dry-run");
-  const CacheChoice caches = chosen_caches(invocation);
+std::optional<admin::StaleRule> stale_rule_of(const Invocation& invocation) {
+  admin::StaleRule rule{.only_replaced = invocation.has("--replaced")};
+  const auto after = invocation.parsed("--stale-after", parse_duration);
+  rule.after = after.value_or(rule.after);
+  return after || rule.only_replaced || invocation.has("--stale") ? std::optional(rule)
+                                                                  : std::nullopt;
+}
 
-  // A limit that cannot be read stops the work before any of it is done.
+/// --older-than is a rule of its own, and an order alone chooses nothing.
+bool has_filter(const Invocation& invocation) {
+  constexpr std::string_view filters[] = {"--kernel", "--device",     "--target", "--program",
+                                          "--api",    "--newer-than", "--limit"};
+  return std::ranges::any_of(filters, [&](std::string_view name) { return invocation.has(name); });
+}
+
+/// Keeps each cache's policy to the entries that `list` would show for the query.
+void narrow_policies(std::span<admin::PrunePolicy> policies, const CacheChoice& caches,
+                     const admin::Query& query) {
+  const admin::Selection selection = admin::select_entries(caches.catalogs, query);
+  for (std::size_t origin = 0; origin < policies.size(); ++origin) {
+    std::vector<Digest>& keys = policies[origin].among.emplace();
+    for (std::size_t index = 0; index < selection.entries.size(); ++index) {
+      if (selection.origins[index] == origin) {
+        keys.push_back(selection.entries[index].key);
+      }
+    }
+    std::ranges::sort(keys);
+  }
+}
+
+ExitStatus prune(const Invocation& invocation) {
+  admin::Query query = query_of(invocation);
+  const auto max_size = invocation.parsed("--max-size", parse_size);
+  admin::PrunePolicy rules{.stale = stale_rule_of(invocation), .max_size = max_size.value_or(0)};
+  const bool compares_entries = max_size || rules.stale;
+  const bool is_narrowed = has_filter(invocation);
+  if (compares_entries && invocation.has("--limit")) {
+    throw InvalidValue("--limit counts the entries that the filters choose, and not those that "
+                       "--max-size or --stale would remove. Leave one of them out.");
+  }
+  if (invocation.has("--older-than") || (is_narrowed && !compares_entries)) {
+    rules.used_before = query.used_before;
+  }
+  const bool has_rule = compares_entries || is_narrowed || invocation.has("--older-than");
+  const bool dry_run = invocation.has(dry_run_option.name);
+
+  const CacheChoice caches = chosen_caches(invocation);
   std::vector<admin::PrunePolicy> policies(caches.catalogs.size(), rules);
-  for (std::size_t index = 0; !max_size && !age && !rules.stale && index < policies.size();
-       ++index) {
-    policies[index].max_size = admin::configured_limit(
-        caches.catalogs[index]->layout(), invocation.settings(), invocation.environment);
+  if (is_narrowed) {
+    query.used_before = compares_entries ? os::Time::max() : query.used_before;
+    narrow_policies(policies, caches, query);
+  }
+  // A limit that cannot be read stops the work before any of it is done.
+  std::vector<admin::KnownLimit> limits(policies.size());
+  for (std::size_t index = 0; !has_rule && index < policies.size(); ++index) {
+    limits[index] =
+        admin::limit_of(*caches.catalogs[index], invocation.settings(), invocation.environment);
+    policies[index].max_size = limits[index].size;
   }
   std::vector<admin::Pruning> results(policies.size());
   for (std::size_t index = 0; index < results.size(); ++index) {
-    results[index] = admin::prune_cache(*caches.catalogs[index], policies[index], dry_run,
-                                        terminal_stage_watcher());
+    results[index] = admin::prune_cache(*caches.catalogs[index], std::move(policies[index]),
+                                        dry_run, terminal_stage_watcher());
+    if (!limits[index].note.empty()) {
+      results[index].notes.push_back(limits[index].note);
+    }
   }
   return report_pruning(invocation, caches, results, dry_run);
 }
@@ -37,15 +85,18 @@ ExitStatus prune(const Invocation& invocation) {
 
 Verb prune_verb() {
   return {.name = "prune",
-          .summary = "Remove entries; with no rule, down to the configured size limit",
-          .options = {{"--max-size", "SIZE", "Remove the least recently used; 0 is no limit"},
-                      {"--older-than", "TIME", "Remove those not used for this long"},
-                      {"--stale", "", "Remove those whose driver has been replaced"},
-                      {"--dry-run", "", "Only say how much would be removed"},
-                      all_option,
-                      layout_option,
-                      json_option},
+          .summary = "Remove entries; with no rule or filter, down to the cache's size limit",
+          .options = with_query_options(
+              {{"--max-size", "SIZE", "Remove the least recently used; 0 is no limit"},
+               {"--stale", "", "Remove those whose driver has given way to another"},
+               {"--stale-after", "TIME", "The same, after this long instead of 30d"},
+               {"--replaced", "", "The same, but only those that were built again"},
+               dry_run_option,
+               all_option,
+               layout_option,
+               json_option}),
           .examples = {"syclcache prune --max-size 2G", "syclcache prune --older-than 30d --stale",
+                       "syclcache prune --program solver --dry-run",
                        "syclcache prune --all --older-than 90d --dry-run"},
           .pending_entries = PendingEntries::WaitBriefly,
           .action = prune};

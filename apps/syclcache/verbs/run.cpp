@@ -37,7 +37,12 @@ std::string summary_line(const Counters& counters) {
   if (counters[Counter::Uncacheable] > 0) {
     line += concat(" (", counters[Counter::Uncacheable], " uncacheable)");
   }
-  return concat(line, ", ", time(Counter::TimeSaved), " saved");
+  line += concat(", ", time(Counter::TimeSaved), " saved");
+  if (counters[Counter::TimeMaybeSaved] > 0) {
+    line +=
+        concat(" (", time(Counter::TimeMaybeSaved), " more, unless another cache had the code)");
+  }
+  return line;
 }
 
 /// Nothing if no summary can be made.

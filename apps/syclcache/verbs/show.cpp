@@ -17,9 +17,10 @@ admin::DescribedEntry find_entry(const CacheChoice& caches, const std::string& k
                               "' is not a key. Give the first hexadecimal digits of one, "
                               "as 'syclcache list' shows them."));
   }
-  const admin::Selection selection = admin::select_entries(caches.catalogs, query);
+  const admin::Selection selection = admin::select_entries(caches.with_read_only(), query);
   const std::vector<StoredEntry>& entries = selection.entries;
-  if (entries.size() > 1) {
+  // Of one key in several stores, the first is the one that programs find.
+  if (!entries.empty() && entries.front().key != entries.back().key) {
     std::string candidates;
     for (std::size_t index = 0; index < entries.size() && index <= max_candidates; ++index) {
       candidates += index < max_candidates ? " " + entries[index].key.hex() : " ...";
@@ -29,7 +30,7 @@ admin::DescribedEntry find_entry(const CacheChoice& caches, const std::string& k
   }
   if (auto entry = entries.empty()
                        ? std::nullopt
-                       : caches.catalogs[selection.origins.front()]->describe(entries.front())) {
+                       : selection.catalogs[selection.origins.front()]->describe(entries.front())) {
     return std::move(*entry);
   }
   report_errors(caches.errors);
@@ -90,7 +91,7 @@ void print_text(const admin::DescribedEntry& entry) {
 
 ExitStatus show(const Invocation& invocation) {
   const admin::DescribedEntry entry =
-      find_entry(chosen_caches_or_pack(invocation), invocation.operands.front());
+      find_entry(caches_to_show(invocation), invocation.operands.front());
   if (invocation.wants_json()) {
     JsonWriter json;
     write_entry_members(json, entry);

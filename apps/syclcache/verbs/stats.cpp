@@ -6,6 +6,7 @@
 #include "output/prometheus.hpp"
 #include "output/reports.hpp"
 #include "output/table.hpp"
+#include "store/size_limit.hpp"
 
 namespace syclcache::cli {
 namespace {
@@ -13,17 +14,25 @@ namespace {
 /// Reading this many headers takes a tenth of a second on a local disk, and seconds over a network.
 constexpr std::uint64_t unasked_breakdown_limit = 10'000;
 
-void print_statistics_as_json(const admin::Statistics& statistics, const Settings& settings) {
+void print_statistics_as_json(const admin::Statistics& statistics, std::uint64_t max_size,
+                              std::span<const admin::Statistics> read_only) {
   const Counters& counters = statistics.counters;
   JsonWriter json;
-  json.member("dir", settings.dir).member("entries", statistics.entries);
-  json.member("size", statistics.size).member("max_size", settings.max_size);
+  json.member("dir", statistics.root).member("entries", statistics.entries);
+  json.member("size", statistics.size).member("max_size", max_size);
   for (const Count& count : counter_names) {
     json.member(count.member, counters[count.counter]);
   }
   json.member("hit_rate", statistics.hit_rate());
   json.member("build_seconds", os::Duration(counters[Counter::BuildTime]));
   json.member("saved_seconds", os::Duration(counters[Counter::TimeSaved]));
+  json.member("maybe_saved_seconds", os::Duration(counters[Counter::TimeMaybeSaved]));
+  json.key("read_only").begin_array();
+  for (const admin::Statistics& store : read_only) {
+    json.begin_object().member("dir", store.root).member("entries", store.entries);
+    json.member("size", store.size).end();
+  }
+  json.end();
   if (!statistics.devices) {
     json.key("devices").null().finish();
     return;
@@ -64,14 +73,23 @@ void print_device_shares(std::span<const admin::DeviceShare> shares) {
   table.flush();
 }
 
-void print_statistics(const admin::Statistics& statistics, const Settings& settings) {
+void print_statistics(const admin::Statistics& statistics, std::uint64_t max_size,
+                      std::span<const admin::Statistics> read_only) {
   const Counters& counters = statistics.counters;
   Table table({Column{}, Column{}});
-  table.add_row({"Cache", settings.dir});
+  table.add_row({"Cache", statistics.root});
   table.add_row({"Entries", concat(statistics.entries)});
-  table.add_row({"Size", size_against_limit(statistics.size, settings.max_size)});
+  table.add_row({"Size", size_against_limit(statistics.size, max_size)});
+  for (const admin::Statistics& store : read_only) {
+    table.add_row({"Read-only", concat(store.root, ": ", entry_count(store.entries), ", ",
+                                       format_size(store.size))});
+  }
   table.add_row({"Hit rate", percentage(statistics.hit_rate())});
   table.add_row({"Time saved", format_duration(os::Duration(counters[Counter::TimeSaved]))});
+  if (const os::Duration maybe(counters[Counter::TimeMaybeSaved]); maybe.count() > 0) {
+    table.add_row(
+        {"Maybe saved", format_duration(maybe) + " more, unless another cache had the code"});
+  }
   table.add_row({"Time building", format_duration(os::Duration(counters[Counter::BuildTime]))});
   for (const Count& count : counter_names) {
     table.add_row({std::string(count.label), concat(counters[count.counter])});
@@ -100,12 +118,17 @@ ExitStatus stats(const Invocation& invocation) {
   const bool wants_breakdown = wants_metrics || invocation.has("--by-device");
   const admin::Statistics statistics = admin::gather_statistics(
       settings.dir, wants_breakdown ? UINT64_MAX : unasked_breakdown_limit);
-  if (wants_metrics) {
-    print_metrics(statistics, settings);
-  } else {
-    (invocation.wants_json() ? print_statistics_as_json : print_statistics)(statistics, settings);
+  std::vector<std::string> errors = statistics.errors;
+  std::vector<admin::Statistics> read_only;
+  for (const std::string& root : read_only_roots(invocation)) {
+    const admin::Statistics& store = read_only.emplace_back(admin::gather_statistics(root, 0));
+    errors.insert(errors.end(), store.errors.begin(), store.errors.end());
   }
-  return report_errors(statistics.errors);
+  const auto print_all = wants_metrics             ? print_metrics
+                         : invocation.wants_json() ? print_statistics_as_json
+                                                   : print_statistics;
+  print_all(statistics, limit_in_force(settings).size, read_only);
+  return report_errors(errors);
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 syclcache_add_layer(admin
   SOURCES binary_target.cpp catalog.cpp findings.cpp kernel_names.cpp listing.cpp prune.cpp
-          prune_policy.cpp statistics.cpp verify.cpp walk.cpp
+          staleness.cpp statistics.cpp verify.cpp walk.cpp
   USES config image key os store
   LIBRARIES Threads::Threads)
 add_subdirectory(explain)

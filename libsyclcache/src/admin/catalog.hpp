@@ -51,6 +51,10 @@ public:
 
   /// For a cache that keeps counters. Throws std::runtime_error.
   virtual void count_evictions(std::uint64_t /*count*/) {}
+  /// Removes what the cache knows of past builds beside their entries. Throws std::runtime_error.
+  virtual void forget_builds() {}
+  /// Returns the time by the clock that dates the entries, if it can be had. It takes a write.
+  virtual std::optional<os::Time> read_clock() { return std::nullopt; }
 };
 
 using Catalogs = std::vector<std::shared_ptr<Catalog>>;

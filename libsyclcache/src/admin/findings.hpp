@@ -34,6 +34,8 @@ struct DescribedEntry {
   std::optional<EntrySummary> summary;
   std::string problem;
   bool unreadable = false;
+  /// Whether it is in one of the setting `readonly_dirs`.
+  bool is_read_only = false;
 
   /// Empty if there is no such key field.
   std::string_view field(std::string_view name) const;

@@ -33,7 +33,7 @@ bool mentions(std::string_view text, std::string_view part) {
 
 bool needs_header(const Query& query) {
   return query.order >= SortOrder::Created ||
-         !concat(query.kernel, query.device, query.target, query.api).empty();
+         !concat(query.kernel, query.device, query.target, query.api, query.program).empty();
 }
 
 bool header_passes(const DescribedEntry& entry, const Query& query) {
@@ -44,6 +44,7 @@ bool header_passes(const DescribedEntry& entry, const Query& query) {
   return (mentions(entry.field(key_field::device_name), query.device) ||
           mentions(target, query.device)) &&
          mentions(target, query.target) && mentions(entry.field(key_field::api), query.api) &&
+         mentions(entry.summary ? entry.summary->details.program : "", query.program) &&
          (query.kernel.empty() ||
           (entry.summary && std::ranges::any_of(entry.summary->details.kernels, is_wanted)));
 }

@@ -17,6 +17,7 @@ struct Query {
   std::string device;
   std::string target;
   std::string api;
+  std::string program;
   os::Time used_before = os::Time::max();
   os::Time used_after = os::Time::min();
   SortOrder order = SortOrder::LastUse;

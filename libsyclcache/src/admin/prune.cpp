@@ -1,23 +1,29 @@
 #include "admin/prune.hpp"
 
+#include "config/units.hpp"
+#include "os/text.hpp"
+#include "store/disk_tally.hpp"
+#include "store/draft.hpp"
+#include "store/use_time.hpp"
+
 #include <algorithm>
 #include <mutex>
+#include <stdexcept>
 
 namespace syclcache::admin {
 namespace {
 
 struct PrunePlan {
   /// Sorted by key.
-  std::vector<PruneCandidate> victims;
+  std::vector<StoredEntry> victims;
   std::uint64_t entry_count = 0;
   std::vector<std::string> errors;
 
   /// An entry that was used or replaced after the plan was made is no longer the one that was
   /// meant.
   bool dooms(const StoredEntry& entry) const {
-    const auto found = std::ranges::lower_bound(victims, entry.key, {}, &PruneCandidate::key);
-    return found != victims.end() && found->key() == entry.key &&
-           found->entry.last_used == entry.last_used;
+    const auto found = std::ranges::lower_bound(victims, entry.key, {}, &StoredEntry::key);
+    return found != victims.end() && found->key == entry.key && found->last_used == entry.last_used;
   }
 };
 
@@ -25,51 +31,107 @@ bool records_drivers(const Catalog& catalog) {
   return catalog.layout() != Layout::Driver;
 }
 
-std::optional<Maker> known_maker(const std::optional<DescribedEntry>& entry) {
-  if (!entry || !entry->summary ||
-      (entry->layout != Layout::Syclcache && entry->field(key_field::driver).empty())) {
-    return std::nullopt;
+bool is_in_scope(const StoredEntry& entry, const PrunePolicy& policy) {
+  return !policy.among || std::ranges::binary_search(*policy.among, entry.key);
+}
+
+/// Whether an entry goes whatever else the cache holds.
+bool goes_by_itself(const StoredEntry& entry, const PrunePolicy& policy) {
+  return policy.everything || (entry.last_used < policy.used_before && is_in_scope(entry, policy));
+}
+
+/// Puts those entries at the front that do not fit beside the ones that were used later, and
+/// returns their number. The layout decides how sizes count: see Pruning.
+std::size_t choose_by_size(std::span<StoredEntry> entries, const PrunePolicy& policy,
+                           const Catalog& catalog, std::vector<std::string>& errors) {
+  const bool is_ours = catalog.layout() == Layout::Syclcache;
+  // One that could not stay even alone must not take the older ones with it.
+  const auto others = std::ranges::partition(entries, [&](const StoredEntry& entry) {
+    return is_ours ? !fits_alone(entry.size, policy.max_size) : entry.size > policy.max_size;
+  });
+  if (others.size() * 2 < entries.size()) {
+    errors.push_back(concat("a limit of ", format_size(policy.max_size),
+                            " is smaller than most single entries in ", catalog.root(),
+                            ", so it was not applied. Check its unit, as in 8G, or empty the cache "
+                            "with 'syclcache clear'."));
+    return 0;
   }
-  return maker_of(*entry->summary);
+  std::ranges::sort(others, {}, [&policy](const StoredEntry& entry) {
+    return std::pair(eviction_order(entry.last_used, policy.now), entry.key);
+  });
+  std::size_t count = entries.size();
+  DiskTally tally;
+  for (std::uint64_t size = 0; count > entries.size() - others.size(); --count) {
+    const StoredEntry& entry = entries[count - 1];
+    tally.add(entry.key, entry.size);
+    size = is_ours ? tally.total() : size + entry.size;
+    if (size > policy.max_size) {
+      break;
+    }
+  }
+  return count;
 }
 
 PrunePlan plan_pruning(Catalog& catalog, const PrunePolicy& policy,
                        const Catalog::ProgressSink& progress) {
-  const bool needs_makers = policy.stale && records_drivers(catalog);
-  std::vector<PruneCandidate> candidates;
-  Makers makers;
+  const bool reads_drivers = policy.stale && records_drivers(catalog);
+  DriverUse drivers;
   std::mutex mutex;
   PrunePlan plan;
+  // All entries start here, since a second list could be as long as this one.
+  std::vector<StoredEntry>& entries = plan.victims;
   plan.errors = catalog.scan([&](std::span<const StoredEntry> batch) {
-    std::vector<PruneCandidate> found;
-    found.reserve(batch.size());
-    for (const StoredEntry& entry : batch) {
-      found.push_back({entry});
-      const auto described = needs_makers ? catalog.describe(entry) : std::nullopt;
-      if (const auto maker = known_maker(described)) {
+    for (const StoredEntry& entry : reads_drivers ? batch : std::span<const StoredEntry>()) {
+      if (const auto described = catalog.describe(entry)) {
         const std::lock_guard lock(mutex);
-        auto& [known, last_made] = *makers.try_emplace(*maker).first;
-        last_made = std::max(last_made, described->summary->details.created);
-        found.back().maker = &known;
+        drivers.add(*described);
       }
     }
     {
       const std::lock_guard lock(mutex);
-      candidates.insert(candidates.end(), found.begin(), found.end());
+      entries.insert(entries.end(), batch.begin(), batch.end());
     }
     progress(batch.size());
   });
-  plan.entry_count = candidates.size();
-  plan.victims = choose_victims(std::move(candidates), makers, policy, catalog.layout());
+  plan.entry_count = entries.size();
+
+  // What could not be read may be the entries that show a driver to be in use.
+  const std::vector<Digest> stale = policy.stale && plan.errors.empty()
+                                        ? drivers.stale_keys(*policy.stale, policy.now)
+                                        : std::vector<Digest>();
+  std::erase_if(entries, [&](const StoredEntry& entry) { return !is_in_scope(entry, policy); });
+  const auto rest = std::ranges::partition(entries, [&](const StoredEntry& entry) {
+    return goes_by_itself(entry, policy) || std::ranges::binary_search(stale, entry.key);
+  });
+  const std::size_t surplus =
+      policy.max_size != 0 ? choose_by_size(rest, policy, catalog, plan.errors) : 0;
+  entries.resize(entries.size() - rest.size() + surplus);
+  std::ranges::sort(entries, {}, &StoredEntry::key);
   return plan;
+}
+
+/// Entries are dated by the clock of their file system. If ours is ahead of that, they would all
+/// look older than they are. Returns a note if it is.
+std::optional<std::string> go_by_clock_of(Catalog& catalog, PrunePolicy& policy) {
+  const bool has_age = policy.used_before != os::Time::min() && policy.used_before <= policy.now;
+  const auto time = has_age || policy.stale ? catalog.read_clock() : std::nullopt;
+  if (!time || policy.now - *time < std::chrono::minutes(1)) {
+    return std::nullopt;
+  }
+  const os::Duration lead = policy.now - *time;
+  policy.now = *time;
+  policy.used_before -= has_age ? lead : os::Duration::zero();
+  return concat("This host's clock is ", format_duration(lead),
+                " ahead of the cache's file system, by whose clock the ages were judged.");
 }
 
 } // namespace
 
-Pruning prune_cache(Catalog& catalog, const PrunePolicy& policy, bool dry_run,
+Pruning prune_cache(Catalog& catalog, PrunePolicy policy, bool dry_run,
                     const StageWatcher& watcher) {
+  const auto clock_note = dry_run ? std::nullopt : go_by_clock_of(catalog, policy);
   const auto estimate = [&catalog] { return catalog.estimate_count(); };
-  const bool needs_plan = policy.compares_entries();
+  const bool needs_plan = !policy.everything && (policy.stale || policy.max_size != 0);
   const PrunePlan plan =
       needs_plan ? plan_pruning(catalog, policy, begin_stage(watcher, "reading", estimate))
                  : PrunePlan{};
@@ -78,15 +140,20 @@ Pruning prune_cache(Catalog& catalog, const PrunePolicy& policy, bool dry_run,
   Pruning result = catalog.remove(
       [&](const StoredEntry& entry) {
         progress(1);
-        return needs_plan ? plan.dooms(entry) : policy.dooms_by_itself(entry);
+        return needs_plan ? plan.dooms(entry) : goes_by_itself(entry, policy);
       },
       dry_run);
+  if (clock_note) {
+    result.notes.push_back(*clock_note);
+  }
   if (policy.stale && !records_drivers(catalog)) {
     result.notes.emplace_back(
         "The driver's cache does not record which driver made an entry, so none counts as stale.");
   }
   try {
-    if (!dry_run && !policy.everything && result.removed > 0) {
+    if (!dry_run && policy.everything) {
+      catalog.forget_builds();
+    } else if (!dry_run && result.removed > 0) {
       catalog.count_evictions(result.removed);
     }
   } catch (const std::runtime_error& error) {

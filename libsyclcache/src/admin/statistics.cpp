@@ -46,7 +46,7 @@ double Statistics::hit_rate() const {
 }
 
 Statistics gather_statistics(const std::string& root, std::uint64_t breakdown_limit) {
-  Statistics statistics;
+  Statistics statistics{.root = root};
   std::vector<std::vector<StoredEntry>> shards(shard_count);
   if (const auto tree = open_for_maintenance(root)) {
     statistics.counters = read_counters(*tree);

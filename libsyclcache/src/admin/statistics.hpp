@@ -22,6 +22,7 @@ struct DeviceShare {
 };
 
 struct Statistics {
+  std::string root;
   Counters counters;
   std::uint64_t entries = 0;
   /// As the size limit counts it.

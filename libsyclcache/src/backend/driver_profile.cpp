@@ -101,6 +101,22 @@ bool has_own_cache(const DeviceIdentity& gpu, const os::Environment& variables) 
          parse_unsigned(driver_build_number(gpu.driver_version)).value_or(0) < build_of_23_22;
 }
 
+/// Fills in which other caches the program would have if it ran alone. A driver that we do not know
+/// is taken to have one.
+void note_other_caches(DeviceProfile& profile, DriverFamily family, bool gpu_has_cache) {
+  const os::Environment variables = os::current_environment(
+      [](std::string_view name) { return name.find("_CACHE") != std::string_view::npos; });
+  const auto is = [&](std::string_view name, std::string_view value) {
+    return os::value_of(variables, name) == value;
+  };
+  profile.dpcpp_has_cache = is("SYCL_CACHE_PERSISTENT", "1");
+  profile.driver_has_cache = family == DriverFamily::IntelGpu ? gpu_has_cache
+                             : family == DriverFamily::Pocl   ? !is("POCL_KERNEL_CACHE", "0")
+                             : profile.identity.vendor.starts_with("NVIDIA")
+                                 ? !is("CUDA_CACHE_DISABLE", "1")
+                                 : family != DriverFamily::IntelCpu;
+}
+
 /// IGC is packaged apart, and is upgraded without any change to the driver's version.
 std::string ids_of_igc(std::span<const os::Library> libraries, const FileHasher& hash) {
   std::set<std::string> ids;
@@ -190,6 +206,7 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
     profile.why_uncacheable = error.what();
   }
   notice_changed_config_files();
+  note_other_caches(profile, family, needs_salt);
   profile.driver =
       std::make_shared<LoadedDriver>(family, needs_salt, std::move(path), std::move(stamps));
   return profile;

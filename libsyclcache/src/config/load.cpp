@@ -146,6 +146,13 @@ Configuration load_configuration(const os::Environment& inherited, const Setting
       }
     }
   }
+  if (const auto size = os::value_of(environment, "SYCL_CACHE_MAX_SIZE");
+      size && is_ambiguous_limit_of_dpcpp(*size)) {
+    result.warnings.push_back(concat("SYCL_CACHE_MAX_SIZE=", trim(*size), " is ",
+                                     format_size(parse_size(*size)),
+                                     " to DPC++, which reads it as bytes and not as megabytes. "
+                                     "syclcache does not use it. Give the size in bytes."));
+  }
   return result;
 }
 

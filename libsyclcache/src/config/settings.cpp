@@ -106,6 +106,23 @@ std::optional<SettingText> default_log_level(const Environment& variables) {
   return SettingText{"info", "SYCL_CACHE_TRACE"};
 }
 
+std::optional<SettingText> default_max_size(const Environment& variables) {
+  auto size = from_variable(variables, "SYCL_CACHE_MAX_SIZE");
+  return size && !is_ambiguous_limit_of_dpcpp(size->text) ? size : std::nullopt;
+}
+
+void assign_max_size(Settings& settings, const SettingText& value, const Environment& variables) {
+  settings.max_size = parse_size(value.text);
+  const auto user = xdg_directory(variables, "XDG_CONFIG_HOME", ".config");
+  using enum LimitSource;
+  settings.max_size_source = value.origin == "default"               ? Default
+                             : value.origin == "SYCL_CACHE_MAX_SIZE" ? Inherited
+                             : value.base_directory.empty()          ? Variable
+                             : user && value.origin.starts_with(user->text + "/syclcache/")
+                                 ? UserFile
+                                 : SiteFile;
+}
+
 template <std::uint64_t Settings::* member>
 void assign_size(Settings& settings, const SettingText& value, const Environment&) {
   settings.*member = parse_size(value.text);
@@ -169,11 +186,14 @@ constexpr SettingInfo all_settings[] = {
          [](const Settings& settings) { return std::string(settings.copy_hits ? "on" : "off"); }},
     {.name = "max_size",
      .variable = "SYCLCACHE_MAX_SIZE",
-     .meaning = "How much disk space the writable store may use. 0 is no limit.",
-     .default_description = "`$SYCL_CACHE_MAX_SIZE`, else `8GiB`",
+     .meaning = "How much disk space the writable store may use. 0 is no limit. The store "
+                "remembers its limit, which a process with other settings does not lower: see the "
+                "verb **limit** in **syclcache**(1).",
+     .default_description = "`$SYCL_CACHE_MAX_SIZE` unless that is a number below 1048576, which "
+                            "may mean megabytes; else `8GiB`",
      .default_text = "8GiB",
-     .inherited = [](const Environment& all) { return from_variable(all, "SYCL_CACHE_MAX_SIZE"); },
-     .assign = assign_size<&Settings::max_size>,
+     .inherited = default_max_size,
+     .assign = assign_max_size,
      .print = [](const Settings& settings) { return exact_size(settings.max_size); }},
     {.name = "mode",
      .variable = "SYCLCACHE_MODE",
@@ -294,6 +314,12 @@ constexpr SettingInfo all_settings[] = {
 
 std::string_view name_of(Mode mode) {
   return mode_names[static_cast<int>(mode)];
+}
+
+bool is_ambiguous_limit_of_dpcpp(std::string_view text) {
+  constexpr std::uint64_t least_in_bytes = std::uint64_t{1} << 20;
+  const std::uint64_t number = parse_unsigned(trim(text)).value_or(0);
+  return number > 0 && number < least_in_bytes;
 }
 
 std::span<const SettingInfo> settings_table() {

@@ -29,13 +29,31 @@ inline bool stores_builds(Mode mode) {
 /// Which hooks are on.
 enum class Hooks { All, OpenCl, LevelZero };
 
+/// Where a size limit comes from, with the weakest source first. The numbers are in stores' files.
+enum class LimitSource {
+  Default,
+  /// DPC++'s variable SYCL_CACHE_MAX_SIZE.
+  Inherited,
+  SiteFile,
+  UserFile,
+  Variable,
+  /// The verb `limit` has set it for the cache itself.
+  Fixed,
+};
+
+/// Whether this value of SYCL_CACHE_MAX_SIZE is too small to be used as a limit. DPC++ reads it as
+/// bytes, but some of its documentation says megabytes.
+bool is_ambiguous_limit_of_dpcpp(std::string_view text);
+
 /// What each member means, and its default, is in the table in settings.cpp. Paths are absolute.
 struct Settings {
   /// Empty if there is no place for a cache, as when HOME is not set.
   std::string dir;
   std::vector<std::string> readonly_dirs;
   bool copy_hits = false;
+  /// What this process proposes. A store has the last word: see store/size_limit.hpp.
   std::uint64_t max_size = 0;
+  LimitSource max_size_source = LimitSource::Variable;
   Mode mode = Mode::On;
   Hooks hooks = Hooks::All;
   log::Level log_level = log::Level::Off;

@@ -78,7 +78,7 @@ Finding finding_of_space(const struct statfs& disk, std::uint64_t limit, std::ui
     return {"space", Severity::Note,
             concat(free, ", and the cache ",
                    limit == 0 ? "has no size limit" : "may grow by " + format_size(growth)),
-            "So that it cannot fill the disk, set a smaller SYCLCACHE_MAX_SIZE."};
+            "So that it cannot fill the disk, set a smaller one with 'syclcache limit SIZE'."};
   }
   return {"space", Severity::Ok, concat(free, ", for a limit of ", format_size(limit))};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 
 namespace syclcache::os {
 
@@ -11,6 +12,14 @@ using Time = std::chrono::sys_time<Duration>;
 
 inline Time now() {
   return std::chrono::system_clock::now();
+}
+
+/// Returns how long the calling thread has computed. Time that it has spent waiting, for a core or
+/// for anything else, does not count.
+inline Duration thread_processor_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
 /// Measures time that has passed, whatever is done to the clock meanwhile.

@@ -165,8 +165,15 @@ void File::flush() const {
   }
 }
 
-void File::touch() const {
-  uninterrupted([&] { return system_calls.touch(descriptor_); });
+bool File::touch() const {
+  return uninterrupted([&] { return system_calls.touch(descriptor_, nullptr); }) == 0;
+}
+
+void File::set_modified(Time time) const {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  const timespec times[] = {{0, UTIME_OMIT},
+                            {seconds.time_since_epoch().count(), (time - seconds).count()}};
+  uninterrupted([&] { return system_calls.touch(descriptor_, times); });
 }
 
 void File::set_permissions(mode_t permissions) const {

@@ -63,7 +63,9 @@ public:
   void flush() const;
 
   /// These do nothing where the file system or the user's rights do not allow the change.
-  void touch() const;
+  /// touch() dates the file by the file system's clock, and returns whether it was allowed.
+  bool touch() const;
+  void set_modified(Time time) const;
   void set_permissions(mode_t permissions) const;
   /// Returns whether it was allowed.
   bool set_owner(uid_t owner, gid_t group) const;

@@ -91,6 +91,18 @@ std::string program_name() {
   return program_invocation_short_name;
 }
 
+bool is_forked_child() try {
+  // The flags are the seventh number after the program's name, which may have any characters.
+  constexpr std::size_t flags_position = 6;
+  constexpr std::uint64_t forked_without_exec = 0x40;
+  const std::string line = read_file("/proc/self/stat", 4096).value_or("");
+  const std::vector<std::string> words = split(line.substr(line.rfind(')') + 1), " ");
+  return words.size() > flags_position &&
+         (parse_unsigned(words[flags_position]).value_or(0) & forked_without_exec) != 0;
+} catch (const std::system_error&) {
+  return false;
+}
+
 bool is_member_of_group(gid_t group) {
   return group == ::getegid() || ::group_member(group) != 0;
 }

@@ -20,6 +20,10 @@ std::string cpu_features();
 /// What this program was started as, without its directory.
 std::string program_name();
 
+/// Whether this process was forked and has not executed a program since. False if /proc does not
+/// tell.
+bool is_forked_child();
+
 bool is_member_of_group(gid_t group);
 
 } // namespace syclcache::os

@@ -12,6 +12,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -78,7 +79,7 @@ bool ChildProcess::has_ended() const {
   return ::waitid(P_PID, id_, &state, WEXITED | WNOHANG | WNOWAIT) != 0 || state.si_pid != 0;
 }
 
-std::optional<int> ChildProcess::kill_and_collect() {
+std::optional<int> ChildProcess::kill_and_collect(rusage* usage) {
   const pid_t id = std::exchange(id_, 0);
   // Until the child is collected its id can be nobody else's.
   siginfo_t state{};
@@ -88,7 +89,7 @@ std::optional<int> ChildProcess::kill_and_collect() {
   ::kill(id, SIGKILL);
   group_.reset();
   int status = 0;
-  const pid_t ended = uninterrupted([&] { return ::waitpid(id, &status, 0); });
+  const pid_t ended = uninterrupted([&] { return ::wait4(id, &status, 0, usage); });
   return ended == id ? std::optional(status) : std::nullopt;
 }
 
@@ -110,7 +111,8 @@ ProcessResult ChildProcess::wait(std::optional<Duration> timeout) {
     siginfo_t state{};
     uninterrupted([&] { return ::waitid(P_PID, id_, &state, WEXITED | WNOWAIT); });
   }
-  const std::optional<int> status = kill_and_collect();
+  rusage usage{};
+  const std::optional<int> status = kill_and_collect(&usage);
   if (!status) {
     throw_errno("wait for", "a child process");
   }
@@ -118,6 +120,9 @@ ProcessResult ChildProcess::wait(std::optional<Duration> timeout) {
     result.status = WEXITSTATUS(*status);
   } else {
     result.signal = WTERMSIG(*status);
+  }
+  for (const timeval& time : {usage.ru_utime, usage.ru_stime}) {
+    result.processor_time += time.tv_sec * 1s + time.tv_usec * 1us;
   }
   result.output = captured(output_);
   result.errors = captured(errors_);

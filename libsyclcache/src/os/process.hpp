@@ -11,6 +11,8 @@
 
 #include <sys/types.h>
 
+struct rusage;
+
 namespace syclcache::os {
 
 struct Command {
@@ -32,6 +34,8 @@ struct ProcessResult {
   /// The last 16 MiB of each.
   std::string output;
   std::string errors;
+  /// How long it has computed, together with the children that it has waited for.
+  Duration processor_time{};
 
   bool succeeded() const { return status == 0; }
 };
@@ -59,7 +63,7 @@ public:
 
 private:
   /// Returns the status as waitpid() gives it, or nothing if that fails.
-  std::optional<int> kill_and_collect();
+  std::optional<int> kill_and_collect(struct rusage* usage = nullptr);
 
   File output_;
   File errors_;

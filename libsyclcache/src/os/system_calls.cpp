@@ -26,7 +26,7 @@ constinit SystemCalls system_calls = {
                size_t size) { return ::syscall(SYS_getdents64, directory, records, size); },
     .lock = [](int file, int command,
                flock* range) { return uncancelled<::fcntl>(file, command, range); },
-    .touch = [](int file) { return ::futimens(file, nullptr); },
+    .touch = ::futimens,
     .change_mode = ::fchmod,
     .change_owner = ::fchown,
     .make_directory = ::mkdirat,

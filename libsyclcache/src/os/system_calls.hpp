@@ -8,6 +8,7 @@
 
 struct flock;
 struct stat;
+struct timespec;
 
 namespace syclcache::os {
 
@@ -23,7 +24,7 @@ struct SystemCalls {
   ssize_t (*write)(int file, const void* bytes, size_t count, off_t offset);
   ssize_t (*list)(int directory, void* records, size_t size);
   int (*lock)(int file, int command, struct flock* range);
-  int (*touch)(int file);
+  int (*touch)(int file, const struct timespec* times);
   int (*change_mode)(int file, mode_t mode);
   int (*change_owner)(int file, uid_t owner, gid_t group);
   int (*make_directory)(int directory, const char* path, mode_t mode);

@@ -20,6 +20,8 @@ struct CompilerOutput {
   std::string answers;
   /// Whether the failure was that a driver's process ended, or had to be ended.
   bool has_crashed = false;
+  /// The processor time of the build, without what a program pays only once for all of its builds.
+  os::Duration net_time{};
 };
 
 /// What meets demands: ocloc, or the drivers that are present. It works in child processes, and may

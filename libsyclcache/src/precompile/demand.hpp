@@ -3,6 +3,7 @@
 #include "image/selection.hpp"
 #include "image/targets.hpp"
 #include "key/key.hpp"
+#include "os/clock.hpp"
 
 #include <memory>
 #include <string>
@@ -38,6 +39,10 @@ struct Demand {
   std::string guess;
   /// Keeps the request's working folder, if that was made for it.
   std::shared_ptr<const Workspace> workspace;
+  /// The name of the program, if it is known.
+  std::string program;
+  /// What the build has cost that program on such a device, if it is known.
+  std::optional<os::Duration> recorded_time;
 };
 
 enum class OmissionKind {

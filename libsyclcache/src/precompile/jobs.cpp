@@ -29,7 +29,8 @@ void add_compiles_for_links(std::vector<Demand>& demands) {
     for (const BuildRequest& input : link.request.inputs) {
       if (place.api == Api::OpenCl && place.device_index && !is_intel_gpu(place.device) &&
           place.device.builds_spirv && input.image && input.image->format() == ImageFormat::Spirv) {
-        compiles.push_back({link.name, &place, input, {}, link.guess, link.workspace});
+        compiles.push_back(
+            {link.name, &place, input, {}, link.guess, link.workspace, link.program});
       }
     }
   }

@@ -65,7 +65,7 @@ CompilerOutput run_step(const Workspace& workspace, os::Command step, const Time
           ? std::optional(std::max(*limit.timeout - limit.watch.elapsed(), os::Duration(1)))
           : std::nullopt;
   const os::ProcessResult result = workspace.run(std::move(step), time_left);
-  CompilerOutput outcome{.log = without_chatter(result.output)};
+  CompilerOutput outcome{.log = without_chatter(result.output), .net_time = result.processor_time};
   if (result.timed_out) {
     outcome.failure =
         concat("ocloc was stopped at the timeout of ", format_duration(*limit.timeout));
@@ -211,14 +211,16 @@ bool Ocloc::knows(const Target& target) const {
 }
 
 std::vector<os::Library> Ocloc::find_libraries(const Workspace& workspace,
-                                               std::vector<std::string> arguments) const {
+                                               std::vector<std::string> arguments) {
   // Only the dynamic loader knows which libraries this ocloc, or a wrapper around it, ends up with.
   os::Command question = command(std::move(arguments));
   question.environment["LD_DEBUG"] = "libs";
   question.environment.erase("LD_DEBUG_OUTPUT");
   constexpr std::string_view marker = "calling init: ";
   std::vector<os::Library> libraries;
-  for (const std::string& line : split(probe(workspace, question).errors, "\n")) {
+  const os::ProcessResult answer = probe(workspace, question);
+  start_time_ = std::max(start_time_, answer.processor_time);
+  for (const std::string& line : split(answer.errors, "\n")) {
     const std::size_t start = line.find(marker);
     const std::string path = start != std::string::npos ? line.substr(start + marker.size()) : "";
     if (path.starts_with('/')) {
@@ -273,6 +275,8 @@ CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std
   CompilerOutput compilation = run_step(workspace, std::move(compiler), limit,
                                         {"output.bin", "output"}, starts_as_gpu_binary);
   compilation.log.insert(0, link.log);
+  const auto after_start = [this](os::Duration time) { return time - std::min(time, start_time_); };
+  compilation.net_time = after_start(link.net_time) + after_start(compilation.net_time);
   return compilation;
 }
 

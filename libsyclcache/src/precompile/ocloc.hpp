@@ -52,9 +52,10 @@ private:
   /// Empty if it does not know the target.
   std::string find_device(const Workspace& workspace, const Target& target) const;
   void find_compiler(const Workspace& workspace, const std::string& any_device);
-  /// Those that it loads when it is run with these arguments.
+  /// Returns those that it loads when it is run with these arguments, and notes how long that
+  /// takes.
   std::vector<os::Library> find_libraries(const Workspace& workspace,
-                                          std::vector<std::string> arguments) const;
+                                          std::vector<std::string> arguments);
 
   std::string program_;
   os::Environment environment_;
@@ -63,6 +64,8 @@ private:
   std::map<const Target*, std::string> devices_;
   std::string compiler_;
   CompilerFileIds files_;
+  /// The processor time that it needs to start and to load its compiler.
+  os::Duration start_time_{};
 };
 
 } // namespace syclcache

@@ -35,6 +35,15 @@ public:
     return {Buffer(output_->binary), output_->kernels, output_->log, output_->answers};
   }
 
+  void amend(EntryDetails& details) const override {
+    const Demand& demand = job_.demand();
+    details.build_time =
+        std::min(output_->net_time, demand.recorded_time.value_or(os::Duration::max()));
+    if (!demand.program.empty()) {
+      details.program = demand.program;
+    }
+  }
+
   /// From a build until this call, a signal waits for the cache to give up its lease.
   void allow_exit() { guard_.reset(); }
 

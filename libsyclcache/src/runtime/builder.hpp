@@ -23,6 +23,8 @@ struct Compilation {
   os::Duration time{};
   /// If not empty, why the result may not belong to the request: an input changed meanwhile.
   std::string why_outdated;
+  /// The same time without the waits for a core, and for other threads' builds.
+  os::Duration net_time{};
 };
 
 /// The compiler's side of one request: a driver, ocloc, or a caller's own compiler. It keeps the
@@ -49,6 +51,8 @@ public:
 
   /// The log of the build, in place of read_back() where another process is to get the binary.
   virtual std::string log() const { return {}; }
+  /// Corrects the time or the program in a new entry's details, where the builder knows better.
+  virtual void amend(EntryDetails& /*details*/) const {}
 
 private:
   std::optional<Compilation> compilation_;

@@ -180,9 +180,13 @@ BuildResult Cache::run_build(const Plan& plan, Builder& builder, bool is_watched
     why_outdated = why_driver_changed(plan);
   }
   const os::Stopwatch watch;
+  const os::Duration computed_before = os::thread_processor_time();
   const bool built = builder.build(is_first ? salt(plan) : "");
   if (is_first) {
     compilation = {watch.elapsed(), std::move(why_outdated)};
+    // Drivers compile on the calling thread. A caller's own compiler may work anywhere.
+    compilation->net_time =
+        plan.device != nullptr ? os::thread_processor_time() - computed_before : compilation->time;
     count_build(compilation->time);
   }
   if (headers && compilation->why_outdated.empty()) {

@@ -55,8 +55,12 @@ public:
   /// Adds what was counted to the writable store's counters. Builds and destruction do so too.
   void flush_counters() noexcept;
 
-  /// For a forked child, whose parent will report what was counted so far.
-  void forget_counters() noexcept { tally_.take(); }
+  /// Tells the cache that it is in a forked child. The parent will report what was counted so far.
+  /// Such a child usually ends with `_exit` or a signal, so it saves its counters after each hit.
+  void enter_forked_child() noexcept {
+    tally_.take();
+    flushes_each_hit_ = true;
+  }
 
 private:
   friend class Resolution;
@@ -79,6 +83,7 @@ private:
   /// The writable one, then the read-only ones.
   std::deque<Store> stores_;
   Tally tally_;
+  bool flushes_each_hit_ = false;
 };
 
 } // namespace syclcache

@@ -43,6 +43,10 @@ struct DeviceProfile {
   os::Time files_modified;
   /// Null for a device of another process.
   std::shared_ptr<const RunningDriver> driver;
+  /// Whether the driver may keep what it builds in a cache of its own, and whether DPC++ does so
+  /// for SPIR-V. Alone, a program may then not have to build again either.
+  bool driver_has_cache = false;
+  bool dpcpp_has_cache = false;
 };
 
 } // namespace syclcache

@@ -2,6 +2,7 @@
 
 #include "config/load.hpp"
 #include "os/log.hpp"
+#include "os/machine.hpp"
 #include "os/system_calls.hpp"
 #include "runtime/summary_file.hpp"
 
@@ -31,7 +32,11 @@ Settings load_settings() {
 
 Cache* create_cache() {
   the_cache = new Cache(load_settings());
-  ::pthread_atfork(nullptr, nullptr, [] { the_cache.load()->forget_counters(); });
+  // The fork may have come before we were loaded.
+  if (os::is_forked_child()) {
+    the_cache.load()->enter_forked_child();
+  }
+  ::pthread_atfork(nullptr, nullptr, [] { the_cache.load()->enter_forked_child(); });
   return the_cache;
 }
 

@@ -6,6 +6,7 @@
 #include "os/machine.hpp"
 #include "runtime/miss_report.hpp"
 #include "store/copy.hpp"
+#include "store/size_limit.hpp"
 #include "store/write_back_queue.hpp"
 
 #include <system_error>
@@ -145,7 +146,7 @@ void Resolution::copy_to_writable(const Store& store, const Digest& key) {
     open_tree();
     const auto [publication, evictions] =
         copy_entry(store, *tree_, key, copy_must_replace_ ? Existing::Replace : Existing::Keep,
-                   settings.max_size);
+                   adopt_limit(*tree_, proposed_limit(settings)));
     cache_.tally_.add(Counter::Evictions, evictions);
     if (publication == Publication::Stored) {
       cache_.tally_.add(Counter::Stores);
@@ -199,7 +200,6 @@ std::optional<Entry> Resolution::read(const Store& store, const Candidate& candi
 }
 
 bool Resolution::look_in(const Store& store, const Candidate& candidate) {
-  const os::Stopwatch watch;
   std::optional<Entry> entry = read(store, candidate);
   const bool own = is_own_entry(store, candidate);
   if (!entry || (own && found_refused_ && !entry->details.replaces_refused)) {
@@ -209,11 +209,20 @@ bool Resolution::look_in(const Store& store, const Candidate& candidate) {
   lease_.reset();
 
   const os::Duration build_time = entry->details.build_time;
+  const bool is_time_net = entry->details.is_time_net;
+  const bool is_unused = entry->is_unused;
   const bool refused_before = entry->details.replaces_refused;
   if (builder_.load(std::move(*entry))) {
     if (plan_.counts_as_use) {
       cache_.tally_.add(Counter::Hits);
-      cache_.tally_.add(Counter::TimeSaved, build_time - watch.elapsed());
+      // No other cache has an entry that was never built or used here.
+      const bool is_only_copy =
+          !has_other_cache() || (is_unused && record_first_use(store, candidate));
+      cache_.tally_.add(is_time_net && is_only_copy ? Counter::TimeSaved : Counter::TimeMaybeSaved,
+                        build_time - since_request_.elapsed());
+      if (cache_.flushes_each_hit_) {
+        cache_.flush_counters();
+      }
     }
     if (log::enabled(log::Level::Info)) {
       log::info("hit ", candidate.key.digest().hex(), " in ", store.root());
@@ -233,6 +242,18 @@ bool Resolution::look_in(const Store& store, const Candidate& candidate) {
     }
   }
   return false;
+}
+
+bool Resolution::has_other_cache() const {
+  const DeviceProfile* device = plan_.device;
+  return device != nullptr &&
+         (device->driver_has_cache ||
+          (device->dpcpp_has_cache && has_image_of(ImageFormat::Spirv, *plan_.request)));
+}
+
+bool Resolution::record_first_use(const Store& store, const Candidate& candidate) const {
+  return &store == &cache_.stores_.front() && cache_.may_write() &&
+         store.record_first_use(candidate.key.digest());
 }
 
 void Resolution::open_tree() {
@@ -281,15 +302,18 @@ void Resolution::write_back(const Compilation& compilation, BuildResult& result)
     if (result.reason.empty()) {
       WriteBack entry{
           .key = plan_.own.key,
-          .details = {.build_time = compilation.time,
+          .details = {.build_time = compilation.net_time,
                       .program = os::program_name(),
                       .compiler = plan_.own.compiler,
                       .compiler_files = plan_.own.compiler_files,
-                      .replaces_refused = found_refused_},
+                      .replaces_refused = found_refused_,
+                      .is_time_net = true},
           .recorded_request = plan_.request != nullptr ? record_request(*plan_.request) : "",
           .existing = found_unusable_ || settings.mode == Mode::Rebuild ? Existing::Replace
                                                                         : Existing::Keep,
-          .max_size = settings.max_size};
+          .max_size = adopt_limit(*tree_, proposed_limit(settings)),
+          .is_unused = !plan_.counts_as_use};
+      builder_.amend(entry.details);
       if (!helpers_driver_.empty()) {
         return hand_over_entry(std::move(entry), result);
       }

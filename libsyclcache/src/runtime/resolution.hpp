@@ -48,10 +48,15 @@ private:
   void note_obstacle(Obstacle obstacle, const Store& store, std::string_view detail);
   void report(const BuildResult& result);
   bool is_own_entry(const Store& store, const Candidate& candidate) const;
+  bool has_other_cache() const;
+  /// Returns false if the entry will look unused to the next program too.
+  bool record_first_use(const Store& store, const Candidate& candidate) const;
 
   Cache& cache_;
   const Plan& plan_;
   Builder& builder_;
+  /// A hit saves less by all of this time, which includes a wait for another's build.
+  os::Stopwatch since_request_;
   std::string why_not_stored_;
   /// If not empty, another process is to store the entry, with this library as its driver.
   std::string helpers_driver_;

@@ -64,12 +64,12 @@ std::string store_product(const Tree& tree, WriteBack entry, const BuildProduct&
   const std::string bytes =
       encode_entry(entry.key, details, product.binary.view(), entry.recorded_request);
   const auto [publication, evictions] =
-      publish(tree, entry.key.digest(), bytes, entry.existing, entry.max_size);
+      publish(tree, entry.key.digest(), bytes, entry.existing, entry.max_size, entry.is_unused);
   tally.add(Counter::Evictions, evictions);
   if (publication == Publication::TooLarge) {
     tally.add(Counter::TooLarge);
     return concat("an entry of ", format_size(bytes.size()), " does not fit the size limit of ",
-                  format_size(entry.max_size), ". Raise SYCLCACHE_MAX_SIZE.");
+                  format_size(entry.max_size), ". Raise it with 'syclcache limit SIZE'.");
   }
   if (publication == Publication::Stored) {
     tally.add(Counter::Stores);

@@ -19,6 +19,8 @@ struct WriteBack {
   std::string recorded_request;
   Existing existing = Existing::Keep;
   std::uint64_t max_size = 0;
+  /// Whether it is made ahead of time.
+  bool is_unused = false;
 };
 
 /// Returns why the entry was not stored, or nothing. Throws if the store fails.

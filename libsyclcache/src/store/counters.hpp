@@ -29,7 +29,10 @@ enum class Counter {
   Errors,
   /// Nanoseconds in those builds.
   BuildTime,
-  /// Nanoseconds that the hits' builds had taken, less the time to load them.
+  /// Nanoseconds that hits have saved unless another cache would have answered them. Release 0.1.0
+  /// counted every hit here.
+  TimeMaybeSaved,
+  /// Nanoseconds that the other hits' builds would have taken, less the time of the hits.
   TimeSaved,
 };
 

@@ -3,6 +3,7 @@
 #include "os/log.hpp"
 #include "store/eviction.hpp"
 #include "store/layout.hpp"
+#include "store/use_time.hpp"
 
 #include <system_error>
 
@@ -43,12 +44,16 @@ void Draft::append(std::string_view bytes) {
   }
 }
 
-PublishResult Draft::publish(Existing existing, std::uint64_t max_size) {
+PublishResult Draft::publish(Existing existing, std::uint64_t max_size, bool is_unused) {
   if (!temporary_) {
     return {Publication::AlreadyThere};
   }
   // No fsync: what a power cut leaves of an entry fails its checksums and is built again.
-  temporary_->file().flush();
+  const os::File& file = temporary_->file();
+  file.flush();
+  if (is_unused) {
+    file.set_modified(dated_as_unused(file.status().modified));
+  }
   if (existing == Existing::Replace) {
     replace_entry(*temporary_, key_);
   } else if (!temporary_->shard().link(temporary_->name(), entry_name(key_))) {
@@ -67,13 +72,13 @@ PublishResult Draft::publish(Existing existing, std::uint64_t max_size) {
 }
 
 PublishResult publish(const Tree& tree, const Digest& key, std::string_view entry,
-                      Existing existing, std::uint64_t max_size) {
+                      Existing existing, std::uint64_t max_size, bool is_unused) {
   if (!fits_alone(entry.size(), max_size)) {
     return {Publication::TooLarge};
   }
   Draft draft(tree, key);
   draft.append(entry);
-  return draft.publish(existing, max_size);
+  return draft.publish(existing, max_size, is_unused);
 }
 
 } // namespace syclcache

@@ -31,8 +31,9 @@ public:
 
   void append(std::string_view bytes);
 
-  /// Puts it in place, and keeps the store within `max_size`. Call it once.
-  PublishResult publish(Existing existing, std::uint64_t max_size);
+  /// Puts it in place, and keeps the store within `max_size`. Call it once. `is_unused` is for an
+  /// entry that no program here has built or used.
+  PublishResult publish(Existing existing, std::uint64_t max_size, bool is_unused = false);
 
 private:
   const Tree& tree_;
@@ -44,6 +45,6 @@ private:
 /// Puts an encoded entry in place, whole or not at all, and keeps the store within `max_size`
 /// (0 is no limit).
 PublishResult publish(const Tree& tree, const Digest& key, std::string_view entry,
-                      Existing existing, std::uint64_t max_size);
+                      Existing existing, std::uint64_t max_size, bool is_unused = false);
 
 } // namespace syclcache

@@ -90,6 +90,9 @@ std::string encode_details(const EntryDetails& details) {
   if (details.compiler_files) {
     append_field(encoded, "compiler_files", *details.compiler_files);
   }
+  if (details.is_time_net) {
+    append_field(encoded, "net_time", "1");
+  }
   if (details.replaces_refused) {
     append_field(encoded, "replaces_refused", "1");
   }
@@ -120,6 +123,8 @@ EntryDetails decode_details(std::string_view encoded) {
       details.compiler = value;
     } else if (name == "compiler_files") {
       details.compiler_files = value;
+    } else if (name == "net_time") {
+      details.is_time_net = true;
     } else if (name == "replaces_refused") {
       details.replaces_refused = true;
     } else if (name == "kernel") {

@@ -19,10 +19,12 @@ namespace syclcache {
 /// What is known of a build beside its key and its binary.
 struct EntryDetails {
   os::Time created;
+  /// What the build costs a program that has a core to itself, if `is_time_net`. Release 0.1.0
+  /// included the wait for a core, and for precompiled entries the start of the compiler.
   os::Duration build_time{};
   std::vector<std::string> kernels;
   std::string log;
-  /// The name of the program that built it.
+  /// The name of the program that built it, or for which it was precompiled.
   std::string program;
   /// In a precompiled entry, the build id of the compiler, which its key leaves out.
   std::string compiler;
@@ -32,6 +34,7 @@ struct EntryDetails {
   bool replaces_refused = false;
   /// What the backend needs, beside the binary, to answer queries as after a build.
   std::string answers;
+  bool is_time_net = false;
 };
 
 /// What a hit needs.
@@ -40,6 +43,8 @@ struct Entry {
   /// Lies in `storage`, aligned for any type.
   std::string_view binary;
   Buffer storage;
+  /// Whether it was made ahead of time or elsewhere, and no program has used it here.
+  bool is_unused = false;
 };
 
 /// What a listing needs.

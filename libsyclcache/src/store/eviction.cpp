@@ -55,8 +55,7 @@ public:
       return;
     }
     ShardUsage usage = *table_[shard];
-    usage.bytes += disk_size(added_.size);
-    usage.oldest = usage.count++ == 0 ? added_.last_used : std::min(usage.oldest, added_.last_used);
+    usage.add(added_, now_);
     table_.set(shard, usage);
   }
 
@@ -131,7 +130,7 @@ private:
       if (!usage || usage->count == 0 || exhausted_[shard]) {
         continue;
       }
-      if (const os::Time time = credible_use_time(usage->oldest); time < oldest_time) {
+      if (const os::Time time = eviction_order(usage->oldest, now_); time < oldest_time) {
         oldest = shard;
         oldest_time = time;
       }
@@ -141,8 +140,9 @@ private:
 
   void trim(Shard& shard, std::uint64_t needed) {
     std::vector<StoredEntry>& entries = shard.entries;
-    std::sort(entries.begin(), entries.end(),
-              [](const StoredEntry& a, const StoredEntry& b) { return a.last_used < b.last_used; });
+    std::ranges::sort(entries, {}, [this](const StoredEntry& entry) {
+      return eviction_order(entry.last_used, now_);
+    });
     const std::size_t wanted = trim_count(entries, needed);
     const std::uint64_t size_before = usage_of(entries).disk_size();
     std::vector<StoredEntry> kept;
@@ -179,6 +179,7 @@ private:
   Tree tree_;
   UsageTable table_;
   StoredEntry added_;
+  os::Time now_ = os::now();
   /// The shards in which nothing more can be removed.
   std::bitset<shard_count> exhausted_;
   std::uint64_t freed_ = 0;

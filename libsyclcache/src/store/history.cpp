@@ -157,6 +157,10 @@ std::vector<Miss> read_misses(const Tree& tree) {
   return misses;
 }
 
+void forget_misses(const Tree& tree) {
+  clear_name(tree.directory(), misses_name);
+}
+
 bool Removal::includes(const Digest& key) const {
   return std::ranges::find(half_keys, key.half()) != half_keys.end();
 }

@@ -62,6 +62,9 @@ void record_miss(const Tree& tree, const Miss& miss);
 /// The oldest first.
 std::vector<Miss> read_misses(const Tree& tree);
 
+/// Removes the record of misses, which has the options and paths of builds.
+void forget_misses(const Tree& tree);
+
 /// Entries that were removed together.
 struct Removal {
   os::Time time;

@@ -12,6 +12,7 @@
 //   ROOT/CACHEDIR.TAG                          if the root holds nothing else
 //   ROOT/v1/CACHEDIR.TAG
 //   ROOT/v1/syclcache.usage                    store/usage.hpp
+//   ROOT/v1/syclcache.limit                    store/size_limit.hpp
 //   ROOT/v1/syclcache.counters                 store/counters.hpp
 //   ROOT/v1/syclcache.misses                   store/history.hpp
 //   ROOT/v1/syclcache.removals                 store/history.hpp
@@ -26,6 +27,7 @@ namespace syclcache {
 inline constexpr char tree_name[] = "v1";
 inline constexpr char cache_tag_name[] = "CACHEDIR.TAG";
 inline constexpr char usage_name[] = "syclcache.usage";
+inline constexpr char limit_name[] = "syclcache.limit";
 inline constexpr char counters_name[] = "syclcache.counters";
 inline constexpr char misses_name[] = "syclcache.misses";
 inline constexpr char removals_name[] = "syclcache.removals";

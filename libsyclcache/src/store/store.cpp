@@ -14,16 +14,12 @@ using namespace std::chrono_literals;
 /// How exact the time of last use is. Finer would make hits write to a shared file system.
 constexpr os::Duration use_time_resolution = 1h;
 
-void refresh_use_time(const os::File& entry, const os::FileStatus& status) {
-  if (os::now() - credible_use_time(status.modified) <= use_time_resolution) {
-    return;
-  }
+/// Returns whether the entry has been dated.
+bool date_as_used(const os::File& entry) {
   // The entry was opened by its path, on which a shard may be a link to somebody else's.
   const std::string& path = entry.path();
   const auto shard = os::status_of(path.substr(0, path.rfind('/')), os::Links::Refuse);
-  if (shard && shard->kind == os::FileKind::Directory) {
-    entry.touch();
-  }
+  return shard && shard->kind == os::FileKind::Directory && entry.touch();
 }
 
 } // namespace
@@ -66,10 +62,18 @@ std::optional<Entry> Store::read(const Key& key, bool record_use) const {
     throw FormatError("it is not a regular file");
   }
   Entry entry = read_entry(*file, status.size, key);
-  if (record_use) {
-    refresh_use_time(*file, status);
+  entry.is_unused = is_dated_as_unused(status.modified);
+  if (record_use && os::now() - status.modified > use_time_resolution) {
+    date_as_used(*file);
   }
   return entry;
+}
+
+bool Store::record_first_use(const Digest& key) const noexcept try {
+  const auto file = os::File::open(entry_path(root_, key), os::Links::Refuse);
+  return file && date_as_used(*file);
+} catch (const std::exception&) {
+  return false;
 }
 
 } // namespace syclcache

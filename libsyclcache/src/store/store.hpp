@@ -25,6 +25,9 @@ public:
   /// and close. It takes no lock, and maps nothing, since a mapped file that is cut short would
   /// kill the host. A miss in a read-only store is one failed open.
   std::optional<Entry> find(const Key& key, bool record_use) const;
+  /// Dates an entry that find() has called unused, so that it no longer is. Returns whether it
+  /// could.
+  bool record_first_use(const Digest& key) const noexcept;
 
 private:
   bool is_in_order() const;

@@ -8,7 +8,6 @@
 #include "store/layout.hpp"
 #include "store/sharing.hpp"
 #include "store/trust.hpp"
-#include "store/use_time.hpp"
 
 #include <system_error>
 
@@ -173,6 +172,10 @@ void Tree::check_is_not_foreign() const {
   }
 }
 
+bool Tree::is_private() const {
+  return root_.owner == ::geteuid() && !is_shared(root_);
+}
+
 bool Tree::looks_foreign() const {
   const os::Directory top = directory();
   unsigned strangers = 0;
@@ -249,7 +252,7 @@ std::optional<Shard> Tree::scan(unsigned shard) const {
       continue;
     }
     if (parsed->kind == ShardFileName::Kind::Entry) {
-      found.entries.push_back({parsed->key, status->size, credible_use_time(status->modified)});
+      found.entries.push_back({parsed->key, status->size, status->modified});
     } else {
       found.work_files.push_back(std::move(name));
     }

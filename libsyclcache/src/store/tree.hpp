@@ -65,6 +65,9 @@ public:
   /// then take them for old entries.
   void check_is_not_foreign() const;
 
+  /// Whether the root is this user's own, and is not shared with a group.
+  bool is_private() const;
+
   /// Nothing if there is no such shard.
   std::optional<Shard> scan(unsigned shard) const;
 

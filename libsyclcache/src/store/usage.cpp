@@ -2,6 +2,7 @@
 
 #include "os/bytes.hpp"
 #include "store/torn_read.hpp"
+#include "store/use_time.hpp"
 
 #include <algorithm>
 
@@ -26,11 +27,18 @@ struct Slot {
 
 } // namespace
 
+void ShardUsage::add(const StoredEntry& entry, os::Time now) {
+  bytes += syclcache::disk_size(entry.size);
+  if (count++ == 0 || eviction_order(entry.last_used, now) < eviction_order(oldest, now)) {
+    oldest = entry.last_used;
+  }
+}
+
 ShardUsage usage_of(std::span<const StoredEntry> entries) {
+  const os::Time now = os::now();
   ShardUsage usage;
   for (const StoredEntry& entry : entries) {
-    usage.bytes += disk_size(entry.size);
-    usage.oldest = usage.count++ == 0 ? entry.last_used : std::min(usage.oldest, entry.last_used);
+    usage.add(entry, now);
   }
   return usage;
 }

@@ -15,8 +15,11 @@ struct ShardUsage {
   /// The sum of the entries' disk_size().
   std::uint64_t bytes = 0;
   std::uint64_t count = 0;
-  /// No entry was last used before this. Hits do not update it, so it may be too early.
+  /// The date of the entry that is first in the order of eviction. Hits do not update it, so it may
+  /// be too early.
   os::Time oldest;
+
+  void add(const StoredEntry& entry, os::Time now);
 
   /// With the directory itself.
   std::uint64_t disk_size() const { return count == 0 ? 0 : bytes + block_size; }

@@ -4,7 +4,6 @@
 #include "os/machine.hpp"
 #include "os/names.hpp"
 #include "store/layout.hpp"
-#include "store/use_time.hpp"
 
 #include <system_error>
 #include <thread>
@@ -19,6 +18,8 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t tag_size = 16;
 
+/// More than a host's clock is off by if it was set in the wrong time zone.
+constexpr os::Duration clock_tolerance = 26h;
 /// A live lease is written every second and an entry is written in one go.
 constexpr os::Duration abandoned_after = 1h;
 

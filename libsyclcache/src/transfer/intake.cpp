@@ -44,13 +44,15 @@ void count_evictions(const Tree& tree, std::uint64_t count) {
 
 } // namespace
 
-Intake::Intake(const Settings& settings) : root_(settings.dir), max_size_(settings.max_size) {
+Intake::Intake(const Settings& settings, bool evicts)
+    : root_(settings.dir), proposed_(proposed_limit(settings)), evicts_(evicts) {
   if (!allows_writing(settings.mode)) {
     throw UnusableRoot(concat("nothing can be stored while the mode is '", name_of(settings.mode),
                               "'. Set SYCLCACHE_MODE=on."));
   }
   check_root(root_, StoreAccess::Writable);
   check_writable(root_);
+  max_size_ = limit_for_writing(settings).size;
 }
 
 IntakeCounts Intake::counts() const {
@@ -60,7 +62,10 @@ IntakeCounts Intake::counts() const {
 
 const Tree& Intake::tree() {
   const std::lock_guard lock(mutex_);
-  return tree_ ? *tree_ : tree_.emplace(Tree::open_or_create(root_));
+  if (!tree_) {
+    adopt_limit(tree_.emplace(Tree::open_or_create(root_)), proposed_);
+  }
+  return *tree_;
 }
 
 Admission Intake::publish(Draft& draft, const EntryHeader& header) {
@@ -75,7 +80,7 @@ Admission Intake::publish(Draft& draft, const EntryHeader& header) {
   // Our own threads queue here instead of polling for the usage table's lock.
   std::unique_lock lock(mutex_);
   const PublishResult result =
-      draft.publish(replaces ? Existing::Replace : Existing::Keep, max_size_);
+      draft.publish(replaces ? Existing::Replace : Existing::Keep, evicts_ ? max_size_ : 0, true);
   const bool stored = result.publication == Publication::Stored;
   counts_.size += stored ? header.file_size() : 0;
   counts_.evictions += result.evictions;

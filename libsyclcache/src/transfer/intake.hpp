@@ -4,6 +4,7 @@
 #include "os/interruption.hpp"
 #include "store/draft.hpp"
 #include "store/entry_check.hpp"
+#include "store/size_limit.hpp"
 
 #include <mutex>
 
@@ -37,7 +38,11 @@ class Intake {
 public:
   /// Throws UnusableRoot if the mode (off, read-only), the trust rules or the permissions forbid
   /// writing. It creates the root only once there is something to put there.
-  explicit Intake(const Settings& settings);
+  /// Without `evicts`, the caller has to keep the store within max_size().
+  explicit Intake(const Settings& settings, bool evicts = true);
+
+  /// The store's size limit; 0 is none.
+  std::uint64_t max_size() const { return max_size_; }
 
   IntakeCounts counts() const;
 
@@ -49,7 +54,9 @@ private:
   Admission count(Admission admission);
 
   std::string root_;
-  std::uint64_t max_size_;
+  SizeLimit proposed_;
+  bool evicts_;
+  std::uint64_t max_size_ = 0;
   mutable std::mutex mutex_;
   std::optional<Tree> tree_;
   IntakeCounts counts_;

@@ -5,7 +5,11 @@
 #include "admin/own/catalog.hpp"
 #include "config/units.hpp"
 #include "os/text.hpp"
+#include "store/size_limit.hpp"
 #include "store/trust.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <system_error>
 
@@ -17,14 +21,28 @@ struct CacheConvention {
   std::string_view root_variable;
   std::string_view folder;
   std::string_view limit_variable;
-  std::uint64_t default_limit;
 };
 
 CacheConvention convention_of(Layout layout) {
   if (layout == Layout::Dpcpp) {
-    return {"SYCL_CACHE_DIR", "libsycl_cache", "SYCL_CACHE_MAX_SIZE", 0};
+    return {"SYCL_CACHE_DIR", "libsycl_cache", "SYCL_CACHE_MAX_SIZE"};
   }
-  return {"NEO_CACHE_DIR", "neo_compiler_cache", "NEO_CACHE_MAX_SIZE", std::uint64_t{1} << 30};
+  return {"NEO_CACHE_DIR", "neo_compiler_cache", "NEO_CACHE_MAX_SIZE"};
+}
+
+KnownLimit limit_of_store(Settings settings, const std::string& root) {
+  settings.dir = root;
+  const SizeLimit limit = limit_in_force(settings);
+  const bool is_as_expected =
+      limit.size == settings.max_size ||
+      (settings.max_size_source == LimitSource::Default && limit.source == LimitSource::Fixed);
+  if (is_as_expected) {
+    return {limit.size};
+  }
+  const auto words = [](std::uint64_t size) { return size == 0 ? "none" : format_size(size); };
+  return {limit.size,
+          concat("The cache's own limit is ", words(limit.size), ", whereas max_size here is ",
+                 words(settings.max_size), ". 'syclcache limit SIZE' changes it.")};
 }
 
 /// Stands for a cache in a folder that is not one, so that nothing there is touched.
@@ -64,19 +82,46 @@ std::string default_root(Layout layout, const Settings& settings,
   return root;
 }
 
-std::uint64_t configured_limit(Layout layout, const Settings& settings,
-                               const os::Environment& variables) {
+KnownLimit limit_of(const Catalog& catalog, const Settings& settings,
+                    const os::Environment& variables) {
+  const Layout layout = catalog.layout();
   if (layout == Layout::Syclcache) {
-    return settings.max_size;
+    return limit_of_store(settings, catalog.root());
   }
-  const CacheConvention convention = convention_of(layout);
-  const auto text = os::value_of(variables, convention.limit_variable);
-  const auto limit = text ? parse_unsigned(trim(*text)) : convention.default_limit;
+  const std::string_view variable = convention_of(layout).limit_variable;
+  const auto unknown = [](std::string_view why) {
+    return KnownLimit{
+        0, concat("No size limit was applied, because ", why, ". Give --max-size for one.")};
+  };
+  const auto text = os::value_of(variables, variable);
+  if (!text) {
+    return unknown(concat(variable, " is not set here"));
+  }
+  const auto status = os::status_of(catalog.root());
+  if (!status || status->owner != ::geteuid() || is_shared(*status) ||
+      (status->permissions & S_IWOTH) != 0 ||
+      !is_same_folder(catalog.root(), default_root(layout, settings, variables))) {
+    return unknown(concat("your ", variable, " may not be that of this cache's programs"));
+  }
+  if (layout == Layout::Dpcpp && is_ambiguous_limit_of_dpcpp(*text)) {
+    return unknown(concat(variable, " may be meant as megabytes"));
+  }
+  const auto limit = parse_unsigned(trim(*text));
   if (!limit) {
-    throw InvalidValue(concat(convention.limit_variable, ": '", *text,
+    throw InvalidValue(concat(variable, ": '", *text,
                               "' is not a number of bytes. Correct it, or give --max-size."));
   }
-  return *limit;
+  return {*limit};
+}
+
+bool is_same_folder(const std::string& path, const std::string& other) {
+  if (path == other) {
+    return true;
+  }
+  const auto status = os::status_of(path);
+  const auto other_status = os::status_of(other);
+  return status && other_status && status->device == other_status->device &&
+         status->inode == other_status->inode;
 }
 
 bool holds_cache(const std::string& root, Layout layout) {

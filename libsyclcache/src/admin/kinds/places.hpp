@@ -11,9 +11,21 @@ inline constexpr Layout all_layouts[] = {Layout::Syclcache, Layout::Dpcpp, Layou
 /// Where programs with these settings and variables keep that cache. Empty if they have no place.
 std::string default_root(Layout layout, const Settings& settings, const os::Environment& variables);
 
-/// The size in bytes that they keep it to; 0 is no limit. Throws InvalidValue.
-std::uint64_t configured_limit(Layout layout, const Settings& settings,
-                               const os::Environment& variables);
+/// The size to which a cache is pruned when no rule is given.
+struct KnownLimit {
+  /// In bytes; 0 is no limit, or none that is known.
+  std::uint64_t size = 0;
+  /// A sentence for a user who may expect another one.
+  std::string note;
+};
+
+/// Another program's cache does not record its limit. That is known only from a variable, and only
+/// for the user's private cache in the place that the same variables name. Throws InvalidValue and
+/// std::system_error.
+KnownLimit limit_of(const Catalog& catalog, const Settings& settings,
+                    const os::Environment& variables);
+
+bool is_same_folder(const std::string& path, const std::string& other);
 
 /// Whether the folder holds something that only that cache has. One folder can hold several
 /// caches, since their names do not clash. Throws UnusableRoot.

@@ -4,6 +4,7 @@
 #include "admin/own/verify.hpp"
 #include "admin/walk.hpp"
 #include "store/counters.hpp"
+#include "store/history.hpp"
 #include "store/layout.hpp"
 
 #include <atomic>
@@ -14,7 +15,8 @@ namespace {
 
 class StoreCatalog final : public Catalog {
 public:
-  explicit StoreCatalog(const std::string& root) : root_(root), tree_(open_for_maintenance(root)) {}
+  StoreCatalog(const std::string& root, StoreAccess access)
+      : root_(root), access_(access), tree_(open_for_maintenance(root)) {}
 
   Layout layout() const override { return Layout::Syclcache; }
   const std::string& root() const override { return root_; }
@@ -45,7 +47,11 @@ public:
   }
 
   std::optional<DescribedEntry> describe(const StoredEntry& entry) const override {
-    return describe_entry(root_, entry);
+    auto described = describe_entry(root_, entry);
+    if (described) {
+      described->is_read_only = access_ == StoreAccess::ReadOnly;
+    }
+    return described;
   }
 
   Verification verify(bool repair, const ProgressSink& progress) override {
@@ -62,8 +68,26 @@ public:
     }
   }
 
+  void forget_builds() override {
+    if (tree_ && tree_->is_marked()) {
+      forget_misses(*tree_);
+    }
+  }
+
+  std::optional<os::Time> read_clock() override try {
+    if (!tree_ || !tree_->is_marked()) {
+      return std::nullopt;
+    }
+    const os::File file = tree_->open_bookkeeping(usage_name);
+    return file.touch() ? std::optional(file.status().modified) : std::nullopt;
+  } catch (const std::runtime_error&) {
+    // The removal reports a store that cannot be written.
+    return std::nullopt;
+  }
+
 private:
   std::string root_;
+  StoreAccess access_;
   std::optional<Tree> tree_;
 };
 
@@ -74,8 +98,8 @@ bool is_store(const std::string& root) {
   return tree && tree->is_marked();
 }
 
-std::unique_ptr<Catalog> open_store(const std::string& root) {
-  return std::make_unique<StoreCatalog>(root);
+std::unique_ptr<Catalog> open_store(const std::string& root, StoreAccess access) {
+  return std::make_unique<StoreCatalog>(root, access);
 }
 
 } // namespace syclcache::admin

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "admin/catalog.hpp"
+#include "store/trust.hpp"
 
 namespace syclcache::admin {
 
@@ -8,6 +9,7 @@ namespace syclcache::admin {
 bool is_store(const std::string& root);
 
 /// Our own store. A root that does not exist is an empty cache. Throws UnusableRoot.
-std::unique_ptr<Catalog> open_store(const std::string& root);
+std::unique_ptr<Catalog> open_store(const std::string& root,
+                                    StoreAccess access = StoreAccess::Writable);
 
 } // namespace syclcache::admin

@@ -33,6 +33,8 @@ std::string options_as_reported(const std::string& options, DriverFamily family)
 struct WholeBuild {
   std::optional<Attempt> attempt;
   std::optional<Compilation> compilation;
+  /// How many kinds of device it is for.
+  std::int64_t kinds = 1;
 
   JobResult finish(bool is_outdated) {
     return {.error = attempt->error,
@@ -90,6 +92,9 @@ public:
   std::string log() const override {
     return read_build_log(cl_, whole_.attempt->program.get(), devices_.front());
   }
+
+  /// The entries of all kinds together save the one build.
+  void amend(EntryDetails& details) const override { details.build_time /= whole_.kinds; }
 
   /// After a hit: what the real thing would have said of each device.
   std::vector<DevicePart> parts(bool with_binaries) const {
@@ -160,7 +165,7 @@ JobResult load_parts(const Dispatch& cl, const Job& job, std::vector<DevicePart>
 JobResult run_for_each_kind(const Dispatch& cl, Cache& cache, const Job& job) {
   const std::vector<Devices> kinds =
       job.why_uncacheable.empty() ? kinds_of_devices(cl, job.devices) : std::vector(1, job.devices);
-  WholeBuild whole;
+  WholeBuild whole{.kinds = std::ssize(kinds)};
   std::vector<DevicePart> parts;
   bool is_outdated = false;
   for (const Devices& kind : kinds) {

@@ -146,6 +146,7 @@ private:
       if (guesses_options && demand.guess.empty()) {
         demand.guess = "the program is linked with DPC++'s default options";
       }
+      demand.program = path.substr(path.rfind('/') + 1);
       add_with_constants(demand);
       forecast_.demands.push_back(std::move(demand));
     }

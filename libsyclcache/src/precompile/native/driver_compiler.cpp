@@ -58,7 +58,22 @@ std::vector<std::string> DriverCompiler::setup_for(const Demand& demand) const {
 
 CompilerOutput DriverCompiler::compile(const Demand& demand,
                                        std::optional<os::Duration> timeout) const {
-  return drivers_.build(demand.request, device_for(demand), timeout);
+  const PresentDevice& device = device_for(demand);
+  CompilerOutput output = drivers_.build(demand.request, device, timeout);
+  // A record's time has the start in it only if the program paid for it in that build.
+  if (output.failure.empty() && !demand.recorded_time) {
+    output.net_time -= std::min(output.net_time, start_time_of(device));
+  }
+  return output;
+}
+
+os::Duration DriverCompiler::start_time_of(const PresentDevice& device) const {
+  const std::lock_guard lock(mutex_);
+  const auto [known, is_new] = start_times_.try_emplace(&device);
+  if (is_new) {
+    known->second = drivers_.time_start(device).value_or(os::Duration::max());
+  }
+  return known->second;
 }
 
 } // namespace syclcache

@@ -2,6 +2,9 @@
 
 #include "precompile/native/driver_process.hpp"
 
+#include <map>
+#include <mutex>
+
 namespace syclcache {
 
 /// Meets demands for devices that are present, under the keys that their programs will use.
@@ -19,9 +22,13 @@ public:
 
 private:
   const PresentDevice& device_for(const Demand& demand) const;
+  /// Measures it at the first call. If that fails, the whole of every build counts as its start.
+  os::Duration start_time_of(const PresentDevice& device) const;
 
   DriverProcess drivers_;
   DeviceSurvey survey_;
+  mutable std::mutex mutex_;
+  mutable std::map<const PresentDevice*, os::Duration> start_times_;
 };
 
 } // namespace syclcache

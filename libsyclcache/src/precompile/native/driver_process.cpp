@@ -137,7 +137,17 @@ CompilerOutput DriverProcess::build(const BuildRequest& request, const PresentDe
   return {.log = std::move(entry->details.log),
           .binary = std::string(entry->binary),
           .kernels = std::move(entry->details.kernels),
-          .answers = std::move(entry->details.answers)};
+          .answers = std::move(entry->details.answers),
+          .net_time = entry->details.build_time};
+}
+
+std::optional<os::Duration> DriverProcess::time_start(const PresentDevice& device) const {
+  const Workspace workspace;
+  ask(workspace,
+      {std::string(name_of(device.api())), concat(helper_file::start_time, device.index)},
+      survey_timeout);
+  const auto nanoseconds = parse_unsigned(workspace.read(helper_file::start_time).value_or(""));
+  return nanoseconds ? std::optional(os::Duration(*nanoseconds)) : std::nullopt;
 }
 
 } // namespace syclcache

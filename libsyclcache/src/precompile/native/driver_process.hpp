@@ -47,6 +47,9 @@ public:
   /// What the device's driver makes of the request, exactly as a hook would store it.
   CompilerOutput build(const BuildRequest& request, const PresentDevice& device,
                        std::optional<os::Duration> timeout) const;
+  /// Returns by how much a process's first build is slower than later ones, since it has to load
+  /// the compiler. The time that build() reports includes that.
+  std::optional<os::Duration> time_start(const PresentDevice& device) const;
 
 private:
   /// Returns the failure, if any, and the log.

@@ -7,6 +7,9 @@
 //                                              its variables name
 //   syclcache-driver-helper FOLDER API trial   tries the hook whose path is in `hook`, and writes
 //                                              `trial`
+//   syclcache-driver-helper FOLDER API startINDEX
+//                                              times the first build on that device, and writes
+//                                              `start`
 //
 // After a failure the exit status is 1, `failure` has a line for people, and `log` the build log.
 namespace syclcache::helper_file {
@@ -18,6 +21,8 @@ inline constexpr char request[] = "request";
 inline constexpr char hook[] = "hook";
 /// Fields, named by `trial_fact`.
 inline constexpr char trial[] = "trial";
+/// Nanoseconds, in decimal.
+inline constexpr char start_time[] = "start";
 inline constexpr char failure[] = "failure";
 inline constexpr char log[] = "log";
 

@@ -15,7 +15,8 @@ concept IsPlainValue = std::is_trivially_copyable_v<T>;
 /// The one list of members, for both directions.
 template <class Transfer>
 void transfer_members(Transfer& transfer, PresentDevice& device) {
-  auto& [identity, why_uncacheable, files_modified, running_driver] = device.profile;
+  auto& [identity, why_uncacheable, files_modified, running_driver, driver_has_cache,
+         dpcpp_has_cache] = device.profile;
   auto& [api, vendor, name, id, architecture, features, driver_version, driver_library, compiler,
          files, settings, target] = identity;
   transfer(device.index, why_uncacheable, api, vendor, name, id, architecture, features,

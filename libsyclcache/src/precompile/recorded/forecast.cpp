@@ -102,7 +102,11 @@ private:
                                  .destination = &destination,
                                  .request = std::move(translation.request),
                                  .guess = join(translation.guesses, "; "),
-                                 .workspace = workspace_});
+                                 .workspace = workspace_,
+                                 .program = record.program,
+                                 .recorded_time = stays || record.device == destination.device.name
+                                                      ? record.time
+                                                      : std::nullopt});
   }
 
   /// False if the one that the destination needs is nowhere to be found.

@@ -85,11 +85,15 @@ std::vector<Record> read_record(const std::string& root, const admin::DescribedE
   if (request.operation == Operation::Compile && has_image_of(ImageFormat::Spirv, request)) {
     return {};
   }
+  const EntryDetails& details = entry.summary->details;
   return {Record{.request = std::move(request),
                  .api = entry.field(key_field::api) == name_of(Api::OpenCl) ? Api::OpenCl
                                                                             : Api::LevelZero,
                  .target = target_of_entry(entry),
-                 .settings = settings_of_entry(*entry.summary)}};
+                 .settings = settings_of_entry(*entry.summary),
+                 .program = details.program,
+                 .device = std::string(entry.field(key_field::device_name)),
+                 .time = details.is_time_net ? std::optional(details.build_time) : std::nullopt}};
 }
 
 /// Gathers records, and the reasons why some entries have none.

@@ -18,6 +18,11 @@ struct Record {
   const Target* target = nullptr;
   /// The settings that changed its code.
   Fields settings;
+  /// The program that asked, and the name of its device. DPC++'s cache does not tell the former.
+  std::string program;
+  std::string device;
+  /// What it cost there, if that is known.
+  std::optional<os::Duration> time;
   /// It comes from DPC++'s own cache, whatever its kernels are called.
   bool is_known_as_dpcpp = false;
   /// What that cache could not tell.

@@ -18,7 +18,7 @@ void refuse_if_oversized(const PackReader& pack, std::uint64_t max_size) {
       (manifest.disk_size > max_size || manifest.entries > max_size / block_size)) {
     throw InvalidValue(concat(pack.name(), " needs ", format_size(manifest.disk_size),
                               ", which is more than the cache's limit of ", format_size(max_size),
-                              ". Raise SYCLCACHE_MAX_SIZE, or export fewer entries."));
+                              ". Raise it with 'syclcache limit SIZE', or export fewer entries."));
   }
 }
 
@@ -45,7 +45,7 @@ ImportReport import_pack(const Settings& settings, const std::string& path,
                          const admin::StageWatcher& watcher) {
   Intake intake(settings);
   PackReader pack(path);
-  refuse_if_oversized(pack, settings.max_size);
+  refuse_if_oversized(pack, intake.max_size());
 
   ImportReport report;
   std::vector<Digest> present;

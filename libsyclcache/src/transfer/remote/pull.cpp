@@ -125,9 +125,7 @@ std::vector<Parcel> find_missing(Remote& remote, std::span<const std::string> gr
 Movement pull(const Settings& settings, Remote& remote, const GroupChoice& choice,
               const MovementOptions& options) {
   // Room keeps the limit. The store would keep it by evicting.
-  Settings unlimited = settings;
-  unlimited.max_size = 0;
-  Intake intake(unlimited);
+  Intake intake(settings, false);
   admin::Selection stored = admin::select_entries(settings.dir, {});
   std::ranges::sort(stored.entries, {}, &StoredEntry::key);
   Movement movement{.errors = stored.errors};
@@ -141,7 +139,7 @@ Movement pull(const Settings& settings, Remote& remote, const GroupChoice& choic
     return movement;
   }
 
-  Room room(settings.max_size, stored.entries);
+  Room room(intake.max_size(), stored.entries);
   move_all(parcels, "pulling", options, movement, [&](const Parcel& parcel) -> Outcome {
     if (options.is_dry_run) {
       return {room.reserve(parcel.key, parcel.size) ? Fate::Moved : Fate::NoRoom, parcel.size};

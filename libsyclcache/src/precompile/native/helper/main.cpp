@@ -59,6 +59,21 @@ void answer(const std::string& folder, std::string_view api, std::optional<std::
   }
 }
 
+void time_start(const std::string& folder, std::string_view api, std::uint64_t index) {
+  const DeviceHandle device =
+      (api == name_of(Api::OpenCl) ? opencl_devices() : level_zero_devices()).at(index);
+  // Creating the first context is no part of any build.
+  device.open();
+  const auto time_build = [&device] {
+    const os::Duration before = os::thread_processor_time();
+    device.build_plainly();
+    return os::thread_processor_time() - before;
+  };
+  const os::Duration first = time_build();
+  write_answer(folder, helper_file::start_time,
+               concat((first - std::min(first, time_build())).count()));
+}
+
 void try_hook(const std::string& folder, std::string_view api) {
   constexpr std::size_t max_path_size = 4096;
   build_as_any_program(
@@ -85,6 +100,8 @@ int answer_or_explain(std::span<char*> arguments) {
     const std::string_view task = arguments.size() == 4 ? arguments[3] : "";
     if (task == helper_file::trial) {
       try_hook(folder, arguments[2]);
+    } else if (const std::string_view start = helper_file::start_time; task.starts_with(start)) {
+      time_start(folder, arguments[2], parse_unsigned(task.substr(start.size())).value());
     } else {
       answer(folder, arguments[2], parse_unsigned(task));
     }
