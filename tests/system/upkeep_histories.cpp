@@ -247,9 +247,9 @@ private:
   void filter() {
     pick_limit();
     const std::string target = random_.pick(targets);
-    cache_.json("prune", {"--target", target, "--older-than", "90d"});
+    cache_.json("prune", {"--target", target, "--older-than", "10d"});
     expect_gone("filter", [&](const Held& entry) {
-      return entry.target == target && entry.used < os::now() - days(90);
+      return entry.target == target && entry.used < os::now() - days(10);
     });
   }
 

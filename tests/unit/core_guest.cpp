@@ -241,6 +241,8 @@ TEST_CASE("a stopped holder of the bookkeeping locks is waited for once, by one 
     CHECK(ask(settings, ++number) == Outcome::Built);
     return attempts.load();
   };
+  // The first write also records the size limit.
+  attempts_in_a_miss();
   const int usual = attempts_in_a_miss();
   // The second round shows that writers wait again once the first holder has gone.
   for (int round = 0; round < 2; ++round) {

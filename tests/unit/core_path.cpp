@@ -33,7 +33,7 @@ TEST_CASE("a result that an earlier compile made has its time, and is not counte
   const Scratch scratch;
   const Settings settings = settings_for(scratch / "root");
   ScriptedBuilder builder;
-  builder.compilation() = {std::chrono::minutes(3)};
+  builder.compilation() = {.net_time = std::chrono::minutes(3)};
   CHECK(ask(settings, builder) == Outcome::Built);
   CHECK(counters_of(settings.dir)[Counter::Builds] == 0);
   const auto entry = Store(settings.dir, StoreAccess::ReadOnly).find(key_number(0), false);
