@@ -62,7 +62,7 @@ as_root() {
 # The Debian packages that building and installing need.
 # shellcheck disable=SC2034 # for the scripts that source this
 build_packages=(g++ cmake make ninja-build pkg-config lowdown libarchive-dev libcli11-dev
-  libcurl4-openssl-dev libspdlog-dev libtomlplusplus-dev libxxhash-dev libze-dev libzstd-dev
+  libcurl4-openssl-dev libsimpleini-dev libspdlog-dev libxxhash-dev libze-dev libzstd-dev
   nlohmann-json3-dev ocl-icd-opencl-dev opencl-c-headers spirv-headers libexpat1-dev
   libssl-dev)
 

@@ -34,10 +34,10 @@ if(SYCLCACHE_BUILD_TOOLS)
 endif()
 syclcache_find_headers(level_zero level_zero/ze_ddi.h libze-dev)
 syclcache_find_headers(opencl CL/cl_layer.h opencl-c-headers CL_TARGET_OPENCL_VERSION=300)
+# Without SI_IMPLEMENTATION, Debian's header leaves the code to a shared library.
+syclcache_find_headers(simpleini SimpleIni.h libsimpleini-dev SI_IMPLEMENTATION SI_NO_CONVERSION)
 syclcache_find_headers(spdlog spdlog/spdlog.h libspdlog-dev FMT_HEADER_ONLY SPDLOG_NO_TLS)
 syclcache_find_headers(spirv spirv/unified1/spirv.hpp11 spirv-headers)
-syclcache_find_headers(toml toml++/toml.h libtomlplusplus-dev TOML_HEADER_ONLY=1
-                       TOML_ENABLE_FORMATTERS=0)
 syclcache_find_headers(xxhash xxhash.h libxxhash-dev XXH_INLINE_ALL)
 syclcache_find_headers(zstd zstd.h libzstd-dev)
 

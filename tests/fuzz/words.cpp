@@ -1,6 +1,8 @@
 // What users type and servers answer. The first line of the input says which parser gets the rest.
 // Nothing here makes a request.
 #include "admin/kernel_names.hpp"
+#include "config/config_file.hpp"
+#include "config/paths.hpp"
 #include "config/settings.hpp"
 #include "config/units.hpp"
 #include "fuzz/harness/scratch.hpp"
@@ -45,13 +47,20 @@ void fuzz_setting(std::string_view text) {
   for (const SettingInfo& setting : settings_table()) {
     Settings settings;
     const auto assign = [&](std::string_view value) {
-      setting.assign(settings, {std::string(value), "flag", "/"}, environment);
+      setting.assign(settings, {std::string(value), "a file", "/", true}, environment);
     };
     if (setting.name == name && accepts<InvalidValue>([&] { assign(text); })) {
-      expect(accepts<InvalidValue>([&] { assign(setting.print(settings)); }),
+      expect(accepts<InvalidValue>([&] { assign(escaped_path(setting.print(settings))); }),
              "a setting is printed in a form that is accepted");
     }
   }
+}
+
+void fuzz_config_file(std::string_view text) {
+  const std::string path = scratch_file("config.toml", concat(text, "\nlog = 'last'"));
+  const auto lines = if_valid([&] { return read_config_file(path); });
+  expect(!lines || (!lines->empty() && lines->back().value == "last"),
+         "no line of a config file takes the last one with it");
 }
 
 void fuzz_constant(std::string_view text) {
@@ -154,6 +163,7 @@ void fuzz_listing(std::string_view body) {
 void fuzz_words(std::string_view input) {
   dispatch(input, {{"units", fuzz_units},
                    {"setting", fuzz_setting},
+                   {"settings", fuzz_config_file},
                    {"constant", fuzz_constant},
                    {"name", fuzz_name},
                    {"config", fuzz_driver_config},

@@ -111,6 +111,12 @@ http {
       if ($http_authorization !~ ";x-amz-security-token,") { return 403; }
       return 200 "<ListBucketResult/>";
     }
+    location ~ ^/errors/(?<code>[A-Za-z]+)/ {
+      add_header x-amz-bucket-region eu-west-1 always;
+      if ($request_method = GET) { return 200 "<ListBucketResult/>"; }
+      if ($code = TemporaryRedirect) { return 307 /elsewhere; }
+      return 400 "<Error><Code>$code</Code><Token-0>hush-session</Token-0></Error>";
+    }
     location /blind/ {
       dav_methods PUT;
       create_full_put_path on;

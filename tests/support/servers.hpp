@@ -61,6 +61,7 @@ private:
 ///   /plain/   an index in HTML, also in answer to PROPFIND
 ///   /blind/   PUT, but no listing
 ///   /session/ an empty bucket for those who sign a session token
+///   /errors/  an endpoint whose empty buckets answer an upload with the error of their name
 ///   /moved/   a redirect to elsewhere()
 ///   /bucket/  the S3 server, if there is one
 class WebServer {

@@ -8,6 +8,9 @@ TEST_CASE("Wrong usage is exit status 2, with what is accepted, and removes noth
   const std::pair<std::string, std::string> cases[] = {
       {"", "The verbs are run"},
       {"lsit", "Did you mean 'list'?"},
+      {"./simulation --fast", "'syclcache run -- ./simulation'"},
+      {"sh -c true", "'syclcache run -- sh'"},
+      {"-- simulation", "'syclcache run -- PROGRAM'"},
       {"prune --max-size 1 --dryrun", "Did you mean '--dry-run'?"},
       {"prune --max-size lots", "500M"},
       {"prune --max-size -1", "500M"},

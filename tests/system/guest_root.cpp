@@ -74,6 +74,19 @@ TEST_CASE_METHOD(Sudo, "root leaves nothing in a user's home, and caches in its 
   CHECK(exists(own_cache));
 }
 
+TEST_CASE_METHOD(Sudo, "a user's variables in a path do not lead root into that user's folders") {
+  const std::string work = scratch.folder("work");
+  run_ok(clean_command(scratch, {"chown", "61001:61001", work}));
+  give_home_away();
+  const auto root_for = [&](const std::string& text) {
+    const os::Environment variables = {{"SYCLCACHE_DIR", text}, {"USER", "ann"}, {"WORK", work}};
+    return Json(cli({"config", "--json"}, variables).output)["settings"]["dir"]["value"].text();
+  };
+  CHECK(root_for(scratch / "all/$USER") == scratch / "all/root");
+  CHECK(root_for("$HOME/cache") == scratch / "root/cache");
+  CHECK(root_for("$WORK/cache") == own_cache);
+}
+
 TEST_CASE_METHOD(Sudo, "root runs no code from the cache in a user's home, but may tend it") {
   const std::string users_cache = home + "/.cache/syclcache";
   run_kernel();

@@ -58,12 +58,44 @@ TEST_CASE("a SYCL program passes under require-hit on a root that has imported a
   second.variables = {{"SYCLCACHE_MODE", "require-hit"}};
   CHECK_FALSE(run(second.run_command(stack, many_kernels(5))).succeeded());
 
-  const Arguments options = GENERATE(Arguments{}, Arguments{"--no-inputs"});
-  CHECK(second.json("import", {exported(first, options)})["imported"].integer() == 5);
+  CHECK(second.json("import", {exported(first)})["imported"].integer() == 5);
   CHECK_THAT(second.run_ok(stack, many_kernels(5)).output, contains("5 kernels correct"));
   CHECK(second.stats().hits == 5);
   CHECK(second.stats().builds == 0);
-  CHECK(first.json("export", {"--no-inputs", "other"})["may_hold_ir"].integer() == 5);
+}
+
+TEST_CASE("export --no-inputs leaves out each real binary that may give its source away") {
+  const std::string driver = GENERATE("cpu", "pocl", "sid -g", "debian12 -g");
+  CAPTURE(driver);
+  const Stack stack = driver == "cpu"      ? Stack::intel_cpu()
+                      : driver == "pocl"   ? Stack::pocl()
+                      : driver == "sid -g" ? Stack::sid_gpu("pvc")
+                                           : Stack::debian12_gpu("pvc");
+  const Cache cache;
+  cache.run_ok(stack, client({"--build-only", "--options", driver.ends_with("-g") ? "-g" : "-w",
+                              write_kernel(cache.scratch, 7)}));
+  const os::ProcessResult result =
+      expect_success(cache.cli("export", {"--json", "--no-inputs", "pack"}));
+  CHECK_THAT(result.errors, contains("leaves out 1 entry"));
+  CHECK(Json(result.output)["withheld"].integer() == 1);
+  CHECK(Json(result.output)["may_hold_ir"].integer() == 0);
+  CHECK(cache.json("verify", {"pack"})["checked"].integer() == 0);
+}
+
+TEST_CASE(
+    "export --no-inputs leaves out a program's own entries, and says so before the pack begins") {
+  const Cache cache;
+  const Sample finished{.is_machine_code = true};
+  add_entry(cache, finished);
+  const std::pair<std::string_view, std::string_view> fields[] = {{"source", "kernel void k() {}"}};
+  const Key key = make_custom_key(fields);
+  publish(Tree::open_or_create(cache.root), key.digest(),
+          encode_entry(key, {}, binary_of(finished), ""), Existing::Keep, 0);
+  const std::string both = shell(cache, R"("$0" export --no-inputs - 2>&1)");
+  CHECK(both.starts_with("syclcache: warning: --no-inputs leaves out 1 entry"));
+  CHECK_THAT(both, contains("Exported 1 entry"));
+  exported(cache, {"--no-inputs"});
+  CHECK_THAT(shell(cache, "zstd -dc pack"), contains("Big GPU") && !contains("kernel void"));
 }
 
 TEST_CASE("a GPU's entry without its inputs has no SPIR-V, and still hits") {
@@ -73,7 +105,7 @@ TEST_CASE("a GPU's entry without its inputs has no SPIR-V, and still hits") {
   first.run_ok(stack, program);
   const std::string spirv_start = "\x03\x02\x23\x07";
   REQUIRE(read_file(first.entries().at(0).path).find(spirv_start) != std::string::npos);
-  CHECK(first.json("export", {"--no-inputs", "pack"})["may_hold_ir"].integer() == 0);
+  CHECK(first.json("export", {"--no-inputs", "pack"})["withheld"].integer() == 0);
 
   Cache second;
   second.variables = {{"SYCLCACHE_MODE", "require-hit"}};
@@ -104,7 +136,8 @@ TEST_CASE("the golden pack imports, and export makes its tar stream again") {
 
 TEST_CASE("packs go through pipes, with filters, and with no log if there are no inputs") {
   const Cache cache;
-  const ListedEntry large = add_entry(cache, {.kernel = "large", .binary_size = 9'000'000});
+  const ListedEntry large =
+      add_entry(cache, {.kernel = "large", .binary_size = 9'000'000, .is_machine_code = true});
   add_entry(cache, {.kernel = "other"});
   const auto piped = run_script(cache, R"("$0" export --json --kernel large --no-inputs - |
       "$0" import --dir copy - >/dev/null; "$0" export --dir copy /dev/stdout 2>/dev/null | "$0" verify -)");

@@ -16,7 +16,10 @@ void check_round_trip(const Site& site) {
   INFO(site.url);
   const Machine sender(site);
   const Machine receiver(site);
-  CHECK(receiver.pull() == 0);
+  // A folder must exist for a pull.
+  if (site.url.starts_with("s3:") || site.url.starts_with("http")) {
+    CHECK(receiver.pull() == 0);
+  }
   std::vector<ListedEntry> entries = sender.fill(3);
   entries.push_back(add_entry(sender, {.device = "Other GPU", .binary_size = 3'000'000}));
 
@@ -224,6 +227,111 @@ TEST_CASE("entries go through a web server and come back, whatever happens to it
   check_failing_server(dav_site(server).folder("faults"), server);
 }
 
+TEST_CASE("entries go through a folder and come back") {
+  const Scratch disk;
+  const Site site{disk.path()};
+  check_round_trip(site.folder("a b+c%20"));
+  check_round_trip({"file://" + disk / "url%20folder"});
+  CHECK(exists(disk / "url folder/v1"));
+  check_concurrent_pushes(site.folder("concurrent"));
+  CHECK(files_under(disk / "concurrent").size() == 50);
+  check_damage(site.folder("damage"), sample_group, [&](const auto& path, const auto& file) {
+    write_file(disk / ("damage/" + path), read_file(file));
+  });
+}
+
+TEST_CASE("a folder that a web server serves is the same remote") {
+  const WebServer server;
+  const Machine sender({server.file("/dav/deep")});
+  sender.fill(3);
+  REQUIRE(sender.push() == 3);
+  Machine receiver(dav_site(server));
+  receiver.url = server.url("/dav/deep");
+  CHECK(receiver.pull() == 3);
+}
+
+TEST_CASE("a folder that is missing, open to all, a cache or a file is no remote") {
+  const Scratch disk;
+  Machine machine({disk / "unmounted/kernels"});
+  machine.fill(1);
+  machine.check_fails("push", {}, "mount or create it", 2);
+  machine.url = disk / "kernels";
+  machine.check_fails("pull", {}, "there is no folder", 2);
+  CHECK(machine.push({"--dry-run"}) == 1);
+  CHECK(std::filesystem::is_empty(disk.path()));
+
+  REQUIRE(machine.push() == 1);
+  REQUIRE(::chmod(machine.url.c_str(), 0777) == 0);
+  const std::pair<std::string, std::string> cases[] = {{machine.url, "writable for everybody"},
+                                                       {machine.root, "is a cache"},
+                                                       {disk.write("pack", ""), "'import'"}};
+  for (const auto& [url, words] : cases) {
+    machine.url = url;
+    machine.check_fails("push", {}, words, 2);
+    machine.check_fails("pull", {}, words, 2);
+  }
+}
+
+TEST_CASE("a push follows no link in a folder, and shares as that folder does") {
+  const Scratch disk;
+  const Machine machine({disk.folder("team")});
+  const std::string key = machine.fill(1).front().key;
+  const std::string group = concat(machine.url, "/v1/", sample_group);
+  REQUIRE(::chmod(machine.url.c_str(), 02770) == 0);
+  run_ok(
+      launched_by({"sh", "-c", R"(umask 077; exec "$@")", "sh"}, machine.transfer_command("push")));
+  CHECK(os::status_of(group).value().permissions == 02775);
+  CHECK(os::status_of(concat(group, '/', key)).value().permissions == 0664);
+
+  std::filesystem::remove_all(group);
+  std::filesystem::create_directory_symlink(disk.folder("outside"), group);
+  machine.check_fails("push", {}, "is not a folder");
+  CHECK(files_under(disk / "outside").empty());
+}
+
+TEST_CASE("push --no-inputs sends only machine code, and first says what it leaves out") {
+  const WebServer server;
+  const Machine sender(dav_site(server));
+  sender.fill(2);
+  const std::string key = add_entry(sender, {.is_machine_code = true}).key;
+  const os::ProcessResult result = expect_success(sender.attempt("push", {"--no-inputs"}));
+  CHECK(result.errors.find("leaves out 2 entries") < result.errors.find("MKCOL"));
+  CHECK(Json(result.output)["withheld"].integer() == 2);
+  CHECK(Json(result.output)["remaining"].integer() == 0);
+  const Machine receiver(dav_site(server));
+  CHECK(receiver.pull() == 1);
+  CHECK(receiver.json("show", {key})["inputs_size"].integer() == 0);
+}
+
+TEST_CASE("S3's passing errors are tried again, and the others come with their remedy") {
+  const WebServer server;
+  Machine machine({"",
+                   {{"AWS_ENDPOINT_URL", server.url("/errors")},
+                    {"AWS_ACCESS_KEY_ID", "hush-id"},
+                    {"AWS_SECRET_ACCESS_KEY", "hush-key"}}});
+  machine.fill(1);
+  const auto attempts = [&](const std::string& code, int status, const std::string& words) {
+    const std::size_t before = server.count_answers("PUT", status);
+    machine.url = "s3://" + code;
+    machine.check_fails("push", {"--retries", "2"}, words);
+    // The server answers one request at a time, so it has logged those once it has answered this.
+    machine.pull();
+    return server.count_answers("PUT", status) - before;
+  };
+  CHECK(attempts("RequestTimeout", 400, "400 (RequestTimeout)") == 3);
+  CHECK(attempts("Throttling", 400, "400 (Throttling)") == 3);
+  CHECK(attempts("InvalidArgument", 400, "400 (InvalidArgument)") == 1);
+  CHECK(attempts("ExpiredToken", 400, "have expired. Get new ones, and put them in AWS_ACCESS") ==
+        1);
+  CHECK(attempts("TemporaryRedirect", 307, "region, eu-west-1, and AWS_ENDPOINT_URL to") == 1);
+
+  machine.variables = {{"AWS_ENDPOINT_URL", server.url("/errors")},
+                       {"AWS_SHARED_CREDENTIALS_FILE",
+                        machine.scratch.write("keys", "[default]\naws_access_key_id = hush-id\n"
+                                                      "aws_secret_access_key = hush\n")}};
+  CHECK(attempts("ExpiredToken", 400, "in the file that AWS_SHARED_CREDENTIALS_FILE") == 1);
+}
+
 TEST_CASE("a folder that appears right after the server has denied it is listed") {
   WebServer server;
   // It has no index, and answers a connection's first PROPFIND with 404.
@@ -391,7 +499,7 @@ TEST_CASE("a pull fetches only what is asked for and has room") {
   add_precompiled(sender, Api::LevelZero, "intel_gpu_pvc", "1");
   add_precompiled(sender, Api::OpenCl, "intel_gpu_bmg_g21", "any");
   sender.fill(20, 0, 100'000);
-  CHECK(sender.push({"--no-inputs"}) == 23);
+  CHECK(sender.push() == 23);
 
   Machine small(site);
   CHECK(small.pull({"--target", "pvc", "--api", "opencl"}) == 1);
@@ -407,9 +515,6 @@ TEST_CASE("a pull fetches only what is asked for and has room") {
   CHECK(first["no_room"].integer() == 11);
   CHECK(small.pull() == 0);
   CHECK(small.stats().evictions == 0);
-  for (const ListedEntry& entry : small.entries()) {
-    CHECK(small.json("show", {entry.key})["inputs_size"].integer() == 0);
-  }
   small.variables["SYCLCACHE_MODE"] = "read-only";
   small.check_fails("pull", {}, "read-only", 2);
 }

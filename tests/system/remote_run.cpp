@@ -111,12 +111,27 @@ TEST_CASE("a signal during the pull keeps a container's first process from start
   CHECK(result.status == 128 + SIGTERM);
 }
 
+TEST_CASE("run --remote shares through a folder") {
+  const Scratch disk;
+  const Machine first({disk.path()});
+  CHECK(run_ok(remote_job(first, 1, R"("$@")")).errors.empty());
+  Machine second({disk.path()});
+  second.variables["SYCLCACHE_MODE"] = "require-hit";
+  CHECK(run_ok(remote_job(second, 1, R"("$@")")).output == result_line(1));
+}
+
 TEST_CASE("run --no-inputs pushes no source, and keeps it at home") {
   const WebServer server;
   const Machine sender(dav_site(server));
   const Machine receiver(dav_site(server));
   const os::ProcessResult result = run_ok(remote_job(sender, 1, R"("$@")", {"--no-inputs"}));
-  CHECK_THAT(result.errors, contains("intermediate code may remain in 1 entry"));
+  CHECK_THAT(result.errors, contains("leaves out 1 entry"));
+  CHECK(split(result.errors, "\n").size() == 1);
+  CHECK(files_under(server.file("/dav")).empty());
+
+  Arguments job = client({"--build-only", write_kernel(sender.scratch, 1)});
+  job.insert(job.begin(), {"--no-inputs", "--remote", sender.url, "--"});
+  run_ok(Stack::debian12_gpu("pvc").wrap(sender.command("run", job)));
   REQUIRE(receiver.pull() == 1);
   const std::string key = receiver.entries().front().key;
   CHECK(receiver.json("show", {key})["inputs_size"].integer() == 0);

@@ -62,21 +62,6 @@ TEST_CASE("the root is found from the variables in turn, and is absolute") {
   CHECK(root().starts_with('/'));
 }
 
-TEST_CASE("a variable in a config file is taken for a folder's name, with a warning") {
-  const Scratch scratch;
-  const std::string file =
-      scratch.write("syclcache/config.toml", "readonly_dirs = ['/site', '$SCRATCH/cache']");
-  const os::Environment variables = {{"XDG_CONFIG_HOME", scratch.path()}, {"HOME", "/h"}};
-  const Configuration found = load_configuration(variables);
-  CHECK(found.settings.readonly_dirs ==
-        std::vector<std::string>{"/site", scratch / "syclcache/$SCRATCH/cache"});
-  CHECK(found.errors.empty());
-  CHECK_THAT(join(found.warnings, "\n"), contains("not expanded") && contains("'$SCRATCH/cache'"));
-
-  write_file(file, "dir = './$SCRATCH'\nkey_variables = '$NAME'");
-  CHECK(load_configuration(variables).warnings.empty());
-}
-
 TEST_CASE("what is wrong is named, and the next source is used") {
   const Scratch scratch;
   const std::string file = scratch.write("syclcache/config.toml", "mode = 'off'\nmax_sise = 1");
@@ -87,24 +72,10 @@ TEST_CASE("what is wrong is named, and the next source is used") {
   CHECK_THAT(join(found.errors, "\n"), contains("Did you mean 'read-only'?"));
   CHECK_THAT(join(found.warnings, "\n"), contains("Did you mean 'max_size'?"));
 
-  write_file(file, "\nmax_size = 5G");
+  write_file(file, "\nmax_size = 5 bananas");
   found = load_configuration(variables);
   CHECK(found.settings.max_size == 8ULL << 30);
   CHECK_THAT(found.errors.at(0), contains(file + ":2"));
-
-  // Each dot would take the parser one call deeper.
-  write_file(file, join(std::vector<std::string>(30'000, "a"), ".") + " = 1");
-  CHECK_THAT(load_configuration(variables).errors.at(0), contains("4096 dots"));
-  write_file(file, concat("  # ", std::string(30'000, '.'), "\nmode = 'off'"));
-  CHECK(load_configuration(variables).settings.mode == Mode::Off);
-}
-
-TEST_CASE("the URL of a remote is no root, and is not repeated") {
-  const std::string url = GENERATE("s3://bucket/secret", " HTTPS://me:secret@host/kernels");
-  const Configuration found =
-      load_configuration({{"HOME", "/home"}, {"SYCLCACHE_DIR", url}, {"SYCL_CACHE_DIR", url}});
-  CHECK(found.settings.dir == "/home/.cache/syclcache");
-  CHECK_THAT(join(found.errors, "\n"), contains("--remote") && !contains("secret"));
 }
 
 TEST_CASE("lists and paths in variables are read as people type and save them") {

@@ -38,6 +38,30 @@ TEST_CASE("dropping embedded SPIR-V changes that section alone") {
   CHECK(binary == make(SHT_NULL, std::string(6, '\0')));
 }
 
+TEST_CASE(
+    "a binary passes for machine code only if each of its sections is known to hold no source") {
+  const auto zebin_with = [](const std::string& name, Elf64_Word type) {
+    return elf_of(
+        ET_REL, intel_gpu,
+        {{".text.k", SHT_PROGBITS, "code"}, {".ze_info", 0xff000011, "k"}, {name, type, "x"}});
+  };
+  CHECK(is_machine_code_without_its_ir(zebin_with(".spv", spirv_type)));
+  CHECK(is_machine_code_without_its_ir(zebin_with(".data.const", SHT_PROGBITS)));
+  CHECK_FALSE(is_machine_code_without_its_ir(zebin_with(".debug_line", SHT_PROGBITS)));
+  CHECK_FALSE(is_machine_code_without_its_ir(zebin_with(".visaasm.k", 0xff000013)));
+  CHECK_FALSE(is_machine_code_without_its_ir(zebin_with(".future", 0xff000099)));
+
+  const auto container_with = [](Elf64_Word type, const std::string& code) {
+    return elf_of(0xff04, 0, {{"code", 0xff000005, code}, {"other", type, "x"}});
+  };
+  CHECK(is_machine_code_without_its_ir(container_with(spirv_type, "CTNI")));
+  CHECK_FALSE(is_machine_code_without_its_ir(container_with(0xff000008, "CTNI")));
+  CHECK_FALSE(
+      is_machine_code_without_its_ir(container_with(spirv_type, zebin_with(".spv", spirv_type))));
+  CHECK_FALSE(is_machine_code_without_its_ir(elf_of(0xff04, 0, {{".spv", spirv_type, "x"}})));
+  CHECK_FALSE(is_machine_code_without_its_ir("poclbin and more bytes"));
+}
+
 TEST_CASE("other drivers' binaries are left alone") {
   const std::string original =
       GENERATE(std::string(), std::string("poclbin and more bytes"), with_spirv(ET_REL, EM_X86_64));

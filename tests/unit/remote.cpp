@@ -48,6 +48,20 @@ std::string group_for(const Identity& identity) {
 
 } // namespace
 
+TEST_CASE("a folder is named by its path or its URL, and a doubtful word is no folder") {
+  for (const char* text :
+       {"/a b", "/a b/", "~/a b", "file:///a%20b", "FILE://localhost/a b", "file:/a b"}) {
+    CHECK(parse_remote(text, {{"HOME", "/"}}).shown().ends_with("/a b/"));
+  }
+  CHECK(parse_remote("file:///a%20b", {}).shown() == "/a b/");
+  CHECK(parse_remote("s3://bucket/k", {}).scheme == "s3");
+  for (const char* text :
+       {"", "bucket", "host:/k", "me:hush@host/k", "me:hush/x@host/k", "ftp://me:hush@host/k",
+        "https:/me:hush@host", "file://me:hush@host/k", "/a/https://me:hush@host"}) {
+    CHECK_THROWS_WITH(parse_remote(text, {}), contains("the URL") && !contains("hush"));
+  }
+}
+
 TEST_CASE("signatures are those of Amazon's examples") {
   const auto authorization = [](const Fields& headers) {
     return std::string(value_of(headers, "authorization"));

@@ -3,8 +3,12 @@
 #include "cli/help.hpp"
 #include "cli/option_parser.hpp"
 #include "os/spelling.hpp"
+#include "os/urls.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+
+#include <unistd.h>
 
 namespace syclcache::cli {
 namespace {
@@ -45,6 +49,26 @@ std::size_t end_of_options(std::span<const Option> options, Arguments arguments,
   return arguments.size();
 }
 
+/// Whether a shell would take the word for a program to run.
+bool names_program(std::string_view word) {
+  if (word.find('/') != std::string_view::npos) {
+    return !looks_like_url(word);
+  }
+  const char* folders = std::getenv("PATH");
+  return std::ranges::any_of(split(concat(folders != nullptr ? folders : "", ":."), ":"),
+                             [word](const std::string& folder) {
+                               return ::access(concat(folder, '/', word).c_str(), X_OK) == 0;
+                             });
+}
+
+std::string advice_to_run(std::string_view word) {
+  if (word != "--" && !names_program(word)) {
+    return "";
+  }
+  return concat(" To run a program with its device code cached, use 'syclcache run -- ",
+                word == "--" ? "PROGRAM" : word, "'.");
+}
+
 const Verb& find_verb(std::span<const Verb> verbs, std::string_view name) {
   std::vector<std::string> names;
   for (const Verb& verb : verbs) {
@@ -53,9 +77,9 @@ const Verb& find_verb(std::span<const Verb> verbs, std::string_view name) {
     }
     names.emplace_back(verb.name);
   }
-  const std::string problem =
-      name.empty() ? "a verb is needed."
-                   : concat("there is no verb '", name, "'.", did_you_mean(name, names));
+  const std::string problem = name.empty() ? "a verb is needed."
+                                           : concat("there is no verb '", name, "'.",
+                                                    did_you_mean(name, names), advice_to_run(name));
   throw InvalidValue(
       concat(problem, " The verbs are ", join(names, ", "), ". See 'syclcache --help'."));
 }
@@ -86,6 +110,17 @@ void check_operands(const Verb& verb, Arguments operands) {
   }
 }
 
+/// A URL would become the name of a folder, with its password. --dir is checked as a setting.
+void refuse_urls_as_paths(std::span<const Option> options, const Invocation& invocation) {
+  for (const Option& option : options) {
+    const std::string_view kind = option.value_name;
+    if ((kind == "DIR" || kind == "FILE" || kind == "PATH") && option.name != "--dir" &&
+        std::ranges::any_of(invocation.values(option.name), looks_like_url)) {
+      throw InvalidValue(concat(option.name, " needs a path, not a URL."));
+    }
+  }
+}
+
 /// CLI11 would take the argument after "--name=" for the value.
 std::vector<std::string> with_empty_values_apart(std::span<const Option> options,
                                                  Arguments arguments) {
@@ -112,6 +147,7 @@ CommandLine parse_for(const Verb& verb, Arguments arguments) {
     return {.text = help_for(verb)};
   }
   refuse_unknown_options(options, invocation.operands);
+  refuse_urls_as_paths(options, invocation);
   const Arguments rest =
       arguments.subspan(end < arguments.size() && arguments[end] == "--" ? end + 1 : end);
   invocation.operands.insert(invocation.operands.end(), rest.begin(), rest.end());

@@ -20,7 +20,7 @@ std::string names_of(const Items& items) {
 }
 
 Values values_called(std::string_view name) {
-  if (name == "DIR") {
+  if (name == "DIR" || name == "URL" || name == "URL KEY") {
     return {Kind::Folder};
   }
   if (name == "FILE" || name == "PACK" || name == "PATH" || name == "INPUT") {

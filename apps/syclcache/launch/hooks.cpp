@@ -1,6 +1,7 @@
 #include "launch/hooks.hpp"
 
 #include "cli/transfer_actions.hpp"
+#include "config/paths.hpp"
 #include "hook/names.hpp"
 #include "key/code_settings.hpp"
 #include "os/system_calls.hpp"
@@ -178,16 +179,23 @@ std::vector<Assignment> cache_variables(const Invocation& invocation) {
   if (!assignments.empty() && !invocation.has(keep_other_caches_option.name)) {
     restrain_other_caches(assignments, invocation);
   }
-  // A relative root would be another one for each process that changes its working folder.
   const auto inherited = os::value_of(invocation.environment, "SYCLCACHE_DIR");
-  if (invocation.has("--dir") || (inherited && *inherited != invocation.settings().dir)) {
-    assignments.push_back({"SYCLCACHE_DIR", invocation.settings().dir});
+  const std::string root = escaped_path(invocation.settings().dir);
+  if (invocation.configuration.has_fallback_mode) {
+    // The root only stands in for a bad one. The program finds that out for itself, unless the bad
+    // one was a flag.
+    if (invocation.has("--dir")) {
+      assignments.push_back({"SYCLCACHE_MODE", std::string(name_of(invocation.settings().mode))});
+    }
+  } else if (invocation.has("--dir") || (inherited && *inherited != root)) {
+    // A relative root would be another one for each process that changes its working folder.
+    assignments.push_back({"SYCLCACHE_DIR", root});
   }
   constexpr char tiers_variable[] = "SYCLCACHE_READONLY_DIRS";
   const std::vector<std::string>& roots = invocation.settings().readonly_dirs;
-  const std::string tiers = join(roots, ":");
+  const std::string tiers = escaped_path(join(roots, ":"));
   // A colon in the working folder's path would make other roots of them.
-  if (split(tiers, ":") == roots &&
+  if (split(join(roots, ":"), ":") == roots &&
       os::value_of(invocation.environment, tiers_variable).value_or(tiers) != tiers) {
     assignments.push_back({tiers_variable, tiers});
   }

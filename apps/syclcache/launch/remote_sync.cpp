@@ -1,10 +1,12 @@
 #include "launch/remote_sync.hpp"
 
+#include "admin/own/disclosure.hpp"
 #include "admin/own/listing.hpp"
 #include "launch/errand.hpp"
 #include "launch/supervisor.hpp"
 #include "launch/transfer_program.hpp"
 #include "output/console.hpp"
+#include "output/phrases.hpp"
 #include "store/trust.hpp"
 
 #include <algorithm>
@@ -57,7 +59,7 @@ RemoteSync::RemoteSync(const Invocation& invocation)
   const Mode mode = invocation.settings().mode;
   pulls_ = mode == Mode::On || mode == Mode::RequireHit;
   pushes_ = stores_builds(mode) && !invocation.has(no_push_option.name);
-  if (mode == Mode::ReadOnly) {
+  if (mode == Mode::ReadOnly && !invocation.configuration.has_fallback_mode) {
     print_warning("--remote does nothing while the mode is 'read-only'. To pull and not push, use "
                   "--no-push.");
   }
@@ -88,19 +90,30 @@ void RemoteSync::after_job() {
   if (!pushes_) {
     return;
   }
+  const bool drops_inputs = invocation_.has(run_no_inputs_option.name);
   std::vector<std::string> keys;
+  std::uint64_t withheld = 0;
   try {
     // Comparing the files' times with each other needs no clock that agrees with the file server's.
     for (const auto& [key, last_used] : scan_store()) {
-      if (const auto old = before_.find(key); old == before_.end() || old->second != last_used) {
+      if (const auto old = before_.find(key); old != before_.end() && old->second == last_used) {
+        continue;
+      }
+      if (drops_inputs && admin::may_hold_ir(invocation_.settings().dir, key)) {
+        ++withheld;
+      } else {
         keys.push_back(key.hex());
       }
     }
   } catch (const std::runtime_error& error) {
     print_warning(concat("nothing was pushed: ", error.what()));
   }
+  // The push would say so too, but its words are passed on only once it has ended.
+  if (withheld != 0) {
+    print_warning(withheld_entries(withheld));
+  }
   std::vector<std::string> options;
-  if (invocation_.has(run_no_inputs_option.name)) {
+  if (drops_inputs) {
     options.emplace_back(run_no_inputs_option.name);
   }
   for (auto next = keys.begin(); next != keys.end();) {
@@ -131,9 +144,12 @@ int RemoteSync::transfer(const std::string& verb, const std::vector<std::string>
   int interruption = 0;
   try {
     // It stops by itself a little before it would be made to, and can then say why.
-    std::vector<std::string> arguments = {
-        transfer_program(),         verb,           "--dir",
-        invocation_.settings().dir, "--time-limit", in_milliseconds(limit - limit / 10)};
+    std::vector<std::string> arguments = {transfer_program(), verb, "--time-limit",
+                                          in_milliseconds(limit - limit / 10)};
+    // It finds any other root as we have, since it has our variables and our working folder.
+    if (const auto dir = invocation_.value("--dir")) {
+      arguments.push_back("--dir=" + *dir);
+    }
     arguments.insert(arguments.end(), options.begin(), options.end());
     arguments.insert(arguments.end(), {"--", *invocation_.value(remote_option.name)});
     arguments.insert(arguments.end(), keys.begin(), keys.end());

@@ -6,7 +6,7 @@
 namespace syclcache::cli {
 
 inline constexpr Option no_inputs_option{
-    "--no-inputs", "", "Leave out source, SPIR-V and build logs, as far as can be"};
+    "--no-inputs", "", "Leave out source, SPIR-V, logs, and entries that hold them"};
 
 /// The pack that an operand or --dir names, if any. Throws InvalidValue.
 std::optional<std::string> named_pack(const Invocation& invocation,

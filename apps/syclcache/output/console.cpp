@@ -26,24 +26,6 @@ void flush_output() {
   }
 }
 
-/// A URL that was given in the wrong place is repeated as a verb or as a file's name. Its
-/// password may have a slash, and a user's name alone may be a token.
-std::string without_credentials(std::string_view message) {
-  constexpr std::string_view scheme_end = "://";
-  std::string text(message);
-  for (std::size_t start = text.find(scheme_end); start != std::string::npos;
-       start = text.find(scheme_end, start)) {
-    start += scheme_end.size();
-    const std::string_view word =
-        std::string_view(text).substr(start, text.find(' ', start) - start);
-    if (const std::size_t at = word.rfind('@');
-        at != std::string_view::npos && (word.find(':') < at || word.find('/') > at)) {
-      text.replace(start, at, "***");
-    }
-  }
-  return text;
-}
-
 } // namespace
 
 void print(std::string_view text) {
@@ -67,7 +49,7 @@ void finish_output() {
 void print_note(std::string_view message) {
   // Keeps the order where both streams go to one file.
   flush_output();
-  std::fputs(concat("syclcache: ", printable(without_credentials(message)), '\n').c_str(), stderr);
+  std::fputs(concat("syclcache: ", printable(message), '\n').c_str(), stderr);
 }
 
 void print_warning(std::string_view message) {

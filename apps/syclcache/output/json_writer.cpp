@@ -1,5 +1,6 @@
 #include "output/json_writer.hpp"
 
+#include "os/urls.hpp"
 #include "output/console.hpp"
 
 #include <algorithm>
@@ -76,6 +77,11 @@ void JsonWriter::finish() {
 }
 
 JsonWriter& JsonWriter::value(std::string_view text) {
+  std::string without_secrets;
+  if (text.find("://") != std::string_view::npos) {
+    without_secrets = without_credentials(text);
+    text = without_secrets;
+  }
   if (std::all_of(text.begin(), text.end(), needs_no_escape)) {
     literal("\"");
     pending_.append(text) += '"';

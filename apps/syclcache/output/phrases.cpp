@@ -26,9 +26,11 @@ std::string or_dash(std::string_view text) {
   return std::string(text.empty() ? "-" : text);
 }
 
-std::string remaining_ir(std::uint64_t entries) {
-  return concat("intermediate code may remain in ", entry_count(entries),
-                ": it can be removed only from finished programs for Intel GPUs.");
+std::string withheld_entries(std::uint64_t entries) {
+  return concat(
+      "--no-inputs leaves out ", entry_count(entries),
+      " that may hold source or intermediate code. Only finished programs for Intel GPUs, "
+      "built without -g, can go without it.");
 }
 
 std::string format_age(os::Time time) {

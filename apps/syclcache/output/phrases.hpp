@@ -20,8 +20,8 @@ std::string unless_zero(std::uint64_t count, std::string_view what, char separat
 /// For a table's cell: "-" if the text is empty.
 std::string or_dash(std::string_view text);
 
-/// The warning after --no-inputs.
-std::string remaining_ir(std::uint64_t entries);
+/// Returns the warning that --no-inputs gives before anything is written or sent.
+std::string withheld_entries(std::uint64_t entries);
 
 /// "3 h ago".
 std::string format_age(os::Time time);

@@ -43,6 +43,7 @@ std::string movement_line(Direction direction, bool is_dry_run, const std::strin
                 unless_zero(movement.present, is_push ? "there already" : "here already", ';'),
                 unless_zero(movement.vanished, "vanished", ';'),
                 unless_zero(movement.no_room, "too many for the size limit", ';'),
+                unless_zero(movement.withheld, "left out", ';'),
                 unless_zero(movement.damaged.size(), "damaged", ';'),
                 unless_zero(movement.left, "left undone", ';'));
 }
@@ -50,8 +51,7 @@ std::string movement_line(Direction direction, bool is_dry_run, const std::strin
 } // namespace
 
 ExitStatus report_movement(const Invocation& invocation, Direction direction,
-                           const transfer::Address& address, const transfer::Movement& movement,
-                           std::uint64_t may_hold_ir) {
+                           const transfer::Address& address, const transfer::Movement& movement) {
   const bool is_dry_run = invocation.has("--dry-run");
   const std::string url = address.shown();
   const std::vector<std::string> failures = failures_of(direction, url, movement);
@@ -64,7 +64,7 @@ ExitStatus report_movement(const Invocation& invocation, Direction direction,
     if (direction == Direction::Pull) {
       json.member("no_room", movement.no_room);
     } else {
-      json.member("may_hold_ir", may_hold_ir);
+      json.member("withheld", movement.withheld).member("may_hold_ir", std::uint64_t{0});
     }
     json.member("damaged", movement.damaged.size()).member("remaining", movement.left);
     json.key("keys").begin_array();
@@ -78,9 +78,6 @@ ExitStatus report_movement(const Invocation& invocation, Direction direction,
     json.end().member("failures", failures).finish();
   } else if (movement.errors.empty() || !movement.moved.empty() || movement.left != 0) {
     print(printable(movement_line(direction, is_dry_run, url, movement)) + ".\n");
-  }
-  if (may_hold_ir != 0 && !invocation.wants_json()) {
-    print_warning(remaining_ir(may_hold_ir));
   }
   if (direction == Direction::Pull && movement.vanished != 0 && movement.moved.empty()) {
     print_warning(concat(url, " lists ", entry_count(movement.vanished),

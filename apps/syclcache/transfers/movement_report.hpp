@@ -10,7 +10,6 @@ enum class Direction { Push, Pull };
 
 /// What `push` and `pull` say.
 ExitStatus report_movement(const Invocation& invocation, Direction direction,
-                           const transfer::Address& address, const transfer::Movement& movement,
-                           std::uint64_t may_hold_ir = 0);
+                           const transfer::Address& address, const transfer::Movement& movement);
 
 } // namespace syclcache::cli

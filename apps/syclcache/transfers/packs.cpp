@@ -22,13 +22,15 @@ void report_export(const Invocation& invocation, const transfer::ExportReport& r
     json.member("dir", invocation.settings().dir).member("file", invocation.operands.front());
     json.member("exported", report.exported).member("size", report.size);
     json.member("file_size", pack_size).member("vanished", report.vanished);
-    json.member("damaged", report.damaged).member("may_hold_ir", report.may_hold_ir);
+    json.member("damaged", report.damaged).member("withheld", report.withheld);
+    json.member("may_hold_ir", std::uint64_t{0});
     json.member("failures", report.errors).finish();
     return;
   }
   print(concat("Exported ", entry_count(report.exported), " (", format_size(report.size),
                ", packed ", format_size(pack_size), ')', unless_zero(report.vanished, "vanished"),
-               unless_zero(report.damaged, "damaged"), ".\n"));
+               unless_zero(report.withheld, "left out"), unless_zero(report.damaged, "damaged"),
+               ".\n"));
 }
 
 void report_import(const Invocation& invocation, const transfer::ImportReport& report) {
@@ -74,11 +76,9 @@ ExitStatus export_action(const Invocation& invocation) {
     ::dup2(STDERR_FILENO, STDOUT_FILENO);
   }
   const transfer::ExportReport report = transfer::export_pack(
-      invocation.settings().dir, query, inputs, sink, terminal_stage_watcher());
+      invocation.settings().dir, query, inputs, sink, terminal_stage_watcher(),
+      [](std::uint64_t count) { print_warning(withheld_entries(count)); });
   report_export(invocation, report, sink.size());
-  if (report.may_hold_ir > 0 && !invocation.wants_json()) {
-    print_warning(remaining_ir(report.may_hold_ir));
-  }
   const ExitStatus status = report_errors(report.errors);
   // A signal that has come meanwhile ends the process when the sink goes.
   finish_output();

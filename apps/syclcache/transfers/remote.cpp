@@ -8,6 +8,7 @@
 #include "options/values.hpp"
 #include "os/interruption.hpp"
 #include "output/console.hpp"
+#include "output/phrases.hpp"
 #include "output/stage_progress.hpp"
 #include "transfer/remote/pull.hpp"
 #include "transfer/remote/push.hpp"
@@ -40,20 +41,20 @@ os::Duration parse_time_to_wait(std::string_view text) {
 
 transfer::Address address_of(const Invocation& invocation) {
   if (invocation.operands.empty()) {
-    throw InvalidValue("URL is missing. Give s3://BUCKET/PREFIX or https://HOST/PATH.");
+    throw InvalidValue("URL is missing. Give s3://BUCKET/PREFIX, https://HOST/PATH or a folder.");
   }
-  return transfer::parse_address(invocation.operands.front());
+  return transfer::parse_remote(invocation.operands.front(), invocation.environment);
 }
 
 std::unique_ptr<transfer::Remote> remote_at(const transfer::Address& address,
-                                            const Invocation& invocation) {
+                                            transfer::RemoteUse use, const Invocation& invocation) {
   transfer::Patience patience;
   patience.timeout =
       invocation.parsed(silence_option.name, parse_time_to_wait).value_or(patience.timeout);
   patience.retries = invocation.parsed(retries_option.name, parse_count).value_or(patience.retries);
   patience.time_limit =
       invocation.parsed(time_limit_option.name, parse_time_to_wait).value_or(patience.time_limit);
-  return transfer::open_remote(address, invocation.environment, patience);
+  return transfer::open_remote(address, use, invocation.environment, patience);
 }
 
 transfer::MovementOptions movement_options_of(const Invocation& invocation) {
@@ -145,7 +146,7 @@ transfer::GroupChoice chosen_groups(const Invocation& invocation) {
 
 ExitStatus push_action(const Invocation& invocation) {
   const transfer::Address address = address_of(invocation);
-  const auto remote = remote_at(address, invocation);
+  const auto remote = remote_at(address, transfer::RemoteUse::Push, invocation);
   const transfer::MovementOptions options = movement_options_of(invocation);
   check_root_is_vouched_for(invocation);
   note_other_caches(invocation);
@@ -156,13 +157,14 @@ ExitStatus push_action(const Invocation& invocation) {
       with_keys(std::move(selection.entries), std::span(invocation.operands).subspan(1));
 
   prepare_signals_for_transfer();
-  auto [movement, may_hold_ir] = transfer::push(
+  transfer::Movement movement = transfer::push(
       root, entries, *remote,
       {.inputs = invocation.has("--no-inputs") ? transfer::Inputs::Drop : transfer::Inputs::Keep,
-       .replaces = invocation.has("--replace")},
+       .replaces = invocation.has("--replace"),
+       .notice = [](std::uint64_t count) { print_warning(withheld_entries(count)); }},
       options);
   movement.errors.insert(movement.errors.end(), selection.errors.begin(), selection.errors.end());
-  return report_movement(invocation, Direction::Push, address, movement, may_hold_ir);
+  return report_movement(invocation, Direction::Push, address, movement);
 }
 
 ExitStatus pull_action(const Invocation& invocation) {
@@ -170,7 +172,7 @@ ExitStatus pull_action(const Invocation& invocation) {
     throw InvalidValue("give one URL, and nothing after it.");
   }
   const transfer::Address address = address_of(invocation);
-  const auto remote = remote_at(address, invocation);
+  const auto remote = remote_at(address, transfer::RemoteUse::Pull, invocation);
   const transfer::MovementOptions options = movement_options_of(invocation);
   prepare_signals_for_transfer();
   return report_movement(

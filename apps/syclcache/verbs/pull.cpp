@@ -6,7 +6,7 @@ namespace syclcache::cli {
 
 Verb pull_verb() {
   return {.name = "pull",
-          .summary = "Fetch entries from an S3 bucket or a web server",
+          .summary = "Fetch entries from an S3 bucket, a web server or a folder",
           .options = {{"--target", "T[,T...]", "Only for these GPUs, or native for this machine"},
                       api_option,
                       transfer_jobs_option,
@@ -19,6 +19,7 @@ Verb pull_verb() {
           .operands = Operands::Any,
           .operand_names = "URL",
           .examples = {"syclcache pull s3://site-cache/kernels",
+                       "syclcache pull /mnt/share/kernels",
                        "syclcache pull --target native https://cache.example.org/kernels"},
           .action = pull_action};
 }

@@ -7,7 +7,7 @@ namespace syclcache::cli {
 
 Verb push_verb() {
   return {.name = "push",
-          .summary = "Send entries to an S3 bucket or a web server",
+          .summary = "Send entries to an S3 bucket, a web server or a folder",
           .options = with_query_options(
               {no_inputs_option,
                {"--replace", "", "Send also what is there, as to mend a damaged entry"},
@@ -20,6 +20,7 @@ Verb push_verb() {
           .operands = Operands::Any,
           .operand_names = "URL [KEY...]",
           .examples = {"syclcache push s3://site-cache/kernels",
+                       "syclcache push /mnt/share/kernels",
                        "syclcache push --no-inputs --target pvc https://cache.example.org/kernels",
                        "syclcache push --replace s3://site-cache/kernels 75708a46"},
           .pending_entries = PendingEntries::Wait,

@@ -50,6 +50,12 @@ std::string home_of_root() {
   return "/root";
 }
 
+[[noreturn]] void refuse_place(const std::string& path, const std::string& folder) {
+  throw InvalidValue(concat("root does not use ", path, ", because ", folder,
+                            " is another user's. Choose a place of root's own, or run as that "
+                            "user."));
+}
+
 } // namespace
 
 bool belongs_to_a_user(const std::string& path) {
@@ -94,6 +100,7 @@ os::Environment ForeignHomes::removed_from(os::Environment environment) const {
   if (is_foreign(os::value_of(environment, "HOME").value_or(""))) {
     environment["HOME"] = home_of_root();
   }
+  environment["USER"] = environment["LOGNAME"] = "root";
   for (const char* name : {"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "SYCL_CACHE_DIR"}) {
     if (is_foreign(os::value_of(environment, name).value_or(""))) {
       environment.erase(name);
@@ -107,9 +114,16 @@ os::Environment ForeignHomes::removed_from(os::Environment environment) const {
 
 void ForeignHomes::keep_out(const std::string& path) const {
   if (const std::string* home = home_of(path)) {
-    throw InvalidValue(concat("root does not use ", path, ", because ", *home,
-                              " is another user's. Choose a place of root's own, or run as that "
-                              "user."));
+    refuse_place(path, *home);
+  }
+}
+
+void ForeignHomes::keep_out_of_any_users_folder(const std::string& path) const {
+  if (empty() || lies_in(path, home_of_root())) {
+    return;
+  }
+  if (const std::string folder = existing_part_of(path); belongs_to_a_user(folder)) {
+    refuse_place(path, folder);
   }
 }
 

@@ -17,10 +17,14 @@ public:
   bool empty() const { return folders_.empty(); }
 
   /// Returns the variables without those folders, and with root's own home in place of such a HOME.
+  /// USER and LOGNAME then name root too.
   os::Environment removed_from(os::Environment environment) const;
 
   /// Throws InvalidValue if the path lies in one of them, or leads there through links.
   void keep_out(const std::string& path) const;
+
+  /// The same for a folder of any user but root. It does nothing if there are no foreign homes.
+  void keep_out_of_any_users_folder(const std::string& path) const;
 
 private:
   const std::string* home_of(const std::string& path) const;

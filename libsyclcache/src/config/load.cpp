@@ -1,8 +1,11 @@
 #include "config/load.hpp"
 
+#include "config/config_file.hpp"
 #include "config/foreign_homes.hpp"
+#include "config/paths.hpp"
 #include "os/spelling.hpp"
 #include "os/text.hpp"
+#include "os/urls.hpp"
 
 #include <algorithm>
 #include <system_error>
@@ -12,12 +15,28 @@ namespace {
 
 struct Source {
   std::string path;
-  SettingValues values;
+  std::vector<ConfigLine> lines;
+};
+
+/// What one source says about a setting.
+struct Candidate {
+  SettingText value;
+  /// For messages: the origin, with the number of the line if it is a file.
+  std::string place;
+  /// Whether it is a line that cannot be read, which has been reported already.
+  bool is_unreadable = false;
+};
+
+/// A setting that has kept programs from the configured mode, and the source that is to blame.
+struct Fallback {
+  const SettingInfo* setting;
+  std::string origin;
 };
 
 std::vector<std::string> config_file_paths(const os::Environment& environment) {
-  std::vector<std::string> paths =
-      split(os::value_of(environment, "XDG_CONFIG_DIRS").value_or(""), ":");
+  const std::string folders = os::value_of(environment, "XDG_CONFIG_DIRS").value_or("");
+  // Splitting a URL would make a path of its credentials.
+  std::vector<std::string> paths = split(list_has_url(folders) ? "" : folders, ":");
   std::erase_if(paths, [](const std::string& path) { return !path.starts_with('/'); });
   if (const auto user = xdg_directory(environment, "XDG_CONFIG_HOME", ".config")) {
     paths.insert(paths.begin(), user->text);
@@ -37,17 +56,47 @@ std::vector<std::string> column(std::string_view SettingInfo::* member) {
   return names;
 }
 
-void warn_of_unknown_names(const os::Environment& environment, const std::vector<Source>& files,
-                           std::vector<std::string>& warnings) {
+void report_lines(const Source& file, Configuration& result) {
   const auto names = column(&SettingInfo::name);
-  for (const Source& file : files) {
-    for (const auto& [name, value] : file.values) {
-      if (std::count(names.begin(), names.end(), name) == 0) {
-        warnings.push_back(
-            concat(file.path, ": there is no setting '", name, "'.", did_you_mean(name, names)));
-      }
+  std::map<std::string_view, std::size_t> first_numbers;
+  for (const ConfigLine& line : file.lines) {
+    const std::string place = concat(file.path, ':', line.number, ": ");
+    if (!line.problem.empty()) {
+      result.errors.push_back(place + line.problem);
+    } else if (std::ranges::count(names, line.name) == 0) {
+      const std::string suggestion = did_you_mean(line.name, names);
+      result.warnings.push_back(
+          concat(place, "there is no setting '", line.name, "'.",
+                 suggestion.empty() ? " 'syclcache config' lists them." : suggestion));
+    } else if (const auto [first, is_new] = first_numbers.emplace(line.name, line.number);
+               !is_new) {
+      result.warnings.push_back(concat(place, line.name, " is set in line ", first->second,
+                                       " too, and the last one counts. Remove the other."));
     }
   }
+}
+
+Source read_source(const std::string& path, Configuration& result) {
+  try {
+    Source file{path, read_config_file(path)};
+    report_lines(file, result);
+    return file;
+  } catch (const std::system_error& error) {
+    // A service or `sudo -u` often keeps a HOME that it may not enter.
+    if (error.code() == std::errc::permission_denied) {
+      result.warnings.emplace_back(error.what());
+      return {path};
+    }
+    result.errors.emplace_back(error.what());
+  } catch (const std::runtime_error& error) {
+    result.errors.emplace_back(error.what());
+  }
+  // For all that we know, the file turns the cache off.
+  return {path, {{.name = "mode", .problem = result.errors.back()}}};
+}
+
+void warn_of_unknown_variables(const os::Environment& environment,
+                               std::vector<std::string>& warnings) {
   // Scripts have variables of their own with our prefix, so only near misses are reported.
   const auto variables = column(&SettingInfo::variable);
   for (const auto& [name, value] : environment) {
@@ -60,42 +109,32 @@ void warn_of_unknown_names(const os::Environment& environment, const std::vector
   }
 }
 
-/// A path in a file that starts with a variable names a folder beside the file, which few mean.
-void warn_of_unexpanded_variable(const SettingInfo& setting, const SettingText& value,
-                                 Configuration& result) {
-  if (value.base_directory.empty()) {
-    return;
-  }
-  for (const std::string& item : split(value.text, ":")) {
-    // Lists of names drop the sign.
-    if (trim(item).starts_with('$') &&
-        setting.print(result.settings).find('$') != std::string::npos) {
-      result.warnings.push_back(
-          concat(value.origin, ": variables are not expanded, so ", setting.name, " has '",
-                 trim(item), "' beside that file. Give a full path, or start it with ~/."));
-    }
-  }
-}
-
 /// What every source says about one setting, the strongest first.
-std::vector<SettingText> candidates(const SettingInfo& setting, const os::Environment& environment,
-                                    const SettingValues& flags, const std::vector<Source>& files) {
-  std::vector<SettingText> found;
+std::vector<Candidate> candidates(const SettingInfo& setting, const os::Environment& environment,
+                                  const SettingValues& flags, const std::vector<Source>& files) {
+  std::vector<Candidate> found;
+  const auto add = [&found](const SettingText& value) { found.push_back({value, value.origin}); };
   if (const auto flag = flags.find(setting.name); flag != flags.end()) {
-    found.push_back({flag->second, "flag"});
+    add({flag->second, "flag"});
   }
   if (const auto value = os::value_of(environment, setting.variable)) {
-    found.push_back({*value, std::string(setting.variable)});
+    add({.text = *value, .origin = std::string(setting.variable), .expands = true});
   }
   for (const Source& file : files) {
-    if (const auto value = file.values.find(setting.name); value != file.values.end()) {
-      found.push_back({value->second, file.path, file.path.substr(0, file.path.rfind('/') + 1)});
+    const std::string folder = file.path.substr(0, file.path.rfind('/') + 1);
+    for (std::size_t index = file.lines.size(); index-- > 0;) {
+      if (const ConfigLine& line = file.lines[index]; line.name == setting.name) {
+        found.push_back({{line.value, file.path, folder, true},
+                         concat(file.path, ':', line.number),
+                         !line.problem.empty()});
+      }
     }
   }
-  if (auto value = setting.inherited != nullptr ? setting.inherited(environment) : std::nullopt) {
-    found.push_back(std::move(*value));
+  if (const auto value =
+          setting.inherited != nullptr ? setting.inherited(environment) : std::nullopt) {
+    add(*value);
   }
-  found.push_back({std::string(setting.default_text), "default"});
+  add({std::string(setting.default_text), "default"});
   return found;
 }
 
@@ -111,6 +150,65 @@ void check_places(const Settings& settings, const ForeignHomes& homes) {
   homes.keep_out(settings.log_file);
 }
 
+/// The same for the paths of one setting, which a user's other variables may have led anywhere.
+void check_expanded_places(const SettingInfo& setting, const Settings& settings,
+                           const ForeignHomes& homes) {
+  for (const std::string& path : split(setting.print(settings), ":")) {
+    if (path.starts_with('/') && !(setting.name == "dir" && belongs_to_a_user(path))) {
+      homes.keep_out_of_any_users_folder(path);
+    }
+  }
+}
+
+/// Takes the first value that can be used. Returns the origin of the first that was bad before it.
+std::optional<std::string> choose_value(const SettingInfo& setting,
+                                        std::span<const Candidate> values,
+                                        const os::Environment& environment,
+                                        const ForeignHomes& homes, Configuration& result) {
+  std::optional<std::string> bad_origin;
+  for (const auto& [value, place, is_unreadable] : values) {
+    bool is_understood = false;
+    try {
+      if (!is_unreadable) {
+        Settings changed = result.settings;
+        setting.assign(changed, value, environment);
+        is_understood = true;
+        check_places(changed, homes);
+        if (value.expands && names_variable(value.text)) {
+          check_expanded_places(setting, changed, homes);
+        }
+        result.settings = std::move(changed);
+        result.origins.push_back(value.origin);
+        break;
+      }
+    } catch (const std::runtime_error& error) {
+      result.errors.push_back(concat(setting.name, " (from ", place, "): ", error.what()));
+    }
+    // A place that root is kept out of was another user's choice, and says nothing of root's
+    // wishes.
+    if (!is_understood && !bad_origin) {
+      bad_origin = value.origin;
+    }
+  }
+  return bad_origin;
+}
+
+void fall_back(const Fallback& fallback, Configuration& result) {
+  const Mode lesser = fallback.setting->fallback_mode;
+  Mode& mode = result.settings.mode;
+  if (lesser == Mode::Off ? mode == Mode::Off : lesser == Mode::On || !stores_builds(mode)) {
+    return;
+  }
+  // The mode `rebuild` loads nothing, and must not begin to.
+  mode = mode == Mode::Rebuild ? Mode::Off : lesser;
+  result.has_fallback_mode = true;
+  const auto table = settings_table();
+  result.origins[std::ranges::find(table, "mode", &SettingInfo::name) - table.begin()] =
+      fallback.origin;
+  result.warnings.push_back(concat("the mode is ", name_of(mode), " while ", fallback.setting->name,
+                                   " (from ", fallback.origin, ") cannot be used. Correct that."));
+}
+
 } // namespace
 
 Configuration load_configuration(const os::Environment& inherited, const SettingValues& flags) {
@@ -119,39 +217,24 @@ Configuration load_configuration(const os::Environment& inherited, const Setting
   Configuration result{.files = config_file_paths(environment)};
   std::vector<Source> files;
   for (const std::string& path : result.files) {
-    try {
-      files.push_back({path, read_config_file(path)});
-    } catch (const std::system_error& error) {
-      // A service or `sudo -u` often keeps a HOME that it may not enter.
-      const bool forbidden = error.code() == std::errc::permission_denied;
-      (forbidden ? result.warnings : result.errors).emplace_back(error.what());
-    } catch (const std::runtime_error& error) {
-      result.errors.emplace_back(error.what());
+    files.push_back(read_source(path, result));
+  }
+  warn_of_unknown_variables(environment, result.warnings);
+
+  std::vector<Fallback> fallbacks;
+  for (const SettingInfo& setting : settings_table()) {
+    const std::vector<Candidate> values = candidates(setting, environment, flags, files);
+    if (auto bad_origin = choose_value(setting, values, environment, homes, result)) {
+      fallbacks.push_back({&setting, std::move(*bad_origin)});
     }
   }
-  warn_of_unknown_names(environment, files, result.warnings);
-
-  for (const SettingInfo& setting : settings_table()) {
-    for (const SettingText& value : candidates(setting, environment, flags, files)) {
-      try {
-        Settings changed = result.settings;
-        setting.assign(changed, value, environment);
-        check_places(changed, homes);
-        result.settings = std::move(changed);
-        result.origins.push_back(value.origin);
-        warn_of_unexpanded_variable(setting, value, result);
-        break;
-      } catch (const std::runtime_error& error) {
-        result.errors.push_back(concat(setting.name, " (from ", value.origin, "): ", error.what()));
-      }
-    }
+  for (const Fallback& fallback : fallbacks) {
+    fall_back(fallback, result);
+  }
+  for (std::vector<std::string>* messages : {&result.errors, &result.warnings}) {
+    std::ranges::transform(*messages, messages->begin(), without_credentials);
   }
   return result;
-}
-
-bool is_configuration_variable(std::string_view name) {
-  return name.starts_with("SYCLCACHE_") || name.starts_with("SYCL_CACHE_") ||
-         name.starts_with("XDG_") || name == "HOME";
 }
 
 } // namespace syclcache

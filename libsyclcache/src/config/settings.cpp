@@ -1,9 +1,10 @@
 #include "config/settings.hpp"
 
+#include "config/paths.hpp"
 #include "config/units.hpp"
-#include "os/file.hpp"
 #include "os/spelling.hpp"
 #include "os/text.hpp"
+#include "os/urls.hpp"
 
 #include <algorithm>
 
@@ -32,39 +33,12 @@ Choice parse_choice(std::string_view text, std::span<const std::string_view> nam
   return static_cast<Choice>(found - names.begin());
 }
 
-/// Absolute, so that the cache stays where it is when the host changes its directory.
-std::string parse_path(std::string path, const SettingText& source, const Environment& variables) {
-  // A file of variables that was saved on Windows leaves this at the end of each value.
-  if (path.ends_with('\r')) {
-    path.pop_back();
-  }
-  if (path.empty()) {
-    return path;
-  }
-  if (path.find('\0') != std::string::npos) {
-    throw InvalidValue("a path cannot hold a NUL character. Remove it.");
-  }
-  if (path == "~" || path.starts_with("~/")) {
-    const auto home = os::value_of(variables, "HOME");
-    if (!home) {
-      throw InvalidValue(concat('\'', path, "' needs HOME, which is not set. Give a full path."));
-    }
-    path.replace(0, 1, *home);
-  }
-  path = os::absolute_path(path.starts_with('/') ? path : source.base_directory + path);
-  path.erase(std::max<std::size_t>(path.find_last_not_of('/') + 1, 1));
-  return path;
-}
-
-/// Whether it names a remote. As a path it would be a relative one, shown with its password.
-bool is_url(std::string_view root) {
-  const std::string text = to_lower(trim(root));
-  return text.starts_with("s3://") || text.starts_with("http://") || text.starts_with("https://");
-}
-
 /// A name that is misread would silently stay out of the key, so `"NAME"`, `$NAME` and `NAME=value`
 /// all stand for NAME.
 std::vector<std::string> parse_names(std::string_view text) {
+  if (list_has_url(text)) {
+    throw InvalidValue("the names of variables are needed, not a URL. Remove it.");
+  }
   std::vector<std::string> names = split(text, ":,; \t\r\n\"'[]$");
   for (std::string& name : names) {
     name = name.substr(0, name.find('='));
@@ -90,7 +64,7 @@ std::optional<SettingText> from_variable(const Environment& variables, std::stri
 
 std::optional<SettingText> default_dir(const Environment& variables) {
   auto parent = from_variable(variables, "SYCL_CACHE_DIR");
-  if (!parent || is_url(parent->text)) {
+  if (!parent || looks_like_url(parent->text)) {
     parent = xdg_directory(variables, "XDG_CACHE_HOME", ".cache");
   }
   if (parent) {
@@ -128,15 +102,10 @@ constexpr SettingInfo all_settings[] = {
      .default_description = "`$SYCL_CACHE_DIR/syclcache`, else `$XDG_CACHE_HOME/syclcache`, else "
                             "`~/.cache/syclcache`",
      .inherited = default_dir,
-     .assign =
-         [](Settings& settings, const SettingText& value, const Environment& variables) {
-           if (is_url(value.text)) {
-             throw InvalidValue("a root is a folder, not a URL. Give the URL to 'syclcache pull', "
-                                "or to 'syclcache run --remote'.");
-           }
-           settings.dir = parse_path(value.text, value, variables);
-         },
-     .print = [](const Settings& settings) { return settings.dir; }},
+     .assign = [](Settings& settings, const SettingText& value,
+                  const Environment& variables) { settings.dir = parse_path(value, variables); },
+     .print = [](const Settings& settings) { return settings.dir; },
+     .fallback_mode = Mode::ReadOnly},
     {.name = "readonly_dirs",
      .variable = "SYCLCACHE_READONLY_DIRS",
      .meaning = "Further roots, separated by `:`. They are searched in order after the writable "
@@ -144,13 +113,7 @@ constexpr SettingInfo all_settings[] = {
      .default_description = "none",
      .assign =
          [](Settings& settings, const SettingText& value, const Environment& variables) {
-           std::vector<std::string> roots;
-           for (const std::string& item : split(value.text, ":")) {
-             if (const std::string_view root = trim(item); !root.empty()) {
-               roots.push_back(parse_path(std::string(root), value, variables));
-             }
-           }
-           settings.readonly_dirs = std::move(roots);
+           settings.readonly_dirs = parse_paths(value, variables);
          },
      .print = [](const Settings& settings) { return join(settings.readonly_dirs, ":"); }},
     {.name = "copy_hits",
@@ -186,7 +149,8 @@ constexpr SettingInfo all_settings[] = {
          [](Settings& settings, const SettingText& value, const Environment&) {
            settings.mode = parse_choice<Mode>(value.text, mode_names);
          },
-     .print = [](const Settings& settings) { return std::string(name_of(settings.mode)); }},
+     .print = [](const Settings& settings) { return std::string(name_of(settings.mode)); },
+     .fallback_mode = Mode::Off},
     {.name = "hooks",
      .variable = "SYCLCACHE_HOOKS",
      .meaning =
@@ -227,7 +191,7 @@ constexpr SettingInfo all_settings[] = {
      .default_description = "standard error",
      .assign =
          [](Settings& settings, const SettingText& value, const Environment& variables) {
-           settings.log_file = parse_path(value.text, value, variables);
+           settings.log_file = parse_path(value, variables);
          },
      .print = [](const Settings& settings) { return settings.log_file; }},
     {.name = "min_image_size",
@@ -263,7 +227,8 @@ constexpr SettingInfo all_settings[] = {
      .default_description = "none",
      .assign = [](Settings& settings, const SettingText& value,
                   const Environment&) { settings.key_variables = parse_names(value.text); },
-     .print = [](const Settings& settings) { return join(settings.key_variables, ":"); }},
+     .print = [](const Settings& settings) { return join(settings.key_variables, ":"); },
+     .fallback_mode = Mode::Off},
     {.name = "lease_wait",
      .variable = "SYCLCACHE_LEASE_WAIT",
      .meaning = "How long to wait for another live process that is building the same thing, "

@@ -58,6 +58,9 @@ struct SettingText {
   std::string origin;
   /// What a relative path starts from, with a slash at the end; empty for the working directory.
   std::string base_directory;
+  /// Whether `$NAME` in a path is ours to expand. In a flag it is the shell's, and other programs
+  /// take their variables as they are.
+  bool expands = false;
 };
 
 /// A row of the one table from which loading, `syclcache config` and the manual are made.
@@ -76,6 +79,10 @@ struct SettingInfo {
   void (*assign)(Settings&, const SettingText&, const os::Environment&);
   /// The value in effect, in a form that `assign` accepts.
   std::string (*print)(const Settings&);
+  /// The most that programs may do while the value that counts is bad. It is less than `On` where
+  /// the next source's value could store code in the wrong place, or serve what the user has ruled
+  /// out.
+  Mode fallback_mode = Mode::On;
 };
 
 std::span<const SettingInfo> settings_table();

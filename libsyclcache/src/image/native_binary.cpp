@@ -18,6 +18,10 @@ constexpr Elf64_Half type_container = 0xff04;
 constexpr Elf64_Word container_llvm_section = 0xff000003;
 constexpr Elf64_Word container_code_section = 0xff000005;
 constexpr Elf64_Word container_options_section = 0xff000006;
+constexpr Elf64_Word container_constant_ids_section = 0xff00000b;
+constexpr Elf64_Word container_constant_values_section = 0xff00000c;
+constexpr Elf64_Word zebin_info_section = 0xff000011;
+constexpr Elf64_Word zebin_profiling_section = 0xff000012;
 constexpr Elf64_Word zebin_misc_section = 0xff000014;
 /// In both formats.
 constexpr Elf64_Word spirv_section = 0xff000009;
@@ -89,6 +93,38 @@ const Section* find_section(const GpuBinary& binary, Elf64_Word type, std::strin
            binary.section_names.substr(section.name_offset).starts_with(terminated);
   });
   return found != binary.sections.end() ? &*found : nullptr;
+}
+
+bool is_embedded_ir(const GpuBinary& binary, const Section& section) {
+  return section.type == spirv_section ||
+         (binary.is_container && section.type == container_llvm_section);
+}
+
+bool holds_no_source(const GpuBinary& binary, const Section& section) {
+  const std::string_view name = binary.section_names.substr(
+      std::min<std::size_t>(section.name_offset, binary.section_names.size()));
+  switch (section.type) {
+  case SHT_NULL:
+  case SHT_NOBITS:
+  case SHT_NOTE:
+  case SHT_REL:
+  case SHT_RELA:
+  case SHT_STRTAB:
+  case SHT_SYMTAB:
+  case container_options_section:
+  case container_constant_ids_section:
+  case container_constant_values_section:
+  case zebin_info_section:
+  case zebin_profiling_section:
+  case zebin_misc_section:
+    return true;
+  case SHT_PROGBITS:
+    return name.starts_with(".text") || name.starts_with(".data");
+  case container_code_section:
+    return section.data.starts_with(patch_token_magic);
+  default:
+    return false;
+  }
 }
 
 std::vector<std::string> zebin_kernel_names(const GpuBinary& binary, std::size_t name_budget) {
@@ -179,12 +215,22 @@ bool starts_as_gpu_binary(std::string_view start) {
 void drop_embedded_ir(std::span<char> binary) {
   const GpuBinary parsed = parse({binary.data(), binary.size()});
   for (const Section& section : parsed.sections) {
-    if (section.type == spirv_section ||
-        (parsed.is_container && section.type == container_llvm_section)) {
+    if (is_embedded_ir(parsed, section)) {
       std::fill_n(binary.begin() + (section.data.data() - binary.data()), section.data.size(), 0);
       bytes_of(Elf64_Word{SHT_NULL}).copy(&binary[section.type_offset], sizeof(Elf64_Word));
     }
   }
+}
+
+bool is_machine_code_without_its_ir(std::string_view binary) {
+  const GpuBinary parsed = parse(binary);
+  const auto is_code = [](const Section& section) {
+    return section.type == container_code_section || section.type == zebin_info_section;
+  };
+  return std::ranges::any_of(parsed.sections, is_code) &&
+         std::ranges::all_of(parsed.sections, [&parsed](const Section& section) {
+           return is_embedded_ir(parsed, section) || holds_no_source(parsed, section);
+         });
 }
 
 std::string_view native_build_options(std::string_view binary) {

@@ -24,6 +24,10 @@ bool starts_as_gpu_binary(std::string_view start);
 /// Without it, the driver has to refuse. Nothing is changed if this throws.
 void drop_embedded_ir(std::span<char> binary);
 
+/// Whether this is a finished program in which drop_embedded_ir() leaves only machine code and what
+/// loading it needs. Debugging information may quote the source, and so may an unknown section.
+bool is_machine_code_without_its_ir(std::string_view binary);
+
 /// In the binary's order; none for other drivers' binaries.
 std::vector<std::string> native_kernel_names(std::string_view binary);
 

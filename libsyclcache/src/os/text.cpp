@@ -1,5 +1,7 @@
 #include "os/text.hpp"
 
+#include "os/urls.hpp"
+
 #include <algorithm>
 #include <charconv>
 
@@ -106,6 +108,11 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {
 }
 
 std::string printable(std::string_view text) {
+  std::string without_secrets;
+  if (text.find("://") != std::string_view::npos) {
+    without_secrets = without_credentials(text);
+    text = without_secrets;
+  }
   const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~'; };
   std::string safe(text.begin(), std::ranges::find_if_not(text, is_plain));
   text.remove_prefix(safe.size());

@@ -47,7 +47,8 @@ bool is_hex(std::string_view text);
 std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
 
 /// Text that is safe on one line of a terminal: control characters, the marks that reverse the
-/// direction of writing, and bytes that are not UTF-8 become \xNN.
+/// direction of writing, and bytes that are not UTF-8 become \xNN. The credentials in a URL
+/// are hidden.
 std::string printable(std::string_view text);
 
 } // namespace syclcache

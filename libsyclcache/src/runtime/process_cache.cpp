@@ -16,7 +16,7 @@ Settings load_settings() {
   if (os::runs_with_raised_privileges()) {
     return {.mode = Mode::Off};
   }
-  const os::Environment environment = os::current_environment(is_configuration_variable);
+  const os::Environment environment = os::current_environment();
   report_counters_to(os::value_of(environment, summary_file_variable).value_or(""));
   Configuration configuration = load_configuration(environment);
   log::configure(configuration.settings.log_level, configuration.settings.log_file);

@@ -1,5 +1,6 @@
 #include "transfer/outgoing.hpp"
 
+#include "admin/own/disclosure.hpp"
 #include "image/native_binary.hpp"
 #include "os/bytes.hpp"
 #include "store/entry_check.hpp"
@@ -18,12 +19,6 @@ std::string without_log(std::string_view details) {
     append_field(kept, field.name, field.name == "log" ? std::string_view() : field.value);
   }
   return kept;
-}
-
-bool has_gpu_binary(const os::File& file, const EntryHeader& header) {
-  std::string start(std::min<std::uint64_t>(header.binary_size, gpu_binary_start_size), '\0');
-  file.read_exactly(start, header.binary_offset());
-  return starts_as_gpu_binary(start);
 }
 
 } // namespace
@@ -54,30 +49,31 @@ std::optional<OutgoingEntry> OutgoingEntry::open(const std::string& root, const 
 
 void OutgoingEntry::drop_inputs(const EntryCheck& check) {
   const EntryHeader stored = check.finish();
+  is_withheld_ = admin::may_hold_ir(file_, stored);
+  if (is_withheld_) {
+    size_ = 0;
+    return;
+  }
   const std::string details = without_log(check.encoded_details());
   EntryHeader header = stored;
   header.details_size = details.size();
   header.details_digest = Digest::of(details);
   header.inputs_size = 0;
   header.inputs_digest = Digest::of("");
-  start_.assign(sizeof header, '\0').append(check.encoded_key()).append(details);
-  rest_offset_ = stored.binary_offset();
+  rewritten_.assign(sizeof header, '\0').append(check.encoded_key()).append(details);
   size_ = header.file_size();
 
-  may_hold_ir_ = !has_gpu_binary(file_, stored);
-  if (!may_hold_ir_) {
-    start_.resize(size_);
-    const std::span<char> binary = std::span(start_).subspan(header.binary_offset());
-    file_.read_exactly(binary, stored.binary_offset());
-    // The new checksum must not vouch for bytes that have changed since they were checked.
-    if (Digest::of({binary.data(), binary.size()}) != stored.binary_digest) {
-      throw FormatError("the checksum of the binary is wrong");
-    }
-    drop_embedded_ir(binary);
-    header.binary_digest = Digest::of({binary.data(), binary.size()});
+  rewritten_.resize(size_);
+  const std::span<char> binary = std::span(rewritten_).subspan(header.binary_offset());
+  file_.read_exactly(binary, stored.binary_offset());
+  // The new checksum must not vouch for bytes that have changed since they were checked.
+  if (Digest::of({binary.data(), binary.size()}) != stored.binary_digest) {
+    throw FormatError("the checksum of the binary is wrong");
   }
+  drop_embedded_ir(binary);
+  header.binary_digest = Digest::of({binary.data(), binary.size()});
   header.seal();
-  bytes_of(header).copy(start_.data(), sizeof header);
+  bytes_of(header).copy(rewritten_.data(), sizeof header);
 }
 
 std::size_t OutgoingEntry::read_at(std::span<char> bytes, std::uint64_t offset) const {
@@ -85,10 +81,10 @@ std::size_t OutgoingEntry::read_at(std::span<char> bytes, std::uint64_t offset) 
     return 0;
   }
   bytes = bytes.first(std::min<std::uint64_t>(bytes.size(), size_ - offset));
-  const std::size_t known =
-      offset < start_.size() ? start_.copy(bytes.data(), bytes.size(), offset) : 0;
-  if (known < bytes.size()) {
-    file_.read_exactly(bytes.subspan(known), rest_offset_ + (offset + known - start_.size()));
+  if (rewritten_.empty()) {
+    file_.read_exactly(bytes, offset);
+  } else {
+    rewritten_.copy(bytes.data(), bytes.size(), offset);
   }
   return bytes.size();
 }

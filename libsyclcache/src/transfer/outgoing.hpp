@@ -3,6 +3,7 @@
 #include "key/digest.hpp"
 #include "os/file.hpp"
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,12 +17,16 @@ namespace syclcache::transfer {
 enum class Inputs {
   Keep,
   /// Leaves out the recorded inputs, the build log, which may quote source, and the intermediate
-  /// code in an Intel GPU's binary. The key stays the same.
+  /// code in an Intel GPU's binary. The key stays the same. Entries that would still give their
+  /// source away are withheld.
   Drop,
 };
 
+/// Is told how many entries are withheld, if any are, before the others are written or sent.
+using WithheldNotice = std::function<void(std::uint64_t)>;
+
 /// A local entry that has been verified and can be sent. It stays readable if it is evicted or
-/// replaced meanwhile. Only an Intel GPU's binary with Inputs::Drop is held in memory.
+/// replaced meanwhile. Only with Inputs::Drop is it held in memory.
 class OutgoingEntry {
 public:
   /// Nothing if it has vanished. Throws FormatError if it is damaged, or std::system_error.
@@ -33,8 +38,8 @@ public:
   /// Fills `bytes` unless the entry ends first, and returns how many were read. Throws as above.
   std::size_t read_at(std::span<char> bytes, std::uint64_t offset) const;
 
-  /// With Inputs::Drop, whether the binary is of a kind whose intermediate code cannot be removed.
-  bool may_hold_ir() const { return may_hold_ir_; }
+  /// Whether Inputs::Drop rules it out. It then has no bytes.
+  bool is_withheld() const { return is_withheld_; }
 
 private:
   OutgoingEntry(os::File file, std::uint64_t size) : file_(std::move(file)), size_(size) {}
@@ -43,10 +48,9 @@ private:
 
   os::File file_;
   std::uint64_t size_;
-  /// What is sent is this, and then the file from `rest_offset_` on.
-  std::string start_;
-  std::uint64_t rest_offset_ = 0;
-  bool may_hold_ir_ = false;
+  /// With Inputs::Drop, this is sent instead of the file.
+  std::string rewritten_;
+  bool is_withheld_ = false;
 };
 
 } // namespace syclcache::transfer

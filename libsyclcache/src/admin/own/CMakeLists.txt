@@ -1,2 +1,2 @@
 target_sources(syclcache_admin PRIVATE
-  catalog.cpp listing.cpp removal.cpp verify.cpp)
+  catalog.cpp disclosure.cpp listing.cpp removal.cpp verify.cpp)

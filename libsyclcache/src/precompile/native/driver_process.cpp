@@ -1,5 +1,6 @@
 #include "precompile/native/driver_process.hpp"
 
+#include "config/paths.hpp"
 #include "config/units.hpp"
 #include "os/text.hpp"
 #include "precompile/native/helper_protocol.hpp"
@@ -42,11 +43,13 @@ CompilerOutput DriverProcess::ask(const Workspace& workspace, std::vector<std::s
   arguments.insert(arguments.begin(), {helper_, workspace.path()});
   // Drivers look for headers and for their config files from the working folder.
   os::Command command{std::move(arguments), environment_, working_folder + '.'};
-  command.environment["SYCLCACHE_DIR"] = concat(workspace.path(), '/', scratch_root);
-  command.environment["SYCLCACHE_LOG_FILE"] = concat(workspace.path(), '/', scratch_log);
+  const std::string root = concat(workspace.path(), '/', scratch_root);
+  command.environment["SYCLCACHE_DIR"] = escaped_path(root);
+  command.environment["SYCLCACHE_LOG_FILE"] =
+      escaped_path(concat(workspace.path(), '/', scratch_log));
   // PoCL's own cache has no switch, and its key lacks some of the settings.
   command.environment["POCL_CACHE_DIR"] = concat(workspace.path(), "/pocl");
-  digests_.save_all(command.environment["SYCLCACHE_DIR"]);
+  digests_.save_all(root);
   os::ProcessResult result;
   try {
     result = workspace.run(std::move(command), timeout);

@@ -57,7 +57,6 @@ public:
     }
     ++report_.exported;
     report_.size += size;
-    report_.may_hold_ir += outgoing->may_hold_ir() ? 1 : 0;
   }
 
 private:
@@ -66,11 +65,11 @@ private:
     throw_if_interrupted();
     try {
       auto entry = OutgoingEntry::open(root_, key, inputs_);
-      if (entry) {
-        entry->read_at(start, 0);
-      } else {
-        ++report_.vanished;
+      if (!entry || entry->is_withheld()) {
+        ++(entry ? report_.withheld : report_.vanished);
+        return std::nullopt;
       }
+      entry->read_at(start, 0);
       return entry;
     } catch (const std::runtime_error& error) {
       ++report_.damaged;
@@ -89,7 +88,8 @@ private:
 } // namespace
 
 ExportReport export_pack(const std::string& root, const admin::Query& query, Inputs inputs,
-                         PackSink& sink, const admin::StageWatcher& watcher) {
+                         PackSink& sink, const admin::StageWatcher& watcher,
+                         const WithheldNotice& notice) {
   admin::Selection selection = admin::select_entries(root, query);
   // What programs would refuse to load must not become acceptable by way of a pack.
   check_root(root, StoreAccess::ReadOnly);
@@ -101,6 +101,9 @@ ExportReport export_pack(const std::string& root, const admin::Query& query, Inp
   Exporter exporter(root, inputs, report);
   const Manifest manifest =
       exporter.survey(entries, admin::begin_stage(watcher, "checking", count));
+  if (report.withheld != 0 && notice) {
+    notice(report.withheld);
+  }
 
   const auto progress = admin::begin_stage(watcher, "packing", count);
   PackWriter writer(sink);

@@ -14,14 +14,15 @@ struct ExportReport {
   std::uint64_t vanished = 0;
   /// Left out too. It includes those that cannot be read.
   std::uint64_t damaged = 0;
-  /// See OutgoingEntry::may_hold_ir().
-  std::uint64_t may_hold_ir = 0;
+  /// Left out by Inputs::Drop.
+  std::uint64_t withheld = 0;
   std::vector<std::string> errors;
 };
 
 /// Writes the entries that the query selects, and commits the sink. Programs may use the store
 /// meanwhile. Throws UnusableRoot, Interrupted, or std::runtime_error if there is no whole pack.
 ExportReport export_pack(const std::string& root, const admin::Query& query, Inputs inputs,
-                         PackSink& sink, const admin::StageWatcher& watcher = {});
+                         PackSink& sink, const admin::StageWatcher& watcher = {},
+                         const WithheldNotice& notice = {});
 
 } // namespace syclcache::transfer

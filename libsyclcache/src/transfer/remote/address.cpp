@@ -1,12 +1,16 @@
 #include "transfer/remote/address.hpp"
 
+#include "config/paths.hpp"
 #include "config/units.hpp"
 #include "os/text.hpp"
+#include "os/urls.hpp"
 
 #include <algorithm>
 #include <memory>
 
 #include <curl/curl.h>
+
+#include <unistd.h>
 
 namespace syclcache::transfer {
 namespace {
@@ -72,6 +76,27 @@ Address parse_web_address(const std::string& url) {
           .password = url_unescaped(part(CURLUPART_PASSWORD))};
 }
 
+/// `rest` is what follows "file:".
+std::string path_of_file_url(std::string_view rest) {
+  for (const std::string_view host : {"//localhost/", "///"}) {
+    if (to_lower(rest).starts_with(host)) {
+      return url_unescaped(rest.substr(host.size() - 1));
+    }
+  }
+  if (!rest.starts_with('/') || rest.starts_with("//")) {
+    refuse_url("must name a folder of this machine. Write file:///PATH, or just the path.");
+  }
+  return url_unescaped(rest);
+}
+
+/// Whether a push to this text would create a folder where something else was meant: scp's
+/// HOST:PATH, a bucket's bare name, or a key whose URL was forgotten.
+bool is_doubtful_path(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  return (slash == std::string::npos || text.find(':') < slash) &&
+         ::access(text.c_str(), F_OK) != 0;
+}
+
 } // namespace
 
 std::string Address::origin() const {
@@ -79,6 +104,9 @@ std::string Address::origin() const {
 }
 
 std::string Address::shown() const {
+  if (scheme == "file") {
+    return path;
+  }
   return origin() + (scheme == "s3" ? path : url_escaped(path, Slashes::Keep));
 }
 
@@ -92,6 +120,24 @@ Address parse_address(std::string_view url) {
     refuse_url("must start with s3://, https:// or http://.");
   }
   return parse_web_address(std::string(url));
+}
+
+Address parse_remote(std::string_view text, const os::Environment& variables) {
+  constexpr std::string_view file_start = "file:";
+  const std::string lower = to_lower(text);
+  if (lower.starts_with("s3://") || lower.starts_with("http://") || lower.starts_with("https://")) {
+    return parse_address(text);
+  }
+  const std::string given = lower.starts_with(file_start)
+                                ? path_of_file_url(text.substr(file_start.size()))
+                                : std::string(text);
+  const bool is_refused = looks_like_url(given) || is_doubtful_path(given);
+  const std::string path = is_refused ? "" : parse_path({given}, variables);
+  if (path.empty()) {
+    refuse_url("must start with s3://, https://, http:// or file://, or be a folder's path. For a "
+               "new folder here, write ./NAME.");
+  }
+  return {.scheme = "file", .path = path.ends_with('/') ? path : path + '/'};
 }
 
 std::string url_escaped(std::string_view text, Slashes slashes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "os/environment.hpp"
+
 #include <string>
 #include <string_view>
 
@@ -7,7 +9,7 @@ namespace syclcache::transfer {
 
 /// A URL, taken apart so that the credentials in it need never travel with the rest.
 struct Address {
-  /// "s3", "http" or "https".
+  /// "s3", "http", "https", or "file" for a folder.
   std::string scheme;
   /// With the port, if one was given. For S3, the bucket.
   std::string host;
@@ -18,12 +20,15 @@ struct Address {
 
   /// "https://host:8443".
   std::string origin() const;
-  /// The URL without credentials, which is the only form that may be printed.
+  /// A folder's path, or the URL without credentials, which is the only form that may be printed.
   std::string shown() const;
 };
 
 /// Throws InvalidValue, whose message never repeats the text.
 Address parse_address(std::string_view url);
+
+/// Takes a folder too, as a path or a file:// URL. Throws InvalidValue.
+Address parse_remote(std::string_view text, const os::Environment& variables);
 
 enum class Slashes { Keep, Escape };
 

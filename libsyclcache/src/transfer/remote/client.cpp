@@ -48,7 +48,8 @@ HttpConnection HttpClient::take_connection() {
   return connection;
 }
 
-HttpAnswer HttpClient::send(const std::function<HttpRequest()>& make_request) {
+HttpAnswer HttpClient::send(const std::function<HttpRequest()>& make_request,
+                            bool (*says_to_retry)(const HttpAnswer&)) {
   HttpConnection connection = take_connection();
   HttpAnswer answer;
   os::Duration next_pause = first_retry_pause;
@@ -56,6 +57,7 @@ HttpAnswer HttpClient::send(const std::function<HttpRequest()>& make_request) {
     check_may_go_on();
     const HttpRequest request = make_request();
     answer = connection.perform(request, time_left(), [this] { check_may_go_on(); });
+    answer.is_transient |= says_to_retry != nullptr && says_to_retry(answer);
     log::debug(request.method, ' ', request.url, ": ",
                answer.status == 0 ? answer.failure : concat(answer.status));
     const os::Duration wait =

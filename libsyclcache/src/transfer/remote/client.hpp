@@ -26,7 +26,9 @@ public:
 
   /// `make_request` is called for each attempt, since a signature grows old. Returns the last
   /// answer, whatever it is. Throws Interrupted, or a RemoteError once the time limit is up.
-  HttpAnswer send(const std::function<HttpRequest()>& make_request);
+  /// `says_to_retry` recognises the passing failures that their status does not show.
+  HttpAnswer send(const std::function<HttpRequest()>& make_request,
+                  bool (*says_to_retry)(const HttpAnswer&) = nullptr);
 
 private:
   os::Duration time_left() const { return patience_.time_limit - watch_.elapsed(); }

@@ -59,6 +59,18 @@ std::size_t on_body_received(char* bytes, std::size_t /*one*/, std::size_t count
   return is_taken && !exchange.has_had_enough ? count : 0;
 }
 
+std::size_t on_header_received(char* bytes, std::size_t /*one*/, std::size_t count, void* context) {
+  Exchange& exchange = *static_cast<Exchange*>(context);
+  const bool is_taken = exchange.attempt([&] {
+    constexpr std::string_view name = "x-amz-bucket-region:";
+    const std::string_view line(bytes, count);
+    if (to_lower(line.substr(0, name.size())) == name) {
+      exchange.answer.bucket_region = trim(line.substr(name.size()));
+    }
+  });
+  return is_taken ? count : 0;
+}
+
 std::size_t on_body_wanted(char* bytes, std::size_t /*one*/, std::size_t room, void* context) {
   Exchange& exchange = *static_cast<Exchange*>(context);
   const Body& body = *exchange.request.body;
@@ -174,6 +186,8 @@ HttpAnswer HttpConnection::perform(const HttpRequest& request, os::Duration time
   set(CURLOPT_LOW_SPEED_LIMIT, least_transfer_speed);
   set(CURLOPT_WRITEFUNCTION, on_body_received);
   set(CURLOPT_WRITEDATA, &exchange);
+  set(CURLOPT_HEADERFUNCTION, on_header_received);
+  set(CURLOPT_HEADERDATA, &exchange);
   set(CURLOPT_XFERINFOFUNCTION, on_tick);
   set(CURLOPT_XFERINFODATA, &exchange);
   set(CURLOPT_NOPROGRESS, 0L);

@@ -56,6 +56,8 @@ struct HttpAnswer {
   std::string text;
   /// What the server asked for in Retry-After.
   os::Duration pause{};
+  /// What the server has said in x-amz-bucket-region. It must not be trusted.
+  std::string bucket_region;
 
   bool succeeded() const { return status >= 200 && status < 300; }
 };

@@ -23,6 +23,7 @@ void record_outcome(const Parcel& parcel, const Outcome& outcome, Movement& move
   movement.present += outcome.fate == Fate::Present ? 1 : 0;
   movement.vanished += outcome.fate == Fate::Vanished ? 1 : 0;
   movement.no_room += outcome.fate == Fate::NoRoom ? 1 : 0;
+  movement.withheld += outcome.fate == Fate::Withheld ? 1 : 0;
 }
 
 } // namespace

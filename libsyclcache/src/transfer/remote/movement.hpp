@@ -21,6 +21,8 @@ enum class Fate {
   Vanished,
   /// The size limit leaves no room for it.
   NoRoom,
+  /// Inputs::Drop rules it out.
+  Withheld,
 };
 
 struct Outcome {
@@ -54,6 +56,7 @@ struct Movement {
   std::uint64_t present = 0;
   std::uint64_t vanished = 0;
   std::uint64_t no_room = 0;
+  std::uint64_t withheld = 0;
   /// Where it came from.
   std::vector<DamagedEntry> damaged;
   /// Those that failed, or that were not tried after the work had been given up.

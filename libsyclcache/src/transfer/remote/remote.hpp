@@ -18,8 +18,8 @@ struct RemoteName {
 /// May be shown a name more than once.
 using NameVisitor = std::function<void(const RemoteName&)>;
 
-/// Files in folders on a server. Paths are relative to the remote's URL, and those of folders end
-/// with a slash. Any thread may call at any time. Failures are RemoteErrors.
+/// Files in folders on a server or a mounted disk. Paths are relative to the remote's URL, and
+/// those of folders end with a slash. Any thread may call at any time. Failures are RemoteErrors.
 class Remote {
 public:
   Remote() = default;
@@ -30,7 +30,8 @@ public:
   /// A folder that does not exist is empty. It may show names that are not there.
   virtual void list(const std::string& folder, const NameVisitor& visit) = 0;
 
-  /// With its parents, where the server has real folders. It may exist already.
+  /// With its parents, where the server has real folders. It may exist already. Unlike the others,
+  /// this must be called while no other thread is at work.
   virtual void create_folder(const std::string& folder) = 0;
 
   /// False if there is no such file.
@@ -40,8 +41,10 @@ public:
   virtual void put(const std::string& path, const Body& body) = 0;
 };
 
+enum class RemoteUse { Push, Pull };
+
 /// Makes no request yet. Throws InvalidValue.
-std::unique_ptr<Remote> open_remote(const Address& address, const os::Environment& environment,
-                                    const Patience& patience);
+std::unique_ptr<Remote> open_remote(const Address& address, RemoteUse use,
+                                    const os::Environment& environment, const Patience& patience);
 
 } // namespace syclcache::transfer

@@ -53,11 +53,44 @@ std::string s3_error_code(const HttpAnswer& answer) {
   return code;
 }
 
+/// Whether the error is one that the standard retry mode of Amazon's SDKs takes for transient or
+/// for throttling, whatever the status. S3 sends RequestTimeout with 400.
+bool has_transient_code(const HttpAnswer& answer) {
+  constexpr std::string_view codes[] = {"BandwidthLimitExceeded",
+                                        "LimitExceededException",
+                                        "PriorRequestNotComplete",
+                                        "ProvisionedThroughputExceededException",
+                                        "RequestLimitExceeded",
+                                        "RequestThrottled",
+                                        "RequestThrottledException",
+                                        "RequestTimeout",
+                                        "RequestTimeoutException",
+                                        "SlowDown",
+                                        "ThrottledException",
+                                        "Throttling",
+                                        "ThrottlingException",
+                                        "TooManyRequestsException",
+                                        "TransactionInProgressException"};
+  return answer.status >= 400 && std::ranges::count(codes, s3_error_code(answer)) > 0;
+}
+
+/// Returns the variable that names another server than Amazon's, or nothing.
+std::string_view endpoint_variable(const os::Environment& environment) {
+  for (const std::string_view variable : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}) {
+    if (os::value_of(environment, variable)) {
+      return variable;
+    }
+  }
+  return "";
+}
+
 class S3Remote final : public Remote {
 public:
   S3Remote(const Address& address, const os::Environment& environment, const Patience& patience)
       : location_(locate_bucket(address.host, environment)), prefix_(address.path.substr(1)),
+        endpoint_variable_(endpoint_variable(environment)),
         credentials_(aws_credentials(environment)),
+        has_key_in_variable_(os::value_of(environment, "AWS_ACCESS_KEY_ID").has_value()),
         client_({s3_authorities_variable,
                  os::value_of(environment, s3_authorities_variable).value_or("")},
                 patience) {}
@@ -107,7 +140,7 @@ private:
     const Address& endpoint = location_.endpoint;
     const std::string path = url_escaped(endpoint.path + object, Slashes::Keep);
     const std::string digest = body != nullptr ? digest_of_body(*body) : Sha256().hex();
-    return client_.send([&] {
+    const auto make_request = [&] {
       HttpRequest request{.method = method,
                           .url = concat(endpoint.origin(), path, query.empty() ? "" : "?", query),
                           .body = body,
@@ -117,18 +150,49 @@ private:
                                          location_.region, os::now());
       }
       return request;
-    });
+    };
+    return client_.send(make_request, has_transient_code);
   }
 
-  std::string_view remedy_for(const HttpAnswer& answer, std::string_view code) const {
+  /// Amazon redirects a request that went to another region: with 307 while the bucket is new, and
+  /// with 301 from then on.
+  std::string remedy_for_region(const HttpAnswer& answer) const {
+    constexpr std::size_t max_region_size = 32;
+    const std::string& region = answer.bucket_region;
+    const bool is_named =
+        !region.empty() && region.size() <= max_region_size && is_host_label(region);
+    const std::string remedy =
+        concat("Set AWS_REGION to the bucket's region", is_named ? ", " + region : "");
+    if (answer.status / 100 != 3) {
+      return remedy;
+    }
+    if (!endpoint_variable_.empty()) {
+      return concat(remedy, ", and ", endpoint_variable_, " to the server that holds the bucket");
+    }
+    return region == location_.region ? "The bucket may be new: try again later" : remedy;
+  }
+
+  std::string remedy_for(const HttpAnswer& answer, std::string_view code) const {
     if (code == "NoSuchBucket") {
       return "Create the bucket, or check its name";
     }
     if (code == "RequestTimeTooSkewed") {
       return "Set this machine's clock";
     }
-    if (code == "PermanentRedirect" || code == "AuthorizationHeaderMalformed") {
-      return "Set AWS_REGION to the bucket's region";
+    if (answer.status / 100 == 3 || code == "AuthorizationHeaderMalformed" ||
+        code == "IllegalLocationConstraintException") {
+      return remedy_for_region(answer);
+    }
+    if (code == "ExpiredToken" || code == "TokenRefreshRequired" || code == "InvalidToken") {
+      return concat(code == "InvalidToken" ? "The session token is not valid for these credentials"
+                                           : "The temporary credentials have expired",
+                    ". Get new ones, and put them in ",
+                    has_key_in_variable_
+                        ? "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN"
+                        : "the file that AWS_SHARED_CREDENTIALS_FILE names");
+    }
+    if (code == "RequestTimeout") {
+      return "The upload stalled: try fewer --jobs, or more --retries";
     }
     if (answer.status == 401 || answer.status == 403) {
       return is_anonymous() ? "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
@@ -145,7 +209,7 @@ private:
       throw RemoteError(concat(location_.endpoint.origin(), ": ", answer.failure));
     }
     const std::string code = s3_error_code(answer);
-    const std::string_view remedy = remedy_for(answer, code);
+    const std::string remedy = remedy_for(answer, code);
     const std::string named = code.empty() ? "" : concat(" (", code, ')');
     throw RemoteError(remedy.empty()
                           ? describe_answer(answer) + named
@@ -154,7 +218,9 @@ private:
 
   const BucketLocation location_;
   const std::string prefix_;
+  const std::string_view endpoint_variable_;
   const AwsCredentials credentials_;
+  const bool has_key_in_variable_;
   HttpClient client_;
 };
 
@@ -180,12 +246,10 @@ BucketLocation locate_bucket(const std::string& bucket, const os::Environment& e
   if (!is_host_label(to_lower(region))) {
     throw InvalidValue("AWS_REGION or AWS_DEFAULT_REGION is not a region, such as eu-west-1.");
   }
-  for (const std::string_view variable : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}) {
-    if (const auto url = os::value_of(environment, variable)) {
-      Address endpoint = parse_endpoint(variable, *url);
-      endpoint.path += bucket + '/';
-      return {endpoint, region};
-    }
+  if (const std::string_view variable = endpoint_variable(environment); !variable.empty()) {
+    Address endpoint = parse_endpoint(variable, os::value_of(environment, variable).value_or(""));
+    endpoint.path += bucket + '/';
+    return {endpoint, region};
   }
   const std::string host =
       concat("s3.", region, ".amazonaws.com", region.starts_with("cn-") ? ".cn" : "");
