@@ -216,6 +216,7 @@ Configuration load_configuration(const os::Environment& inherited, const Setting
   const os::Environment environment = homes.removed_from(inherited);
   Configuration result{.files = config_file_paths(environment)};
   std::vector<Source> files;
+  files.reserve(result.files.size());
   for (const std::string& path : result.files) {
     files.push_back(read_source(path, result));
   }

@@ -161,7 +161,7 @@ private:
     const std::string& region = answer.bucket_region;
     const bool is_named =
         !region.empty() && region.size() <= max_region_size && is_host_label(region);
-    const std::string remedy =
+    std::string remedy =
         concat("Set AWS_REGION to the bucket's region", is_named ? ", " + region : "");
     if (answer.status / 100 != 3) {
       return remedy;
