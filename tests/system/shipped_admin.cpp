@@ -233,6 +233,10 @@ TEST_CASE("The module sets what env does, and unloading leaves the user's own se
           after(choose + R"sh(eval "$("$0/bin/syclcache" env)")sh", print));
     CHECK(after(concat(load, " && ", choose, "module unload syclcache"), print) == before);
     CHECK(after(concat(choose, load, " && module unload syclcache"), print) == before);
+    CHECK_THAT(after(concat("export SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE=9 && ", choose, load,
+                            " && module unload syclcache"),
+                     print),
+               contains("IMAGE_SIZE=9"));
   }
 
   CHECK(after(load, client({write_kernel(site.scratch, 7)})) == result_line(7));

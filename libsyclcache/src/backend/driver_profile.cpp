@@ -49,7 +49,7 @@ public:
 
   std::string only_for_program() const override {
     // What another process stores, it has built with the settings that the key names.
-    return may_have_unseen_settings() && !(family_ == DriverFamily::Pocl && hands_over)
+    return may_have_unseen_settings() && (family_ != DriverFamily::Pocl || !hands_over)
                ? concat(os::program_name(), ' ', os::loaded_libraries().front().build_id)
                : "";
   }

@@ -186,10 +186,9 @@ bool has_string(const Library& loaded, std::string_view text) {
                const auto& [start, string] = *static_cast<Search*>(context);
                const Segments segments(library->dlpi_phdr, library->dlpi_phnum);
                const auto has_it = [&](const Elf64_Phdr& segment) {
-                 // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as
-                 // integers
-                 const auto* bytes =
-                     reinterpret_cast<const char*>(library->dlpi_addr + segment.p_vaddr);
+                 const Elf64_Addr address = library->dlpi_addr + segment.p_vaddr;
+                 // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives only integers
+                 const auto* bytes = reinterpret_cast<const char*>(address);
                  return segment.p_type == PT_LOAD && (segment.p_flags & (PF_R | PF_W)) == PF_R &&
                         ::memmem(bytes, segment.p_filesz, string.data(), string.size()) != nullptr;
                };
