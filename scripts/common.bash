@@ -64,7 +64,7 @@ as_root() {
 build_packages=(g++ cmake make ninja-build pkg-config lowdown libarchive-dev libcli11-dev
   libcurl4-openssl-dev libspdlog-dev libtomlplusplus-dev libxxhash-dev libze-dev libzstd-dev
   nlohmann-json3-dev ocl-icd-opencl-dev opencl-c-headers spirv-headers libexpat1-dev
-  libssl-dev)
+  libssl-dev libdtl-dev)
 
 debian_mirror() {
   # shellcheck disable=SC2016 # apt expands this, not the shell

@@ -29,11 +29,12 @@ set(verbs
 add_library(syclcache_verbs OBJECT
   cli/command_line.cpp cli/help.cpp cli/option_parser.cpp
   launch/errand.cpp launch/hooks.cpp launch/pending_entries.cpp launch/remote_sync.cpp
-  launch/supervisor.cpp launch/transfer_program.cpp
+  launch/supervisor.cpp launch/transfer_program.cpp launch/watched_run.cpp
   main.cpp
   options/cache_options.cpp options/compiler_options.cpp options/destination_options.cpp
   options/pack_options.cpp options/query_options.cpp options/values.cpp
-  output/console.cpp output/entries.cpp output/inspection.cpp output/inspection_json.cpp
+  output/console.cpp output/entries.cpp output/explanations.cpp output/inspection.cpp
+  output/inspection_json.cpp
   output/json_writer.cpp output/phrases.cpp output/precompile_report.cpp output/progress.cpp
   output/prometheus.cpp output/pruning.cpp output/reports.cpp output/stage_progress.cpp
   output/table.cpp output/verification.cpp)

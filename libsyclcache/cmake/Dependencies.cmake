@@ -18,6 +18,7 @@ endfunction()
 
 if(SYCLCACHE_BUILD_TOOLS)
   syclcache_find_headers(cli11 CLI/CLI.hpp libcli11-dev)
+  syclcache_find_headers(dtl dtl/dtl.hpp libdtl-dev)
   syclcache_find_headers(json nlohmann/json.hpp nlohmann-json3-dev)
   find_package(CURL)
   find_package(LibArchive)

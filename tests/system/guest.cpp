@@ -23,7 +23,8 @@ TEST_CASE("each hook exports its entry points alone, and needs only libc and its
   const std::map<std::string, Names> hooks = {
       {"libsyclcache-opencl-layer.so",
        {"clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties"}},
-      {"libsyclcache-level-zero-worker.so", {"syclcache_level_zero_worker_1"}},
+      {"libsyclcache-level-zero-worker.so",
+       {"syclcache_level_zero_report_start", "syclcache_level_zero_worker_1"}},
       {"libsyclcache-level-zero-preload.so",
        {"SYCLCACHE", "dlsym", "syclcache_level_zero_busy", "zeModuleBuildLogDestroy",
         "zeModuleBuildLogGetString", "zeModuleCreate"}}};

@@ -74,7 +74,8 @@ void refuse_unknown_options(std::span<const Option> options, Arguments leftovers
 }
 
 void check_operands(const Verb& verb, Arguments operands) {
-  if (operands.empty() && (verb.operands == Operands::One || verb.operands == Operands::Command)) {
+  if (operands.empty() && (verb.operands == Operands::One || verb.operands == Operands::Command) &&
+      !verb.operand_names.starts_with('[')) {
     throw InvalidValue(verb.operands == Operands::One ? concat(verb.operand_names, " is missing.")
                                                       : "the command to run is missing.");
   }

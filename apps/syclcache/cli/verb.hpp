@@ -97,7 +97,7 @@ struct Verb {
   /// Every verb has --dir and --help besides.
   std::vector<Option> options;
   Operands operands = Operands::None;
-  /// As the usage line shows them: "KEY".
+  /// As the usage line shows them: "KEY". Brackets around a command make it optional.
   std::string_view operand_names;
   /// Whole command lines.
   std::vector<std::string_view> examples;

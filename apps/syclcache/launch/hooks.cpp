@@ -28,7 +28,7 @@ struct Hook : HookName {
 constexpr Hook hooks[] = {
     {opencl_hook, Hooks::OpenCl, ListEnd::Front},
 #ifdef __x86_64__
-    {level_zero_hook, Hooks::LevelZero, ListEnd::Back, "libsyclcache-level-zero-worker.so"},
+    {level_zero_hook, Hooks::LevelZero, ListEnd::Back, level_zero_worker_file},
 #endif
 };
 

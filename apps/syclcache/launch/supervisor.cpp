@@ -1,6 +1,8 @@
 #include "launch/supervisor.hpp"
 
+#include "os/process.hpp"
 #include "os/system_calls.hpp"
+#include "output/console.hpp"
 
 #include <csignal>
 
@@ -14,6 +16,10 @@ namespace {
 /// A terminal signals its whole foreground group, so the child has had its own. Only a hang-up goes
 /// to the session's leader alone.
 bool child_has_had(const siginfo_t& signal, pid_t child) {
+  // The end of an orphan that we have adopted is none of the child's business.
+  if (signal.si_signo == SIGCHLD && signal.si_code > 0) {
+    return true;
+  }
   if (signal.si_code != SI_KERNEL) {
     return signal.si_pid == child;
   }
@@ -21,9 +27,24 @@ bool child_has_had(const siginfo_t& signal, pid_t child) {
          (signal.si_signo == SIGHUP && ::getsid(0) != ::getpid());
 }
 
+/// Collects each child that has ended, and returns whether this one was among them.
+bool collect_children(pid_t child, int& status) {
+  pid_t ended = 0;
+  do {
+    ended = ::waitpid(-1, &status, WNOHANG);
+  } while (ended > 0 && ended != child);
+  return ended != 0;
+}
+
+bool wait_for_signal(const sigset_t& awaited, os::Duration limit, siginfo_t& signal) {
+  using namespace std::chrono_literals;
+  const timespec timeout{limit / 1s, (limit % 1s).count()};
+  return ::sigtimedwait(&awaited, &signal, &timeout) > 0;
+}
+
 } // namespace
 
-int supervise(const std::function<int()>& start) {
+int supervise(const std::function<int()>& start, const std::function<os::Duration()>& watch) {
   sigset_t awaited;
   ::sigfillset(&awaited);
   // We must stop along with the child, or the shell would not get its terminal back.
@@ -35,6 +56,9 @@ int supervise(const std::function<int()>& start) {
   // While SIGCHLD is ignored, a child's status is thrown away.
   const auto inherited_action = std::signal(SIGCHLD, SIG_DFL);
 
+  if (watch) {
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  }
   const pid_t parent = ::getpid();
   const pid_t child = ::fork();
   if (child < 0) {
@@ -52,13 +76,25 @@ int supervise(const std::function<int()>& start) {
   }
 
   int status = 0;
-  while (::waitpid(child, &status, WNOHANG) == 0) {
+  while (!collect_children(child, status)) {
     siginfo_t signal{};
-    if (::sigwaitinfo(&awaited, &signal) > 0 && !child_has_had(signal, child)) {
+    const bool has_signal =
+        watch ? wait_for_signal(awaited, watch(), signal) : ::sigwaitinfo(&awaited, &signal) > 0;
+    if (has_signal && !child_has_had(signal, child)) {
       ::kill(child, signal.si_signo);
     }
   }
   return status;
+}
+
+ExitStatus execute(const std::vector<std::string>& command, const os::Environment& environment) {
+  try {
+    os::replace_process(command, environment);
+  } catch (const std::system_error& error) {
+    print_error(error.what());
+    return error.code() == std::errc::no_such_file_or_directory ? ExitStatus::NotFound
+                                                                : ExitStatus::CannotExecute;
+  }
 }
 
 void end_like(int wait_status) {

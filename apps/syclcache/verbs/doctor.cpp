@@ -1,13 +1,17 @@
 #include "doctor/checks.hpp"
 #include "doctor/drivers.hpp"
 #include "launch/hooks.hpp"
+#include "launch/watched_run.hpp"
 #include "options/compiler_options.hpp"
 #include "os/interruption.hpp"
 #include "output/console.hpp"
+#include "output/explanations.hpp"
 #include "output/json_writer.hpp"
 #include "output/phrases.hpp"
 
 #include <algorithm>
+
+#include <sys/wait.h>
 
 namespace syclcache::cli {
 namespace {
@@ -23,7 +27,8 @@ std::string_view name_of(Severity severity) {
 Findings examine(const Invocation& invocation) {
   Findings findings;
   doctor::check_configuration(invocation.configuration, findings);
-  doctor::check_roots(invocation.settings(), findings);
+  const std::uint64_t largest_entry = doctor::check_roots(invocation.settings(), findings);
+  doctor::check_record(invocation.settings(), largest_entry, findings);
 
   doctor::Surroundings surroundings{concat(hook_folder(), driver_helper_name),
                                     invocation.environment, invocation.environment,
@@ -47,19 +52,57 @@ Findings examine(const Invocation& invocation) {
   return findings;
 }
 
-void print_findings_as_json(const Findings& findings, std::uint64_t problems,
-                            const std::string& root) {
-  JsonWriter json;
-  json.member_or_null("dir", root).member("problems", problems).key("findings").begin_array();
+std::uint64_t count_problems(const Findings& findings) {
+  return static_cast<std::uint64_t>(
+      std::ranges::count(findings, Severity::Problem, &Finding::severity));
+}
+
+void write_findings(JsonWriter& json, const Findings& findings, const std::string& root) {
+  json.member_or_null("dir", root).member("problems", count_problems(findings));
+  json.key("findings").begin_array();
   for (const Finding& finding : findings) {
     json.begin_object().member("check", finding.check).member("status", name_of(finding.severity));
     json.member("text", finding.text).member_or_null("remedy", finding.remedy).end();
   }
-  json.finish();
+  json.end();
+}
+
+std::string_view name_of(doctor::HookState state) {
+  constexpr std::string_view names[] = {"unused", "reached", "off", "not_reached", "unreported"};
+  static_assert(std::size(names) == static_cast<int>(doctor::HookState::Unreported) + 1);
+  return names[static_cast<int>(state)];
+}
+
+void write_process(JsonWriter& json, const doctor::ProcessReport& report) {
+  const doctor::Process& process = report.process;
+  json.begin_object().member("pid", process.id).member("program", process.program);
+  json.member_or_null("executable", process.executable).member("hits", process.hits);
+  json.member("misses", process.misses).member("uncacheable", process.uncacheable);
+  for (const Api api : {Api::OpenCl, Api::LevelZero}) {
+    const doctor::ApiUse& use = report.of(api);
+    const doctor::ApiEvents& events = process.of(api);
+    json.key(syclcache::name_of(api)).begin_object().member("hook", name_of(use.state));
+    json.member_or_null("reason", use.reason).member_or_null("loader", use.loader);
+    json.member("drivers", use.drivers);
+    json.member("devices", std::vector(events.devices.begin(), events.devices.end()));
+    json.member("binaries", events.binaries).end();
+  }
+  json.end();
+}
+
+void write_run(JsonWriter& json, const WatchedRun& run) {
+  const int status = run.wait_status;
+  WIFEXITED(status) ? json.member("exit_status", WEXITSTATUS(status)).key("signal").null()
+                    : json.key("exit_status").null().member("signal", WTERMSIG(status));
+  json.key("processes").begin_array();
+  for (const doctor::ProcessReport& process : run.report.processes) {
+    write_process(json, process);
+  }
+  write_explanations(json.end().key("misses"), run.report.misses);
 }
 
 /// Not a table, which would cut a path or a remedy short in order to fit the terminal.
-void print_findings(const Findings& findings, std::uint64_t problems) {
+void print_findings(const Findings& findings) {
   constexpr std::size_t status_width = 9;
   constexpr std::size_t check_width = 19;
   const auto padded = [](std::string_view text, std::size_t width) {
@@ -73,28 +116,68 @@ void print_findings(const Findings& findings, std::uint64_t problems) {
       print(concat(padded("", status_width + check_width), printable(finding.remedy), '\n'));
     }
   }
+  const std::uint64_t problems = count_problems(findings);
   print(concat('\n', problems == 0 ? "No problems" : counted(problems, "problem"), " found.\n"));
 }
 
-ExitStatus run_doctor(const Invocation& invocation) {
-  const Findings findings = examine(invocation);
-  const auto problems = static_cast<std::uint64_t>(
-      std::ranges::count(findings, Severity::Problem, &Finding::severity));
+/// `run` is null if no command was given.
+ExitStatus conclude(const Invocation& invocation, const Findings& findings, const WatchedRun* run) {
   if (invocation.wants_json()) {
-    print_findings_as_json(findings, problems, invocation.settings().dir);
+    JsonWriter json;
+    write_findings(json, findings, invocation.settings().dir);
+    if (run != nullptr) {
+      write_run(json.member("command", invocation.operands), *run);
+    }
+    json.finish();
   } else {
-    print_findings(findings, problems);
+    // The command's own output may end in the middle of a line.
+    print(run != nullptr ? "\n" : "");
+    print_findings(findings);
   }
-  return problems == 0 ? ExitStatus::Done : ExitStatus::Failed;
+  return count_problems(findings) == 0 ? ExitStatus::Done : ExitStatus::Failed;
+}
+
+ExitStatus diagnose_command(const Invocation& invocation) {
+  if (invocation.has(ocloc_option.name)) {
+    throw InvalidValue("--ocloc has no effect on a command. Leave out one of the two.");
+  }
+  const std::variant<WatchedRun, ExitStatus> result = run_watched(invocation);
+  const WatchedRun* run = std::get_if<WatchedRun>(&result);
+  if (run == nullptr) {
+    return std::get<ExitStatus>(result);
+  }
+  Findings findings;
+  doctor::check_configuration(invocation.configuration, findings);
+  doctor::check_roots(invocation.settings(), findings);
+  std::erase_if(findings, [](const Finding& finding) {
+    return finding.severity != Severity::Problem && finding.check != "root" &&
+           (finding.check != "mode" || finding.severity == Severity::Ok);
+  });
+  findings.insert(findings.end(), run->report.findings.begin(), run->report.findings.end());
+  return conclude(invocation, findings, run);
+}
+
+ExitStatus run_doctor(const Invocation& invocation) {
+  if (!invocation.operands.empty()) {
+    return diagnose_command(invocation);
+  }
+  if (invocation.has(keep_other_caches_option.name)) {
+    throw InvalidValue("--keep-other-caches needs a command, as in 'syclcache doctor "
+                       "--keep-other-caches -- ./program'.");
+  }
+  return conclude(invocation, examine(invocation), nullptr);
 }
 
 } // namespace
 
 Verb doctor_verb() {
   return {.name = "doctor",
-          .summary = "Check that caching works here, and say how to mend what does not",
-          .options = {ocloc_option, json_option},
-          .examples = {"syclcache doctor", "srun -N 1 syclcache doctor --dir /scratch/cache"},
+          .summary = "Check that caching works here or for a program, and say how to mend it",
+          .options = {ocloc_option, keep_other_caches_option, json_option},
+          .operands = Operands::Command,
+          .operand_names = "[-- COMMAND [ARGUMENT...]]",
+          .examples = {"syclcache doctor", "syclcache doctor -- ./simulation input.dat",
+                       "srun -N 1 syclcache doctor --dir /scratch/cache"},
           .bad_configuration = BadConfiguration::LeaveToVerb,
           .action = run_doctor};
 }

@@ -3,7 +3,6 @@
 #include "launch/pending_entries.hpp"
 #include "launch/remote_sync.hpp"
 #include "launch/supervisor.hpp"
-#include "os/process.hpp"
 #include "output/console.hpp"
 #include "output/phrases.hpp"
 #include "runtime/summary_file.hpp"
@@ -13,17 +12,6 @@
 
 namespace syclcache::cli {
 namespace {
-
-/// Returns only if the command cannot be run.
-ExitStatus execute(const std::vector<std::string>& command, const os::Environment& environment) {
-  try {
-    os::replace_process(command, environment);
-  } catch (const std::system_error& error) {
-    print_error(error.what());
-    return error.code() == std::errc::no_such_file_or_directory ? ExitStatus::NotFound
-                                                                : ExitStatus::CannotExecute;
-  }
-}
 
 std::string summary_line(const Counters& counters) {
   const auto time = [&](Counter counter) {

@@ -6,6 +6,7 @@
 #include "os/file_watch.hpp"
 #include "os/machine.hpp"
 #include "os/text.hpp"
+#include "runtime/diagnosis.hpp"
 #include "runtime/process_cache.hpp"
 #include "store/file_digests.hpp"
 
@@ -190,6 +191,11 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
     profile.why_uncacheable = error.what();
   }
   notice_changed_config_files();
+  if (is_diagnosed()) {
+    report_event(EventKind::Device, profile.identity.api,
+                 concat(profile.identity.name, ", with driver ", profile.identity.driver_version,
+                        path.empty() ? "" : concat(" (", path, ')')));
+  }
   profile.driver =
       std::make_shared<LoadedDriver>(family, needs_salt, std::move(path), std::move(stamps));
   return profile;

@@ -1,6 +1,13 @@
 #include "doctor/findings.hpp"
 
+#include "os/text.hpp"
+
 namespace syclcache::doctor {
+
+std::string count_of(std::uint64_t count, std::string_view noun, std::string_view plural) {
+  return count == 1 || plural.empty() ? concat(count, ' ', noun, count == 1 ? "" : "s")
+                                      : concat(count, ' ', plural);
+}
 
 Finding finding_from_message(std::string_view check, Severity severity, std::string_view message,
                              std::string_view remedy) {

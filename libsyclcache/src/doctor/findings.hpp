@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,9 @@ struct Finding {
 };
 
 using Findings = std::vector<Finding>;
+
+/// Returns "1 build" or "2 builds". `plural` is for a noun that does not just take an s.
+std::string count_of(std::uint64_t count, std::string_view noun, std::string_view plural = {});
 
 /// From one of our messages, which end with their remedy. `remedy` is for one that does not.
 Finding finding_from_message(std::string_view check, Severity severity, std::string_view message,

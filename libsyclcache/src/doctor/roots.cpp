@@ -7,6 +7,7 @@
 #include "store/usage.hpp"
 #include "store/writability.hpp"
 
+#include <algorithm>
 #include <climits>
 #include <cstdlib>
 #include <system_error>
@@ -72,6 +73,7 @@ void check_bookkeeping(const Tree& tree, bool must_be_writable, Findings& findin
 struct ShardSurvey {
   std::uint64_t entries = 0;
   std::uint64_t size = 0;
+  std::uint64_t largest_entry = 0;
   /// The paths of those that cannot be used.
   std::vector<std::string> closed;
 };
@@ -85,6 +87,9 @@ ShardSurvey survey_shards(const Tree& tree, bool must_be_writable) {
       if (shard) {
         survey.entries += shard->entries.size();
         survey.size += usage_of(shard->entries).disk_size();
+        for (const StoredEntry& entry : shard->entries) {
+          survey.largest_entry = std::max(survey.largest_entry, entry.size);
+        }
       }
       const auto status = tree.directory().status_of(shard_name(index));
       if ((status && status->kind != os::FileKind::Directory) ||
@@ -98,10 +103,9 @@ ShardSurvey survey_shards(const Tree& tree, bool must_be_writable) {
   return survey;
 }
 
-/// Returns what the entries take.
-std::uint64_t check_tree(std::string_view check, const std::string& root, const Tree& tree,
-                         bool must_be_writable, Findings& findings) {
-  const ShardSurvey survey = survey_shards(tree, must_be_writable);
+ShardSurvey check_tree(std::string_view check, const std::string& root, const Tree& tree,
+                       bool must_be_writable, Findings& findings) {
+  ShardSurvey survey = survey_shards(tree, must_be_writable);
   findings.push_back(
       {check, Severity::Ok,
        concat(root_with_target(root), ": ", survey.entries,
@@ -116,18 +120,19 @@ std::uint64_t check_tree(std::string_view check, const std::string& root, const 
                 ", so some builds are never cached"),
          concat(ownership_remedy, " If it is no folder, move it away.")});
   }
-  return survey.size;
+  return survey;
 }
 
-void check_writable_root(const Settings& settings, Findings& findings) {
+/// Returns the size of the largest entry.
+std::uint64_t check_writable_root(const Settings& settings, Findings& findings) {
   const std::string& root = settings.dir;
   check_root(root, StoreAccess::Writable);
   if (stores_builds(settings.mode)) {
     check_writable(root);
   }
-  std::uint64_t used = 0;
+  ShardSurvey survey;
   if (const auto tree = Tree::open(root)) {
-    used = check_tree("root", root, *tree, stores_builds(settings.mode), findings);
+    survey = check_tree("root", root, *tree, stores_builds(settings.mode), findings);
     check_bookkeeping(*tree, stores_builds(settings.mode), findings);
   } else {
     findings.push_back(
@@ -137,8 +142,9 @@ void check_writable_root(const Settings& settings, Findings& findings) {
                 stores_builds(settings.mode) ? "; the first build creates it" : "")});
   }
   if (stores_builds(settings.mode)) {
-    check_disk(settings, used, findings);
+    check_disk(settings, survey.size, findings);
   }
+  return survey.largest_entry;
 }
 
 void check_readonly_root(const std::string& root, Findings& findings) {
@@ -164,11 +170,14 @@ void report_refusal_of(std::string_view name, Findings& findings, const Check& c
 
 } // namespace
 
-void check_roots(const Settings& settings, Findings& findings) {
-  report_refusal_of("root", findings, [&] { check_writable_root(settings, findings); });
+std::uint64_t check_roots(const Settings& settings, Findings& findings) {
+  std::uint64_t largest_entry = 0;
+  report_refusal_of("root", findings,
+                    [&] { largest_entry = check_writable_root(settings, findings); });
   for (const std::string& root : settings.readonly_dirs) {
     report_refusal_of("readonly_dir", findings, [&] { check_readonly_root(root, findings); });
   }
+  return largest_entry;
 }
 
 } // namespace syclcache::doctor

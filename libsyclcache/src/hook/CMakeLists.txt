@@ -15,9 +15,9 @@ function(syclcache_add_hook target name map)
 endfunction()
 
 syclcache_add_hook(syclcache_opencl_layer syclcache-opencl-layer opencl/exports.map
-  opencl/arguments.cpp opencl/build.cpp opencl/bypass.cpp opencl/extensions.cpp opencl/kernels.cpp
-  opencl/layer.cpp opencl/lifetime.cpp opencl/link.cpp opencl/queries.cpp opencl/registry.cpp
-  opencl/results.cpp opencl/settings.cpp opencl/siblings.cpp opencl/spirv.cpp)
+  opencl/arguments.cpp opencl/build.cpp opencl/bypass.cpp opencl/diagnosis.cpp opencl/extensions.cpp
+  opencl/kernels.cpp opencl/layer.cpp opencl/lifetime.cpp opencl/link.cpp opencl/queries.cpp
+  opencl/registry.cpp opencl/results.cpp opencl/settings.cpp opencl/siblings.cpp opencl/spirv.cpp)
 target_link_libraries(syclcache_opencl_layer PRIVATE syclcache_backend)
 syclcache_link_cxx_runtime_statically(syclcache_opencl_layer)
 

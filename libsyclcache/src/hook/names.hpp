@@ -19,4 +19,7 @@ struct HookName {
 inline constexpr HookName opencl_hook{"libsyclcache-opencl-layer.so", "OPENCL_LAYERS", ":"};
 inline constexpr HookName level_zero_hook{"libsyclcache-level-zero-preload.so", "LD_PRELOAD", ": "};
 
+/// The part of the Level Zero hook that the preloaded one opens from its own folder.
+inline constexpr std::string_view level_zero_worker_file = "libsyclcache-level-zero-worker.so";
+
 } // namespace syclcache

@@ -21,6 +21,9 @@ namespace {
 constexpr std::size_t max_header_count = 32768;
 constexpr std::size_t max_total_size = std::size_t{256} << 20;
 
+/// What messages call the text of a definition, which has no lines.
+constexpr std::string_view option_text = "a -D option";
+
 /// A folder: how the key calls it, and where it is. Both end in a slash, or the path is empty.
 struct Folder {
   std::string label;
@@ -84,7 +87,8 @@ public:
   void scan(std::string_view text, std::string_view what, const std::vector<Folder>& beside = {}) {
     SourceDependencies found = scan_source(text);
     if (!found.why_untracked.empty()) {
-      throw Untrackable(concat(what, " cannot be tracked: ", found.why_untracked));
+      throw Untrackable(concat(what, " cannot be tracked: ", found.why_untracked,
+                               what == option_text ? "" : concat(" in line ", found.line)));
     }
     uses_paths_ |= found.uses_own_path;
     for (const std::string& name : found.includes) {
@@ -214,7 +218,7 @@ std::vector<std::string> track(BuildRequest& request, const std::vector<Header>&
     }
     tracker.scan(request.image->bytes(), "the source");
     for (const std::string& definition : options.definitions) {
-      tracker.scan(definition, "a -D option");
+      tracker.scan(definition, option_text);
     }
     request.headers = tracker.finish();
   } catch (const std::system_error& error) {

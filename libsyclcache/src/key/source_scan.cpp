@@ -24,7 +24,8 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
 }
 
 /// Joins continued lines, as a compiler does first. Clang allows blanks after the backslash.
-std::string splice_lines(std::string_view source) {
+/// `joints`, unless it is null, gets the positions in the result at which lines were joined.
+std::string splice_lines(std::string_view source, std::vector<std::size_t>* joints = nullptr) {
   std::string spliced;
   spliced.reserve(source.size());
   for (std::size_t slash = source.find('\\'); slash != npos; slash = source.find('\\')) {
@@ -35,10 +36,32 @@ std::string splice_lines(std::string_view source) {
       source.remove_prefix(slash + 1);
     } else {
       spliced += source.substr(0, slash);
+      if (joints != nullptr) {
+        joints->push_back(spliced.size());
+      }
       source = after.substr(after.starts_with("\r\n") || after.starts_with("\n\r") ? 2 : 1);
     }
   }
   return spliced += source;
+}
+
+/// A line ends with a line feed, a carriage return, or both.
+std::size_t count_line_ends(std::string_view text) {
+  std::size_t count = 0;
+  char previous = '\0';
+  for (const char next : text) {
+    count += next == '\r' || (next == '\n' && previous != '\r') ? 1 : 0;
+    previous = next;
+  }
+  return count;
+}
+
+/// The number of the source's line that holds this position of its spliced text.
+std::size_t line_before_splicing(std::string_view source, std::size_t position) {
+  std::vector<std::size_t> joints;
+  const std::string spliced = splice_lines(source, &joints);
+  return 1 + count_line_ends(std::string_view(spliced).substr(0, position)) +
+         static_cast<std::size_t>(std::ranges::upper_bound(joints, position) - joints.begin());
 }
 
 /// What the scanner asks about the rest of a line. It is found out once for each line, since one
@@ -69,6 +92,7 @@ public:
 
   SourceDependencies run() {
     while (!rest_.empty() && found_.why_untracked.empty()) {
+      token_ = rest_.data();
       const char next = rest_.front();
       if (is_word_character(next)) {
         examine_word(take_word());
@@ -84,6 +108,9 @@ public:
     }
     return std::move(found_);
   }
+
+  /// Where the word, literal or directive that was examined last begins.
+  const char* token() const { return token_; }
 
 private:
   void skip_to(std::size_t position) { rest_.remove_prefix(std::min(position, rest_.size())); }
@@ -211,6 +238,7 @@ private:
   }
 
   std::string_view rest_;
+  const char* token_ = rest_.data();
   /// It may be of an earlier line. Use line().
   LineTail line_{rest_};
   /// The end of the latest #define's line.
@@ -222,11 +250,18 @@ private:
 
 SourceDependencies scan_source(std::string_view source) {
   // Some drivers' compilers replace trigraphs and some do not.
-  if (source.find("?\?=") != npos || source.find("?\?/") != npos) {
-    return {.why_untracked = "it has a trigraph"};
+  if (const std::size_t at = std::min(source.find("?\?="), source.find("?\?/")); at != npos) {
+    return {.why_untracked = "it has a trigraph",
+            .line = 1 + count_line_ends(source.substr(0, at))};
   }
   const std::string spliced = splice_lines(source);
-  return Scanner(spliced).run();
+  Scanner scanner(spliced);
+  SourceDependencies found = scanner.run();
+  if (!found.why_untracked.empty()) {
+    found.line =
+        line_before_splicing(source, static_cast<std::size_t>(scanner.token() - spliced.data()));
+  }
+  return found;
 }
 
 } // namespace syclcache

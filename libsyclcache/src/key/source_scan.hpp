@@ -15,6 +15,8 @@ struct SourceDependencies {
   bool uses_own_path = false;
   /// If not empty, why its dependencies cannot be known.
   std::string why_untracked;
+  /// The line in which that was found, counted from 1.
+  std::size_t line = 0;
 };
 
 SourceDependencies scan_source(std::string_view source);

@@ -7,6 +7,7 @@
 #include "os/text.hpp"
 
 #include <cerrno>
+#include <climits>
 #include <system_error>
 
 #include <sys/auxv.h>
@@ -89,6 +90,19 @@ std::string cpu_features() {
 
 std::string program_name() {
   return program_invocation_short_name;
+}
+
+std::string executable_path(pid_t process) {
+  const std::string link =
+      process == 0 ? "/proc/self/exe" : "/proc/" + std::to_string(process) + "/exe";
+  std::string path(PATH_MAX, '\0');
+  const ssize_t size = ::readlink(link.c_str(), path.data(), path.size());
+  path.resize(size > 0 ? static_cast<std::size_t>(size) : 0);
+  // The kernel adds this once the file has been removed or replaced.
+  if (constexpr std::string_view mark = " (deleted)"; path.ends_with(mark)) {
+    path.resize(path.size() - mark.size());
+  }
+  return path;
 }
 
 bool is_member_of_group(gid_t group) {

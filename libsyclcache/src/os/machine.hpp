@@ -20,6 +20,10 @@ std::string cpu_features();
 /// What this program was started as, without its directory.
 std::string program_name();
 
+/// The path of the file that a process runs, or of this process's for 0. It is empty if the process
+/// has ended, or may not be examined.
+std::string executable_path(pid_t process = 0);
+
 bool is_member_of_group(gid_t group);
 
 } // namespace syclcache::os

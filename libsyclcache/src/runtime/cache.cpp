@@ -216,9 +216,7 @@ void Cache::count_build(os::Duration build_time) {
 void Cache::count_uncacheable(std::string_view reason) {
   tally_.add(Counter::Uncacheable);
   log::info("uncacheable: ", reason);
-  if (may_record()) {
-    report_uncacheable(settings_.dir, reason);
-  }
+  report_uncacheable(may_record() ? settings_.dir : "", reason);
 }
 
 BuildResult Cache::deny(std::string_view reason) {

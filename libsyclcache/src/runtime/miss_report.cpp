@@ -3,6 +3,8 @@
 #include "key/include_options.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
+#include "runtime/diagnosis.hpp"
+#include "store/counters.hpp"
 
 namespace syclcache {
 namespace {
@@ -23,29 +25,65 @@ void add_header_places(Miss& miss, const BuildRequest& request, const std::strin
   }
 }
 
-void finish_and_record(const Tree& tree, Miss& miss) {
+void finish_miss(Miss& miss) {
+  static const os::Time first_miss = miss.time;
+  miss.run = first_miss;
   miss.finished = os::now();
   miss.program = os::program_name();
+  miss.executable = os::executable_path();
+  if (is_diagnosed()) {
+    report_event(EventKind::Miss, {}, encode_miss(miss));
+  }
+}
+
+void record_with_hits(const Tree& tree, Miss& miss) {
+  try {
+    miss.hits_before = read_counters(tree)[Counter::Hits];
+  } catch (const std::runtime_error& error) {
+    log::debug("a miss is recorded without the count of hits: ", error.what());
+  }
   record_miss(tree, miss);
 }
 
 } // namespace
 
-void report_miss(const Tree& tree, const Plan& plan, Miss miss) noexcept try {
+void report_hit() noexcept {
+  report_event(EventKind::Hit);
+}
+
+void report_start_of_miss(const Plan& plan) noexcept {
+  if (plan.counts_as_use) {
+    report_event(EventKind::MissStarted);
+  }
+}
+
+void report_miss(const std::optional<Tree>& tree, const Plan& plan, Miss miss) noexcept try {
+  if (!tree && !is_diagnosed()) {
+    return;
+  }
   miss.key = plan.own.key.digest();
   miss.key_fields = decode_fields(plan.own.key.encoded());
   miss.target = plan.device != nullptr ? plan.device->identity.target : "";
   if (plan.request != nullptr) {
     add_header_places(miss, *plan.request, "");
   }
-  finish_and_record(tree, miss);
+  finish_miss(miss);
+  if (tree) {
+    record_with_hits(*tree, miss);
+  }
 } catch (const std::exception& error) {
   log::debug("the miss was not recorded: ", error.what());
 }
 
 void report_uncacheable(const std::string& root, std::string_view reason) noexcept try {
+  if (root.empty() && !is_diagnosed()) {
+    return;
+  }
   Miss miss{.time = os::now(), .outcome = MissOutcome::Uncacheable, .reason = std::string(reason)};
-  finish_and_record(Tree::open_or_create(root), miss);
+  finish_miss(miss);
+  if (!root.empty()) {
+    record_with_hits(Tree::open_or_create(root), miss);
+  }
 } catch (const std::exception& error) {
   log::debug("the uncacheable build was not recorded: ", error.what());
 }

@@ -34,7 +34,8 @@ BuildResult Resolution::run() {
   }
   const bool waits_for_helper = mode == Mode::RequireHit && !helpers_driver_.empty();
   if (waits_for_helper) {
-    wait_for_write_backs(cache_.settings_.dir, cache_.settings_.lease_wait, plan_.own.key.digest());
+    wait_for_write_backs(cache_.settings_.dir, cache_.settings_.lease_wait, plan_.own.key.digest(),
+                         tell_of_long_wait);
   } else if (mode != Mode::RequireHit) {
     prepare_to_store();
   }
@@ -59,6 +60,7 @@ BuildResult Resolution::run() {
   }
   log::info("miss ", name);
   log_fields(plan_.own.key);
+  report_start_of_miss(plan_);
   if (mode == Mode::RequireHit) {
     BuildResult denial = Cache::deny(concat("the cache has no usable entry ", name));
     report(denial);
@@ -100,7 +102,7 @@ void Resolution::report(const BuildResult& result) {
   }
   // Beside a build this costs nothing, and a process that is killed later is still counted.
   cache_.flush_counters(tree_);
-  if (!plan_.counts_as_use || !tree_) {
+  if (!plan_.counts_as_use) {
     return;
   }
   if (result.outcome == Outcome::Built) {
@@ -109,7 +111,7 @@ void Resolution::report(const BuildResult& result) {
     miss_.outcome =
         result.outcome == Outcome::Denied ? MissOutcome::Denied : MissOutcome::BuildFailed;
   }
-  report_miss(*tree_, plan_, std::move(miss_));
+  report_miss(tree_, plan_, std::move(miss_));
 }
 
 bool Resolution::look_everywhere() {
@@ -212,6 +214,7 @@ bool Resolution::look_in(const Store& store, const Candidate& candidate) {
   const bool refused_before = entry->details.replaces_refused;
   if (builder_.load(std::move(*entry))) {
     if (plan_.counts_as_use) {
+      report_hit();
       cache_.tally_.add(Counter::Hits);
       cache_.tally_.add(Counter::TimeSaved, build_time - watch.elapsed());
     }

@@ -35,14 +35,31 @@ SummaryFile::~SummaryFile() {
   ::unlink(path().c_str());
 }
 
+std::string SummaryFile::content() const {
+  std::string records(file_.status().size, '\0');
+  records.resize(file_.read_at(records, 0));
+  return records;
+}
+
 Counters SummaryFile::total() const {
+  const std::string records = content();
+  ByteReader reader(records);
   Counters sum;
-  std::string record(sizeof(Counters), '\0');
-  for (std::uint64_t offset = 0; file_.read_at(record, offset) == record.size();
-       offset += record.size()) {
-    sum += ByteReader(record).read<Counters>();
+  for (std::size_t left = records.size() / sizeof(Counters); left > 0; --left) {
+    sum += reader.read<Counters>();
   }
   return sum;
+}
+
+void append_to_summary(const std::string& path, std::string_view record) noexcept {
+  try {
+    // A process that outlives the command, or runs on another host, must not create the file.
+    if (!path.empty() && os::status_of(path)) {
+      os::File::open_for_append(path).append(record);
+    }
+  } catch (const std::exception& error) {
+    log::debug("a record is missing from the summary: ", error.what());
+  }
 }
 
 void report_counters_to(const std::string& path) {
@@ -50,14 +67,7 @@ void report_counters_to(const std::string& path) {
 }
 
 void report_counters(const Counters& counters) noexcept {
-  try {
-    // A process that outlives the command, or runs on another host, must not create the file.
-    if (!report_path().empty() && os::status_of(report_path())) {
-      os::File::open_for_append(report_path()).append(bytes_of(counters));
-    }
-  } catch (const std::exception& error) {
-    log::debug("the counters are missing from the summary: ", error.what());
-  }
+  append_to_summary(report_path(), bytes_of(counters));
 }
 
 } // namespace syclcache

@@ -21,7 +21,7 @@ constexpr std::size_t max_keys_in_removal = 512;
 constexpr std::string_view recorded_key_prefix = "key.";
 constexpr std::string_view recorded_folder_prefix = "folder.";
 
-std::string encode_miss(const Miss& miss, bool with_key_fields) {
+std::string fields_of_miss(const Miss& miss, bool with_key_fields) {
   std::string encoded;
   const auto add = [&encoded](std::string_view name, std::string_view text) {
     if (!text.empty()) {
@@ -31,6 +31,9 @@ std::string encode_miss(const Miss& miss, bool with_key_fields) {
   add("time", concat(miss.time.time_since_epoch().count()));
   add("finished", concat(miss.finished.time_since_epoch().count()));
   add("program", miss.program);
+  add("executable", miss.executable);
+  add("run", concat(miss.run.time_since_epoch().count()));
+  add("hits_before", concat(miss.hits_before));
   add("key", miss.key ? miss.key->hex() : "");
   for (const Digest& alternative : miss.alternatives) {
     add("alternative", alternative.hex());
@@ -69,35 +72,6 @@ Enumeration recorded_choice(const Fields& fields, std::string_view name, Enumera
   return static_cast<Enumeration>(recorded_number(fields, name, static_cast<int>(last)));
 }
 
-Miss decode_miss(std::string_view record) {
-  const Fields fields = decode_fields(decompress(record, max_miss_size));
-  const auto text = [&fields](std::string_view name) {
-    return std::string(value_of(fields, name));
-  };
-  Miss miss{.time = os::Time(os::Duration(recorded_number(fields, "time", INT64_MAX))),
-            .finished = os::Time(os::Duration(recorded_number(fields, "finished", INT64_MAX))),
-            .program = text("program"),
-            .key = Digest::from_hex(text("key")),
-            .target = text("target"),
-            .working_folder = text("working_folder"),
-            .obstacle = recorded_choice(fields, "obstacle", Obstacle::Outdated),
-            .obstacle_detail = text("obstacle_detail"),
-            .outcome = recorded_choice(fields, "outcome", MissOutcome::GivenUp),
-            .reason = text("reason")};
-  for (const auto& [name, value] : fields) {
-    if (name.starts_with(recorded_key_prefix)) {
-      miss.key_fields.push_back({name.substr(recorded_key_prefix.size()), value});
-    } else if (name.starts_with(recorded_folder_prefix)) {
-      miss.include_folders.push_back({name.substr(recorded_folder_prefix.size()), value});
-    } else if (name == "kernel") {
-      miss.kernels.push_back(value);
-    } else if (const auto key = name == "alternative" ? Digest::from_hex(value) : std::nullopt) {
-      miss.alternatives.push_back(*key);
-    }
-  }
-  return miss;
-}
-
 Removal decode_removal(std::string_view record) {
   ByteReader reader(record);
   Removal removal{os::Time(os::Duration(reader.read<std::uint64_t>() & INT64_MAX))};
@@ -126,13 +100,49 @@ std::vector<Event> read_events(const Tree& tree, const char* name,
 
 } // namespace
 
-void record_miss(const Tree& tree, const Miss& miss) {
-  const std::string whole = encode_miss(miss, true);
+std::string encode_miss(const Miss& miss) {
+  const std::string whole = fields_of_miss(miss, true);
   std::string record = whole.size() <= max_miss_size ? compress(whole) : std::string();
   if (record.empty() || record.size() > max_ring_record_size) {
-    record = compress(encode_miss(miss, false));
+    record = compress(fields_of_miss(miss, false));
   }
-  append_to_ring(tree, misses_name, record);
+  return record;
+}
+
+Miss decode_miss(std::string_view record) {
+  const Fields fields = decode_fields(decompress(record, max_miss_size));
+  const auto text = [&fields](std::string_view name) {
+    return std::string(value_of(fields, name));
+  };
+  Miss miss{.time = os::Time(os::Duration(recorded_number(fields, "time", INT64_MAX))),
+            .finished = os::Time(os::Duration(recorded_number(fields, "finished", INT64_MAX))),
+            .program = text("program"),
+            .executable = text("executable"),
+            .run = os::Time(os::Duration(parse_unsigned(text("run")).value_or(0) & INT64_MAX)),
+            .hits_before = parse_unsigned(text("hits_before")).value_or(0),
+            .key = Digest::from_hex(text("key")),
+            .target = text("target"),
+            .working_folder = text("working_folder"),
+            .obstacle = recorded_choice(fields, "obstacle", Obstacle::Outdated),
+            .obstacle_detail = text("obstacle_detail"),
+            .outcome = recorded_choice(fields, "outcome", MissOutcome::GivenUp),
+            .reason = text("reason")};
+  for (const auto& [name, value] : fields) {
+    if (name.starts_with(recorded_key_prefix)) {
+      miss.key_fields.push_back({name.substr(recorded_key_prefix.size()), value});
+    } else if (name.starts_with(recorded_folder_prefix)) {
+      miss.include_folders.push_back({name.substr(recorded_folder_prefix.size()), value});
+    } else if (name == "kernel") {
+      miss.kernels.push_back(value);
+    } else if (const auto key = name == "alternative" ? Digest::from_hex(value) : std::nullopt) {
+      miss.alternatives.push_back(*key);
+    }
+  }
+  return miss;
+}
+
+void record_miss(const Tree& tree, const Miss& miss) {
+  append_to_ring(tree, misses_name, encode_miss(miss));
 }
 
 std::vector<Miss> read_misses(const Tree& tree) {

@@ -34,6 +34,12 @@ struct Miss {
   os::Time time;
   os::Time finished;
   std::string program;
+  /// The path of the program's file. It is empty in the records of release 0.1.0.
+  std::string executable;
+  /// When its process first missed, which also tells one run of a program from another.
+  os::Time run;
+  /// The store's count of hits when this was recorded. It tells how many have come since.
+  std::uint64_t hits_before = 0;
   /// Nothing for an uncacheable build.
   std::optional<Digest> key;
   /// Empty if there were too many to keep.
@@ -58,6 +64,10 @@ struct Miss {
 /// A record with the key and the time of one that was handed over completes that one: it has the
 /// outcome, the reason, the kernels and the end.
 void record_miss(const Tree& tree, const Miss& miss);
+
+/// A miss as the record holds it. Decoding throws FormatError.
+std::string encode_miss(const Miss& miss);
+Miss decode_miss(std::string_view record);
 
 /// The oldest first.
 std::vector<Miss> read_misses(const Tree& tree);

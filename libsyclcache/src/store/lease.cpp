@@ -58,6 +58,11 @@ std::optional<Sighting> look_at(const os::Directory& shard, const std::string& n
   }
 }
 
+bool is_held_by_this_process(const os::Directory& shard, std::string_view line) {
+  return line.find(concat(' ', ::getpid(), ' ')) == line.find(' ') &&
+         (line.starts_with('-') || line.starts_with(host_tag(shard)));
+}
+
 /// How long a holder has been listened to in vain, by our own clock, since the holder's may
 /// disagree.
 class Silence {
@@ -118,6 +123,9 @@ Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const Le
     if (waited.elapsed() >= timing.wait) {
       return Verdict::OutOfTime;
     }
+    if (waited.elapsed() > timing.notice && !is_held_by_this_process(*shard, last_line)) {
+      tell_of_wait();
+    }
   }
 }
 
@@ -172,7 +180,8 @@ private:
 std::unique_ptr<Lease> Lease::acquire(const Tree& tree, const Digest& key,
                                       const LeaseTiming& timing) {
   const bool is_nested = leases_of_this_thread > 0;
-  const LeaseTiming own_timing{is_nested ? os::Duration::zero() : timing.wait, timing.takeover};
+  const LeaseTiming own_timing{is_nested ? os::Duration::zero() : timing.wait, timing.takeover,
+                               timing.notice};
   const os::Stopwatch waited;
   for (unsigned generation = 0; generation < max_generations; ++generation) {
     if (CreatedFile created = tree.create_in_shard(shard_of(key), lease_name(key, generation));

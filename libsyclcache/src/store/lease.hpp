@@ -1,6 +1,7 @@
 #pragma once
 
 #include "store/tree.hpp"
+#include "store/wait_notice.hpp"
 #include "store/work_file.hpp"
 
 #include <memory>
@@ -13,6 +14,8 @@ struct LeaseTiming {
   os::Duration wait;
   /// How long a holder may show no sign of life.
   os::Duration takeover;
+  /// After this long, a process that waits for another says so on its terminal.
+  os::Duration notice = long_wait;
 };
 
 /// Tells other threads, processes and hosts that a key is being built, so that they wait for the

@@ -1,2 +1,4 @@
 target_sources(syclcache_admin PRIVATE
-  differences.cpp explain.cpp header_words.cpp nearest.cpp words.cpp)
+  changed_lines.cpp differences.cpp explain.cpp header_words.cpp kinship.cpp nearest.cpp
+  recorded_text.cpp words.cpp)
+target_link_libraries(syclcache_admin PRIVATE syclcache_dep_dtl)

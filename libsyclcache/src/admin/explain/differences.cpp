@@ -58,6 +58,16 @@ std::string_view own_name(std::string_view field) {
   return field;
 }
 
+bool is_text(const std::optional<std::string>& value) {
+  return value && value->starts_with("source ");
+}
+
+bool is_change_of_text(const Difference& difference) {
+  const std::string_view name = own_name(difference.field);
+  return (name == key_field::image || name.starts_with(key_field::header_prefix)) &&
+         is_text(difference.was) && is_text(difference.now);
+}
+
 std::vector<Difference> find_differences(const Miss& miss, const EntrySummary& entry) {
   if (value_of(entry.key_fields, key_field::target).empty()) {
     return compare_fields(entry.key_fields, miss.key_fields);
@@ -74,11 +84,16 @@ std::vector<Difference> find_differences(const Miss& miss, const EntrySummary& e
   return compare_fields(recorded, as_precompiled(miss, for_any_driver));
 }
 
-unsigned distance_of(std::span<const Difference> differences) {
-  // Other code is further away than another device, and that is further than a few other settings.
-  // A device has many fields, which change together, and so counts once.
+unsigned distance_of(const Miss& miss, std::span<const Difference> differences) {
+  // Another device is further away than other code, and that is further than a few other settings.
+  // A device has many fields, which change together, and so counts once. Some of them change with
+  // the driver alone, and so does the name of a GPU, which its id then identifies.
+  const std::string_view identifier = value_of(miss.key_fields, key_field::device_id).empty()
+                                          ? key_field::device_name
+                                          : key_field::device_id;
+  constexpr unsigned other_device = 2000;
   constexpr unsigned other_code = 1000;
-  constexpr unsigned other_device = 20;
+  constexpr unsigned other_description = 20;
   constexpr unsigned other_api = 10;
   unsigned distance = 0;
   unsigned code = 0;
@@ -94,8 +109,10 @@ unsigned distance_of(std::span<const Difference> differences) {
                name == key_field::compiler || name == key_field::compiler_files ||
                name == key_field::revision || name == key_field::device_features) {
       software = 1;
-    } else if (name == key_field::target || name.starts_with(key_field::device_prefix)) {
+    } else if (name == key_field::target || name == identifier) {
       device = other_device;
+    } else if (name.starts_with(key_field::device_prefix)) {
+      device = std::max(device, other_description);
     } else {
       ++distance;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "admin/explain/changed_lines.hpp"
 #include "store/entry.hpp"
 #include "store/history.hpp"
 
@@ -18,7 +19,15 @@ struct Difference {
   /// For people. Empty if it only follows from another difference, as a new compiler does from a
   /// new driver.
   std::string words;
+  /// For a source or a header that has changed. It is nothing if either text cannot be had.
+  std::optional<ChangedLines> changes;
 };
+
+/// Whether the value of a field is that of a source or a header.
+bool is_text(const std::optional<std::string>& value);
+
+/// Whether the difference is a source or a header that both keys have.
+bool is_change_of_text(const Difference& difference);
 
 /// The name of a field without the "input.N." in front of it, which the inputs of a link have.
 std::string_view own_name(std::string_view field);
@@ -28,6 +37,6 @@ std::string_view own_name(std::string_view field);
 std::vector<Difference> find_differences(const Miss& miss, const EntrySummary& entry);
 
 /// Smaller for an entry that is a better guess at what the user had expected to hit.
-unsigned distance_of(std::span<const Difference> differences);
+unsigned distance_of(const Miss& miss, std::span<const Difference> differences);
 
 } // namespace syclcache::admin

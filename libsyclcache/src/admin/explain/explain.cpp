@@ -1,5 +1,6 @@
 #include "admin/explain/explain.hpp"
 
+#include "admin/explain/kinship.hpp"
 #include "admin/explain/words.hpp"
 #include "admin/walk.hpp"
 #include "os/text.hpp"
@@ -39,6 +40,7 @@ std::optional<Verdict> verdict_of_lookup(const Miss& miss) {
 
 class History {
 public:
+  History() = default;
   explicit History(const Tree& tree) : misses_(read_misses(tree)), removals_(read_removals(tree)) {}
 
   const std::vector<Miss>& misses() const { return misses_; }
@@ -51,6 +53,16 @@ public:
       }
     }
     return nullptr;
+  }
+
+  /// Fills in what another process has recorded since the miss was handed over to it.
+  void complete(Miss& miss) const {
+    for (const Miss& recorded : misses_) {
+      if (miss.outcome == MissOutcome::HandedOver && recorded.time == miss.time &&
+          recorded.key == miss.key) {
+        miss = recorded;
+      }
+    }
   }
 
   /// By the last thing that happened to the very entry that the miss has looked for.
@@ -157,26 +169,96 @@ Explanation explain_one(const Miss& miss, std::optional<NearestEntry> nearest,
   return explanation;
 }
 
-} // namespace
-
-Explanations explain_misses(std::span<const std::string> roots, std::uint64_t limit) {
-  Explanations result;
-  const auto tree = open_for_maintenance(roots.front());
-  if (!tree) {
-    return result;
+std::vector<Explanation> explain_all(std::span<const Miss> misses, Candidates candidates,
+                                     const History& history, RecordedTexts& texts) {
+  Kinship kinship(texts);
+  std::vector<Explanation> explanations;
+  for (std::size_t index = 0; index < misses.size(); ++index) {
+    const Miss& miss = misses[index];
+    const auto nearest = std::ranges::find_if(candidates[index], [&](const NearestEntry& entry) {
+      return kinship.are_related(miss, entry, history.build_of(entry.key, miss.time));
+    });
+    explanations.push_back(explain_one(
+        miss,
+        nearest != candidates[index].end() ? std::optional(std::move(*nearest)) : std::nullopt,
+        history));
   }
-  const History history(*tree);
-  result.recorded = history.misses().size();
-  std::vector<Miss> latest(history.misses().rbegin(), history.misses().rend());
-  latest.resize(std::min(result.recorded, limit));
+  return explanations;
+}
+
+/// Both texts come from entries, so that the record of misses need hold no source.
+void add_changed_lines(Explanation& explanation, RecordedTexts& texts) {
+  if (!explanation.nearest || !explanation.miss.key) {
+    return;
+  }
+  // An upgrade of a library may change thousands of headers.
+  constexpr int max_compared_texts = 8;
+  int compared = 0;
+  for (Difference& difference : explanation.nearest->differences) {
+    if (is_change_of_text(difference) && !difference.words.empty() &&
+        compared++ < max_compared_texts) {
+      const auto was = texts.text_of(explanation.nearest->key, difference.field);
+      const auto now = texts.text_of(*explanation.miss.key, difference.field);
+      if (was && now) {
+        difference.changes = find_changed_lines(*was, *now);
+      }
+    }
+  }
+}
+
+/// `latest` has the newest first.
+Explanations explain_in_full(std::vector<Miss> latest, std::span<const std::string> roots,
+                             const History& history) {
+  Explanations result{.recorded = history.misses().size()};
   for (Miss& miss : latest) {
     complete_from_own_entry(miss, roots.front());
   }
-  auto nearest = find_nearest(latest, roots, result.errors);
-  for (std::size_t index = 0; index < latest.size(); ++index) {
-    result.misses.push_back(explain_one(latest[index], std::move(nearest[index]), history));
+  RecordedTexts texts(roots);
+  result.misses = explain_all(latest, find_nearest(latest, roots, result.errors), history, texts);
+  for (Explanation& explanation : result.misses) {
+    add_changed_lines(explanation, texts);
   }
   return result;
+}
+
+History history_of(const std::string& root) {
+  const auto tree = open_for_maintenance(root);
+  return tree ? History(*tree) : History();
+}
+
+} // namespace
+
+Explanations explain_misses(std::span<const std::string> roots, std::uint64_t limit) {
+  const History history = history_of(roots.front());
+  std::vector<Miss> latest(history.misses().rbegin(), history.misses().rend());
+  latest.resize(std::min<std::uint64_t>(latest.size(), limit));
+  return explain_in_full(std::move(latest), roots, history);
+}
+
+Explanations explain_reported(std::span<const std::string> roots, std::vector<Miss> misses) {
+  History history;
+  std::string failure;
+  try {
+    history = history_of(roots.front());
+  } catch (const std::runtime_error& error) {
+    failure = error.what();
+  }
+  std::ranges::reverse(misses);
+  for (Miss& miss : misses) {
+    history.complete(miss);
+  }
+  Explanations result = explain_in_full(std::move(misses), roots, history);
+  if (!failure.empty()) {
+    result.errors.push_back(std::move(failure));
+  }
+  return result;
+}
+
+Explanations explain_record(const std::string& root) {
+  const History history = history_of(root);
+  const std::vector<Miss> latest(history.misses().rbegin(), history.misses().rend());
+  RecordedTexts texts({&root, 1});
+  return {explain_all(latest, find_nearest_among_own(latest, root), history, texts), latest.size()};
 }
 
 } // namespace syclcache::admin

@@ -48,4 +48,12 @@ struct Explanations {
 /// nothing. Throws UnusableRoot.
 Explanations explain_misses(std::span<const std::string> roots, std::uint64_t limit);
 
+/// Does the same for misses that a program has reported, which need not be in the record. They come
+/// with the oldest first. An unusable root only adds to the errors.
+Explanations explain_reported(std::span<const std::string> roots, std::vector<Miss> misses);
+
+/// Explains all recorded misses, but only by the entries that those have made, and with no changed
+/// lines. So its time does not grow with the cache. Throws UnusableRoot.
+Explanations explain_record(const std::string& root);
+
 } // namespace syclcache::admin

@@ -4,12 +4,16 @@
 #include "os/text.hpp"
 #include "store/trust.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <set>
 
 namespace syclcache::admin {
 namespace {
+
+/// The nearest may turn out to be unrelated code, so this many are kept for each miss.
+constexpr std::size_t max_candidates = 32;
 
 /// Texts of which a miss and an entry must share one in order to be compared at all.
 std::vector<std::string> kinship_marks(const Fields& key, const std::string& program,
@@ -35,8 +39,8 @@ std::vector<std::string> kinship_marks(const Fields& key, const std::string& pro
 
 /// Of two that are equally far, the later entry is what the user remembers.
 bool is_nearer(const NearestEntry& one, const NearestEntry& other) {
-  return std::tuple(distance_of(one.differences), other.summary.details.created, one.key) <
-         std::tuple(distance_of(other.differences), one.summary.details.created, other.key);
+  return std::tuple(one.distance, other.summary.details.created, one.key) <
+         std::tuple(other.distance, one.summary.details.created, other.key);
 }
 
 class NearestSearch {
@@ -67,29 +71,31 @@ public:
       // This leaves out the entry that the miss itself has made.
       if (entry.details.created < misses_[index].time) {
         NearestEntry candidate{root, key, entry, find_differences(misses_[index], entry)};
+        candidate.distance = distance_of(misses_[index], candidate.differences);
         const std::lock_guard lock(mutex_);
-        if (std::optional<NearestEntry>& best = nearest_[index];
-            !best || is_nearer(candidate, *best)) {
-          best = std::move(candidate);
+        std::vector<NearestEntry>& best = nearest_[index];
+        const auto place = std::ranges::upper_bound(best, candidate, is_nearer);
+        best.insert(place, std::move(candidate));
+        if (best.size() > max_candidates) {
+          best.pop_back();
         }
       }
     }
   }
 
-  std::vector<std::optional<NearestEntry>> take() { return std::move(nearest_); }
+  Candidates take() { return std::move(nearest_); }
 
 private:
   std::span<const Miss> misses_;
   std::map<std::string, std::vector<std::size_t>> by_mark_;
   std::mutex mutex_;
-  std::vector<std::optional<NearestEntry>> nearest_;
+  Candidates nearest_;
 };
 
 } // namespace
 
-std::vector<std::optional<NearestEntry>> find_nearest(std::span<const Miss> misses,
-                                                      std::span<const std::string> roots,
-                                                      std::vector<std::string>& errors) {
+Candidates find_nearest(std::span<const Miss> misses, std::span<const std::string> roots,
+                        std::vector<std::string>& errors) {
   NearestSearch search(misses);
   for (const std::string& root : search.is_needed() ? roots : std::span<const std::string>()) {
     const auto visit = [&](unsigned, const std::optional<Shard>& shard) {
@@ -106,6 +112,20 @@ std::vector<std::optional<NearestEntry>> find_nearest(std::span<const Miss> miss
       }
     } catch (const UnusableRoot& error) {
       errors.emplace_back(error.what());
+    }
+  }
+  return search.take();
+}
+
+Candidates find_nearest_among_own(std::span<const Miss> misses, const std::string& root) {
+  NearestSearch search(misses);
+  std::set<Digest> seen;
+  for (const Miss& miss : misses) {
+    if (miss.key && seen.insert(*miss.key).second) {
+      if (const auto described = describe_entry(root, {*miss.key});
+          described && described->summary) {
+        search.consider(root, *miss.key, *described->summary);
+      }
     }
   }
   return search.take();

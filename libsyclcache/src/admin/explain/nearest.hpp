@@ -9,13 +9,20 @@ struct NearestEntry {
   Digest key;
   EntrySummary summary;
   std::vector<Difference> differences;
+  /// See distance_of().
+  unsigned distance = 0;
 };
 
-/// For each miss, the most similar of the entries that were made before it: one with the same
-/// images or, failing that, one of the same program with the same kernel. It reads each entry's
-/// header once, and adds what cannot be read to `errors`.
-std::vector<std::optional<NearestEntry>> find_nearest(std::span<const Miss> misses,
-                                                      std::span<const std::string> roots,
-                                                      std::vector<std::string>& errors);
+/// For each miss, a few entries, the nearest first.
+using Candidates = std::vector<std::vector<NearestEntry>>;
+
+/// Finds the most similar of the entries that were made before each miss: those with the same
+/// images, and those of a program of the same name with a kernel of the same name. It reads each
+/// entry's header once, and adds what cannot be read to `errors`.
+Candidates find_nearest(std::span<const Miss> misses, std::span<const std::string> roots,
+                        std::vector<std::string>& errors);
+
+/// Does the same among only the entries that these misses have made, whatever the cache's size.
+Candidates find_nearest_among_own(std::span<const Miss> misses, const std::string& root);
 
 } // namespace syclcache::admin

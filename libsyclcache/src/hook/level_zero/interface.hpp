@@ -37,8 +37,12 @@ struct Worker {
   bool (*destroy_log)(ze_module_build_log_handle_t log);
 };
 
-/// The worker's one export, a Worker. The number changes with the structures above, because an
+/// The worker's main export, a Worker. The number changes with the structures above, because an
 /// upgrade can replace the worker under a process that has preloaded the other part.
 inline constexpr char worker_symbol[] = "syclcache_level_zero_worker_1";
+
+/// A function of the worker that tells `syclcache doctor` that a loader is starting a driver
+/// through our dlsym. Only under a doctor is the worker opened that early.
+inline constexpr char report_start_symbol[] = "syclcache_level_zero_report_start";
 
 } // namespace syclcache::level_zero::hook

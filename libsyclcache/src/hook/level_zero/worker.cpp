@@ -5,6 +5,7 @@
 #include "os/cancellation.hpp"
 #include "os/log.hpp"
 #include "os/memo.hpp"
+#include "runtime/diagnosis.hpp"
 #include "runtime/process_cache.hpp"
 
 namespace syclcache::level_zero::hook {
@@ -48,6 +49,16 @@ bool compiles(ze_context_handle_t context, ze_device_handle_t device,
          descriptor->format != ZE_MODULE_FORMAT_NATIVE;
 }
 
+/// Tells a doctor of a call, and of what the cache itself will not report.
+void report_call(const ze_module_desc_t* descriptor) {
+  report_event(EventKind::HookReached, Api::LevelZero);
+  if (!is_switched_on()) {
+    report_event(EventKind::HookOff, Api::LevelZero);
+  } else if (descriptor != nullptr && descriptor->format == ZE_MODULE_FORMAT_NATIVE) {
+    report_event(EventKind::Binary, Api::LevelZero);
+  }
+}
+
 ze_result_t hand_over(JobResult result, ze_module_handle_t* module,
                       ze_module_build_log_handle_t* log) {
   Attempt& attempt = result.attempt;
@@ -67,6 +78,9 @@ ze_result_t create(const Origin& origin, ze_context_handle_t context, ze_device_
                    ze_module_build_log_handle_t* log) {
   try {
     const os::DeferredCancellation deferred;
+    if (is_diagnosed()) {
+      report_call(descriptor);
+    }
     if (compiles(context, device, descriptor, module) && is_switched_on()) {
       const Site site{functions_for(origin), context, device};
       return hand_over(run_job(site, process_cache(), *descriptor, adopt(origin.driver_start)),
@@ -82,5 +96,9 @@ ze_result_t create(const Origin& origin, ze_context_handle_t context, ze_device_
 
 extern "C" [[gnu::visibility("default")]] const Worker syclcache_level_zero_worker_1 = {
     create, get_log_string, destroy_log};
+
+extern "C" [[gnu::visibility("default")]] void syclcache_level_zero_report_start() {
+  report_event(EventKind::HookReached, Api::LevelZero);
+}
 
 } // namespace syclcache::level_zero::hook

@@ -3,6 +3,7 @@
 #include "backend/driver_profile.hpp"
 #include "os/bytes.hpp"
 #include "os/system_calls.hpp"
+#include "runtime/diagnosis.hpp"
 #include "runtime/process_cache.hpp"
 
 #include <CL/cl_layer.h>
@@ -46,8 +47,9 @@ using namespace syclcache::opencl;
 namespace {
 
 // Not through an exported name, which another layer in the process has too.
-cl_int initialise(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
-                  cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
+cl_int initialise(const void* loader_code, cl_uint num_entries,
+                  const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
+                  const cl_icd_dispatch** layer_dispatch_ret) {
   constexpr std::size_t our_entries = sizeof(Dispatch) / sizeof(void*);
   constexpr std::size_t needed_entries =
       offsetof(Dispatch, clSetProgramSpecializationConstant) / sizeof(void*) + 1;
@@ -58,10 +60,12 @@ cl_int initialise(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
   // There is one `next`. A second loader in the process, such as a Python wheel's private copy,
   // takes the refusal as a reason to go on without the layer.
   static constinit std::atomic_flag initialised;
-  if (initialised.test_and_set()) {
+  const os::PreservedErrno preserved;
+  const bool is_first = !initialised.test_and_set();
+  layer::report_loader(loader_code, is_first);
+  if (!is_first) {
     return CL_INVALID_OPERATION;
   }
-  const os::PreservedErrno preserved;
   bool switched_on = false;
   try {
     note_driver_start();
@@ -83,8 +87,13 @@ cl_int initialise(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
     layer::intercept_queries(table);
     layer::intercept_extensions(table);
     layer::intercept_links(table);
+    if (is_diagnosed()) {
+      layer::report_binaries(table);
+    }
     layer::watch_settings(table);
     layer::allow_bypass(table);
+  } else {
+    report_event(EventKind::HookOff, Api::OpenCl);
   }
   *layer_dispatch_ret = &table;
   *num_entries_ret = static_cast<cl_uint>(entries);
@@ -97,7 +106,8 @@ cl_int initialise(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
                                                   const cl_icd_dispatch* target_dispatch,
                                                   cl_uint* num_entries_ret,
                                                   const cl_icd_dispatch** layer_dispatch_ret) {
-  return initialise(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
+  return initialise(__builtin_return_address(0), num_entries, target_dispatch, num_entries_ret,
+                    layer_dispatch_ret);
 }
 
 /// Newer Khronos loaders skip a layer that lacks this. There are no properties so far, and nothing
@@ -106,5 +116,6 @@ extern "C" [[gnu::visibility("default")]] cl_int
 clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
                           cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret,
                           const cl_properties* /*properties*/) {
-  return initialise(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
+  return initialise(__builtin_return_address(0), num_entries, target_dispatch, num_entries_ret,
+                    layer_dispatch_ret);
 }

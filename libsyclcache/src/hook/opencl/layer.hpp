@@ -24,7 +24,14 @@ void intercept_launches(Dispatch& table);
 void intercept_queries(Dispatch& table);
 void intercept_extensions(Dispatch& table);
 
-/// Comes after those. Notices changed settings in the calls, other than builds, that read them.
+/// Tells a doctor of each program that the host makes of binaries.
+void report_binaries(Dispatch& table);
+
+/// Tells a doctor, if there is one, that the loader which holds this code has asked for the layer.
+void report_loader(const void* code, bool is_served) noexcept;
+
+/// Comes after the interceptions. Notices changed settings in the calls, other than builds, that
+/// read them.
 void watch_settings(Dispatch& table);
 
 /// Comes last. Lets the linked library's own builds through as they are.

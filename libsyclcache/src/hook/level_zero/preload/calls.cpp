@@ -4,6 +4,7 @@
 #include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
 #include "os/system_calls.hpp"
+#include "runtime/diagnosis_variable.hpp"
 
 #include <atomic>
 
@@ -35,6 +36,16 @@ const hook::Worker* open_worker() {
   return opened_worker;
 }
 
+bool runs_under_doctor() {
+  for (char** variable = __environ; variable != nullptr && *variable != nullptr; ++variable) {
+    if (const char* rest = after_prefix(*variable, diagnosis_file_variable);
+        rest != nullptr && *rest == '=') {
+      return true;
+    }
+  }
+  return false;
+}
+
 } // namespace
 
 ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t context,
@@ -51,6 +62,14 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
                                                    device, descriptor, module, log);
   busy = false;
   return result;
+}
+
+void report_driver_start() {
+  if (void* report = runs_under_doctor()
+                         ? open_beside_us(SYCLCACHE_WORKER_FILE, hook::report_start_symbol)
+                         : nullptr) {
+    reinterpret_cast<void (*)()>(report)();
+  }
 }
 
 ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,

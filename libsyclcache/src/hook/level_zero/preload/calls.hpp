@@ -10,6 +10,10 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
                           ze_device_handle_t device, const ze_module_desc_t* descriptor,
                           ze_module_handle_t* module, ze_module_build_log_handle_t* log);
 
+/// Tells `syclcache doctor`, if that runs the program, that a loader is starting a driver. So it
+/// can tell a program that creates no module from one whose calls pass us by.
+void report_driver_start();
+
 ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
                            ze_module_build_log_handle_t log, size_t* size, char* text);
 

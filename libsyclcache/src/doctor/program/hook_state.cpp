@@ -1,0 +1,144 @@
+#include "doctor/program/hook_state.hpp"
+
+#include "hook/names.hpp"
+#include "os/file.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+namespace syclcache::doctor {
+namespace {
+
+struct Obstruction {
+  std::string reason;
+  std::string remedy;
+};
+
+std::optional<Obstruction> find_lost_variable(const Sighting& sighting, const HookName& hook) {
+  const std::string list = os::value_of(sighting.variables, hook.variable).value_or("");
+  if (std::ranges::any_of(split(list, hook.separators),
+                          [&hook](const std::string& item) { return hook.is_named_by(item); })) {
+    return std::nullopt;
+  }
+  return {
+      {concat("it was started ", list.empty() ? "without " : "with another ", hook.variable,
+              sighting.variables.contains(diagnosis_file_variable)
+                  ? ", which something has changed on the way"
+                  : ", in an environment that was cleared"),
+       concat(
+           "Have the script or launcher that starts it keep ", hook.variable,
+           " and the SYCLCACHE_ variables, or put 'syclcache run --' directly in front of it.")}};
+}
+
+/// A loader that supports layers holds the name of their variable.
+bool is_known_to_lack_layers(const std::string& loader) try {
+  constexpr std::size_t max_size = std::size_t{64} << 20;
+  const auto content = os::read_file(loader, max_size);
+  return content && content->find(opencl_hook.variable) == std::string::npos;
+} catch (const std::system_error&) {
+  return false;
+}
+
+Obstruction find_opencl_obstruction(const Sighting& sighting) {
+  const std::set<std::string>& loaders = sighting.libraries.opencl.loaders;
+  if (auto lost = find_lost_variable(sighting, opencl_hook)) {
+    return std::move(*lost);
+  }
+  if (loaders.empty()) {
+    return {"it has no libOpenCL, so it has a loader without layers built in, or calls the driver "
+            "directly",
+            "Link it to the system's libOpenCL.so.1."};
+  }
+  if (const auto loader = std::ranges::find_if(loaders, is_known_to_lack_layers);
+      loader != loaders.end()) {
+    const bool is_renamed = !loader->substr(loader->rfind('/') + 1).starts_with("libOpenCL.so");
+    return {concat("the loader ", *loader, " does not support layers"),
+            is_renamed
+                ? "It is a private copy. Replace it with a link to a libOpenCL.so.1 that does, "
+                  "such as that of ocl-icd 2.3."
+                : "Name one that does, such as the libOpenCL.so.1 of ocl-icd 2.3 or of Khronos, "
+                  "in LD_PRELOAD."};
+  }
+  return {concat("the loader ", *loaders.begin(), " has not loaded the layer"),
+          "Plain 'syclcache doctor' tells whether the layer loads. If it does, the program changes "
+          "OPENCL_LAYERS before its first call, cannot see syclcache's files, or opens the driver "
+          "itself."};
+}
+
+Obstruction find_level_zero_obstruction(const Sighting& sighting) {
+  const Libraries& libraries = sighting.libraries;
+  if (auto lost = find_lost_variable(sighting, level_zero_hook)) {
+    return std::move(*lost);
+  }
+  if (!libraries.has_preload) {
+    return {"the dynamic linker has not loaded the hook that LD_PRELOAD names",
+            "Let the program see syclcache's files. A program that is linked statically, or has 32 "
+            "bits or raised privileges, cannot be cached."};
+  }
+  if (libraries.has_musl) {
+    return {"it runs under musl", "Use a build of the program for glibc."};
+  }
+  if (libraries.level_zero.loaders.empty()) {
+    return {"it has no libze_loader, so it has a loader built in, or calls the driver directly",
+            "Link it to libze_loader.so.1."};
+  }
+  return {"the loader does not call the hook, as when it is opened with RTLD_DEEPBIND or dlmopen",
+          "Have the program open it, and the plug-in that needs it, without those, and take other "
+          "wrappers of dlsym out of LD_PRELOAD. The hook also needs a glibc as new as the one that "
+          "syclcache was built with."};
+}
+
+/// Whether the hook is in the way of the process's calls.
+bool is_hooked(const Process& process, Api api, const ApiLibraries& loaded) {
+  const ApiEvents& events = process.of(api);
+  // A loader of Level Zero that is built in calls our dlsym too, but gets no module to us.
+  if (api == Api::LevelZero && !loaded.drivers.empty() && loaded.loaders.empty()) {
+    return events.binaries > 0 || !events.devices.empty();
+  }
+  return events.is_reached || loaded.has_hook;
+}
+
+} // namespace
+
+ApiUse judge_api_use(const Process& process, Api api, const Settings& settings) {
+  const Sighting sighting = process.sighting.value_or(Sighting{});
+  const ApiLibraries& loaded = sighting.libraries.of(api);
+  const ApiEvents& events = process.of(api);
+  ApiUse use{.loader = loaded.loaders.empty() ? "" : *loaded.loaders.begin(),
+             .drivers = {loaded.drivers.begin(), loaded.drivers.end()}};
+  if (events.loader) {
+    use.loader = events.loader->empty() ? process.executable : *events.loader;
+  }
+  // Intel's OpenCL may itself be built on its Level Zero driver.
+  const bool serves_opencl =
+      api == Api::LevelZero && loaded.loaders.empty() && !sighting.libraries.opencl.drivers.empty();
+  if (serves_opencl || (loaded.drivers.empty() && !events.is_reached && !loaded.has_hook)) {
+    return use;
+  }
+  Obstruction obstruction;
+  if (events.is_off || settings.mode == Mode::Off ||
+      !settings.wants(api == Api::OpenCl ? Hooks::OpenCl : Hooks::LevelZero)) {
+    use.state = HookState::Off;
+  } else if (!is_hooked(process, api, loaded)) {
+    use.state = HookState::NotReached;
+    obstruction = api == Api::OpenCl ? find_opencl_obstruction(sighting)
+                                     : find_level_zero_obstruction(sighting);
+  } else if (process.has_reported) {
+    use.state = HookState::Reached;
+  } else {
+    use.state = HookState::Unreported;
+    const auto file = os::value_of(sighting.variables, diagnosis_file_variable);
+    obstruction = {
+        file ? concat("it cannot write to ", *file)
+             : concat("it was started without ", diagnosis_file_variable),
+        "Put 'syclcache doctor --' directly in front of it, or give it that variable and "
+        "a TMPDIR that both can see. Without the other SYCLCACHE_ variables it may use "
+        "another cache."};
+  }
+  use.reason = std::move(obstruction.reason);
+  use.remedy = std::move(obstruction.remedy);
+  return use;
+}
+
+} // namespace syclcache::doctor

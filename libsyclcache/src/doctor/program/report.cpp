@@ -1,0 +1,206 @@
+#include "doctor/program/report.hpp"
+
+#include "doctor/program/builds.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <sys/wait.h>
+
+namespace syclcache::doctor {
+namespace {
+
+/// Each is compared with the entries that it resembles, so their number is limited.
+constexpr std::size_t max_explained_misses = 200;
+
+/// The ranks of a job have the same findings, which are given once.
+void add_once(Findings& findings, Finding finding) {
+  if (std::ranges::none_of(findings, [&finding](const Finding& other) {
+        return other.check == finding.check && other.text == finding.text;
+      })) {
+    findings.push_back(std::move(finding));
+  }
+}
+
+void check_other_loaders(const Process& process, const ApiUse& use, Findings& findings) {
+  for (const std::string& loader : process.opencl.refused_loaders) {
+    add_once(findings, {"opencl_hook", Severity::Problem,
+                        concat(process.program, " has a second loader, ",
+                               loader.empty() ? "built in" : loader,
+                               ", and what it builds through that is not cached"),
+                        std::string(use_one_loader)});
+  }
+  if (process.sighting && process.opencl.refused_loaders.empty() &&
+      use.state == HookState::Reached) {
+    const std::set<std::string>& loaders = process.sighting->libraries.opencl.loaders;
+    if (loaders.size() > 1) {
+      add_once(findings,
+               {"opencl_hook", Severity::Note,
+                concat(process.program, " has several loaders, of which only ", use.loader,
+                       " uses the hook: ", join(std::vector(loaders.begin(), loaders.end()), ", ")),
+                std::string(use_one_loader)});
+    }
+  }
+}
+
+void check_hook_in(const ProcessReport& report, Api api, Findings& findings) {
+  const Process& process = report.process;
+  const ApiUse& use = report.of(api);
+  const std::string_view check = api == Api::OpenCl ? "opencl_hook" : "level_zero_hook";
+  const std::string who =
+      concat(process.program, use.loader.empty() ? "" : ", with the loader " + use.loader);
+  switch (use.state) {
+  case HookState::Unused:
+    if (!use.loader.empty()) {
+      add_once(findings,
+               {check, Severity::Ok, concat("not needed by ", who, ": it started no driver")});
+    }
+    return;
+  case HookState::Reached:
+    add_once(findings, {check, Severity::Ok, "reached by " + who});
+    break;
+  case HookState::Off:
+    add_once(findings,
+             {check, Severity::Note, "turned off by the settings for " + who,
+              "To cache this API's builds, set SYCLCACHE_MODE=on and SYCLCACHE_HOOKS=all."});
+    break;
+  case HookState::NotReached:
+    // DPC++ starts the drivers of both APIs and uses one, and the linked library needs no hook.
+    add_once(findings,
+             {check, process.requests() > 0 ? Severity::Note : Severity::Problem,
+              concat("not reached by ", process.program,
+                     process.requests() > 0 ? ", which uses the cache in another way: " : ": ",
+                     use.reason),
+              use.remedy});
+    break;
+  case HookState::Unreported:
+    add_once(findings, {check, Severity::Problem,
+                        concat("reached by ", process.program,
+                               ", but what it did is not known: ", use.reason),
+                        use.remedy});
+    break;
+  }
+  if (api == Api::OpenCl) {
+    check_other_loaders(process, use, findings);
+  }
+  for (const std::string& device : process.of(api).devices) {
+    add_once(findings, {"device", Severity::Ok, concat(name_of(api), ": ", device)});
+  }
+  if (process.of(api).devices.empty() && !use.drivers.empty()) {
+    add_once(findings,
+             {"driver", Severity::Ok,
+              concat(name_of(api), ": ", process.program, " loaded ", join(use.drivers, ", "))});
+  }
+}
+
+bool has_state(const ProcessReport& report, HookState state) {
+  return report.opencl.state == state || report.level_zero.state == state;
+}
+
+/// Whether its counts say what it has built. They do not where some calls have passed us by.
+bool has_telling_counts(const ProcessReport& report) {
+  return report.process.requests() > 0 ||
+         (has_state(report, HookState::Reached) && !has_state(report, HookState::NotReached) &&
+          !has_state(report, HookState::Off) && report.process.opencl.refused_loaders.empty());
+}
+
+void check_builds_of_each_program(std::span<const ProcessReport> reports, Findings& findings) {
+  std::map<std::string_view, std::vector<const Process*>> by_program;
+  for (const ProcessReport& report : reports) {
+    if (has_telling_counts(report)) {
+      by_program[report.process.program].push_back(&report.process);
+    }
+  }
+  for (const auto& [program, processes] : by_program) {
+    check_builds(processes, findings);
+  }
+}
+
+admin::Explanations explain_latest(std::span<const ProcessReport> reports,
+                                   const Settings& settings) {
+  std::vector<Miss> misses;
+  for (const ProcessReport& report : reports) {
+    misses.insert(misses.end(), report.process.records.begin(), report.process.records.end());
+  }
+  if (misses.empty()) {
+    return {};
+  }
+  std::ranges::stable_sort(misses, {}, &Miss::time);
+  const std::size_t reported = misses.size();
+  misses.erase(misses.begin(), misses.end() - static_cast<std::ptrdiff_t>(
+                                                  std::min(reported, max_explained_misses)));
+  std::vector<std::string> roots = settings.readonly_dirs;
+  roots.insert(roots.begin(), settings.dir);
+  admin::Explanations explanations = admin::explain_reported(roots, std::move(misses));
+  explanations.recorded = reported;
+  return explanations;
+}
+
+Finding finding_of_end(int wait_status) {
+  if (wait_status == 0) {
+    return {"command", Severity::Ok, "it ended with status 0"};
+  }
+  const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+  const bool was_asked_to_stop = signal == SIGINT || signal == SIGTERM;
+  return {
+      "command", was_asked_to_stop ? Severity::Note : Severity::Problem,
+      signal != 0 ? concat("it was killed by signal ", signal, " (", ::strsignal(signal), ')')
+                  : concat("it ended with status ", WEXITSTATUS(wait_status)),
+      concat(
+          "The findings cover what it did until then.",
+          was_asked_to_stop
+              ? ""
+              : " To see whether it fails without syclcache too, run it with SYCLCACHE_MODE=off.")};
+}
+
+} // namespace
+
+ProgramReport report_on_program(std::span<const Event> events, const ProcessWatch& watch,
+                                int wait_status, const Settings& settings) {
+  ProgramReport report;
+  Findings& findings = report.findings;
+  bool has_used_driver = false;
+  for (Process& process : gather_processes(events, watch.sightings())) {
+    ApiUse opencl = judge_api_use(process, Api::OpenCl, settings);
+    ApiUse level_zero = judge_api_use(process, Api::LevelZero, settings);
+    has_used_driver |= process.has_reported || opencl.state != HookState::Unused ||
+                       level_zero.state != HookState::Unused;
+    report.processes.push_back({std::move(process), std::move(opencl), std::move(level_zero)});
+    check_hook_in(report.processes.back(), Api::OpenCl, findings);
+    check_hook_in(report.processes.back(), Api::LevelZero, findings);
+  }
+  if (!watch.failure().empty()) {
+    findings.push_back({"processes", Severity::Note,
+                        concat("those that reach no hook could not be seen: ", watch.failure()),
+                        "Mount /proc anew."});
+  }
+  if (!has_used_driver) {
+    findings.push_back(
+        {"processes", Severity::Problem,
+         "no hook was reached, since none was seen to start a driver of OpenCL or Level Zero",
+         "Only those two APIs are cached. If the work is done on another host, as another user or "
+         "by "
+         "a daemon, as with srun, sudo or docker, put 'syclcache doctor --' directly in front of "
+         "the "
+         "program there."});
+  }
+
+  check_builds_of_each_program(report.processes, findings);
+  admin::Explanations explanations = explain_latest(report.processes, settings);
+  check_misses(explanations.misses, findings);
+  if (explanations.recorded > explanations.misses.size()) {
+    findings.push_back({"miss", Severity::Note,
+                        concat("only the latest ", explanations.misses.size(), " of ",
+                               explanations.recorded, " builds are explained")});
+  }
+  for (const std::string& error : explanations.errors) {
+    add_once(findings, finding_from_message("miss", Severity::Note,
+                                            "not all entries were compared: " + error, ""));
+  }
+  report.misses = std::move(explanations.misses);
+  findings.push_back(finding_of_end(wait_status));
+  return report;
+}
+
+} // namespace syclcache::doctor
