@@ -7,7 +7,7 @@ add_dependencies(benchmark_programs test_programs)
 
 if(TARGET opencl_session)
   add_executable(opencl_client opencl_client.cpp)
-  target_link_libraries(opencl_client PRIVATE opencl_session Threads::Threads)
+  target_link_libraries(opencl_client PRIVATE opencl_session Threads::Threads ${CMAKE_DL_LIBS})
   add_library(test_layer OBJECT test_layer.cpp)
   target_link_libraries(test_layer PUBLIC syclcache_dep_opencl)
   add_library(users_layer MODULE users_layer.cpp)

@@ -3,11 +3,15 @@
 #include "example/session.hpp"
 
 #include <chrono>
+#include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <future>
+#include <iterator>
 #include <map>
 #include <stdexcept>
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +23,9 @@ constexpr char usage[] = R"(usage: opencl_client [FLAG...] FILE.cl|FILE.spv...
   --kernel NAME         the kernel, if it is not `compute`
   --build-only          create the kernel and print "built", but run nothing
   --log                 print the log of a build that succeeds too
+  --own-cache FILE      keep the binary in this file, and load it from there if it exists
+  --second-loader PATH  also ask this copy of the loader for its platforms
+  --die                 end by SIGKILL when the work is done
   --threads N           do all the work in each of N threads at once
   --fork                fork over and over while those threads work)";
 
@@ -29,6 +36,9 @@ struct Request {
   std::string kernel = "compute";
   bool build_only = false;
   bool log = false;
+  std::string own_cache;
+  std::string second_loader;
+  bool die = false;
   int threads = 0;
   bool fork = false;
 };
@@ -54,6 +64,12 @@ Request parse(char** argument) {
       request.build_only = true;
     } else if (word == "--log") {
       request.log = true;
+    } else if (word == "--own-cache") {
+      request.own_cache = next();
+    } else if (word == "--second-loader") {
+      request.second_loader = next();
+    } else if (word == "--die") {
+      request.die = true;
     } else if (word == "--threads") {
       request.threads = std::stoi(next());
     } else if (word == "--fork") {
@@ -80,14 +96,57 @@ std::uint32_t result_of(const example::Session& session, const example::Kernel& 
   return values[0];
 }
 
+template <class Value>
+Value ask_program(const example::Program& program, cl_program_info name, Value value = {}) {
+  example::check(clGetProgramInfo(program.get(), name, sizeof value, &value, nullptr),
+                 "clGetProgramInfo");
+  return value;
+}
+
+void save_binary(const example::Program& program, const std::string& path) {
+  std::string binary(ask_program<std::size_t>(program, CL_PROGRAM_BINARY_SIZES), '\0');
+  ask_program<void*>(program, CL_PROGRAM_BINARIES, binary.data());
+  std::ofstream(path, std::ios::binary) << binary;
+}
+
+/// Makes a program of the binary, for the context and the device of another.
+example::Program load_binary(const example::Program& other, std::ifstream& file) {
+  const std::vector<unsigned char> binary(std::istreambuf_iterator<char>(file), {});
+  const unsigned char* bytes = binary.data();
+  const std::size_t size = binary.size();
+  auto* const device = static_cast<cl_device_id>(ask_program<void*>(other, CL_PROGRAM_DEVICES));
+  auto* const context = static_cast<cl_context>(ask_program<void*>(other, CL_PROGRAM_CONTEXT));
+  cl_int error = CL_SUCCESS;
+  example::Program program(
+      clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, &error),
+      clReleaseProgram);
+  example::check(error, "clCreateProgramWithBinary");
+  return program;
+}
+
+void start_loader(const std::string& path) {
+  void* loader = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (loader == nullptr) {
+    throw std::runtime_error(::dlerror());
+  }
+  cl_uint count = 0;
+  reinterpret_cast<decltype(&clGetPlatformIDs)>(::dlsym(loader, "clGetPlatformIDs"))(0, nullptr,
+                                                                                     &count);
+}
+
 void work(const example::Session& session, const Request& request) {
   for (const std::string& file : request.files) {
-    const example::Program program = session.load(file);
+    std::ifstream kept(request.own_cache, std::ios::binary);
+    const example::Program program =
+        kept ? load_binary(session.load(file), kept) : session.load(file);
     for (const auto& [id, value] : request.constants) {
       example::check(clSetProgramSpecializationConstant(program.get(), id, sizeof value, &value),
                      "clSetProgramSpecializationConstant");
     }
     session.build(program, request.options);
+    if (!request.own_cache.empty() && !kept.is_open()) {
+      save_binary(program, request.own_cache);
+    }
     if (request.log) {
       std::printf("log: %s\n", session.build_log(program).c_str());
     }
@@ -136,6 +195,12 @@ int main(int, char** argv) {
       work(session, request);
     } else {
       work_in_threads(session, request);
+    }
+    if (!request.second_loader.empty()) {
+      start_loader(request.second_loader);
+    }
+    if (request.die) {
+      std::raise(SIGKILL);
     }
   } catch (const std::exception& error) {
     std::printf("%s\n", error.what());

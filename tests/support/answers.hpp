@@ -20,18 +20,33 @@ inline std::string why_it_missed(const Cache& cache) {
   return concat(miss["cause"].text(), ": ", join(reasons, "; "));
 }
 
+/// Returns the system's OpenCL loader, altered so that it knows nothing of the layers' variable.
+inline std::string loader_without_layers() {
+  const std::string real = "/usr/lib/x86_64-linux-gnu/libOpenCL.so.1";
+  need_installed(real);
+  std::string loader = read_file(real);
+  for (std::size_t at = 0; (at = loader.find("OPENCL_LAYERS", at)) != std::string::npos;) {
+    loader[at] = 'X';
+  }
+  return loader;
+}
+
 struct Diagnosis {
   std::optional<int> status;
+  Json json;
+  /// What was written to standard error.
+  std::string errors;
   /// A line "CHECK: TEXT -- REMEDY" for each. It throws if one has no remedy.
   std::string problems;
   /// A line "STATUS CHECK: TEXT" for each finding.
   std::string all;
 
   /// Takes a command that runs `doctor --json`.
-  explicit Diagnosis(const os::Command& command) {
-    const os::ProcessResult result = run(command);
-    status = result.status;
-    for (const Json& finding : Json(result.output)["findings"].items()) {
+  explicit Diagnosis(const os::Command& command) : Diagnosis(run(command)) {}
+
+  explicit Diagnosis(const os::ProcessResult& result)
+      : status(result.status), json(result.output), errors(result.errors) {
+    for (const Json& finding : json["findings"].items()) {
       const std::string line = concat(finding["check"].text(), ": ", finding["text"].text());
       all += concat(finding["status"].text(), ' ', line, '\n');
       if (finding["status"].text() == "problem") {

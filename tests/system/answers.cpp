@@ -48,6 +48,34 @@ TEST_CASE("explain tells a first build from other options, a pruned entry and a 
   CHECK(cache.cli("explain", {"--limit", "many"}).status == 2);
 }
 
+TEST_CASE("explain shows the lines that have changed, and where source cannot be tracked") {
+  const Stack stack = Stack::intel_cpu();
+  const Cache cache;
+  const auto build = [&](const std::string& header, const std::string& statement) {
+    cache.scratch.write("inc/value.h", "// The value.\n" + header);
+    const std::string source =
+        concat("#include <value.h>\nkernel void compute(global uint* out) {\n", statement, "\n}\n");
+    cache.run_ok(stack, client({"--build-only", "--options", "-I inc",
+                                cache.scratch.write("k.cl", source)}));
+    return cache.cli("explain", {"--limit", "1"}).output;
+  };
+  build("#define V 1\n", "\t*out = V;");
+  CHECK_THAT(build("#define V 2\n", "\t*out = V; // secret \x1b[2J"),
+             contains("the source changed\n"
+                      "             3 - \t*out = V;\n"
+                      "             3 + \t*out = V; // secret \\x1b[2J\n"
+                      "           header inc/value.h changed\n"
+                      "             2 - #define V 1\n"
+                      "             2 + #define V 2\n"));
+  const Json changes = latest_miss(cache)["nearest"]["differences"].items().at(0)["changes"];
+  CHECK(changes["complete"].boolean());
+  CHECK(changes["lines"].items().at(1).dump() ==
+        R"({"change":"added","line":3,"text":"\t*out = V; // secret \u001b[2J"})");
+
+  CHECK_THAT(build("#define V \\\n sizeof(__TIME__)\n", "*out = V;"),
+             contains("inc/value.h cannot be tracked: it uses __TIME__ in line 3"));
+}
+
 TEST_CASE("explain names another driver, and a read-only entry for another API") {
   Cache cache;
   const std::string file = test_program("add_seven.spv");
@@ -125,13 +153,7 @@ TEST_CASE("doctor tells a hook that is on from a damaged one and from a loader w
                contains("opencl_hook: it cannot be loaded"));
   }
   SECTION("a loader that knows nothing of the variable") {
-    const std::string real = "/usr/lib/x86_64-linux-gnu/libOpenCL.so.1";
-    need_installed(real);
-    std::string loader = read_file(real);
-    for (std::size_t at = 0; (at = loader.find("OPENCL_LAYERS", at)) != std::string::npos;) {
-      loader[at] = 'X';
-    }
-    const std::string path = cache.scratch.write("old/libOpenCL.so.1", loader);
+    const std::string path = cache.scratch.write("old/libOpenCL.so.1", loader_without_layers());
     command.environment["LD_LIBRARY_PATH"].insert(0, cache.scratch / "old:");
     CHECK_THAT(Diagnosis(command).problems, contains(path + " does not support layers"));
   }

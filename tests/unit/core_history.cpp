@@ -1,6 +1,7 @@
 // The record of misses and removals, and what `explain` makes of it.
 #include "admin/explain/explain.hpp"
 #include "core.hpp"
+#include "os/compression.hpp"
 #include "store/ring.hpp"
 #include "support/catch.hpp"
 
@@ -154,6 +155,94 @@ TEST_CASE_METHOD(Witness, "the nearest entry is the one that differs least") {
   link.inputs[1].options = "-g";
   build(link);
   CHECK(reasons() == "input 1: the option list was empty, and is now '-g'");
+}
+
+TEST_CASE_METHOD(Witness, "an entry for the same device is nearer than one with the same code") {
+  DeviceProfile other = some_gpu();
+  const bool has_ids = GENERATE(false, true);
+  DeviceProfile own = some_gpu();
+  own.identity.id = has_ids ? "0x0bd5" : "";
+  (has_ids ? other.identity.id : other.identity.name) = "0x56a0";
+  build(request_number(0), own);
+  build(request_number(1), other);
+  build(request_number(1), own);
+  CHECK(reasons() == "the source changed");
+}
+
+TEST_CASE_METHOD(Witness, "source that only shares a kernel's name is not compared") {
+  const auto source = [](const char* text) {
+    return BuildRequest{.image = Image::owning(ImageFormat::Source, text)};
+  };
+  build(source(
+      "kernel void k(global float* x, global float* y, float a) { y[id()] += a * x[id()]; }"));
+  build(source(
+      "kernel void k(global int* bins, global uchar* pixels) { atomic_inc(bins + pixels[0]); }"));
+  CHECK(latest().cause == MissCause::NeverBuilt);
+
+  // The unrelated entry is the later one, and yet is passed over.
+  build(source(
+      "kernel void k(global float* x, global float* y, float a) { y[id()] -= a * x[id()]; }"));
+  const admin::Explanation edited = latest();
+  REQUIRE(edited.nearest);
+  CHECK_THAT(edited.nearest->differences.at(0).changes.value().lines.at(0).text, contains("+= a"));
+  for (const std::string& frame : read_ring(*Tree::open(root), misses_name)) {
+    CHECK_THAT(decompress(frame, 1 << 20), !contains("global"));
+  }
+}
+
+TEST_CASE_METHOD(Witness, "SPIR-V of another file that shares one kernel's name is not compared") {
+  build({.image = Image::owning(ImageFormat::Spirv, "one")});
+  build({.image = Image::owning(ImageFormat::Spirv, "two")});
+  CHECK(reasons() == "the device code changed");
+  Miss other = latest().miss;
+  other.executable = "/elsewhere/" + other.program;
+  CHECK(admin::explain_reported({&root, 1}, {other}).misses.at(0).cause == MissCause::NeverBuilt);
+}
+
+TEST_CASE_METHOD(Witness, "changed lines are found in a link's input, and need both entries") {
+  BuildRequest link{.operation = Operation::Link, .inputs = {request_number(0), request_number(1)}};
+  build(link);
+  link.inputs[1] = request_number(2);
+  build(link);
+  const auto changes = [this] { return latest().nearest.value().differences.at(0).changes; };
+  CHECK(changes().value().lines.at(1).text == "kernel void k2() {}");
+  REQUIRE(::unlink(entry_path(root, latest().miss.key.value()).c_str()) == 0);
+  CHECK(reasons() == "input 1: the source changed");
+  CHECK_FALSE(changes());
+}
+
+TEST_CASE("changed lines are numbered, and bounded in count and in length") {
+  const auto changes = [](const std::string& was, const std::string& now) {
+    const admin::ChangedLines found = admin::find_changed_lines(was, now);
+    std::string text;
+    for (const admin::ChangedLine& line : found.lines) {
+      text += concat(line.number, line.is_added ? '+' : '-', line.text, ' ');
+    }
+    return text + (found.is_complete ? "" : "more");
+  };
+  const auto lines = [](std::string_view word, int count) {
+    std::string text;
+    for (int number = 0; number < count; ++number) {
+      text += concat(word, number, '\n');
+    }
+    return text;
+  };
+  CHECK(changes("a\nb\nc\nd\n", "a\nc\nD\ne\n") == "2-b 4-d 3+D 4+e ");
+  CHECK(changes("", "a") == "1+a ");
+  CHECK(changes("a\n\n", "") == "1-a 2- ");
+  CHECK(changes("a\n", "a\r\n") == "1-a 1+a\r ");
+
+  const std::string many = lines("x", 50000);
+  CHECK(changes(many + "a\n" + many, many + "b\n" + many) == "50001-a 50001+b ");
+  CHECK(changes(many + "a\n", "new\n" + many + "b\n") == "1+new more");
+  const std::string unlike = changes(many, lines("y", 50000));
+  CHECK_THAT(unlike, contains("20-x19 1+y0"));
+  CHECK(unlike.ends_with("20+y19 more"));
+
+  const std::string wide(5000, 'w');
+  const std::string excerpts = changes(wide + "old" + wide, wide + "new" + wide);
+  CHECK_THAT(excerpts, contains("wwoldww") && contains("w... 1+...w") && contains("wwnewww"));
+  CHECK(excerpts.size() < 400);
 }
 
 TEST_CASE_METHOD(Witness, "a read-only store that is out of order hides no difference") {

@@ -77,6 +77,17 @@ TEST_CASE("what cannot be tracked is named") {
   CHECK_THROWS_WITH(tracked("#include </dev/zero>", ""), contains("/dev/zero"));
 }
 
+TEST_CASE("what cannot be tracked is placed in its line, however lines end or are continued") {
+  CHECK(scan_source("__TIME__").line == 1);
+  CHECK(scan_source("a\nb\r\nc\r/*\n*/ __DATE__\n\n").line == 5);
+  CHECK(scan_source("#define A \\\n 1 \\ \r\n__TI\\\nME__").line == 3);
+  CHECK(scan_source("\n#include /*\n*/ NAME\n").line == 2);
+  CHECK(scan_source("a \\\n\n?\?/\n?\?=").line == 3);
+  CHECK_THROWS_WITH(tracked("\n__TIME__", ""),
+                    "the source cannot be tracked: it uses __TIME__ in line 2");
+  CHECK_THROWS_WITH(tracked("", "-DA=__TIME__"), "a -D option cannot be tracked: it uses __TIME__");
+}
+
 TEST_CASE("a header that changes, appears or is shadowed changes the key", "[K2]") {
   const Scratch scratch;
   const std::string options = concat("-I", scratch / "first", " -I \"", scratch / "se cond", '"');

@@ -54,9 +54,12 @@ RecentRecord read_recent_record(const std::string& root) {
   return record;
 }
 
+/// A miss has its reason in words only, which runtime/write_back.cpp chooses.
+constexpr std::string_view words_before_limit = "size limit of ";
+
 bool was_too_large(const Miss& miss, std::uint64_t limit) {
   return limit != 0 && miss.outcome == MissOutcome::NotStored &&
-         miss.reason.find(concat("size limit of ", format_size(limit))) != std::string::npos;
+         miss.reason.find(concat(words_before_limit, format_size(limit))) != std::string::npos;
 }
 
 /// Builds that are too large for the limit are left to check_limit().
@@ -85,7 +88,9 @@ void check_unstored(const RecentRecord& record, std::uint64_t limit, Findings& f
              ", in ", latest.program);
   const bool was_never_of_use =
       record.counters[Counter::Hits] == 0 && record.counters[Counter::Stores] == 0;
-  if (in_a_row >= (was_never_of_use ? 1 : fruitless_builds_of_problem)) {
+  // The limit that it has met is not today's, and has probably been raised for this very reason.
+  const bool may_be_mended = latest.reason.find(words_before_limit) != std::string::npos;
+  if (in_a_row >= (was_never_of_use && !may_be_mended ? 1 : fruitless_builds_of_problem)) {
     findings.push_back(finding_of_unstored(
         "recent_builds", Severity::Problem,
         concat("nothing is being cached: ", count_of(in_a_row, "build"),

@@ -1,5 +1,5 @@
 // The client, opening the loader by itself. With USE_TABLES it takes the functions for modules from
-// the loader's tables.
+// the loader's tables. With the variable DEEPBIND, the loader does not call a preloaded dlsym.
 #include "api.hpp"
 
 #include <level_zero/ze_ddi.h>
@@ -33,7 +33,8 @@ Table table_from(ze_result_t (*get)(ze_api_version_t, Table*)) {
 } // namespace
 
 int main(int argc, char** argv) {
-  loader = dlopen("libze_loader.so.1", RTLD_NOW | RTLD_LOCAL);
+  const int binding = std::getenv("DEEPBIND") != nullptr ? RTLD_DEEPBIND : 0;
+  loader = dlopen("libze_loader.so.1", RTLD_NOW | RTLD_LOCAL | binding);
   if (loader == nullptr) {
     std::fprintf(stderr, "%s\n", dlerror());
     return 2;
