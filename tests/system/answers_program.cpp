@@ -95,6 +95,7 @@ TEST_CASE_METHOD(Patient, "doctor says why a build was declined or not stored, i
   SECTION("turned off inside") {
     const Diagnosis diagnosis = diagnose_script(R"(SYCLCACHE_MODE=off "$@")");
     CHECK(only_process(diagnosis)["opencl"]["hook"].text() == "off");
+    CHECK_THAT(diagnosis.problems, contains("turned off by the settings"));
     CHECK_THAT(diagnosis.all, !contains("builds:"));
   }
 }

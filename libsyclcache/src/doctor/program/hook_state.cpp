@@ -5,6 +5,8 @@
 #include "os/text.hpp"
 
 #include <algorithm>
+#include <climits>
+#include <cstdlib>
 #include <system_error>
 
 namespace syclcache::doctor {
@@ -89,6 +91,12 @@ Obstruction find_level_zero_obstruction(const Sighting& sighting) {
           "syclcache was built with."};
 }
 
+/// Resolves the links and the "../" steps by which a library was found, as /proc has them resolved.
+std::string plain_path(const std::string& path) {
+  char resolved[PATH_MAX];
+  return path.starts_with('/') && ::realpath(path.c_str(), resolved) != nullptr ? resolved : path;
+}
+
 /// Whether the hook is in the way of the process's calls.
 bool is_hooked(const Process& process, Api api, const ApiLibraries& loaded) {
   const ApiEvents& events = process.of(api);
@@ -108,7 +116,7 @@ ApiUse judge_api_use(const Process& process, Api api, const Settings& settings) 
   ApiUse use{.loader = loaded.loaders.empty() ? "" : *loaded.loaders.begin(),
              .drivers = {loaded.drivers.begin(), loaded.drivers.end()}};
   if (events.loader) {
-    use.loader = events.loader->empty() ? process.executable : *events.loader;
+    use.loader = events.loader->empty() ? process.executable : plain_path(*events.loader);
   }
   // Intel's OpenCL may itself be built on its Level Zero driver.
   const bool serves_opencl =

@@ -50,6 +50,8 @@ void check_hook_in(const ProcessReport& report, Api api, Findings& findings) {
   const std::string_view check = api == Api::OpenCl ? "opencl_hook" : "level_zero_hook";
   const std::string who =
       concat(process.program, use.loader.empty() ? "" : ", with the loader " + use.loader);
+  // DPC++ starts the drivers of both APIs and uses one, and the linked library needs no hook.
+  const Severity severity_of_bypass = process.requests() > 0 ? Severity::Note : Severity::Problem;
   switch (use.state) {
   case HookState::Unused:
     if (!use.loader.empty()) {
@@ -62,13 +64,12 @@ void check_hook_in(const ProcessReport& report, Api api, Findings& findings) {
     break;
   case HookState::Off:
     add_once(findings,
-             {check, Severity::Note, "turned off by the settings for " + who,
+             {check, severity_of_bypass, "turned off by the settings for " + who,
               "To cache this API's builds, set SYCLCACHE_MODE=on and SYCLCACHE_HOOKS=all."});
     break;
   case HookState::NotReached:
-    // DPC++ starts the drivers of both APIs and uses one, and the linked library needs no hook.
     add_once(findings,
-             {check, process.requests() > 0 ? Severity::Note : Severity::Problem,
+             {check, severity_of_bypass,
               concat("not reached by ", process.program,
                      process.requests() > 0 ? ", which uses the cache in another way: " : ": ",
                      use.reason),
