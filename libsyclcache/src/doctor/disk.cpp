@@ -85,9 +85,10 @@ Finding finding_of_space(const struct statfs& disk, std::uint64_t limit, std::ui
 
 } // namespace
 
-void check_disk(const Settings& settings, std::uint64_t used, Findings& findings) {
+void check_disk(const std::string& root, std::uint64_t limit, std::uint64_t used,
+                Findings& findings) {
   struct statfs disk{};
-  for (std::string path = settings.dir; ::statfs(path.c_str(), &disk) != 0;) {
+  for (std::string path = root; ::statfs(path.c_str(), &disk) != 0;) {
     if (errno != ENOENT || path == "/") {
       const std::string reason = std::generic_category().message(errno);
       findings.push_back({"space", Severity::Note, concat("cannot ask ", path, ": ", reason)});
@@ -96,7 +97,7 @@ void check_disk(const Settings& settings, std::uint64_t used, Findings& findings
     path.resize(std::max<std::size_t>(path.rfind('/'), 1));
   }
   findings.push_back(finding_of_file_system(static_cast<std::uint32_t>(disk.f_type)));
-  findings.push_back(finding_of_space(disk, settings.max_size, used));
+  findings.push_back(finding_of_space(disk, limit, used));
 }
 
 } // namespace syclcache::doctor

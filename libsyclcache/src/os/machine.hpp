@@ -24,6 +24,10 @@ std::string program_name();
 /// tell.
 bool is_forked_child();
 
+/// The path of the file that a process runs, or of this process's for 0. It is empty if the process
+/// has ended, or may not be examined.
+std::string executable_path(pid_t process = 0);
+
 bool is_member_of_group(gid_t group);
 
 } // namespace syclcache::os
