@@ -37,8 +37,9 @@ public:
 
   void amend(EntryDetails& details) const override {
     const Demand& demand = job_.demand();
-    details.build_time =
-        std::min(output_->net_time, demand.recorded_time.value_or(os::Duration::max()));
+    // A new process beside others takes up to half as much processor time again as a program does.
+    details.build_time = demand.recorded_time ? std::min(output_->net_time, *demand.recorded_time)
+                                              : output_->net_time * 2 / 3;
     if (!demand.program.empty()) {
       details.program = demand.program;
     }
