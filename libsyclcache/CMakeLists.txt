@@ -1,6 +1,17 @@
-# Each folder of src/ is a layer that includes only the ones above it in this list.
-foreach(layer IN ITEMS os config key store image runtime backend hook api admin precompile doctor transfer)
-  if(SYCLCACHE_BUILD_TOOLS OR NOT layer MATCHES "^(hook|admin|precompile|doctor|transfer)$")
-    add_subdirectory(src/${layer})
-  endif()
+# Each folder is a layer, and includes only the layers before it. scripts/lint reads these lists.
+
+# The guests, which run inside other people's processes.
+set(guests os config key store image intel cache backend library hook)
+# The tools, which run only in processes of our own.
+set(tools admin precompile doctor transfer)
+
+if(NOT SYCLCACHE_BUILD_TOOLS)
+  list(REMOVE_ITEM guests hook)
+  set(tools "")
+endif()
+foreach(layer IN LISTS guests)
+  add_subdirectory(src/${layer})
+endforeach()
+foreach(layer IN LISTS tools)
+  add_subdirectory(tools/${layer})
 endforeach()

@@ -45,17 +45,17 @@ endif()
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fuse-ld=lld SYCLCACHE_HAS_LLD)
 
-# The files FOLDER/NAME.cpp and FOLDER/NAME_*.cpp make the executable FOLDER_NAME, and the target
+# The files in FOLDER/NAME make the executable FOLDER_NAME, and the target
 # FOLDER_tests builds them all. Each test case is a CTest test with the label FOLDER. HEADER is
 # precompiled together with Catch2.
 function(syclcache_add_tests folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT;HEADER" "LIBRARIES;DEPENDS")
   math(EXPR timeout "${arg_TIMEOUT} * ${slowdown}")
   add_custom_target(${folder}_tests)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*/*.cpp)
   foreach(source IN LISTS sources)
-    cmake_path(GET source STEM stem)
-    string(REGEX REPLACE "_.*" "" group ${stem})
+    cmake_path(GET source PARENT_PATH parent)
+    cmake_path(GET parent FILENAME group)
     set(target ${folder}_${group})
     if(TARGET ${target})
       target_sources(${target} PRIVATE ${source})
@@ -87,9 +87,10 @@ function(syclcache_add_tests folder)
   endforeach()
 endfunction()
 
-file(GLOB layer_folders RELATIVE ${PROJECT_SOURCE_DIR}/libsyclcache/src
-     ${PROJECT_SOURCE_DIR}/libsyclcache/src/*)
-foreach(layer IN LISTS layer_folders)
+file(GLOB layer_folders ${PROJECT_SOURCE_DIR}/libsyclcache/src/*
+     ${PROJECT_SOURCE_DIR}/libsyclcache/tools/*)
+foreach(layer_folder IN LISTS layer_folders)
+  cmake_path(GET layer_folder FILENAME layer)
   if(TARGET syclcache_${layer})
     list(APPEND layers syclcache_${layer})
   endif()
@@ -102,4 +103,4 @@ if(TARGET fuzz_replay)
 endif()
 syclcache_add_tests(system TIMEOUT 600 HEADER support/observation.hpp LIBRARIES syclcache_store
   DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs
-          unit_golden)
+          unit_key unit_store)

@@ -1,7 +1,7 @@
 # A folder includes only itself and those before it, which scripts/lint checks:
 # cli output launch options transfers completion verbs
 
-# In the order of `syclcache --help`. Each is `Verb NAME_verb()` in verbs/NAME.cpp.
+# In the order of `syclcache --help`. Each is a function `Verb NAME_verb()` in verbs/.
 set(verbs
   run
   env
@@ -27,30 +27,20 @@ set(verbs
 )
 
 # All that `syclcache` and syclcache-transfer share; see launch/transfer_program.hpp.
-add_library(syclcache_verbs OBJECT
-  cli/command_line.cpp cli/help.cpp cli/option_parser.cpp
-  launch/errand.cpp launch/hooks.cpp launch/pending_entries.cpp launch/remote_sync.cpp
-  launch/supervisor.cpp launch/transfer_program.cpp launch/watched_run.cpp
-  main.cpp
-  options/cache_options.cpp options/compiler_options.cpp options/destination_options.cpp
-  options/pack_options.cpp options/query_options.cpp options/values.cpp
-  output/console.cpp output/entries.cpp output/explanations.cpp output/inspection.cpp
-  output/inspection_json.cpp
-  output/json_writer.cpp output/phrases.cpp output/precompile_report.cpp output/progress.cpp
-  output/prometheus.cpp output/pruning.cpp output/reports.cpp output/stage_progress.cpp
-  output/table.cpp output/verification.cpp)
+file(GLOB shared_sources CONFIGURE_DEPENDS
+     main.cpp cli/*.cpp launch/*.cpp options/*.cpp output/*.cpp verbs/*.cpp)
+add_library(syclcache_verbs OBJECT ${shared_sources})
 # Each has a heavy library to itself.
 set_source_files_properties(cli/option_parser.cpp output/json_writer.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(syclcache_verbs PUBLIC
-  syclcache_admin syclcache_runtime
+  syclcache_admin syclcache_cache
   syclcache_doctor syclcache_precompile
   syclcache_dep_cli11 syclcache_dep_json Threads::Threads)
 
 set(verb_declarations "")
 set(verb_calls "")
 foreach(verb IN LISTS verbs)
-  target_sources(syclcache_verbs PRIVATE verbs/${verb}.cpp)
   string(APPEND verb_declarations "Verb ${verb}_verb();\n")
   string(APPEND verb_calls "${verb}_verb(), ")
 endforeach()

@@ -45,13 +45,19 @@ set(SYCLCACHE_BIN_OUTPUT_DIR ${PROJECT_BINARY_DIR}/bin)
 cmake_path(SET SYCLCACHE_HOOK_OUTPUT_DIR NORMALIZE
            ${SYCLCACHE_BIN_OUTPUT_DIR}/${SYCLCACHE_HOOKS_FROM_BIN})
 
-# syclcache_add_layer(NAME SOURCES file... [USES layer...] [LIBRARIES target...])
-# One folder of libsyclcache/src as a static library, syclcache_NAME.
+# syclcache_add_layer(NAME [EXCEPT regex] [USES layer...] [LIBRARIES target...])
+# Makes the static library syclcache_NAME of all sources in and below the current folder, but for
+# those whose relative path matches the regular expression.
 function(syclcache_add_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCEPT" "USES;LIBRARIES")
   list(TRANSFORM arg_USES PREPEND syclcache_)
-  add_library(syclcache_${name} STATIC ${arg_SOURCES})
-  target_include_directories(syclcache_${name} PUBLIC ${PROJECT_SOURCE_DIR}/libsyclcache/src
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX ${arg_EXCEPT})
+  endif()
+  add_library(syclcache_${name} STATIC ${sources})
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH parent)
+  target_include_directories(syclcache_${name} PUBLIC ${parent}
                              ${PROJECT_SOURCE_DIR}/libsyclcache/include)
   target_link_libraries(syclcache_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
 endfunction()

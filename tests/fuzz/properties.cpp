@@ -1,7 +1,7 @@
 // The input is the text of a .prop file.
 #include "image/properties.hpp"
 #include "fuzz/harness/target.hpp"
-#include "image/device_image.hpp"
+#include "intel/device_image.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 // The input is one SPIR-V module, or several back to back.
 #include "image/spirv.hpp"
 #include "fuzz/harness/target.hpp"
-#include "image/built_ins.hpp"
-#include "image/device_image.hpp"
+#include "intel/built_ins.hpp"
+#include "intel/device_image.hpp"
 #include "precompile/constant_defaults.hpp"
 #include "precompile/recorded/constant_block.hpp"
 

@@ -1,9 +1,9 @@
 // The input is a binary of Intel's GPU driver, in any of its formats, or ocloc's archive of them.
+#include "intel/zebin.hpp"
 #include "fuzz/harness/target.hpp"
 #include "image/archive.hpp"
-#include "image/device_image.hpp"
-#include "image/native_binary.hpp"
-#include "image/targets.hpp"
+#include "intel/device_image.hpp"
+#include "intel/targets.hpp"
 #include "os/compression.hpp"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "admin/dpcpp/hash.hpp"
-#include "image.hpp"
 #include "os/text.hpp"
+#include "unit/binaries.hpp"
 
 // The files of an item in DPC++'s persistent cache.
 namespace syclcache::test {

@@ -1,7 +1,7 @@
 #include "completion/values.hpp"
 
 #include "completion/shells.hpp"
-#include "image/targets.hpp"
+#include "intel/targets.hpp"
 #include "key/key.hpp"
 #include "options/cache_options.hpp"
 

@@ -3,7 +3,7 @@
 #include "cli/transfer_actions.hpp"
 #include "config/paths.hpp"
 #include "hook/names.hpp"
-#include "key/code_settings.hpp"
+#include "intel/code_settings.hpp"
 #include "os/system_calls.hpp"
 #include "output/console.hpp"
 #include "store/trust.hpp"

@@ -1,10 +1,10 @@
 #include "launch/watched_run.hpp"
 
+#include "cache/summary_file.hpp"
 #include "launch/hooks.hpp"
 #include "launch/pending_entries.hpp"
 #include "launch/supervisor.hpp"
 #include "os/detached_process.hpp"
-#include "runtime/summary_file.hpp"
 
 #include <system_error>
 

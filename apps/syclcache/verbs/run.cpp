@@ -1,3 +1,4 @@
+#include "cache/summary_file.hpp"
 #include "cli/verb.hpp"
 #include "launch/hooks.hpp"
 #include "launch/pending_entries.hpp"
@@ -5,7 +6,6 @@
 #include "launch/supervisor.hpp"
 #include "output/console.hpp"
 #include "output/phrases.hpp"
-#include "runtime/summary_file.hpp"
 
 #include <memory>
 #include <system_error>

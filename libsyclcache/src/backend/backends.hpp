@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/backend.hpp"
+#include "backend/backend.hpp"
 
 #include <syclcache/handles.h>
 

@@ -1,13 +1,13 @@
 #include "backend/driver_profile.hpp"
 
-#include "image/targets.hpp"
-#include "key/compiler_files.hpp"
+#include "cache/diagnosis.hpp"
+#include "cache/process_cache.hpp"
+#include "intel/compiler_files.hpp"
+#include "intel/targets.hpp"
 #include "os/bytes.hpp"
 #include "os/file_watch.hpp"
 #include "os/machine.hpp"
 #include "os/text.hpp"
-#include "runtime/diagnosis.hpp"
-#include "runtime/process_cache.hpp"
 #include "store/file_digests.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/settings_watch.hpp"
-#include "runtime/device_profile.hpp"
+#include "cache/device_profile.hpp"
 
 #include <string>
 

@@ -1,11 +1,11 @@
 #include "backend/settings_watch.hpp"
 
+#include "cache/process_cache.hpp"
 #include "os/bytes.hpp"
 #include "os/file_watch.hpp"
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
-#include "runtime/process_cache.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "key/code_settings.hpp"
+#include "intel/code_settings.hpp"
 
 #include <string>
 

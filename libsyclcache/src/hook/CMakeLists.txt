@@ -1,7 +1,10 @@
 # A library that is loaded into other people's processes. It exports what its map file lists and
 # nothing else, and is never unloaded, since fork handlers and the host's handles refer to it.
+# Its sources are those in the map file's folder.
 function(syclcache_add_hook target name map)
-  add_library(${target} MODULE ${ARGN})
+  cmake_path(GET map PARENT_PATH folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(${target} MODULE ${sources})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${SYCLCACHE_HOOK_OUTPUT_DIR}
@@ -14,25 +17,18 @@ function(syclcache_add_hook target name map)
   install(TARGETS ${target} LIBRARY DESTINATION ${SYCLCACHE_HOOK_INSTALL_DIR})
 endfunction()
 
-syclcache_add_hook(syclcache_opencl_layer syclcache-opencl-layer opencl/exports.map
-  opencl/arguments.cpp opencl/build.cpp opencl/bypass.cpp opencl/diagnosis.cpp opencl/extensions.cpp
-  opencl/kernels.cpp opencl/layer.cpp opencl/lifetime.cpp opencl/link.cpp opencl/queries.cpp
-  opencl/registry.cpp opencl/results.cpp opencl/settings.cpp opencl/siblings.cpp opencl/spirv.cpp)
+syclcache_add_hook(syclcache_opencl_layer syclcache-opencl-layer opencl/exports.map)
 target_link_libraries(syclcache_opencl_layer PRIVATE syclcache_backend)
 syclcache_link_cxx_runtime_statically(syclcache_opencl_layer)
 
-syclcache_add_hook(syclcache_level_zero_worker syclcache-level-zero-worker level_zero/worker.map
-  level_zero/logs.cpp level_zero/worker.cpp)
+syclcache_add_hook(syclcache_level_zero_worker syclcache-level-zero-worker level_zero/worker.map)
 target_link_libraries(syclcache_level_zero_worker PRIVATE syclcache_backend)
 syclcache_link_cxx_runtime_statically(syclcache_level_zero_worker)
 
 # Its dlsym is written in assembly. Intel's driver is made for no other processor.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(preload syclcache_level_zero_preload)
-  syclcache_add_hook(${preload} syclcache-level-zero-preload level_zero/preload/exports.map
-    level_zero/preload/calls.cpp level_zero/preload/driver_start.cpp level_zero/preload/linked.cpp
-    level_zero/preload/opened.cpp level_zero/preload/symbol_tables.cpp
-    level_zero/preload/symbols.cpp)
+  syclcache_add_hook(${preload} syclcache-level-zero-preload level_zero/preload/exports.map)
   add_dependencies(${preload} syclcache_level_zero_worker)
   target_include_directories(${preload} PRIVATE ${PROJECT_SOURCE_DIR}/libsyclcache/src)
   target_link_libraries(${preload} PRIVATE syclcache_dep_level_zero)

@@ -1,7 +1,5 @@
 syclcache_add_layer(key
-  SOURCES code_settings.cpp compiler_files.cpp digest.cpp digester.cpp fields.cpp
-          file_hash.cpp headers.cpp include_options.cpp key.cpp options.cpp request.cpp
-          source_scan.cpp
+  EXCEPT avx2
   USES os
   LIBRARIES syclcache_dep_xxhash Threads::Threads)
 

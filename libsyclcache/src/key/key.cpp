@@ -114,7 +114,7 @@ Key make_key(const BuildRequest& request, const DeviceIdentity& device) {
   writer.add(key_field::driver, device.driver_version);
   writer.add(key_field::driver_library, device.driver_library);
   writer.add(key_field::compiler, device.compiler);
-  // An entry of SPIR-V for an Intel GPU has the files in its details: see runtime/candidate.hpp.
+  // An entry of SPIR-V for an Intel GPU has the files in its details: see cache/candidate.hpp.
   if (device.compiler.empty() || has_image_of(ImageFormat::Source, request)) {
     writer.add(key_field::compiler_files, device.files.for_request(request));
   }

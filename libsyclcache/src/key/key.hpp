@@ -65,7 +65,8 @@ inline constexpr std::string_view custom_prefix = "field.";
 
 inline constexpr std::string_view any_driver = "any";
 
-/// The files that a compiler consists of: see key/compiler_files.hpp. Each list is "NAME=ID, ...".
+/// The files that a compiler consists of: see intel/compiler_files.hpp. Each list is "NAME=ID,
+/// ...".
 struct CompilerFileIds {
   std::string for_all;
   std::string for_source;
@@ -98,7 +99,7 @@ struct DeviceIdentity {
   /// Nothing tells which is whose, so this lists all: see lists_compiler().
   std::string compiler;
   CompilerFileIds files;
-  /// The settings that change code, by name: see key/code_settings.hpp.
+  /// The settings that change code, by name: see intel/code_settings.hpp.
   Fields settings;
 
   /// For finding precompiled entries, and not in the device's own key: the `intel_gpu_*` name, or

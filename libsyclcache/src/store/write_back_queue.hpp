@@ -6,7 +6,7 @@
 #include <functional>
 #include <optional>
 
-// The entries that other processes are about to store: see runtime/write_back.hpp. The queue is an
+// The entries that other processes are about to store: see cache/write_back.hpp. The queue is an
 // empty file, and all its state is in locks on bytes of it, which the kernel drops when their
 // holder dies. A lock belongs to the open file, so it passes from a program to the process that it
 // starts. Unlike a lease, it makes no program wait.

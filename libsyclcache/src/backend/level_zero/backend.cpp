@@ -5,8 +5,8 @@
 #include "backend/level_zero/device.hpp"
 #include "backend/level_zero/job.hpp"
 #include "backend/level_zero/module_description.hpp"
+#include "cache/process_cache.hpp"
 #include "os/cancellation.hpp"
-#include "runtime/process_cache.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "backend/level_zero/capabilities.hpp"
 
 #include "backend/level_zero/device.hpp"
-#include "image/targets.hpp"
+#include "intel/targets.hpp"
 
 #include <algorithm>
 

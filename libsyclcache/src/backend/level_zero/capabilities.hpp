@@ -2,7 +2,7 @@
 
 #include "backend/level_zero/functions.hpp"
 #include "backend/loader.hpp"
-#include "image/selection.hpp"
+#include "intel/selection.hpp"
 
 namespace syclcache::level_zero {
 

@@ -3,9 +3,9 @@
 #include "backend/driver_profile.hpp"
 #include "backend/level_zero/descriptor.hpp"
 #include "backend/level_zero/device.hpp"
-#include "image/native_binary.hpp"
+#include "cache/salt.hpp"
+#include "intel/zebin.hpp"
 #include "os/text.hpp"
-#include "runtime/salt.hpp"
 
 #include <stdexcept>
 

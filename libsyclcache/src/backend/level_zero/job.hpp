@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/level_zero/module.hpp"
-#include "runtime/cache.hpp"
+#include "cache/cache.hpp"
 
 namespace syclcache::level_zero {
 

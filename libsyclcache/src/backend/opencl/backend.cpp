@@ -5,7 +5,7 @@
 #include "backend/opencl/capabilities.hpp"
 #include "backend/opencl/device.hpp"
 #include "backend/opencl/maker.hpp"
-#include "image/native_binary.hpp"
+#include "intel/zebin.hpp"
 #include "os/cancellation.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/opencl/query.hpp"
-#include "image/selection.hpp"
+#include "intel/selection.hpp"
 
 namespace syclcache::opencl {
 

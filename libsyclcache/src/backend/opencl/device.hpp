@@ -1,8 +1,8 @@
 #pragma once
 
 #include "backend/opencl/query.hpp"
-#include "key/code_settings.hpp"
-#include "runtime/cache.hpp"
+#include "cache/cache.hpp"
+#include "intel/code_settings.hpp"
 
 namespace syclcache::opencl {
 

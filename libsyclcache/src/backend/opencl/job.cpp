@@ -4,7 +4,7 @@
 #include "backend/opencl/answers.hpp"
 #include "backend/opencl/device.hpp"
 #include "backend/opencl/uneven_groups.hpp"
-#include "image/native_binary.hpp"
+#include "intel/zebin.hpp"
 #include "key/options.hpp"
 #include "os/text.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/opencl/program.hpp"
-#include "runtime/cache.hpp"
+#include "cache/cache.hpp"
 
 #include <functional>
 #include <string>
@@ -34,7 +34,7 @@ struct Job {
   /// If not empty, why the request does not say all that decides the result.
   std::string why_uncacheable;
 
-  /// Does the real thing for all of the devices. A build must get the salt: see runtime/salt.hpp.
+  /// Does the real thing for all of the devices. A build must get the salt: see cache/salt.hpp.
   std::function<Attempt(std::string_view salt)> run;
   /// After it: why the result must not be stored, or nothing. Whether headers or settings have
   /// changed is for the cache to find out.

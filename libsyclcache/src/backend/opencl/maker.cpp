@@ -2,9 +2,9 @@
 
 #include "backend/failure.hpp"
 #include "backend/opencl/job.hpp"
+#include "cache/process_cache.hpp"
+#include "cache/salt.hpp"
 #include "key/headers.hpp"
-#include "runtime/process_cache.hpp"
-#include "runtime/salt.hpp"
 
 #include <exception>
 

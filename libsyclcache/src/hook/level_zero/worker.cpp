@@ -1,12 +1,12 @@
 #include "backend/driver_profile.hpp"
 #include "backend/level_zero/job.hpp"
+#include "cache/diagnosis.hpp"
+#include "cache/process_cache.hpp"
 #include "hook/level_zero/interface.hpp"
 #include "hook/level_zero/logs.hpp"
 #include "os/cancellation.hpp"
 #include "os/log.hpp"
 #include "os/memo.hpp"
-#include "runtime/diagnosis.hpp"
-#include "runtime/process_cache.hpp"
 
 namespace syclcache::level_zero::hook {
 namespace {

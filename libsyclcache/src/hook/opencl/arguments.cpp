@@ -1,8 +1,8 @@
 #include "hook/opencl/arguments.hpp"
 
 #include "backend/opencl/device.hpp"
+#include "cache/salt.hpp"
 #include "hook/opencl/layer.hpp"
-#include "runtime/salt.hpp"
 
 namespace syclcache::opencl::layer {
 

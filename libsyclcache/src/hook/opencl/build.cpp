@@ -1,5 +1,6 @@
 #include "backend/driver_profile.hpp"
 #include "backend/opencl/device.hpp"
+#include "cache/process_cache.hpp"
 #include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/spirv.hpp"
@@ -8,7 +9,6 @@
 #include "os/cancellation.hpp"
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
-#include "runtime/process_cache.hpp"
 
 #include <algorithm>
 

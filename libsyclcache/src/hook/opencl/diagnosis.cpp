@@ -1,4 +1,4 @@
-#include "runtime/diagnosis.hpp"
+#include "cache/diagnosis.hpp"
 
 #include "hook/opencl/layer.hpp"
 #include "os/library.hpp"

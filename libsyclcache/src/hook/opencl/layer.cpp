@@ -1,10 +1,10 @@
 #include "hook/opencl/layer.hpp"
 
 #include "backend/driver_profile.hpp"
+#include "cache/diagnosis.hpp"
+#include "cache/process_cache.hpp"
 #include "os/bytes.hpp"
 #include "os/system_calls.hpp"
-#include "runtime/diagnosis.hpp"
-#include "runtime/process_cache.hpp"
 
 #include <CL/cl_layer.h>
 

@@ -1,10 +1,10 @@
+#include "cache/process_cache.hpp"
 #include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/spirv.hpp"
 #include "os/cancellation.hpp"
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
-#include "runtime/process_cache.hpp"
 
 #include <algorithm>
 

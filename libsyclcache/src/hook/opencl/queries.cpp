@@ -1,10 +1,10 @@
 #include "backend/opencl/answers.hpp"
 #include "backend/opencl/device.hpp"
+#include "cache/salt.hpp"
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/registry.hpp"
-#include "image/native_binary.hpp"
+#include "intel/zebin.hpp"
 #include "os/bytes.hpp"
-#include "runtime/salt.hpp"
 
 #include <algorithm>
 

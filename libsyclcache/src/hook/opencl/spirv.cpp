@@ -1,11 +1,11 @@
 #include "hook/opencl/spirv.hpp"
 
 #include "backend/settings_watch.hpp"
+#include "cache/process_cache.hpp"
 #include "hook/opencl/arguments.hpp"
 #include "hook/opencl/layer.hpp"
 #include "os/cancellation.hpp"
 #include "os/system_calls.hpp"
-#include "runtime/process_cache.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,10 +1,10 @@
 #include "hook/level_zero/preload/calls.hpp"
 
+#include "cache/diagnosis_variable.hpp"
 #include "hook/level_zero/preload/driver_start.hpp"
 #include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
 #include "os/system_calls.hpp"
-#include "runtime/diagnosis_variable.hpp"
 
 #include <atomic>
 

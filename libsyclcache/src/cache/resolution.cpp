@@ -1,0 +1,360 @@
+#include "cache/resolution.hpp"
+
+#include "cache/miss_report.hpp"
+#include "os/bytes.hpp"
+#include "os/interruption.hpp"
+#include "os/log.hpp"
+#include "os/machine.hpp"
+#include "store/copy.hpp"
+#include "store/size_limit.hpp"
+#include "store/write_back_queue.hpp"
+
+#include <system_error>
+#include <utility>
+
+namespace syclcache {
+namespace {
+
+void log_fields(const Key& key) {
+  if (log::enabled(log::Level::Debug)) {
+    for (const Field& field : decode_fields(key.encoded())) {
+      log::debug("key ", key.digest().hex(), ": ", field.name, " = ", field.value);
+    }
+  }
+}
+
+} // namespace
+
+BuildResult Resolution::run() {
+  const Mode mode = cache_.settings_.mode;
+  if (mode != Mode::Rebuild && look_everywhere()) {
+    return {Outcome::Hit};
+  }
+  if (plan_.device != nullptr && plan_.device->driver) {
+    helpers_driver_ = plan_.device->driver->library_for_helper(*plan_.request);
+  }
+  const bool waits_for_helper = mode == Mode::RequireHit && !helpers_driver_.empty();
+  if (waits_for_helper) {
+    wait_for_write_backs(cache_.settings_.dir, cache_.settings_.lease_wait, plan_.own.key.digest(),
+                         tell_of_long_wait);
+  } else if (mode != Mode::RequireHit) {
+    prepare_to_store();
+  }
+  // Whoever had the lease before us, or has just given it up, may have stored the entry.
+  if ((tree_ || waits_for_helper) && mode != Mode::Rebuild &&
+      look_in(cache_.stores_.front(), plan_.own)) {
+    return {Outcome::Hit};
+  }
+
+  miss_.time = os::now();
+  if (mode == Mode::Rebuild) {
+    miss_.obstacle = Obstacle::RebuildMode;
+  }
+  std::string name = plan_.own.key.digest().hex();
+  if (plan_.describe_miss && (mode == Mode::RequireHit || log::enabled(log::Level::Info))) {
+    if (const std::string near = plan_.describe_miss(); !near.empty()) {
+      name += ": " + near;
+    }
+  }
+  if (plan_.counts_as_use) {
+    cache_.tally_.add(Counter::Misses);
+  }
+  log::info("miss ", name);
+  log_fields(plan_.own.key);
+  report_start_of_miss(plan_);
+  if (mode == Mode::RequireHit) {
+    BuildResult denial = Cache::deny(concat("the cache has no usable entry ", name));
+    report(denial);
+    return denial;
+  }
+
+  BuildResult result = cache_.run_build(plan_, builder_, true);
+  if (result.outcome == Outcome::Built) {
+    write_back(*builder_.compilation(), result);
+  }
+  report(result);
+  return result;
+}
+
+void Resolution::note_obstacle(Obstacle obstacle, const Store& store, std::string_view detail) {
+  // What happened to a real entry says more than that some store cannot be read.
+  if (obstacle > miss_.obstacle) {
+    miss_.obstacle = obstacle;
+    const char* joint = obstacle == Obstacle::Outdated ? " " : ": ";
+    miss_.obstacle_detail = obstacle == Obstacle::Unreadable
+                                ? std::string(detail)
+                                : concat("in ", store.root(), detail.empty() ? "" : joint, detail);
+  }
+}
+
+void Resolution::report(const BuildResult& result) {
+  // Those who wait need not wait for this as well.
+  if (lease_) {
+    lease_->release();
+  }
+  if (!result.stored && cache_.may_record()) {
+    // The tree may have been deleted during the build.
+    try {
+      tree_.reset();
+      open_tree();
+    } catch (const std::exception& error) {
+      log::debug("the miss was not recorded: ", error.what());
+    }
+  }
+  // Beside a build this costs nothing, and a process that is killed later is still counted.
+  cache_.flush_counters(tree_);
+  if (!plan_.counts_as_use) {
+    return;
+  }
+  if (result.outcome == Outcome::Built) {
+    miss_.reason = miss_.outcome != MissOutcome::HandedOver ? result.reason : "";
+  } else {
+    miss_.outcome =
+        result.outcome == Outcome::Denied ? MissOutcome::Denied : MissOutcome::BuildFailed;
+  }
+  report_miss(tree_, plan_, std::move(miss_));
+}
+
+bool Resolution::look_everywhere() {
+  const auto in_any_store = [this](const Candidate& candidate) {
+    copy_must_replace_ = false;
+    for (const Store& store : cache_.stores_) {
+      if (look_in(store, candidate)) {
+        copy_to_writable(store, candidate.key.digest());
+        return true;
+      }
+    }
+    return false;
+  };
+  if (in_any_store(plan_.own)) {
+    return true;
+  }
+  for (const Candidate& fallback : plan_.fallbacks ? plan_.fallbacks() : std::vector<Candidate>()) {
+    if (in_any_store(fallback)) {
+      return true;
+    }
+    miss_.alternatives.push_back(fallback.key.digest());
+  }
+  return false;
+}
+
+void Resolution::copy_to_writable(const Store& store, const Digest& key) {
+  const Settings& settings = cache_.settings_;
+  if (!settings.copy_hits || &store == &cache_.stores_.front() || !plan_.counts_as_use ||
+      !cache_.may_record()) {
+    return;
+  }
+  try {
+    open_tree();
+    const auto [publication, evictions] =
+        copy_entry(store, *tree_, key, copy_must_replace_ ? Existing::Replace : Existing::Keep,
+                   adopt_limit(*tree_, proposed_limit(settings)));
+    cache_.tally_.add(Counter::Evictions, evictions);
+    if (publication == Publication::Stored) {
+      cache_.tally_.add(Counter::Stores);
+      log::info("copied ", key.hex(), " to ", settings.dir);
+    } else if (publication == Publication::TooLarge) {
+      cache_.tally_.add(Counter::TooLarge);
+      log::info("not copied ", key.hex(), ": it does not fit the size limit");
+    }
+  } catch (const std::exception& error) {
+    cache_.tally_.add(Counter::Errors);
+    log::warning("not copied ", key.hex(), " from ", store.root(), ": ", error.what());
+  }
+}
+
+bool Resolution::is_own_entry(const Store& store, const Candidate& candidate) const {
+  return &store == &cache_.stores_.front() && &candidate == &plan_.own;
+}
+
+std::optional<Entry> Resolution::read(const Store& store, const Candidate& candidate) {
+  const Digest& key = candidate.key.digest();
+  const bool own = is_own_entry(store, candidate);
+  // The second look must not count the same trouble again.
+  const bool known = own && found_unusable_;
+  try {
+    auto entry = store.find(candidate.key, &store == &cache_.stores_.front() && cache_.may_write());
+    if (entry && !candidate.has_compiler_of(*entry)) {
+      log::info("entry ", key.hex(), " was precompiled by the compiler with build id ",
+                entry->details.compiler, ", not ", candidate.compiler);
+    } else if (const std::string why = entry ? candidate.why_outdated(*entry) : ""; !why.empty()) {
+      note_obstacle(Obstacle::Outdated, store, why);
+      log::info("entry ", key.hex(), ' ', why);
+    } else {
+      return entry;
+    }
+  } catch (const FormatError& error) {
+    if (!known) {
+      cache_.tally_.add(Counter::Corrupt);
+      note_obstacle(Obstacle::Damaged, store, error.what());
+      log::warning("entry ", key.hex(), " in ", store.root(), " is damaged: ", error.what());
+    }
+  } catch (const std::exception& error) {
+    if (!known) {
+      cache_.tally_.add(Counter::Errors);
+      note_obstacle(Obstacle::Unreadable, store, error.what());
+      log::warning(error.what());
+    }
+  }
+  found_unusable_ |= own;
+  copy_must_replace_ |= &store == &cache_.stores_.front();
+  return std::nullopt;
+}
+
+bool Resolution::look_in(const Store& store, const Candidate& candidate) {
+  std::optional<Entry> entry = read(store, candidate);
+  const bool own = is_own_entry(store, candidate);
+  if (!entry || (own && found_refused_ && !entry->details.replaces_refused)) {
+    return false;
+  }
+  // Those who wait need not wait for our load as well.
+  lease_.reset();
+
+  const os::Duration build_time = entry->details.build_time;
+  const bool is_time_net = entry->details.is_time_net;
+  const bool is_unused = entry->is_unused;
+  const bool refused_before = entry->details.replaces_refused;
+  if (builder_.load(std::move(*entry))) {
+    if (plan_.counts_as_use) {
+      report_hit();
+      cache_.tally_.add(Counter::Hits);
+      // No other cache has an entry that was never built or used here.
+      const bool is_only_copy =
+          !has_other_cache() || (is_unused && record_first_use(store, candidate));
+      cache_.tally_.add(is_time_net && is_only_copy ? Counter::TimeSaved : Counter::TimeMaybeSaved,
+                        build_time - since_request_.elapsed());
+      if (cache_.flushes_each_hit_) {
+        cache_.flush_counters();
+      }
+    }
+    if (log::enabled(log::Level::Info)) {
+      log::info("hit ", candidate.key.digest().hex(), " in ", store.root());
+    }
+    return true;
+  }
+
+  cache_.tally_.add(Counter::Rejected);
+  copy_must_replace_ |= &store == &cache_.stores_.front();
+  note_obstacle(Obstacle::Refused, store, "");
+  log::warning("the driver refused entry ", candidate.key.digest().hex(), " in ", store.root());
+  if (own) {
+    found_unusable_ = found_refused_ = true;
+    // One replacement can mend a bad binary. A driver that refuses that too refuses them all.
+    if (refused_before) {
+      why_not_stored_ = "the driver refuses the binaries that it makes for this program";
+    }
+  }
+  return false;
+}
+
+bool Resolution::has_other_cache() const {
+  const DeviceProfile* device = plan_.device;
+  return device != nullptr &&
+         (device->driver_has_cache ||
+          (device->dpcpp_has_cache && has_image_of(ImageFormat::Spirv, *plan_.request)));
+}
+
+bool Resolution::record_first_use(const Store& store, const Candidate& candidate) const {
+  return &store == &cache_.stores_.front() && cache_.may_write() &&
+         store.record_first_use(candidate.key.digest());
+}
+
+void Resolution::open_tree() {
+  const std::string& root = cache_.settings_.dir;
+  try {
+    tree_ = Tree::open_or_create(root);
+  } catch (const std::system_error&) {
+    // Where the check finds the cause, it names the remedy too.
+    check_root(root, StoreAccess::Writable);
+    throw;
+  }
+}
+
+void Resolution::prepare_to_store() {
+  const Settings& settings = cache_.settings_;
+  if (!cache_.may_write()) {
+    why_not_stored_ = concat("the mode is ", name_of(settings.mode));
+  }
+  if (!why_not_stored_.empty()) {
+    return;
+  }
+  try {
+    open_tree();
+  } catch (const std::exception& error) {
+    why_not_stored_ = error.what();
+    return;
+  }
+  try {
+    // Where the entry comes only later, those who waited for our build would have waited in vain.
+    if (settings.mode != Mode::Rebuild && helpers_driver_.empty()) {
+      lease_ = Lease::acquire(*tree_, plan_.own.key.digest(),
+                              {settings.lease_wait, settings.lease_takeover});
+    }
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const std::exception& error) {
+    log::debug("building without a lease: ", error.what());
+  }
+}
+
+void Resolution::write_back(const Compilation& compilation, BuildResult& result) {
+  const Settings& settings = cache_.settings_;
+  miss_.outcome = MissOutcome::NotStored;
+  result.reason = result.is_outdated ? compilation.why_outdated : why_not_stored_;
+  try {
+    if (result.reason.empty()) {
+      WriteBack entry{
+          .key = plan_.own.key,
+          .details = {.build_time = compilation.net_time,
+                      .program = os::program_name(),
+                      .compiler = plan_.own.compiler,
+                      .compiler_files = plan_.own.compiler_files,
+                      .replaces_refused = found_refused_,
+                      .is_time_net = true},
+          .recorded_request = plan_.request != nullptr ? record_request(*plan_.request) : "",
+          .existing = found_unusable_ || settings.mode == Mode::Rebuild ? Existing::Replace
+                                                                        : Existing::Keep,
+          .max_size = adopt_limit(*tree_, proposed_limit(settings)),
+          .is_unused = !plan_.counts_as_use};
+      builder_.amend(entry.details);
+      if (!helpers_driver_.empty()) {
+        return hand_over_entry(std::move(entry), result);
+      }
+      const BuildProduct product = builder_.read_back();
+      miss_.kernels = product.kernels;
+      result.reason = store_product(*tree_, std::move(entry), product, cache_.tally_);
+    }
+  } catch (const std::exception& error) {
+    cache_.tally_.add(Counter::Errors);
+    result.reason = error.what();
+  }
+  result.stored = result.reason.empty();
+  if (result.stored) {
+    miss_.outcome = MissOutcome::Stored;
+  } else {
+    log::at(cache_.may_write() ? log::Level::Warning : log::Level::Info, "not stored ",
+            plan_.own.key.digest().hex(), ": ", result.reason);
+  }
+}
+
+void Resolution::hand_over_entry(WriteBack entry, BuildResult& result) {
+  const Settings& settings = cache_.settings_;
+  const Digest& key = plan_.own.key.digest();
+  // Each such miss is recorded anew, so it is remembered for as long as the program is in use.
+  if (const auto why = settings.mode != Mode::Rebuild ? why_given_up(*tree_, key) : std::nullopt) {
+    miss_.outcome = MissOutcome::GivenUp;
+    result.reason = *why;
+    log::warning("not stored ", key.hex(), ": ", result.reason);
+    return;
+  }
+  entry.details.log = builder_.log();
+  hand_over(*tree_, {.entry = std::move(entry),
+                     .root = settings.dir,
+                     .driver = helpers_driver_,
+                     .time = miss_.time});
+  miss_.outcome = MissOutcome::HandedOver;
+  result.reason = "another process is storing it";
+  log::info("handed over ", key.hex(), ": ", result.reason);
+}
+
+} // namespace syclcache

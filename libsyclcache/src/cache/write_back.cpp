@@ -1,0 +1,128 @@
+#include "cache/write_back.hpp"
+
+#include "cache/summary_file.hpp"
+#include "config/units.hpp"
+#include "os/bytes.hpp"
+#include "os/detached_process.hpp"
+#include "os/library.hpp"
+#include "os/log.hpp"
+#include "store/write_back_queue.hpp"
+
+#include <algorithm>
+
+#include <unistd.h>
+
+namespace syclcache {
+namespace {
+
+std::string encode_hand_over(const HandOver& task) {
+  std::string encoded;
+  append_field(encoded, "key", task.entry.key.encoded());
+  append_field(encoded, "details", encode_details(task.entry.details));
+  append_field(encoded, "request", task.entry.recorded_request);
+  append_field(encoded, "replaces", task.entry.existing == Existing::Replace ? "1" : "");
+  append_field(encoded, "max_size", concat(task.entry.max_size));
+  append_field(encoded, "root", task.root);
+  append_field(encoded, "driver", task.driver);
+  append_field(encoded, "loader", task.loader);
+  append_field(encoded, "time", concat(task.time.time_since_epoch().count()));
+  append_field(encoded, "program", concat(task.program));
+  return encoded;
+}
+
+/// The hooks lie beside the helper, and the linked library one folder above.
+std::string find_helper() {
+  for (const os::Library& library : os::loaded_libraries()) {
+    if (!library.contains(reinterpret_cast<const void*>(&find_helper))) {
+      continue;
+    }
+    for (const char* folder : {"", "syclcache/"}) {
+      std::string path =
+          concat(library.path.substr(0, library.path.rfind('/') + 1), folder, driver_helper_name);
+      // A relative path might lead into the working folder, where the program may be anybody's.
+      if (path.starts_with('/') && os::status_of(path)) {
+        return path;
+      }
+    }
+  }
+  throw std::runtime_error(concat("it takes ", driver_helper_name,
+                                  " to get this driver's binary, and that is not installed"));
+}
+
+} // namespace
+
+std::string store_product(const Tree& tree, WriteBack entry, const BuildProduct& product,
+                          Tally& tally) {
+  if (product.binary.empty()) {
+    return "the driver gave an empty binary";
+  }
+  EntryDetails& details = entry.details;
+  details.created = os::now();
+  details.kernels = product.kernels;
+  details.log = product.log;
+  details.answers = product.answers;
+  const std::string bytes =
+      encode_entry(entry.key, details, product.binary.view(), entry.recorded_request);
+  const auto [publication, evictions] =
+      publish(tree, entry.key.digest(), bytes, entry.existing, entry.max_size, entry.is_unused);
+  tally.add(Counter::Evictions, evictions);
+  if (publication == Publication::TooLarge) {
+    tally.add(Counter::TooLarge);
+    return concat("an entry of ", format_size(bytes.size()), " does not fit the size limit of ",
+                  format_size(entry.max_size), ". Raise it with 'syclcache limit SIZE'.");
+  }
+  if (publication == Publication::Stored) {
+    tally.add(Counter::Stores);
+    log::info("stored ", entry.key.digest().hex(), ": ", format_size(bytes.size()), ", built in ",
+              format_duration(details.build_time));
+  }
+  return {};
+}
+
+void hand_over(const Tree& tree, HandOver task) {
+  const std::string helper = find_helper();
+  const auto place = join_write_back_queue(tree, task.entry.key.digest());
+  if (!place) {
+    return;
+  }
+  task.program = ::getpid();
+  task.loader = os::library_named("libOpenCL").value_or(os::Library{}).path;
+  const os::File message = os::create_memory_file("syclcache-write-back");
+  message.write_at(encode_hand_over(task), 0);
+  // What is in front of the driver has had its say in the request.
+  const os::Environment environment = os::current_environment([](std::string_view name) {
+    return name != "LD_PRELOAD" && name != "OPENCL_LAYERS" && name != summary_file_variable;
+  });
+  os::start_detached({helper, write_back_task}, environment,
+                     {message.descriptor(), place->descriptor()});
+}
+
+HandOver decode_hand_over(std::string_view encoded) {
+  const auto text = [encoded](std::string_view name) {
+    return std::string(find_field(encoded, name).value_or(""));
+  };
+  const auto number = [&](std::string_view name) { return parse_unsigned(text(name)).value_or(0); };
+  return {.entry = {.key = Key(text("key")),
+                    .details = decode_details(text("details")),
+                    .recorded_request = text("request"),
+                    .existing = text("replaces").empty() ? Existing::Keep : Existing::Replace,
+                    .max_size = number("max_size")},
+          .root = text("root"),
+          .driver = text("driver"),
+          .loader = text("loader"),
+          .time = os::Time(os::Duration(number("time"))),
+          .program = static_cast<pid_t>(number("program"))};
+}
+
+std::optional<std::string> why_given_up(const Tree& tree, const Digest& key) {
+  const std::vector<Miss> misses = read_misses(tree);
+  const auto last = std::find_if(misses.rbegin(), misses.rend(), [&key](const Miss& miss) {
+    return miss.key == key &&
+           (miss.outcome == MissOutcome::GivenUp || miss.outcome == MissOutcome::Stored);
+  });
+  return last != misses.rend() && last->outcome == MissOutcome::GivenUp
+             ? std::optional(last->reason)
+             : std::nullopt;
+}
+
+} // namespace syclcache

@@ -1,0 +1,4 @@
+syclcache_add_layer(library
+  EXCEPT ^api/
+  USES backend)
+add_subdirectory(api)

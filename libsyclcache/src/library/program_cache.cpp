@@ -1,0 +1,148 @@
+#include "library/program_cache.hpp"
+
+#include "os/log.hpp"
+
+#include <algorithm>
+
+namespace syclcache {
+namespace {
+
+/// Our records and the driver's objects around the code. It also keeps failures from being free.
+constexpr std::uint64_t overhead = 1024;
+
+/// The others depend on the moment: on free memory, or on what is in the cache on disk.
+bool would_recur(const error& failure) {
+  return failure.code() == errc::build_failed || failure.code() == errc::no_suitable_image;
+}
+
+} // namespace
+
+ProgramPointer ProgramCache::get(const std::string& key, const Recipe& recipe) {
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    auto found = slots_.find(key);
+    if (found == slots_.end()) {
+      const os::DeferredFork deferred;
+      found = slots_.emplace(key, std::make_shared<Slot>()).first;
+    }
+    const SlotPointer slot = found->second;
+    if (!slot->done) {
+      lock.unlock();
+      // The first to get here makes it. In a forked child, one whose maker was lost is made anew.
+      const std::lock_guard turn(slot->making);
+      if (!slot->done) {
+        return fill(key, *slot, recipe);
+      }
+      lock.lock();
+    }
+    Made& made = slot->made;
+    if (made.failure) {
+      made.failed_at = clock_++;
+      throw error(*made.failure);
+    }
+    if (made.program) {
+      touch(*made.program);
+      return made.program;
+    }
+    // The thread that was making it met something of its own, such as bad_alloc.
+  }
+}
+
+ProgramPointer ProgramCache::fill(const std::string& key, Slot& slot, const Recipe& recipe) {
+  Made made;
+  bool keep = false;
+  try {
+    try {
+      retry_if_out_of_memory([&] { made.program = recipe.make(); });
+      made.size = made.program->driver().size();
+      touch(*made.program);
+    } catch (const error& failure) {
+      made = {.failure = failure, .size = failure.build_log().size(), .failed_at = clock_++};
+    }
+    keep = (!made.failure || would_recur(*made.failure)) && recipe.key_holds();
+  } catch (...) {
+    settle(key, slot, {}, false);
+    throw;
+  }
+  settle(key, slot, made, keep);
+  if (made.failure) {
+    throw error(*made.failure);
+  }
+  return made.program;
+}
+
+void ProgramCache::settle(const std::string& key, Slot& slot, Made made, bool keep) {
+  {
+    const std::lock_guard lock(mutex_);
+    const os::DeferredFork deferred;
+    slot.made = std::move(made);
+    slot.done = true;
+    slot.made.size += key.size() + overhead;
+    if (keep) {
+      use_.bytes += slot.made.size;
+      use_.programs += slot.made.program ? 1 : 0;
+    } else {
+      slots_.erase(key);
+    }
+  }
+  if (const std::uint64_t limit = limit_; limit != 0) {
+    evict_down_to(limit);
+  }
+}
+
+void ProgramCache::evict_down_to(std::uint64_t size) {
+  // Declared before the lock, so that the driver releases them after it.
+  std::vector<SlotPointer> evicted;
+  const std::lock_guard lock(mutex_);
+  if (use_.bytes <= size) {
+    return;
+  }
+  using Place = decltype(slots_)::iterator;
+  std::vector<std::pair<std::uint64_t, Place>> unused;
+  for (auto place = slots_.begin(); place != slots_.end(); ++place) {
+    // Should a thread take a program just after this look, its own pointer keeps it alive.
+    const Made& made = place->second->made;
+    if (place->second->done && place->second.use_count() == 1 && made.program.use_count() <= 1) {
+      unused.emplace_back(made.program ? made.program->last_used.load() : made.failed_at, place);
+    }
+  }
+  std::sort(unused.begin(), unused.end(),
+            [](const auto& a, const auto& b) { return a.first < b.first; });
+  evicted.reserve(unused.size());
+  const os::DeferredFork deferred;
+  for (auto oldest = unused.begin(); oldest != unused.end() && use_.bytes > size; ++oldest) {
+    const SlotPointer& slot = evicted.emplace_back(std::move(oldest->second->second));
+    slots_.erase(oldest->second);
+    use_.bytes -= slot->made.size;
+    use_.programs -= slot->made.program ? 1 : 0;
+    use_.evictions += slot->made.program ? 1 : 0;
+  }
+}
+
+void ProgramCache::retry_if_out_of_memory(const std::function<void()>& attempt) {
+  try {
+    attempt();
+    return;
+  } catch (const error& failure) {
+    if (failure.code() != errc::out_of_memory) {
+      throw;
+    }
+  }
+  log::warning("the driver is out of memory: releasing all programs that are not in use");
+  evict_down_to(0);
+  attempt();
+}
+
+void ProgramCache::set_limit(std::uint64_t limit) {
+  limit_ = limit;
+  if (limit != 0) {
+    evict_down_to(limit);
+  }
+}
+
+memory_use ProgramCache::use() const {
+  const std::lock_guard lock(mutex_);
+  return use_;
+}
+
+} // namespace syclcache

@@ -1,1 +1,0 @@
-target_sources(syclcache_precompile PRIVATE constants.cpp forecast.cpp)

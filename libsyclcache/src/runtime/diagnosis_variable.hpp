@@ -1,9 +1,0 @@
-#pragma once
-
-namespace syclcache {
-
-/// Names the file to which processes report for `syclcache doctor`. It is internal, and so not a
-/// setting. The preload library needs it too, and cannot include runtime/diagnosis.hpp.
-inline constexpr char diagnosis_file_variable[] = "SYCLCACHE_DIAGNOSIS_FILE";
-
-} // namespace syclcache

@@ -1,0 +1,2 @@
+syclcache_add_layer(doctor
+  USES admin config os precompile cache store)

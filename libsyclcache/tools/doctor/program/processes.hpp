@@ -1,0 +1,46 @@
+#pragma once
+
+#include "cache/diagnosis.hpp"
+#include "doctor/program/process_watch.hpp"
+#include "store/history.hpp"
+
+namespace syclcache::doctor {
+
+/// What a process has reported of one API.
+struct ApiEvents {
+  bool is_reached = false;
+  bool is_off = false;
+  /// These are paths as the process has opened them. That of a loader inside the program is empty.
+  std::optional<std::string> loader;
+  std::set<std::string> refused_loaders;
+  std::set<std::string> devices;
+  std::uint64_t binaries = 0;
+};
+
+/// What is known of one process, from its own reports and from outside.
+struct Process {
+  pid_t id = 0;
+  std::string executable;
+  std::string program;
+  /// It is nothing if the process has reported, but was never seen.
+  std::optional<Sighting> sighting;
+  bool has_reported = false;
+  ApiEvents opencl;
+  ApiEvents level_zero;
+  std::uint64_t hits = 0;
+  /// These are the misses that were begun, whether or not they have ended.
+  std::uint64_t misses = 0;
+  std::uint64_t uncacheable = 0;
+  /// The misses and uncacheable builds that have been reported in full, the oldest first.
+  std::vector<Miss> records;
+
+  const ApiEvents& of(Api api) const { return api == Api::OpenCl ? opencl : level_zero; }
+  std::uint64_t requests() const { return hits + misses + uncacheable; }
+};
+
+/// Puts the two together. It leaves out syclcache's own helpers, and forked children that have only
+/// inherited a hook and done nothing with it.
+std::vector<Process> gather_processes(std::span<const Event> events,
+                                      std::vector<Sighting> sightings);
+
+} // namespace syclcache::doctor

@@ -1,0 +1,237 @@
+#include "precompile/driver_parity.hpp"
+
+#include "config/units.hpp"
+#include "intel/code_settings.hpp"
+#include "key/include_options.hpp"
+#include "key/options.hpp"
+#include "key/source_scan.hpp"
+#include "os/bytes.hpp"
+#include "os/file.hpp"
+#include "os/text.hpp"
+#include "precompile/constant_defaults.hpp"
+#include "precompile/ocloc_link.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+// The facts here come from the options that the compiler dumps under IGC_ShaderDumpEnable=1, for
+// ocloc and for both APIs of drivers 22.43 and 26.27.
+namespace syclcache {
+namespace {
+
+/// A program's option from which the driver derives an internal one.
+struct InternalOption {
+  Api api;
+  std::string_view given;
+  std::string_view internal;
+};
+
+constexpr std::string_view large_buffers = "-cl-intel-greater-than-4GB-buffer-required";
+constexpr std::string_view large_registers = "-cl-intel-256-GRF-per-thread";
+
+constexpr InternalOption internal_options[] = {
+    {Api::OpenCl, large_buffers, large_buffers},
+    {Api::OpenCl, large_registers, large_registers},
+    {Api::OpenCl, "-cl-intel-128-GRF-per-thread", "-cl-intel-128-GRF-per-thread"},
+    {Api::OpenCl, "-cl-intel-gtpin-rera", "-cl-intel-gtpin-rera"},
+    {Api::LevelZero, "-ze-opt-greater-than-4GB-buffer-required", large_buffers},
+    {Api::LevelZero, "-ze-opt-large-register-file", large_registers},
+};
+
+/// Extensions whose macros depend on what else is installed beside the driver.
+constexpr std::string_view machine_extensions[] = {"cl_intel_sharing_format_query",
+                                                   "cl_intel_va_api_media_sharing", "cl_khr_gl_"};
+
+/// Extensions on whose macros an old ocloc and its driver disagree, for one GPU or another.
+constexpr std::string_view disputed_extensions[] = {
+    "cl_intel_bfloat16_conversions",
+    "cl_intel_create_buffer_with_properties",
+    "cl_intel_dot_accumulate",
+    "cl_intel_media_block_io",
+    "cl_intel_packed_yuv",
+    "cl_intel_planar_yuv",
+    "cl_intel_subgroup_extended_block_read",
+    "cl_intel_subgroup_local_block_io",
+    "cl_intel_subgroup_matrix_multiply_accumulate",
+    "cl_intel_subgroup_split_matrix_multiply_accumulate",
+    "cl_intel_unified_shared_memory",
+    "cl_khr_depth_images",
+    "cl_khr_image2d_from_buffer",
+    "cl_khr_mipmap_image",
+    "cl_khr_subgroup_named_barrier",
+    "cl_khr_subgroups",
+};
+
+constexpr std::string_view addressing_flag = "-stateful_address_mode";
+
+constexpr std::string_view let_the_driver_build = "Let the program build it under `syclcache run`.";
+
+bool level_zero_is_bindless(const Target& target) {
+  return target.ip_version >= parse_target("acm_g10").ip_version && !is_pvc(target);
+}
+
+/// ocloc addresses buffers as Level Zero does. OpenCL is not bindless until Xe3P.
+bool opencl_needs_bindful_code(const Target& target) {
+  return level_zero_is_bindless(target) && target.ip_version < parse_target("nvl_p").ip_version;
+}
+
+/// Level Zero respells the optimisation level for the compiler.
+std::string level_zero_options(std::string options) {
+  constexpr std::string_view level = "-ze-opt-level=";
+  if (const std::size_t start = options.find(level); start != std::string::npos) {
+    options.insert(start + level.size(), "O");
+  }
+  return options;
+}
+
+CompilerOptions compiler_options_of_build(const BuildRequest& request, Api api) {
+  const std::vector<std::string> given = option_tokens(request.options);
+  std::vector<std::string> internal;
+  if (request.image->format() == ImageFormat::Source) {
+    internal.emplace_back("-fpreserve-vec3-type");
+  }
+  for (const InternalOption& option : internal_options) {
+    if (option.api == api && std::find(given.begin(), given.end(), option.given) != given.end()) {
+      internal.emplace_back(option.internal);
+    }
+  }
+  return {api == Api::OpenCl ? request.options : level_zero_options(request.options),
+          join(internal, " ")};
+}
+
+std::string_view first_mentioned(std::span<const std::string_view> names,
+                                 const BuildRequest& request) {
+  const auto found = std::find_if(names.begin(), names.end(), [&](std::string_view name) {
+    const auto is_in = [name](std::string_view text) {
+      return text.find(name) != std::string_view::npos;
+    };
+    return is_in(request.image->bytes()) || is_in(request.options) ||
+           std::any_of(request.headers.begin(), request.headers.end(),
+                       [&](const Header& header) { return is_in(header.text.bytes()); });
+  });
+  return found != names.end() ? *found : std::string_view();
+}
+
+std::string why_source_differs(const Ocloc& ocloc, const BuildRequest& request) {
+  const std::string_view source = request.image->bytes();
+  // ocloc takes the second for the start of a C++ string that has the real source in it.
+  if (source.find('\0') != std::string_view::npos || source.find("R\"===(") != std::string::npos) {
+    return concat("it has a NUL byte or the text R\"===(, so ocloc would compile only a part. ",
+                  let_the_driver_build);
+  }
+  // ocloc has to work in the request's folder, where it reads the driver's config files too.
+  if (read_driver_config(DriverFamily::IntelGpu, request.working_folder) != read_igc_config()) {
+    return concat("the working folder has a neo.config or an igdrcl.config, which ocloc does not "
+                  "take as a driver does. ",
+                  let_the_driver_build);
+  }
+  if (parse_include_options(request.options).debug_info &&
+      (!request.headers.empty() || !scan_source(source).includes.empty())) {
+    return concat("with debug information, ocloc looks for headers where a driver does not. ",
+                  let_the_driver_build);
+  }
+  if (const auto name = first_mentioned(machine_extensions, request); !name.empty()) {
+    return concat("it mentions ", name, ", which only the machine that runs it can tell about. ",
+                  let_the_driver_build);
+  }
+  // The releases that have this flag take their list of extensions from where the driver does.
+  const auto name = first_mentioned(disputed_extensions, request);
+  if (!name.empty() && !ocloc.has_flag(addressing_flag)) {
+    return concat("it mentions ", name, ", on which ocloc ", ocloc.version(),
+                  " and its driver disagree. ", let_the_driver_build);
+  }
+  return {};
+}
+
+/// A colon in the working folder's path would split the item, so it is then reached through /proc.
+std::string absolute_list_item(const std::string& folder) {
+  std::string path = os::absolute_path(folder);
+  if (path.find(':') == std::string::npos) {
+    return path;
+  }
+  // In a namespace of process ids, /proc may know us by another number than getpid() does.
+  return concat(std::filesystem::canonical("/proc/self").string(), "/cwd/", folder);
+}
+
+} // namespace
+
+std::vector<std::string> ocloc_flags(const Ocloc& ocloc, const BuildRequest& request,
+                                     const Target& target, Api api) {
+  std::vector<std::string> flags = {"-device", ocloc.device(target)};
+  if (api == Api::OpenCl && opencl_needs_bindful_code(target) && ocloc.has_flag(addressing_flag)) {
+    flags.insert(flags.end(), {std::string(addressing_flag), "bindful"});
+  }
+
+  const bool is_bindless = level_zero_is_bindless(target) && ocloc.has_flag(addressing_flag);
+  const CompilerOptions options = request.operation == Operation::Link
+                                      ? compiler_options_of_link(request, api, is_bindless)
+                                      : compiler_options_of_build(request, api);
+  if (!trim(options.given).empty()) {
+    flags.insert(flags.end(), {"-options", options.given});
+  }
+  if (!options.internal.empty()) {
+    flags.insert(flags.end(), {"-internal_options", options.internal});
+  }
+  return flags;
+}
+
+std::string why_ocloc_differs(const Ocloc& ocloc, const BuildRequest& request) {
+  if (request.operation == Operation::Link) {
+    const std::string reason = why_link_differs(request);
+    return reason.empty() ? reason : concat(reason, ". ", let_the_driver_build);
+  }
+  if (request.operation == Operation::Compile || request.image->format() == ImageFormat::Native) {
+    return concat("ocloc makes only whole programs, of SPIR-V or source. ", let_the_driver_build);
+  }
+  try {
+    if (!request.constants.empty()) {
+      spirv_with_constants(request);
+    }
+  } catch (const FormatError& error) {
+    return concat(error.what(), ". ", let_the_driver_build);
+  }
+  return request.image->format() == ImageFormat::Source ? why_source_differs(ocloc, request) : "";
+}
+
+OclocEnvironment ocloc_environment(os::Environment environment,
+                                   std::span<const std::string> extra_names) {
+  environment.merge(read_igc_config());
+  // There is no driver to ask about names that only look like debug keys.
+  const CodeSettings settings = code_settings(DriverFamily::IntelGpu, environment, extra_names,
+                                              [](std::string_view) { return false; });
+  if (!settings.needs_real_build.empty()) {
+    throw InvalidValue(concat(settings.needs_real_build,
+                              " asks for dumps or debugging, and what is "
+                              "built that way is not cached. Unset it."));
+  }
+  std::erase_if(environment, [extra_names](const auto& variable) {
+    return is_code_variable(variable.first, extra_names);
+  });
+  OclocEnvironment result{.variables = std::move(environment)};
+  for (const Field& setting : settings.values) {
+    // The compiler reads these itself, whoever loads it.
+    if (setting.name.starts_with("IGC_")) {
+      result.variables[setting.name] = setting.value;
+      result.settings.push_back(setting);
+    } else if (setting.name.find(":IGC_") != std::string::npos) {
+      result.settings.push_back(setting);
+    } else {
+      result.left_out.push_back(setting.name);
+    }
+  }
+  result.variables["NEO_CACHE_PERSISTENT"] = "0";
+  // It runs in several folders, and must be the same compiler in all.
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
+    if (const auto list = result.variables.find(name); list != result.variables.end()) {
+      std::vector<std::string> folders = split(list->second, ":");
+      for (std::string& folder : folders) {
+        // The loader itself expands $ORIGIN.
+        folder = folder.starts_with('$') ? folder : absolute_list_item(folder);
+      }
+      list->second = join(folders, ":");
+    }
+  }
+  return result;
+}
+
+} // namespace syclcache

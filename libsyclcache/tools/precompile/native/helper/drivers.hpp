@@ -1,0 +1,26 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "cache/cache.hpp"
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+// Only the helper has this code, since it loads drivers into its process.
+namespace syclcache {
+
+/// Each function throws std::runtime_error if the driver does not answer.
+struct DeviceHandle {
+  std::function<DeviceProfile()> profile;
+  /// Creates a context with this device alone, which lasts as long as the process.
+  std::function<std::shared_ptr<Backend>()> open;
+  /// Builds an empty kernel with the loader's own functions.
+  std::function<void()> build_plainly;
+};
+
+/// These start the API's drivers. They throw std::runtime_error if it has no loader.
+std::vector<DeviceHandle> opencl_devices();
+std::vector<DeviceHandle> level_zero_devices();
+
+} // namespace syclcache

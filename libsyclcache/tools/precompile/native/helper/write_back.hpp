@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace syclcache {
+
+/// Builds and stores what a program has handed over: see cache/write_back.hpp. The driver runs in
+/// a child, so that its crash can be recorded. `helper` is the path of this program.
+void write_back_for_program(const std::string& helper);
+
+} // namespace syclcache
