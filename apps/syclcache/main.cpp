@@ -27,10 +27,13 @@ bool configure(Invocation& invocation, BadConfiguration policy) {
       print_warning(warning);
     }
   }
+  const bool refuses =
+      policy == BadConfiguration::Refuse || (policy == BadConfiguration::RefuseIfMisleading &&
+                                             invocation.configuration.may_mislead_upkeep);
   for (const std::string& error : invocation.configuration.errors) {
-    (policy == BadConfiguration::Warn ? print_warning : print_error)(error);
+    (refuses ? print_error : print_warning)(error);
   }
-  return policy == BadConfiguration::Warn || invocation.configuration.errors.empty();
+  return !refuses || invocation.configuration.errors.empty();
 }
 
 ExitStatus perform(std::vector<std::string> arguments) {

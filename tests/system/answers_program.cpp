@@ -60,6 +60,15 @@ TEST_CASE_METHOD(Patient, "doctor names a program's loader and driver, its misse
   CHECK(files_under(cache.scratch / "tmp").empty());
 }
 
+TEST_CASE_METHOD(Patient, "doctor explains a miss against the cache that the program has chosen") {
+  diagnose_script(R"("$@")");
+  const std::string other = cache.scratch / "other";
+  CHECK_THAT(
+      run_ok(command({"env", "SYCLCACHE_DIR=" + other, test_program("opencl_client"), kernel}))
+          .output,
+      contains("has used the cache in " + other) && contains("never built"));
+}
+
 TEST_CASE_METHOD(Patient, "doctor waits for PoCL's entry, and does not blame the helper") {
   stack = Stack::pocl();
   // The helper has no hook, and runs while the script still does.

@@ -58,7 +58,7 @@ TEST_CASE("The root that stands in for a bad flag or variable gets nothing") {
   CHECK_FALSE(exists(cache.scratch / "$ABSENT"));
 }
 
-TEST_CASE("No verb removes or writes anything while a line of a config file is bad") {
+TEST_CASE("No verb removes or writes anything while a line that says where or how much is bad") {
   Cache cache;
   cache.root = cache.scratch / "home/.cache/syclcache";
   const ListedEntry entry = add_entry(cache, {.age_seconds = 1000});
@@ -75,6 +75,23 @@ TEST_CASE("No verb removes or writes anything while a line of a config file is b
   }
   CHECK(exists(entry.path));
   CHECK_FALSE(exists(cache.scratch / "pack"));
+}
+
+TEST_CASE("A bad line for a setting that upkeep does not use draws a warning, and no more") {
+  const Cache cache;
+  add_entry(cache);
+  const std::string line = GENERATE("readonly_dirs = /opt/$ABSENT", "copy_hits = \"maybe");
+  const std::string file = cache.scratch.write("etc/syclcache/config.toml", line);
+  CHECK_THAT(expect_success(cache.cli("clear")).errors, contains("warning") && contains(file));
+  CHECK(cache.entries().empty());
+}
+
+TEST_CASE("A login with no scheme is not printed from a setting that is no path") {
+  Cache cache;
+  cache.variables[GENERATE("SYCLCACHE_MODE", "SYCLCACHE_MAX_SIZE", "SYCLCACHE_LEASE_WAIT")] =
+      "ann:s3cret@host.invalid/kernels";
+  const os::ProcessResult result = cache.cli("config");
+  CHECK_THAT(result.output + result.errors, contains("takes no URL") && !contains("s3cret"));
 }
 
 TEST_CASE("A password in the wrong variable or flag is neither printed nor made a folder") {

@@ -177,9 +177,10 @@ TEST_CASE("A refill removes what it has replaced once its driver is out of use, 
     setup.json("precompile", {"--ocloc", ocloc, "--target", "pvc",
                               setup.scratch.write("kernel.cl", kernel_adding(number))});
   };
-  const auto refill = [&] {
-    return run(clean_command(setup.scratch, {built("refill"), "--dir", setup.root, "--target=pvc",
-                                             "--ocloc", setup.ocloc}));
+  const auto refill = [&](const Arguments& more = {"--stale-after", "30d"}) {
+    return run(
+        launched_by({built("refill"), "--dir", setup.root, "--target=pvc", "--ocloc", setup.ocloc},
+                    clean_command(setup.scratch, more)));
   };
   const auto use_ocloc = [&](std::string_view fault) {
     write_file(setup.ocloc, concat("#!/bin/sh\ncase $* in */input.*) ", fault, ";; esac\nexec '",
@@ -201,9 +202,34 @@ TEST_CASE("A refill removes what it has replaced once its driver is out of use, 
   expect_success(refill());
   CHECK(exists(old.path));
   make_older(old.path, 40 * day);
+  // No program has used the new driver here. Hosts with the old one may only be reading the store.
+  for (const ListedEntry& entry : setup.entries()) {
+    make_older(entry.path, day);
+  }
+  expect_success(refill({}));
+  expect_success(refill({}));
+  CHECK(exists(old.path));
   expect_success(refill());
   CHECK_FALSE(exists(old.path));
   CHECK(setup.entries().size() == 2);
+}
+
+TEST_CASE("A refill of a full cache evicts no record, and says what to do") {
+  const Setup setup(sid_ocloc());
+  need_installed(debian_ocloc);
+  setup.json("precompile", {"--ocloc", debian_ocloc, "--target", "pvc",
+                            setup.scratch.write("kernel.cl", kernel_adding(1))});
+  for (int number = 0; number < 8; ++number) {
+    add_entry(setup, {.kernel = concat(number)});
+  }
+  setup.json("limit", {concat(setup.json("stats")["size"].integer())});
+  const os::ProcessResult result =
+      run(clean_command(setup.scratch, {built("refill"), "--dir", setup.root, "--target=pvc",
+                                        "--ocloc", setup.ocloc}));
+  CHECK(result.status == 1);
+  CHECK_THAT(result.errors, contains("the cache is full") && contains("syclcache limit"));
+  CHECK(setup.entries().size() == 9);
+  CHECK(setup.stats().evictions == 0);
 }
 
 TEST_CASE("The module sets what env does, and unloading leaves the user's own settings") {

@@ -4,9 +4,11 @@
 #include "precompile_fixture.hpp"
 #include "store/disk_tally.hpp"
 #include "store/size_limit.hpp"
+#include "store/use_time.hpp"
 #include "support/random.hpp"
 
 #include <map>
+#include <ranges>
 #include <set>
 
 #include <sys/stat.h>
@@ -110,29 +112,35 @@ private:
                                                                     : LimitSource::Default};
     cache_.variables = {
         {"SYCLCACHE_MAX_SIZE", limit.source == LimitSource::Variable ? concat(limit.size) : ""}};
-    cache_.scratch.write("etc/syclcache/config.toml", limit.source == LimitSource::SiteFile
-                                                          ? concat("max_size = ", limit.size)
-                                                          : "");
-    return limit.source == LimitSource::Default ? SizeLimit{8ULL << 30, limit.source} : limit;
+    const std::string file = cache_.scratch.write(
+        "etc/syclcache/config.toml",
+        limit.source == LimitSource::SiteFile ? concat("max_size = ", limit.size) : "");
+    return proposed_limit(
+        {.max_size = limit.source == LimitSource::Default ? 8ULL << 30 : limit.size,
+         .max_size_source = limit.source,
+         .max_size_file = limit.source == LimitSource::SiteFile ? file : ""});
   }
 
-  bool may_lower(SizeLimit own) const { return !is_shared_ && own.source >= limit_->source; }
-
-  /// Returns the limit under which a process with this setting removes entries.
+  /// Returns the limit under which a process with this setting removes entries, from all that the
+  /// writers have proposed. In a private cache, the site's file overrules its own earlier values
+  /// and the defaults before it.
   std::uint64_t limit_for(SizeLimit own) const {
-    if (may_lower(own)) {
-      return own.size;
+    if (fixed_limit_ || (!is_shared_ && own.source == LimitSource::Variable)) {
+      return fixed_limit_.value_or(own.size);
     }
-    const bool raises = limit_->source != LimitSource::Fixed && own.source != LimitSource::Default;
-    return raises ? std::max(own.size, limit_->size) : limit_->size;
-  }
-
-  void note_write(SizeLimit own) {
-    if (!limit_ || (may_lower(own) && own.source != LimitSource::Variable)) {
-      limit_ = own;
-    } else if (limit_->source != LimitSource::Fixed) {
-      limit_ = {std::max(own.size, limit_->size), std::max(own.source, limit_->source)};
+    std::vector<SizeLimit> proposals = proposals_;
+    if (own.source != LimitSource::Default) {
+      proposals.push_back(own);
     }
+    std::uint64_t largest = 0;
+    bool is_overruled = false;
+    for (const SizeLimit& proposal : std::views::reverse(proposals)) {
+      if (proposal.source == LimitSource::Variable || !is_overruled) {
+        largest = std::max(largest, proposal.size);
+      }
+      is_overruled |= !is_shared_ && proposal.source == LimitSource::SiteFile;
+    }
+    return largest;
   }
 
   /// A host with any driver, device, limit and clock stores an entry.
@@ -149,7 +157,7 @@ private:
     const Tree tree = Tree::open_or_create(cache_.root);
     const auto published =
         publish(tree, key.digest(), entry, Existing::Keep, adopt_limit(tree, own)).publication;
-    note_write(own);
+    proposals_.push_back(own);
     if (published == Publication::Stored) {
       constexpr std::int64_t clock_errors[] = {0, 0, 0, 3 * day, -3 * day, -100 * day};
       make_older(entry_path(cache_.root, key.digest()), random_.pick(clock_errors));
@@ -178,8 +186,8 @@ private:
 
   void set_limit() {
     if (random_.one_in(4)) {
-      limit_ = {limits[1 + random_.below(3)], LimitSource::Fixed};
-      cache_.json("limit", {concat(limit_->size)});
+      fixed_limit_ = limits[1 + random_.below(3)];
+      cache_.json("limit", {concat(*fixed_limit_)});
     }
     cache_.json("clear", {"--dry-run"});
     REQUIRE(gone().empty());
@@ -193,6 +201,7 @@ private:
     }
     return std::ranges::any_of(all, [&](const Held& other) {
       return other.target == entry.target && other.driver != entry.driver &&
+             !is_dated_as_unused(other.used) &&
              std::min(other.used, os::now()) - days(30) >= own_use;
     });
   }
@@ -255,20 +264,26 @@ private:
 
   /// The real ocloc stands for the driver that is installed now.
   void refill() {
-    const SizeLimit own{1 << 30, LimitSource::Variable};
-    if (limit_for(own) < own.size) {
+    const SizeLimit own = pick_limit();
+    const std::string target = random_.pick(targets);
+    const std::int64_t builds = cache_.stats().builds;
+    // Under a tight limit it fails for want of room, and must then have removed nothing.
+    const os::ProcessResult result =
+        script("refill", {"--target", target, "--ocloc", debian_ocloc});
+    CAPTURE(result);
+    if (cache_.stats().builds > builds) {
+      proposals_.push_back(own);
+    }
+    if (!result.succeeded()) {
+      REQUIRE_THAT(result.errors, contains("syclcache limit"));
+      REQUIRE(gone().empty());
+      ++removals_["refill with no room"];
       return;
     }
-    cache_.variables = {{"SYCLCACHE_MAX_SIZE", concat(own.size)}};
-    const std::string target = random_.pick(targets);
-    expect_success(script("refill", {"--target", target, "--ocloc", debian_ocloc}));
     const Contents after = contents();
     Contents all = after;
     std::ranges::copy_if(before_, std::back_inserter(all),
                          [](const Held& entry) { return !exists(entry.path); });
-    if (all.size() > before_.size()) {
-      note_write(own);
-    }
     const auto has_record_for = [&](const Held& entry, const std::string& place) {
       return std::ranges::any_of(after, [&](const Held& other) {
         return other.kernel == entry.kernel && other.target == place && other.has_record &&
@@ -289,8 +304,8 @@ private:
   std::map<std::string, std::size_t>& removals_;
   Cache cache_;
   bool is_shared_;
-  /// What the cache should have on record.
-  std::optional<SizeLimit> limit_;
+  std::vector<SizeLimit> proposals_;
+  std::optional<std::uint64_t> fixed_limit_;
   Contents before_;
 };
 
@@ -307,7 +322,8 @@ TEST_CASE("In random histories, upkeep removes what its rules select and nothing
       history.step();
     }
   }
-  for (const char* step : {"eviction", "limit", "--older-than", "--stale", "filter", "refill"}) {
+  for (const char* step : {"eviction", "limit", "--older-than", "--stale", "filter", "refill",
+                           "refill with no room"}) {
     CAPTURE(step);
     CHECK(removals[step] > 0);
   }

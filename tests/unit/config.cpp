@@ -34,8 +34,8 @@ TEST_CASE("a flag beats a variable, the user's file, the system's file and the d
     return load_configuration(variables, flags).settings.max_size;
   };
   CHECK(limit() == 8ULL << 30);
-  variables["SYCL_CACHE_MAX_SIZE"] = "5";
-  CHECK(limit() == 5);
+  variables["SYCL_CACHE_MAX_SIZE"] = "5000000";
+  CHECK(limit() == 5'000'000);
   scratch.write("system/syclcache/config.toml", "max_size = 4");
   CHECK(limit() == 4);
   scratch.write("home/.config/syclcache/config.toml", "\xef\xbb\xbf# mine\r\nmax_size = '3'\r\n");

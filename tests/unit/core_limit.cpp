@@ -26,6 +26,9 @@ struct LimitedStore {
     Settings settings = settings_for(root);
     settings.max_size = limit.size;
     settings.max_size_source = limit.source;
+    if (limit.source == SiteFile || limit.source == UserFile) {
+      settings.max_size_file = concat("file ", static_cast<int>(limit.source), ' ', limit.file);
+    }
     return settings;
   }
 
@@ -80,6 +83,21 @@ TEST_CASE("in a private store a config file lowers the limit, and a variable for
   CHECK(other.limit_for({small, UserFile}) == small);
   other.store(1, {small, UserFile});
   CHECK(other.limit_for({large, Default}) == small);
+}
+
+TEST_CASE("another site's file does not lower the limit, and an edit of the same one does") {
+  LimitedStore store;
+  store.store(1, {large, SiteFile, 1});
+  CHECK(store.limit_for({small, SiteFile, 2}) == large);
+  CHECK(store.limit_for({small, SiteFile, 1}) == small);
+}
+
+TEST_CASE("a config file lowers the limit as far as the largest that a variable has had") {
+  LimitedStore store;
+  store.store(1, {large, UserFile});
+  store.store(1, {2 * small, Variable});
+  CHECK(store.limit_for({3 * small, UserFile}) == 3 * small);
+  CHECK(store.limit_for({small, UserFile}) == 2 * small);
 }
 
 TEST_CASE("no member of a shared store lowers its limit") {

@@ -84,7 +84,13 @@ enum class Operands {
 };
 
 /// What happens to errors in the configuration before the verb runs.
-enum class BadConfiguration { Refuse, Warn, LeaveToVerb };
+enum class BadConfiguration {
+  Refuse,
+  /// For upkeep, which a bad setting that it does not use must not stop.
+  RefuseIfMisleading,
+  Warn,
+  LeaveToVerb,
+};
 
 /// How long the verb first waits for entries that other processes are storing for programs that
 /// may have ended. A verb that only shows the cache must not hang on a busy one.

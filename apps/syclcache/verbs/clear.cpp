@@ -26,6 +26,7 @@ Verb clear_verb() {
           .options = {dry_run_option, all_option, layout_option, json_option},
           .examples = {"syclcache clear", "syclcache clear --dir /scratch/cache --dry-run",
                        "syclcache clear --layout driver"},
+          .bad_configuration = BadConfiguration::RefuseIfMisleading,
           .pending_entries = PendingEntries::WaitBriefly,
           .action = clear};
 }

@@ -54,6 +54,7 @@ Verb explain_verb() {
           .options = {{"--limit", "N", "Explain this many, not 10"}, json_option},
           .examples = {"syclcache explain", "syclcache explain --limit 1",
                        "syclcache explain --json --limit 100 | jq '.misses[].cause'"},
+          .bad_configuration = BadConfiguration::RefuseIfMisleading,
           .pending_entries = PendingEntries::WaitBriefly,
           .action = explain};
 }

@@ -41,7 +41,7 @@ ExitStatus limit(const Invocation& invocation) {
     record_limit(existing && existing->is_marked() ? *existing : Tree::open_or_create(settings.dir),
                  *wanted);
   }
-  const auto [size, source] = limit_in_force(settings);
+  const auto [size, source, file] = limit_in_force(settings);
   const bool is_fixed = source == LimitSource::Fixed;
   if (invocation.wants_json()) {
     JsonWriter json;
@@ -71,6 +71,7 @@ Verb limit_verb() {
           .operand_names = "[SIZE]",
           .examples = {"syclcache limit", "syclcache limit 20G",
                        "syclcache limit --dir /shared/syclcache 200G"},
+          .bad_configuration = BadConfiguration::RefuseIfMisleading,
           .action = limit};
 }
 

@@ -36,6 +36,7 @@ Verb list_verb() {
                        "syclcache list --all --sort size",
                        "syclcache list --dir ~/.cache/libsycl_cache",
                        "syclcache list cache.tar.zst"},
+          .bad_configuration = BadConfiguration::RefuseIfMisleading,
           .pending_entries = PendingEntries::WaitBriefly,
           .action = list};
 }

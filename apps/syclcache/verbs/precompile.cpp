@@ -1,3 +1,4 @@
+#include "admin/kinds/places.hpp"
 #include "cli/verb.hpp"
 #include "options/compiler_options.hpp"
 #include "options/destination_options.hpp"
@@ -152,8 +153,12 @@ std::vector<JobResult> fill_cache(const Invocation& invocation, std::span<const 
   const Capacity capacity = parallel_jobs
                                 ? Capacity{*parallel_jobs}
                                 : Capacity{usable_cores(), available_memory().value_or(UINT64_MAX)};
-  compile_pending(invocation, cache, results,
-                  {capacity, timeout == os::Duration::zero() ? std::nullopt : timeout, output});
+  const bool holds_records =
+      invocation.has("--from-cache") &&
+      admin::is_same_folder(source_root(invocation), invocation.settings().dir);
+  compile_pending(
+      invocation, cache, results,
+      {capacity, timeout == os::Duration::zero() ? std::nullopt : timeout, output, !holds_records});
   return results;
 }
 

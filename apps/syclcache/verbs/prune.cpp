@@ -15,6 +15,7 @@ std::optional<admin::StaleRule> stale_rule_of(const Invocation& invocation) {
   admin::StaleRule rule{.only_replaced = invocation.has("--replaced")};
   const auto after = invocation.parsed("--stale-after", parse_duration);
   rule.after = after.value_or(rule.after);
+  rule.counts_unused = after.has_value();
   return after || rule.only_replaced || invocation.has("--stale") ? std::optional(rule)
                                                                   : std::nullopt;
 }
@@ -98,6 +99,7 @@ Verb prune_verb() {
           .examples = {"syclcache prune --max-size 2G", "syclcache prune --older-than 30d --stale",
                        "syclcache prune --program solver --dry-run",
                        "syclcache prune --all --older-than 90d --dry-run"},
+          .bad_configuration = BadConfiguration::RefuseIfMisleading,
           .pending_entries = PendingEntries::WaitBriefly,
           .action = prune};
 }

@@ -121,6 +121,7 @@ Verb show_verb() {
           .operand_names = "KEY",
           .examples = {"syclcache show 3fa9c2", "syclcache show --all 63c0ae",
                        "syclcache show --json 3fa9c2 | jq -r .log"},
+          .bad_configuration = BadConfiguration::RefuseIfMisleading,
           .pending_entries = PendingEntries::WaitBriefly,
           .action = show};
 }

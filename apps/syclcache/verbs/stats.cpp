@@ -142,6 +142,7 @@ Verb stats_verb() {
                       json_option},
           .examples = {"syclcache stats", "syclcache stats --json | jq .hit_rate",
                        "syclcache stats --prometheus > new && mv new syclcache.prom"},
+          .bad_configuration = BadConfiguration::RefuseIfMisleading,
           .pending_entries = PendingEntries::WaitBriefly,
           .action = stats};
 }

@@ -56,6 +56,7 @@ Verb verify_verb() {
           .operand_names = "[PACK]",
           .examples = {"syclcache verify", "syclcache verify --repair --dir /scratch/cache",
                        "syclcache verify --all", "syclcache verify cache.tar.zst"},
+          .bad_configuration = BadConfiguration::RefuseIfMisleading,
           .pending_entries = PendingEntries::WaitBriefly,
           .action = verify};
 }

@@ -1,6 +1,7 @@
 #include "admin/staleness.hpp"
 
 #include "os/text.hpp"
+#include "store/use_time.hpp"
 
 #include <algorithm>
 #include <set>
@@ -55,30 +56,34 @@ void DriverUse::add(const DescribedEntry& entry) {
                                         entry.summary->details.compiler),
                                  compiler_separator)};
   std::ranges::sort(maker.compilers);
-  auto& [known, last_use] = *last_uses_.try_emplace(std::move(maker), os::Time::min()).first;
-  last_use = std::max(last_use, entry.file.last_used);
+  auto& [known, dates] = *last_uses_.try_emplace(std::move(maker)).first;
+  dates.of_any = std::max(dates.of_any, entry.file.last_used);
+  if (!is_dated_as_unused(entry.file.last_used)) {
+    dates.of_used = std::max(dates.of_used, entry.file.last_used);
+  }
   entries_.push_back({entry.file.key, &known, build_of(*entry.summary, known.place),
                       entry.summary->inputs_size != 0});
 }
 
-bool DriverUse::is_stale(const Maker& maker, os::Duration after, os::Time now) const {
+bool DriverUse::is_stale(const Maker& maker, const StaleRule& rule, os::Time now) const {
   os::Time own_use = os::Time::min();
   os::Time rivals_use = os::Time::min();
-  for (const auto& [other, last_use] : last_uses_) {
+  for (const auto& [other, dates] : last_uses_) {
     if (maker.is_same_driver(other)) {
-      own_use = std::max(own_use, last_use);
+      own_use = std::max(own_use, dates.of_any);
     } else if (other.place == maker.place) {
-      rivals_use = std::max(rivals_use, std::min(last_use, now));
+      rivals_use =
+          std::max(rivals_use, std::min(rule.counts_unused ? dates.of_any : dates.of_used, now));
     }
   }
   // Days on which nobody has used the device at all say nothing about its drivers.
-  return rivals_use > own_use && rivals_use - after >= own_use;
+  return rivals_use > own_use && rivals_use - rule.after >= own_use;
 }
 
 std::vector<Digest> DriverUse::stale_keys(const StaleRule& rule, os::Time now) const {
   std::set<const Maker*> stale;
-  for (const auto& [maker, last_use] : last_uses_) {
-    if (is_stale(maker, rule.after, now)) {
+  for (const auto& [maker, dates] : last_uses_) {
+    if (is_stale(maker, rule, now)) {
       stale.insert(&maker);
     }
   }

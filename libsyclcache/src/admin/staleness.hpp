@@ -17,6 +17,9 @@ struct StaleRule {
   os::Duration after = std::chrono::days(30);
   /// Spares an entry unless a driver that is in use has an entry of the same build, with a record.
   bool only_replaced = false;
+  /// Whether precompiling or importing for a driver counts as its use. In a store that programs
+  /// only read, nothing else leaves a trace, and so nothing shows which drivers they use.
+  bool counts_unused = false;
 };
 
 /// Finds the stale entries of one cache, once it has been shown them all.
@@ -51,9 +54,15 @@ private:
     bool has_record = false;
   };
 
-  bool is_stale(const Maker& maker, os::Duration after, os::Time now) const;
+  /// The latest dates of a maker's entries.
+  struct Dates {
+    os::Time of_any = os::Time::min();
+    os::Time of_used = os::Time::min();
+  };
 
-  std::map<Maker, os::Time> last_uses_;
+  bool is_stale(const Maker& maker, const StaleRule& rule, os::Time now) const;
+
+  std::map<Maker, Dates> last_uses_;
   std::vector<MadeEntry> entries_;
 };
 

@@ -56,6 +56,10 @@ std::vector<std::string> column(std::string_view SettingInfo::* member) {
   return names;
 }
 
+bool steers_upkeep(std::string_view setting) {
+  return setting == "dir" || setting == "max_size" || setting == "mode";
+}
+
 void report_lines(const Source& file, Configuration& result) {
   const auto names = column(&SettingInfo::name);
   std::map<std::string_view, std::size_t> first_numbers;
@@ -63,6 +67,8 @@ void report_lines(const Source& file, Configuration& result) {
     const std::string place = concat(file.path, ':', line.number, ": ");
     if (!line.problem.empty()) {
       result.errors.push_back(place + line.problem);
+      result.may_mislead_upkeep |=
+          steers_upkeep(line.name) || std::ranges::count(names, line.name) == 0;
     } else if (std::ranges::count(names, line.name) == 0) {
       const std::string suggestion = did_you_mean(line.name, names);
       result.warnings.push_back(
@@ -91,6 +97,7 @@ Source read_source(const std::string& path, Configuration& result) {
   } catch (const std::runtime_error& error) {
     result.errors.emplace_back(error.what());
   }
+  result.may_mislead_upkeep = true;
   // For all that we know, the file turns the cache off.
   return {path, {{.name = "mode", .problem = result.errors.back()}}};
 }
@@ -182,7 +189,14 @@ std::optional<std::string> choose_value(const SettingInfo& setting,
         break;
       }
     } catch (const std::runtime_error& error) {
-      result.errors.push_back(concat(setting.name, " (from ", place, "): ", error.what()));
+      // A login with no scheme before it can be recognised only as a whole value.
+      const bool is_quoted =
+          std::string_view(error.what()).find(trim(value.text)) != std::string_view::npos;
+      result.errors.push_back(concat(setting.name, " (from ", place, "): ",
+                                     is_quoted && looks_like_url(value.text)
+                                         ? "it takes no URL. Give that to 'syclcache pull'."
+                                         : error.what()));
+      result.may_mislead_upkeep |= steers_upkeep(setting.name);
     }
     // A place that root is kept out of was another user's choice, and says nothing of root's
     // wishes.

@@ -21,6 +21,8 @@ struct Configuration {
   /// Values, lines and files that could not be used, each with cause and remedy. The next source
   /// was taken instead, so a host program can always go on, though perhaps in a lesser mode.
   std::vector<std::string> errors;
+  /// Whether one of the errors may concern `dir`, `max_size` or `mode`, on which upkeep depends.
+  bool may_mislead_upkeep = false;
   /// Names that mean nothing to this version, and values that are hardly meant as they are read.
   std::vector<std::string> warnings;
   /// Whether the mode is not the configured one, but a bad setting's `fallback_mode`.

@@ -87,6 +87,7 @@ std::optional<SettingText> default_max_size(const Environment& variables) {
 
 void assign_max_size(Settings& settings, const SettingText& value, const Environment& variables) {
   settings.max_size = parse_size(value.text);
+  settings.max_size_file = value.base_directory.empty() ? "" : value.origin;
   const auto user = xdg_directory(variables, "XDG_CONFIG_HOME", ".config");
   using enum LimitSource;
   settings.max_size_source = value.origin == "default"               ? Default

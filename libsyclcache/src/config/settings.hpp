@@ -54,6 +54,8 @@ struct Settings {
   /// What this process proposes. A store has the last word: see store/size_limit.hpp.
   std::uint64_t max_size = 0;
   LimitSource max_size_source = LimitSource::Variable;
+  /// The path of the config file, if that is its source.
+  std::string max_size_file;
   Mode mode = Mode::On;
   Hooks hooks = Hooks::All;
   log::Level log_level = log::Level::Off;

@@ -4,6 +4,7 @@
 #include "os/interruption.hpp"
 #include "os/text.hpp"
 #include "precompile/capacity.hpp"
+#include "runtime/write_back.hpp"
 #include "store/tree.hpp"
 #include "store/trust.hpp"
 
@@ -90,16 +91,25 @@ void record_outcome(EntryResult& entry, const BuildResult& result, const JobBuil
 }
 
 /// Throws only Interrupted.
-void run_job(Cache& cache, JobResult& result, const RunOptions& options) {
+void run_job(Cache& cache, JobResult& result, const RunOptions& options,
+             std::atomic<bool>& is_full) {
   JobBuilder builder(*result.job, options.timeout);
   for (EntryResult& entry : result.entries) {
     if (entry.state != EntryState::Pending) {
       continue;
     }
+    if (is_full) {
+      record_failure(entry, concat("not compiled: ", no_room_reason));
+      continue;
+    }
     try {
       const Order& order = *entry.order;
-      record_outcome(entry, cache.build_ahead(order.demand->request, order.entry, builder), builder,
-                     options.output);
+      const BuildResult outcome =
+          cache.build_ahead(order.demand->request, order.entry, builder, options.may_evict);
+      if (outcome.reason == no_room_reason) {
+        is_full = true;
+      }
+      record_outcome(entry, outcome, builder, options.output);
     } catch (const std::exception& error) {
       record_failure(entry, error.what());
     }
@@ -165,8 +175,9 @@ void run_jobs(Cache& cache, std::span<JobResult> results, const RunOptions& opti
     }
   }
   std::mutex reporting;
+  std::atomic<bool> is_full = false;
   run_within(options.capacity, memory_needs, [&](std::size_t index) {
-    run_job(cache, *pending[index], options);
+    run_job(cache, *pending[index], options, is_full);
     const std::lock_guard lock(reporting);
     options.on_result(*pending[index]);
   });

@@ -57,6 +57,8 @@ struct RunOptions {
   /// For each compilation.
   std::optional<os::Duration> timeout;
   const OutputFolder* output = nullptr;
+  /// It is false where the cache holds the records from which the jobs were made.
+  bool may_evict = true;
   /// Called as each pending job ends, from one thread at a time.
   std::function<void(const JobResult&)> on_result;
 };

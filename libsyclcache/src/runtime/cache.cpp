@@ -93,8 +93,9 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
 }
 
 BuildResult Cache::build_ahead(const BuildRequest& request, const Candidate& entry,
-                               Builder& builder) {
-  return resolve({.request = &request, .own = entry, .counts_as_use = false}, builder);
+                               Builder& builder, bool may_evict) {
+  return resolve(
+      {.request = &request, .own = entry, .counts_as_use = false, .may_evict = may_evict}, builder);
 }
 
 std::optional<Entry> Cache::look_ahead(const Candidate& entry, bool record_use) const {
@@ -103,7 +104,7 @@ std::optional<Entry> Cache::look_ahead(const Candidate& entry, bool record_use) 
   }
   for (const Store& store : stores_) {
     try {
-      auto found = store.find(entry.key, record_use && &store == &stores_.front());
+      auto found = store.find(entry.key, record_use && &store == &stores_.front(), true);
       if (found && entry.has_compiler_of(*found) && entry.why_outdated(*found).empty()) {
         return found;
       }

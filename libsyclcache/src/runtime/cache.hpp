@@ -34,7 +34,8 @@ public:
 
   /// Makes this very entry ahead of time, unless it is there. One that another compiler made is
   /// replaced. It counts builds and stores, but no hits or misses.
-  BuildResult build_ahead(const BuildRequest& request, const Candidate& entry, Builder& builder);
+  BuildResult build_ahead(const BuildRequest& request, const Candidate& entry, Builder& builder,
+                          bool may_evict = true);
 
   /// What build_ahead() would find, with nothing counted or logged. With `record_use`, the entry is
   /// not the next to be evicted.

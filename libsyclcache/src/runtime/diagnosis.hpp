@@ -25,7 +25,8 @@ enum class EventKind {
   /// The program has handed the driver a binary of its own.
   Binary,
   Hit,
-  /// A Miss follows, unless the process ends during the build.
+  /// A Miss follows, unless the process ends during the build. The text has the roots of the
+  /// process, the writable one first, with a NUL between them.
   MissStarted,
   /// The text is what encode_miss() makes of a miss or an uncacheable build.
   Miss,

@@ -51,10 +51,14 @@ void report_hit() noexcept {
   report_event(EventKind::Hit);
 }
 
-void report_start_of_miss(const Plan& plan) noexcept {
-  if (plan.counts_as_use) {
-    report_event(EventKind::MissStarted);
+void report_start_of_miss(const Plan& plan, const Settings& settings) noexcept try {
+  if (plan.counts_as_use && is_diagnosed()) {
+    report_event(
+        EventKind::MissStarted, Api::OpenCl,
+        concat(settings.dir, '\0', join(settings.readonly_dirs, std::string_view("\0", 1))));
   }
+} catch (const std::bad_alloc&) {
+  report_event(EventKind::MissStarted);
 }
 
 void report_miss(const std::optional<Tree>& tree, const Plan& plan, Miss miss) noexcept try {

@@ -9,7 +9,7 @@ namespace syclcache {
 
 /// These two do nothing unless a doctor runs the program.
 void report_hit() noexcept;
-void report_start_of_miss(const Plan& plan) noexcept;
+void report_start_of_miss(const Plan& plan, const Settings& settings) noexcept;
 
 /// `miss` has what the lookup and the build have found out; the rest is taken from the plan. With
 /// no tree, it is not recorded in the cache.

@@ -61,7 +61,7 @@ BuildResult Resolution::run() {
   }
   log::info("miss ", name);
   log_fields(plan_.own.key);
-  report_start_of_miss(plan_);
+  report_start_of_miss(plan_, cache_.settings_);
   if (mode == Mode::RequireHit) {
     BuildResult denial = Cache::deny(concat("the cache has no usable entry ", name));
     report(denial);
@@ -173,7 +173,8 @@ std::optional<Entry> Resolution::read(const Store& store, const Candidate& candi
   // The second look must not count the same trouble again.
   const bool known = own && found_unusable_;
   try {
-    auto entry = store.find(candidate.key, &store == &cache_.stores_.front() && cache_.may_write());
+    auto entry = store.find(candidate.key, &store == &cache_.stores_.front() && cache_.may_write(),
+                            !plan_.counts_as_use);
     if (entry && !candidate.has_compiler_of(*entry)) {
       log::info("entry ", key.hex(), " was precompiled by the compiler with build id ",
                 entry->details.compiler, ", not ", candidate.compiler);
@@ -315,7 +316,8 @@ void Resolution::write_back(const Compilation& compilation, BuildResult& result)
           .existing = found_unusable_ || settings.mode == Mode::Rebuild ? Existing::Replace
                                                                         : Existing::Keep,
           .max_size = adopt_limit(*tree_, proposed_limit(settings)),
-          .is_unused = !plan_.counts_as_use};
+          .is_unused = !plan_.counts_as_use,
+          .may_evict = plan_.may_evict};
       builder_.amend(entry.details);
       if (!helpers_driver_.empty()) {
         return hand_over_entry(std::move(entry), result);

@@ -26,6 +26,8 @@ struct Plan {
   std::function<std::string()> describe_miss;
   /// Filling the cache ahead of time is not use of it.
   bool counts_as_use = true;
+  /// Whether other entries may be evicted to make room for this one.
+  bool may_evict = true;
 };
 
 /// One request on its way: look up, take the lease, look again, build, write back.

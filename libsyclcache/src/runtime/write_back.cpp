@@ -6,6 +6,7 @@
 #include "os/library.hpp"
 #include "os/log.hpp"
 #include "runtime/summary_file.hpp"
+#include "store/usage.hpp"
 #include "store/write_back_queue.hpp"
 
 #include <algorithm>
@@ -28,6 +29,10 @@ std::string encode_hand_over(const HandOver& task) {
   append_field(encoded, "time", concat(task.time.time_since_epoch().count()));
   append_field(encoded, "program", concat(task.program));
   return encoded;
+}
+
+bool has_room_for(const Tree& tree, std::uint64_t size, std::uint64_t max_size) {
+  return UsageTable(tree).estimated_disk_size() + disk_size(size) + block_size <= max_size;
 }
 
 /// The hooks lie beside the helper, and the linked library one folder above.
@@ -63,6 +68,13 @@ std::string store_product(const Tree& tree, WriteBack entry, const BuildProduct&
   details.answers = product.answers;
   const std::string bytes =
       encode_entry(entry.key, details, product.binary.view(), entry.recorded_request);
+  if (!entry.may_evict && entry.max_size != 0 && fits_alone(bytes.size(), entry.max_size)) {
+    if (!has_room_for(tree, bytes.size(), entry.max_size)) {
+      return std::string(no_room_reason);
+    }
+    // Another writer may take the room first. Even then this one evicts nothing.
+    entry.max_size = 0;
+  }
   const auto [publication, evictions] =
       publish(tree, entry.key.digest(), bytes, entry.existing, entry.max_size, entry.is_unused);
   tally.add(Counter::Evictions, evictions);

@@ -21,7 +21,13 @@ struct WriteBack {
   std::uint64_t max_size = 0;
   /// Whether it is made ahead of time.
   bool is_unused = false;
+  bool may_evict = true;
 };
+
+/// Why an entry that may not evict was not stored in a full cache.
+inline constexpr std::string_view no_room_reason =
+    "the cache is full, and making room would evict the records that are being built again. Raise "
+    "its limit with 'syclcache limit SIZE', or choose what goes with 'syclcache prune'.";
 
 /// Returns why the entry was not stored, or nothing. Throws if the store fails.
 std::string store_product(const Tree& tree, WriteBack entry, const BuildProduct& product,

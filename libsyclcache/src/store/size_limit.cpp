@@ -7,9 +7,10 @@
 #include "store/torn_read.hpp"
 #include "store/usage.hpp"
 
-#include <algorithm>
 #include <cstddef>
 #include <optional>
+
+#include <sys/utsname.h>
 
 namespace syclcache {
 namespace {
@@ -17,9 +18,25 @@ namespace {
 /// After this we write without the lock. A raise that is lost is made again at the next write.
 constexpr std::chrono::milliseconds limit_lock_patience{100};
 
+/// What a store remembers. Its limit is the larger of the two.
+struct Limits {
+  /// The limit from any other source than SYCLCACHE_MAX_SIZE.
+  std::optional<SizeLimit> configured;
+  /// The largest size that a writer has had from that variable, which a nightly job lacks.
+  std::optional<std::uint64_t> of_variable;
+
+  bool is_fixed() const { return configured && configured->source == LimitSource::Fixed; }
+  bool operator==(const Limits&) const = default;
+};
+
 struct LimitRecord {
+  /// It stands for a size that is not on record.
+  static constexpr std::uint64_t absent = UINT64_MAX;
+
   std::uint64_t size;
   std::uint64_t source;
+  std::uint64_t file;
+  std::uint64_t size_of_variable;
   std::uint64_t check;
 
   std::uint64_t compute_check() const {
@@ -27,8 +44,8 @@ struct LimitRecord {
   }
 };
 
-std::optional<SizeLimit> read_limit(const os::File& file) {
-  return retry_torn_read([&file]() -> std::optional<SizeLimit> {
+std::optional<Limits> read_limits(const os::File& file) {
+  return retry_torn_read([&file]() -> std::optional<Limits> {
     std::string content(sizeof(LimitRecord), '\0');
     file.read_at(content, 0);
     const auto record = ByteReader(content).read<LimitRecord>();
@@ -36,18 +53,36 @@ std::optional<SizeLimit> read_limit(const os::File& file) {
         record.source > static_cast<std::uint64_t>(LimitSource::Fixed)) {
       return std::nullopt;
     }
-    return SizeLimit{record.size, static_cast<LimitSource>(record.source)};
+    Limits limits;
+    if (record.size != LimitRecord::absent) {
+      limits.configured = {record.size, static_cast<LimitSource>(record.source), record.file};
+    }
+    if (record.size_of_variable != LimitRecord::absent) {
+      limits.of_variable = record.size_of_variable;
+    }
+    return limits;
   });
 }
 
-void write_limit(const os::File& file, SizeLimit limit) {
-  LimitRecord record{limit.size, static_cast<std::uint64_t>(limit.source)};
+void write_limits(const os::File& file, const Limits& limits) {
+  const SizeLimit configured = limits.configured.value_or(SizeLimit{LimitRecord::absent});
+  LimitRecord record{configured.size, static_cast<std::uint64_t>(configured.source),
+                     configured.file, limits.of_variable.value_or(LimitRecord::absent)};
   record.check = record.compute_check();
   file.write_at(bytes_of(record), 0);
 }
 
-std::uint64_t larger_limit(std::uint64_t one, std::uint64_t other) {
-  return one == 0 || other == 0 ? 0 : std::max(one, other);
+std::optional<Limits> recorded_limits(const Tree& tree) {
+  const os::Directory directory = tree.directory();
+  const auto status = directory.status_of(limit_name);
+  const auto file = status && status->kind == os::FileKind::Regular
+                        ? directory.open_file(limit_name, os::Access::Read)
+                        : std::nullopt;
+  return file ? read_limits(*file) : std::nullopt;
+}
+
+bool is_larger_limit(std::uint64_t size, std::uint64_t than) {
+  return than != 0 && (size == 0 || size > than);
 }
 
 std::uint64_t counted_size(const Tree& tree) {
@@ -67,36 +102,46 @@ std::uint64_t counted_size(const Tree& tree) {
 
 /// Stands in for a record that an earlier release did not write, or that was deleted. Writers keep
 /// a store near its limit, so one that is far larger than the proposal has had another limit.
-SizeLimit presumed_limit(SizeLimit proposed, std::uint64_t used) {
+Limits presumed_limits(SizeLimit proposed, std::uint64_t used) {
   const bool is_far_larger = proposed.size != 0 && used > proposed.size + proposed.size / 8;
-  return is_far_larger ? SizeLimit{used, LimitSource::Variable} : proposed;
-}
-
-bool prevails(SizeLimit proposed, SizeLimit recorded, const Tree& tree) {
-  return tree.is_private() && proposed.source >= recorded.source;
+  return {.of_variable = is_far_larger ? std::optional(used) : std::nullopt};
 }
 
 /// Returns what the record is to say once a writer has made its proposal.
-SizeLimit merged_limit(SizeLimit proposed, SizeLimit recorded, const Tree& tree) {
-  if (recorded.source == LimitSource::Fixed) {
-    return recorded;
+Limits with_proposal(Limits limits, SizeLimit proposed, bool is_private) {
+  if (limits.is_fixed()) {
+    return limits;
   }
-  // A variable may have been set for one run, so it lowers the limit for that run only.
-  const bool is_variable =
-      proposed.source == LimitSource::Variable || proposed.source == LimitSource::Inherited;
-  if (prevails(proposed, recorded, tree) && !is_variable) {
-    return proposed;
+  if (proposed.source == LimitSource::Variable) {
+    if (!limits.of_variable || is_larger_limit(proposed.size, *limits.of_variable)) {
+      limits.of_variable = proposed.size;
+    }
+    return limits;
   }
-  return {larger_limit(proposed.size, recorded.size), std::max(proposed.source, recorded.source)};
+  const auto& old = limits.configured;
+  const bool is_from_file = proposed.file != 0;
+  if (!old || is_larger_limit(proposed.size, old->size) ||
+      (is_private && is_from_file &&
+       (proposed.source > old->source || proposed.file == old->file))) {
+    limits.configured = proposed;
+  }
+  return limits;
 }
 
-std::optional<SizeLimit> recorded_limit(const Tree& tree) {
-  const os::Directory directory = tree.directory();
-  const auto status = directory.status_of(limit_name);
-  const auto file = status && status->kind == os::FileKind::Regular
-                        ? directory.open_file(limit_name, os::Access::Read)
-                        : std::nullopt;
-  return file ? read_limit(*file) : std::nullopt;
+/// Returns the limit for a process whose proposal, if it counts, is among the limits.
+SizeLimit limit_among(const Limits& limits, SizeLimit proposed, bool is_private) {
+  const auto& configured = limits.configured;
+  const bool is_own_choice = proposed.source == LimitSource::Variable ||
+                             (proposed.source == LimitSource::Inherited && !limits.of_variable &&
+                              configured.value_or(proposed).source <= proposed.source);
+  if (is_private && is_own_choice && !limits.is_fixed()) {
+    return proposed;
+  }
+  if (limits.of_variable &&
+      (!configured || is_larger_limit(*limits.of_variable, configured->size))) {
+    return {*limits.of_variable, LimitSource::Variable};
+  }
+  return configured.value_or(proposed);
 }
 
 SizeLimit limit_for(const Settings& settings, bool writes) {
@@ -105,17 +150,25 @@ SizeLimit limit_for(const Settings& settings, bool writes) {
   if (!tree) {
     return proposed;
   }
-  const auto record = recorded_limit(*tree);
-  const SizeLimit recorded = record ? *record : presumed_limit(proposed, counted_size(*tree));
-  if (prevails(proposed, recorded, *tree)) {
-    return proposed;
-  }
+  const auto record = recorded_limits(*tree);
+  Limits limits = record ? *record : presumed_limits(proposed, counted_size(*tree));
   // A default says nothing about this store, until a program has written under it.
-  return writes || proposed.source != LimitSource::Default ? merged_limit(proposed, recorded, *tree)
-                                                           : recorded;
+  if (writes || proposed.source != LimitSource::Default) {
+    limits = with_proposal(limits, proposed, tree->is_private());
+  }
+  return limit_among(limits, proposed, tree->is_private());
 }
 
 } // namespace
+
+SizeLimit proposed_limit(const Settings& settings) {
+  std::string file = settings.max_size_file;
+  // Hosts that share a home may have different files under one path in /etc.
+  if (utsname host{}; settings.max_size_source == LimitSource::SiteFile && ::uname(&host) == 0) {
+    file += concat(' ', static_cast<const char*>(host.nodename));
+  }
+  return {settings.max_size, settings.max_size_source, file.empty() ? 0 : Digest::of(file).half()};
+}
 
 SizeLimit limit_in_force(const Settings& settings) {
   return limit_for(settings, false);
@@ -128,20 +181,21 @@ SizeLimit limit_for_writing(const Settings& settings) {
 std::uint64_t adopt_limit(const Tree& tree, SizeLimit proposed) {
   std::uint64_t size = 0;
   try {
-    const auto record = recorded_limit(tree);
-    SizeLimit recorded = record.value_or(proposed);
+    const auto record = recorded_limits(tree);
+    Limits before = record.value_or(Limits{});
     if (!record) {
       // The table spares a program the walk, unless the store has come without one.
       const std::uint64_t estimate = UsageTable(tree).estimated_disk_size();
-      recorded = presumed_limit(proposed, estimate != 0 ? estimate : counted_size(tree));
+      before = presumed_limits(proposed, estimate != 0 ? estimate : counted_size(tree));
     }
-    const SizeLimit merged = merged_limit(proposed, recorded, tree);
-    size = prevails(proposed, recorded, tree) ? proposed.size : merged.size;
-    if (merged != record) {
+    const bool is_private = tree.is_private();
+    const Limits after = with_proposal(before, proposed, is_private);
+    size = limit_among(after, proposed, is_private).size;
+    if (after != record) {
       // Somebody may have changed it meanwhile.
       const BookkeepingFile locked(tree, limit_name, limit_lock_patience);
-      write_limit(locked.file(),
-                  merged_limit(proposed, read_limit(locked.file()).value_or(recorded), tree));
+      write_limits(locked.file(), with_proposal(read_limits(locked.file()).value_or(before),
+                                                proposed, is_private));
     }
   } catch (const std::runtime_error& error) {
     log::warning("the cache's size limit was not read or not saved: ", error.what());
@@ -150,7 +204,8 @@ std::uint64_t adopt_limit(const Tree& tree, SizeLimit proposed) {
 }
 
 void record_limit(const Tree& tree, SizeLimit limit) {
-  write_limit(BookkeepingFile(tree, limit_name, limit_lock_patience).file(), limit);
+  write_limits(BookkeepingFile(tree, limit_name, limit_lock_patience).file(),
+               with_proposal({}, limit, true));
 }
 
 } // namespace syclcache

@@ -10,23 +10,22 @@
 // never meant for it.
 //
 // Every writer may raise the limit to its own `max_size`. A lower `max_size` counts only in the
-// user's private store, and only if its source is as strong as that of the limit on record. A fixed
-// limit yields to nobody.
-//
-// The file holds the size, the LimitSource, and the first half of their digest, in 8 bytes each.
+// user's private store, and only if it is from a stronger source than the limit on record, or from
+// the very same file. A variable may have been set for one run, so it lowers the limit for that run
+// only. A fixed limit yields to nobody.
 namespace syclcache {
 
 struct SizeLimit {
   /// 0 is no limit.
   std::uint64_t size = 0;
   LimitSource source = LimitSource::Variable;
+  /// A digest that tells config files apart. It is 0 for the other sources.
+  std::uint64_t file = 0;
 
   bool operator==(const SizeLimit&) const = default;
 };
 
-inline SizeLimit proposed_limit(const Settings& settings) {
-  return {settings.max_size, settings.max_size_source};
-}
+SizeLimit proposed_limit(const Settings& settings);
 
 /// Returns the limit of the settings' writable store, which need not exist, and writes nothing. A
 /// store that has none on record, and is far larger than `max_size`, keeps the size that it has.

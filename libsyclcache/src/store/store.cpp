@@ -24,20 +24,20 @@ bool date_as_used(const os::File& entry) {
 
 } // namespace
 
-std::optional<Entry> Store::find(const Key& key, bool record_use) const {
+std::optional<Entry> Store::find(const Key& key, bool record_use, bool stays_unused) const {
   // What is wrong with the writable root explains a miss. Of another, it matters only for a hit.
   if (access_ == StoreAccess::Writable && !is_in_order()) {
     return std::nullopt;
   }
   try {
-    return read(key, record_use);
+    return read(key, record_use, stays_unused);
   } catch (const std::system_error& error) {
     if (error.code().value() != ESTALE) {
       throw;
     }
   }
   // Another host has evicted or replaced the entry while we were reading it.
-  return read(key, record_use);
+  return read(key, record_use, stays_unused);
 }
 
 bool Store::is_in_order() const {
@@ -50,7 +50,7 @@ bool Store::is_in_order() const {
   return true;
 }
 
-std::optional<Entry> Store::read(const Key& key, bool record_use) const {
+std::optional<Entry> Store::read(const Key& key, bool record_use, bool stays_unused) const {
   const auto file = os::File::open(entry_path(root_, key.digest()), os::Links::Refuse);
   // A root that is a file is worth a complaint, which the check makes.
   const bool plainly_absent = !file && errno != ENOTDIR;
@@ -63,8 +63,9 @@ std::optional<Entry> Store::read(const Key& key, bool record_use) const {
   }
   Entry entry = read_entry(*file, status.size, key);
   entry.is_unused = is_dated_as_unused(status.modified);
-  if (record_use && os::now() - status.modified > use_time_resolution) {
-    date_as_used(*file);
+  if (record_use && os::now() - status.modified > use_time_resolution && date_as_used(*file) &&
+      entry.is_unused && stays_unused) {
+    file->set_modified(dated_as_unused(file->status().modified));
   }
   return entry;
 }

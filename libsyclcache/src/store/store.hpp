@@ -24,14 +24,16 @@ public:
   /// Once the root has been found in order, a hit is at most five calls: open, fstat, two reads
   /// and close. It takes no lock, and maps nothing, since a mapped file that is cut short would
   /// kill the host. A miss in a read-only store is one failed open.
-  std::optional<Entry> find(const Key& key, bool record_use) const;
+  ///
+  /// With `stays_unused`, an entry that no program has used is still marked so after a refresh.
+  std::optional<Entry> find(const Key& key, bool record_use, bool stays_unused = false) const;
   /// Dates an entry that find() has called unused, so that it no longer is. Returns whether it
   /// could.
   bool record_first_use(const Digest& key) const noexcept;
 
 private:
   bool is_in_order() const;
-  std::optional<Entry> read(const Key& key, bool record_use) const;
+  std::optional<Entry> read(const Key& key, bool record_use, bool stays_unused) const;
 
   std::string root_;
   StoreAccess access_;

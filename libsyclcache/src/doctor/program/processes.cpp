@@ -41,6 +41,7 @@ void add_event(Process& process, const Event& event) {
     break;
   case EventKind::MissStarted:
     ++process.misses;
+    process.roots = split(event.text, std::string_view("\0", 1));
     break;
   case EventKind::Miss:
     add_reported_miss(process, event.text);

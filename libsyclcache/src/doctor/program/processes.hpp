@@ -33,6 +33,8 @@ struct Process {
   std::uint64_t uncacheable = 0;
   /// The misses and uncacheable builds that have been reported in full, the oldest first.
   std::vector<Miss> records;
+  /// The roots in which it has missed, the writable one first.
+  std::vector<std::string> roots;
 
   const ApiEvents& of(Api api) const { return api == Api::OpenCl ? opencl : level_zero; }
   std::uint64_t requests() const { return hits + misses + uncacheable; }

@@ -118,24 +118,35 @@ void check_builds_of_each_program(std::span<const ProcessReport> reports, Findin
   }
 }
 
-admin::Explanations explain_latest(std::span<const ProcessReport> reports,
-                                   const Settings& settings) {
-  std::vector<Miss> misses;
+/// Explains each miss against the stores of its own process, which a job script may have chosen.
+admin::Explanations explain_latest(std::span<const ProcessReport> reports, const Settings& settings,
+                                   Findings& findings) {
+  std::vector<std::string> own_roots = settings.readonly_dirs;
+  own_roots.insert(own_roots.begin(), settings.dir);
+  std::map<std::vector<std::string>, std::vector<Miss>> by_roots;
   for (const ProcessReport& report : reports) {
-    misses.insert(misses.end(), report.process.records.begin(), report.process.records.end());
+    const Process& process = report.process;
+    const auto& roots = process.roots.empty() ? own_roots : process.roots;
+    if (roots.front() != settings.dir) {
+      add_once(findings, {"root", Severity::Note,
+                          concat(process.program, " has used the cache in ", roots.front()),
+                          "Give the other verbs that folder with --dir."});
+    }
+    for (const Miss& miss : process.records) {
+      by_roots[roots].push_back(miss);
+    }
   }
-  if (misses.empty()) {
-    return {};
+  admin::Explanations all;
+  for (auto& [roots, misses] : by_roots) {
+    std::ranges::stable_sort(misses, {}, &Miss::time);
+    all.recorded += misses.size();
+    const std::size_t count = std::min(misses.size(), max_explained_misses - all.misses.size());
+    misses.erase(misses.begin(), misses.end() - static_cast<std::ptrdiff_t>(count));
+    admin::Explanations part = admin::explain_reported(roots, std::move(misses));
+    std::ranges::move(part.misses, std::back_inserter(all.misses));
+    std::ranges::move(part.errors, std::back_inserter(all.errors));
   }
-  std::ranges::stable_sort(misses, {}, &Miss::time);
-  const std::size_t reported = misses.size();
-  misses.erase(misses.begin(), misses.end() - static_cast<std::ptrdiff_t>(
-                                                  std::min(reported, max_explained_misses)));
-  std::vector<std::string> roots = settings.readonly_dirs;
-  roots.insert(roots.begin(), settings.dir);
-  admin::Explanations explanations = admin::explain_reported(roots, std::move(misses));
-  explanations.recorded = reported;
-  return explanations;
+  return all;
 }
 
 Finding finding_of_end(int wait_status) {
@@ -181,14 +192,12 @@ ProgramReport report_on_program(std::span<const Event> events, const ProcessWatc
         {"processes", Severity::Problem,
          "no hook was reached, since none was seen to start a driver of OpenCL or Level Zero",
          "Only those two APIs are cached. If the work is done on another host, as another user or "
-         "by "
-         "a daemon, as with srun, sudo or docker, put 'syclcache doctor --' directly in front of "
-         "the "
-         "program there."});
+         "by a daemon, as with srun, sudo or docker, put 'syclcache doctor --' directly in front "
+         "of the program there."});
   }
 
   check_builds_of_each_program(report.processes, findings);
-  admin::Explanations explanations = explain_latest(report.processes, settings);
+  admin::Explanations explanations = explain_latest(report.processes, settings, findings);
   check_misses(explanations.misses, findings);
   if (explanations.recorded > explanations.misses.size()) {
     findings.push_back({"miss", Severity::Note,
