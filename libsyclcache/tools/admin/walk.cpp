@@ -7,18 +7,10 @@
 #include "store/work_file.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
 #include <system_error>
-#include <thread>
 
 namespace syclcache::admin {
-namespace {
-
-/// More would mostly queue up in the file system, and crowd a shared login node.
-constexpr std::size_t max_threads = 8;
-
-} // namespace
 
 std::optional<Tree> open_for_maintenance(const std::string& root) {
   if (root.empty()) {
@@ -29,44 +21,6 @@ std::optional<Tree> open_for_maintenance(const std::string& root) {
   } catch (const std::system_error& error) {
     throw UnusableRoot(concat(error.what(), ". Name a directory that you may read, with --dir or "
                                             "SYCLCACHE_DIR."));
-  }
-}
-
-void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
-  on_threads(std::min<std::size_t>(std::thread::hardware_concurrency(), max_threads), count, work);
-}
-
-void on_threads(std::size_t threads, std::size_t count,
-                const std::function<void(std::size_t)>& work) {
-  std::atomic<std::size_t> next = 0;
-  std::atomic_flag failed;
-  std::exception_ptr failure;
-  const auto take_work = [&] {
-    try {
-      for (std::size_t index = next++; index < count; index = next++) {
-        work(index);
-      }
-    } catch (...) {
-      next = count;
-      if (!failed.test_and_set()) {
-        failure = std::current_exception();
-      }
-    }
-  };
-  const std::size_t wanted = std::min(threads, count);
-  std::vector<std::jthread> helpers;
-  while (helpers.size() + 1 < wanted) {
-    try {
-      helpers.emplace_back(take_work);
-    } catch (const std::system_error&) {
-      // At the limit on processes, fewer threads do the same work.
-      break;
-    }
-  }
-  take_work();
-  helpers.clear();
-  if (failure) {
-    std::rethrow_exception(failure);
   }
 }
 
