@@ -61,8 +61,9 @@ as_root() {
 
 # The Debian packages that building and installing need.
 # shellcheck disable=SC2034 # for the scripts that source this
-build_packages=(g++ cmake make ninja-build pkg-config lowdown libarchive-dev libcli11-dev
-  libcurl4-openssl-dev libsimpleini-dev libspdlog-dev libxxhash-dev libze-dev libzstd-dev
+build_packages=(g++ cmake make ninja-build pkg-config lowdown libarchive-dev
+  libboost-filesystem-dev libcli11-dev libcurl4-openssl-dev libsimpleini-dev libspdlog-dev
+  libxxhash-dev libze-dev libzstd-dev
   nlohmann-json3-dev ocl-icd-opencl-dev opencl-c-headers spirv-headers libexpat1-dev
   libssl-dev libdtl-dev)
 

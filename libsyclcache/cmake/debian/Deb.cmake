@@ -16,7 +16,9 @@ ahead of time with no GPU at hand. It works with unmodified programs, and also
 lists, verifies and prunes the caches of DPC++ and of Intel's GPU driver.
 
 This has the command, its hooks, the library with its headers, and timers and a
-module file for administrators. Installing it turns nothing on.")
+module file for administrators. Installing it turns nothing on.
+
+Licence: Apache-2.0 WITH LLVM-exception")
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)

@@ -9,6 +9,15 @@ if(pages)
   execute_process(COMMAND gzip --best --no-name ${pages} COMMAND_ERROR_IS_FATAL ANY)
 endif()
 
+set(documents "${share}/doc/syclcache")
+file(INSTALL ${CMAKE_CURRENT_LIST_DIR}/copyright DESTINATION "${documents}")
+# The licences of what is linked in ask that their notices go with it. `copyright` lists the packages.
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/copyright rows REGEX "^    .*  +[a-z][^ ]*  +[A-Z]")
+foreach(row IN LISTS rows)
+  string(REGEX REPLACE ".*  ([a-z][^ ]*)  .*" "\\1" package "${row}")
+  configure_file(/usr/share/doc/${package}/copyright "${documents}/linked-in/${package}" COPYONLY)
+endforeach()
+
 # Debian's zsh looks for site-functions only in /usr/local.
 if(CPACK_PACKAGING_INSTALL_PREFIX STREQUAL "/usr" AND EXISTS "${share}/zsh/site-functions")
   file(RENAME "${share}/zsh/site-functions" "${share}/zsh/vendor-completions")

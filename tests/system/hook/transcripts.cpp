@@ -197,6 +197,27 @@ TEST_CASE("a release callback waits for the last launch of a program that was a 
   CHECK(transcripts.cache.stats().hits == 1);
 }
 
+// The leak checker cannot show this, since it has to excuse what these drivers allocate.
+TEST_CASE("the layer gives back every program and kernel that it takes from the driver") {
+  const bool is_pocl = GENERATE(false, true);
+  const Transcripts transcripts{{is_pocl ? Stack::pocl() : Stack::intel_cpu()}};
+  Arguments scenarios = {"queries", "rebuild", "lifetime", "callbacks", "links", "relink"};
+  if (!is_pocl) {
+    scenarios.insert(scenarios.end(), {"spirv-object", "spirv-relink", "late-constant"});
+  }
+  for (const std::string& scenario : scenarios) {
+    Arguments program = transcripts.program(scenario);
+    program.insert(program.begin(), {"sh", "-c", R"(OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@")",
+                                     test_program("libcounting_layer.so")});
+    for (const char* pass : {"cold", "warm"}) {
+      CAPTURE(is_pocl, scenario, pass);
+      CHECK_THAT(transcripts.cache.run_ok(transcripts.driver.stack, program).errors,
+                 contains("references left: 0 to programs, 0 to kernels"));
+    }
+  }
+  CHECK(transcripts.cache.stats().hits >= std::ssize(scenarios));
+}
+
 TEST_CASE("a child that is forked during a build does not wait for it") {
   const Transcripts transcripts{{Stack::intel_cpu()}};
   CHECK_THAT(transcripts.cached("fork-during-build"), contains("the child's status: 0\nbuild: 0"));

@@ -21,6 +21,10 @@ TEST_CASE("The .deb has what Debian expects, and caches a program with the check
              contains("libc6 (>= ") && contains("libstdc++6 (>= ") && contains("libarchive13") &&
                  contains("libcurl4"));
   CHECK_THAT(read_file(scratch / "root/DEBIAN/control"), contains("Maintainer: Packager\n"));
+  CHECK_THAT(read_file(scratch / "root/usr/share/doc/syclcache/copyright"),
+             contains("Apache-2.0 WITH LLVM-exception") && contains("Zstandard"));
+  CHECK_THAT(read_file(scratch / "root/usr/share/doc/syclcache/linked-in/libspdlog-dev"),
+             contains("Permission is hereby granted"));
   CHECK(shell("ls root") == "DEBIAN\nusr\n");
   CHECK(read_file(scratch / "root/DEBIAN/triggers") == "activate-noawait ldconfig\n");
   shell("cd root && md5sum --check --quiet DEBIAN/md5sums");
