@@ -47,7 +47,7 @@ public:
   /// Removes the entries that pass the test as they now are, and litter, and leaves the cache's own
   /// bookkeeping right. Each entry is tested once, under the key that scan() gave it. A dry run
   /// writes nothing.
-  virtual Pruning remove(const EntryTest& is_doomed, bool dry_run) = 0;
+  virtual Pruning remove(const EntryTest& should_remove, bool dry_run) = 0;
 
   /// For a cache that keeps counters. Throws std::runtime_error.
   virtual void count_evictions(std::uint64_t /*count*/) {}
@@ -66,5 +66,8 @@ using StageWatcher = std::function<Catalog::ProgressSink(std::string_view, std::
 /// Never empty. `count` is called only if somebody watches.
 Catalog::ProgressSink begin_stage(const StageWatcher& watcher, std::string_view stage,
                                   const std::function<std::uint64_t()>& count);
+
+/// The problems come sorted by key, and those of no entry last. Only with `repair` does it write.
+Verification verify_cache(Catalog& catalog, bool repair, const StageWatcher& watcher = {});
 
 } // namespace syclcache::admin

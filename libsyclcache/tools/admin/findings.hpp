@@ -1,5 +1,7 @@
 #pragma once
 
+#include "intel/zebin.hpp"
+#include "key/fields.hpp"
 #include "store/entry.hpp"
 #include "store/tree.hpp"
 
@@ -96,5 +98,9 @@ struct Pruning {
 
 /// Sorts the messages, and keeps one of each.
 void drop_repeats(std::vector<std::string>& messages);
+
+/// Adds the fields `target` and, if it is known, the architecture, for an entry of another
+/// program's cache. A product family may be several targets, which are then joined by commas.
+void add_target_fields(Fields& fields, ZebinTarget built_for);
 
 } // namespace syclcache::admin

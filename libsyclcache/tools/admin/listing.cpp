@@ -1,6 +1,7 @@
 #include "admin/listing.hpp"
 
 #include "admin/kernel_names.hpp"
+#include "admin/own_store.hpp"
 #include "os/text.hpp"
 #include "store/layout.hpp"
 
@@ -72,9 +73,9 @@ Rank rank(const DescribedEntry& entry, SortOrder order) {
 }
 
 /// Collects the entries that pass a query in a selection, from several threads at once.
-class Ranking {
+class EntrySorter {
 public:
-  Ranking(const Query& query, Selection& selection)
+  EntrySorter(const Query& query, Selection& selection)
       : query_(query), reads_headers_(needs_header(query)), selection_(selection) {}
 
   void consider(std::uint8_t origin, std::span<const StoredEntry> batch) {
@@ -157,15 +158,26 @@ private:
 
 Selection select_entries(Catalogs catalogs, const Query& query) {
   Selection selection{.catalogs = std::move(catalogs)};
-  Ranking ranking(query, selection);
+  EntrySorter sorter(query, selection);
   for (std::size_t origin = 0; origin < selection.catalogs.size(); ++origin) {
     const auto errors = selection.catalogs[origin]->scan([&](std::span<const StoredEntry> batch) {
-      ranking.consider(static_cast<std::uint8_t>(origin), batch);
+      sorter.consider(static_cast<std::uint8_t>(origin), batch);
     });
     selection.errors.insert(selection.errors.end(), errors.begin(), errors.end());
   }
-  ranking.finish();
+  sorter.finish();
   return selection;
+}
+
+Selection select_entries(const std::string& root, const Query& query) {
+  return select_entries(Catalogs{open_store(root)}, query);
+}
+
+void describe_entries(const std::string& root, std::span<const StoredEntry> entries,
+                      const DescriptionTaker& take) {
+  make_in_batches(
+      entries.size(), [&](std::size_t index) { return describe_entry(root, entries[index]); },
+      take);
 }
 
 } // namespace syclcache::admin

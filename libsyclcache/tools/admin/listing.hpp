@@ -1,7 +1,7 @@
 #pragma once
 
 #include "admin/catalog.hpp"
-#include "admin/walk.hpp"
+#include "admin/parallel.hpp"
 
 #include <cstdint>
 
@@ -48,5 +48,17 @@ void render_entries(const Selection& selection, const Render& render, const Take
   };
   make_in_batches(selection.entries.size(), make_row, take);
 }
+
+// A listing of one store of ours, for those who have no use for the other kinds of cache.
+
+/// Throws UnusableRoot.
+Selection select_entries(const std::string& root, const Query& query);
+
+/// Is given descriptions in order, a batch at a time, until it returns false.
+using DescriptionTaker = std::function<bool(std::span<const DescribedEntry>)>;
+
+/// Entries that have vanished are left out.
+void describe_entries(const std::string& root, std::span<const StoredEntry> entries,
+                      const DescriptionTaker& take);
 
 } // namespace syclcache::admin

@@ -1,17 +1,42 @@
 #include "admin/prune.hpp"
 
 #include "config/units.hpp"
+#include "intel/targets.hpp"
 #include "os/text.hpp"
-#include "store/disk_tally.hpp"
-#include "store/draft.hpp"
-#include "store/use_time.hpp"
+#include "store/layout.hpp"
+#include "store/store.hpp"
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 #include <stdexcept>
+#include <unordered_set>
 
 namespace syclcache::admin {
 namespace {
+
+std::string device_kind_of(const DescribedEntry& entry) {
+  // Drivers differ in what they call a device, and in the features that they offer on it.
+  const std::string_view id = entry.field(key_field::device_id);
+  return concat(entry.field(key_field::api), ' ', id.empty() ? entry.device_or_target() : id);
+}
+
+std::uint64_t build_of(const EntrySummary& entry, const std::string& device_kind) {
+  std::string encoded = device_kind;
+  for (const auto& [name, value] : entry.key_fields) {
+    if (!name.starts_with(key_field::device_prefix) && !name.starts_with(key_field::driver) &&
+        !name.starts_with(key_field::compiler) && name != key_field::revision) {
+      append_field(encoded, name, value);
+    }
+  }
+  return Digest::of(encoded).half();
+}
+
+/// OpenCL, Level Zero and ocloc spell the version of one GPU driver in three ways.
+std::string release_of(const std::string& version) {
+  const std::string number = driver_build_number(version);
+  return number.empty() ? version : number;
+}
 
 struct PrunePlan {
   /// Sorted by key.
@@ -21,7 +46,7 @@ struct PrunePlan {
 
   /// An entry that was used or replaced after the plan was made is no longer the one that was
   /// meant.
-  bool dooms(const StoredEntry& entry) const {
+  bool selects(const StoredEntry& entry) const {
     const auto found = std::ranges::lower_bound(victims, entry.key, {}, &StoredEntry::key);
     return found != victims.end() && found->key == entry.key && found->last_used == entry.last_used;
   }
@@ -127,6 +152,76 @@ std::optional<std::string> go_by_clock_of(Catalog& catalog, PrunePolicy& policy)
 
 } // namespace
 
+bool DriverUse::DriverInstance::is_same_driver(const DriverInstance& other) const {
+  // A process that loads a second driver lists that one's compiler too.
+  const bool has_same_compiler = std::ranges::includes(compilers, other.compilers) ||
+                                 std::ranges::includes(other.compilers, compilers);
+  return has_same_compiler &&
+         (device_kind == other.device_kind ? version == other.version && build == other.build
+                                           : release_of(version) == release_of(other.version));
+}
+
+void DriverUse::add(const DescribedEntry& entry) {
+  const std::string_view version = entry.field(key_field::driver);
+  if (!entry.summary || version.empty() || version == any_driver) {
+    return;
+  }
+  DriverInstance instance{.device_kind = device_kind_of(entry),
+                          .version = std::string(version),
+                          .build = std::string(entry.field(key_field::driver_library)),
+                          .compilers =
+                              split(concat(entry.field(key_field::compiler), compiler_separator,
+                                           entry.summary->details.compiler),
+                                    compiler_separator)};
+  std::ranges::sort(instance.compilers);
+  auto& [known, dates] = *last_uses_.try_emplace(std::move(instance)).first;
+  dates.of_any = std::max(dates.of_any, entry.file.last_used);
+  if (!is_dated_as_unused(entry.file.last_used)) {
+    dates.of_used = std::max(dates.of_used, entry.file.last_used);
+  }
+  entries_.push_back({entry.file.key, &known, build_of(*entry.summary, known.device_kind),
+                      entry.summary->inputs_size != 0});
+}
+
+bool DriverUse::is_stale(const DriverInstance& instance, const StaleRule& rule,
+                         os::Time now) const {
+  os::Time own_use = os::Time::min();
+  os::Time others_use = os::Time::min();
+  for (const auto& [other, dates] : last_uses_) {
+    if (instance.is_same_driver(other)) {
+      own_use = std::max(own_use, dates.of_any);
+    } else if (other.device_kind == instance.device_kind) {
+      others_use =
+          std::max(others_use, std::min(rule.counts_unused ? dates.of_any : dates.of_used, now));
+    }
+  }
+  // Days on which nobody has used the device at all say nothing about its drivers.
+  return others_use > own_use && others_use - rule.after >= own_use;
+}
+
+std::vector<Digest> DriverUse::stale_keys(const StaleRule& rule, os::Time now) const {
+  std::set<const DriverInstance*> stale;
+  for (const auto& [instance, dates] : last_uses_) {
+    if (is_stale(instance, rule, now)) {
+      stale.insert(&instance);
+    }
+  }
+  std::unordered_set<std::uint64_t> replaced;
+  for (const DriverEntry& entry : entries_) {
+    if (rule.only_replaced && entry.has_record && !stale.contains(entry.instance)) {
+      replaced.insert(entry.build);
+    }
+  }
+  std::vector<Digest> keys;
+  for (const DriverEntry& entry : entries_) {
+    if (stale.contains(entry.instance) && (!rule.only_replaced || replaced.contains(entry.build))) {
+      keys.push_back(entry.key);
+    }
+  }
+  std::ranges::sort(keys);
+  return keys;
+}
+
 Pruning prune_cache(Catalog& catalog, PrunePolicy policy, bool dry_run,
                     const StageWatcher& watcher) {
   const auto clock_note = dry_run ? std::nullopt : go_by_clock_of(catalog, policy);
@@ -140,7 +235,7 @@ Pruning prune_cache(Catalog& catalog, PrunePolicy policy, bool dry_run,
   Pruning result = catalog.remove(
       [&](const StoredEntry& entry) {
         progress(1);
-        return needs_plan ? plan.dooms(entry) : goes_by_itself(entry, policy);
+        return needs_plan ? plan.selects(entry) : goes_by_itself(entry, policy);
       },
       dry_run);
   if (clock_note) {

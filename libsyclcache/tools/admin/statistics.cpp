@@ -1,7 +1,7 @@
 #include "admin/statistics.hpp"
 
-#include "admin/walk.hpp"
-#include "store/usage.hpp"
+#include "admin/own_store.hpp"
+#include "store/eviction.hpp"
 
 #include <algorithm>
 #include <map>

@@ -16,11 +16,6 @@ std::uint64_t check_roots(const Settings& settings, Findings& findings);
 /// limit holds anything.
 void check_record(const Settings& settings, std::uint64_t largest_entry, Findings& findings);
 
-/// The kind of file system that the root is on, or will be, and its room. `used` is what the
-/// entries take.
-void check_disk(const std::string& root, std::uint64_t limit, std::uint64_t used,
-                Findings& findings);
-
 /// DPC++'s and the GPU driver's.
 void check_other_caches(const os::Environment& environment, Findings& findings);
 

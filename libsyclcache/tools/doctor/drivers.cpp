@@ -1,10 +1,13 @@
 #include "doctor/drivers.hpp"
 
 #include "hook/names.hpp"
+#include "intel/targets.hpp"
 #include "os/text.hpp"
 #include "precompile/native/driver_process.hpp"
+#include "precompile/ocloc.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace syclcache::doctor {
 namespace {
@@ -90,11 +93,10 @@ Finding finding_of_shell(const ApiNames& names, const std::string& hook,
           "Start programs with 'syclcache run', or say: eval \"$(syclcache env)\""};
 }
 
-std::vector<PresentDevice> examine_api(Api api, const ApiNames& names,
-                                       const Surroundings& surroundings, Findings& findings) {
-  const std::string hook = hook_in(surroundings.hooked, names);
-  const HookTrial trial =
-      DriverProcess(surroundings.helper, surroundings.hooked).try_hook(api, hook);
+std::vector<PresentDevice> examine_api(Api api, const ApiNames& names, const CheckContext& context,
+                                       Findings& findings) {
+  const std::string hook = hook_in(context.hooked, names);
+  const HookTrial trial = DriverProcess(context.helper, context.hooked).try_hook(api, hook);
   if (trial.lacks_loader) {
     // Most machines have only one of the two APIs.
     findings.push_back(finding_from_message(names.loader_check, Severity::Note, trial.failure, ""));
@@ -103,7 +105,7 @@ std::vector<PresentDevice> examine_api(Api api, const ApiNames& names,
   if (!trial.loader.empty()) {
     findings.push_back({names.loader_check, Severity::Ok, trial.loader});
   }
-  if (!surroundings.settings.wants(names.choice)) {
+  if (!context.settings.wants(names.choice)) {
     findings.push_back({names.hook_check, Severity::Note, "turned off by the setting hooks",
                         "To cache this API's builds too, set SYCLCACHE_HOOKS=all."});
   } else if (hook.empty()) {
@@ -113,12 +115,11 @@ std::vector<PresentDevice> examine_api(Api api, const ApiNames& names,
   } else {
     findings.push_back(finding_of_trial(api, names, hook, trial));
     if (trial.was_intercepted) {
-      findings.push_back(finding_of_shell(names, hook, surroundings.shell));
+      findings.push_back(finding_of_shell(names, hook, context.shell));
     }
   }
 
-  DeviceSurvey survey =
-      DriverProcess(surroundings.helper, surroundings.shell).find_devices({{api}});
+  DeviceList survey = DriverProcess(context.helper, context.shell).find_devices({{api}});
   std::ranges::transform(survey.devices, std::back_inserter(findings), finding_of_device);
   for (const std::string& problem : survey.problems) {
     findings.push_back(finding_from_message("device", Severity::Problem, problem, mend_driver));
@@ -126,18 +127,70 @@ std::vector<PresentDevice> examine_api(Api api, const ApiNames& names,
   return std::move(survey.devices);
 }
 
+Finding compare_with_driver(const Ocloc& ocloc, const DeviceIdentity& device) {
+  const auto mismatch = [](const std::string& how) {
+    return Finding{"ocloc", Severity::Problem, how + ", so what it precompiles would not hit",
+                   "Use the ocloc that came with the driver, or precompile with --target native or "
+                   "--any-driver."};
+  };
+  if (driver_build_number(ocloc.version()) != driver_build_number(device.driver_version)) {
+    return mismatch(concat("ocloc is ", ocloc.version(), " and the driver of ", device.target,
+                           " is ", device.driver_version));
+  }
+  if (!lists_compiler(device.compiler, ocloc.compiler())) {
+    return mismatch(concat("ocloc loads the compiler with build id ", ocloc.compiler(),
+                           " and the driver of ", device.target, " loads ", device.compiler));
+  }
+  return {"ocloc", Severity::Ok,
+          concat(ocloc.version(), " has the version and the compiler of the driver of ",
+                 device.target)};
+}
+
 } // namespace
 
-std::vector<PresentDevice> check_api(Api api, const Surroundings& surroundings,
-                                     Findings& findings) {
+std::vector<PresentDevice> check_api(Api api, const CheckContext& context, Findings& findings) {
   const ApiNames& names = api == Api::OpenCl ? opencl_names : level_zero_names;
   try {
-    return examine_api(api, names, surroundings, findings);
+    return examine_api(api, names, context, findings);
   } catch (const std::runtime_error& error) {
     findings.push_back(finding_from_message(names.hook_check, Severity::Problem,
                                             concat("it could not be tried: ", error.what()),
                                             "Mend that, and run 'syclcache doctor' again."));
     return {};
+  }
+}
+
+void check_ocloc(const std::string& program, const os::Environment& environment,
+                 std::span<const PresentDevice> devices, Findings& findings) {
+  // Both APIs come from one driver, which spells its version in two ways.
+  std::set<std::string> compared;
+  const auto ask = [&](const PresentDevice* device) {
+    try {
+      const std::vector targets(device != nullptr ? 1 : 0,
+                                device != nullptr ? device->target() : nullptr);
+      const Ocloc ocloc(program, environment, targets);
+      findings.push_back(device != nullptr
+                             ? compare_with_driver(ocloc, device->profile.identity)
+                             : Finding{"ocloc", Severity::Ok,
+                                       ocloc.version() + ", with no Intel GPU to compare it with"});
+    } catch (const std::runtime_error& error) {
+      Finding finding = finding_from_message("ocloc", Severity::Note, error.what(), "");
+      finding.text += " (only 'precompile' for a named target needs it)";
+      findings.push_back(std::move(finding));
+    }
+  };
+  for (const PresentDevice& device : devices) {
+    const DeviceIdentity& identity = device.profile.identity;
+    if (device.target() != nullptr &&
+        compared
+            .insert(concat(identity.target, ' ', driver_build_number(identity.driver_version), ' ',
+                           identity.compiler))
+            .second) {
+      ask(&device);
+    }
+  }
+  if (compared.empty()) {
+    ask(nullptr);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "store/history.hpp"
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -32,5 +34,14 @@ std::string count_of(std::uint64_t count, std::string_view noun, std::string_vie
 /// From one of our messages, which end with their remedy. `remedy` is for one that does not.
 Finding finding_from_message(std::string_view check, Severity severity, std::string_view message,
                              std::string_view remedy);
+
+/// Whether the build ran and succeeded, and the cache has nothing of it.
+bool left_no_entry(const Miss& miss);
+
+/// Returns a finding for such a build: `subject`, then the reason, with the remedy for that reason.
+Finding finding_of_unstored(std::string_view check, Severity severity, std::string_view subject,
+                            const Miss& miss);
+
+inline constexpr std::string_view raise_the_limit = "Raise the limit with 'syclcache limit SIZE'.";
 
 } // namespace syclcache::doctor

@@ -1,11 +1,11 @@
 #include "admin/explain/explain.hpp"
 #include "config/units.hpp"
 #include "doctor/checks.hpp"
-#include "doctor/remedies.hpp"
+#include "doctor/findings.hpp"
 #include "os/text.hpp"
 #include "store/counters.hpp"
-#include "store/draft.hpp"
 #include "store/size_limit.hpp"
+#include "store/store.hpp"
 
 #include <algorithm>
 #include <map>

@@ -24,14 +24,14 @@ void overwrite(const std::string& path, std::size_t offset, std::string_view byt
 }
 
 /// Each is done to an item of its own, which is number 0 in `folder`.
-struct Injury {
+struct Damage {
   std::string kind;
   /// Whether DPC++ has to build the kernel again.
   bool is_fatal;
-  std::function<void(const std::string& folder)> inflict;
+  std::function<void(const std::string& folder)> apply;
 };
 
-const std::vector<Injury> injuries = {
+const std::vector<Damage> damages = {
     {"gap", false,
      [](const std::string& folder) {
        copy_item(folder + "0", folder + "2");
@@ -57,20 +57,20 @@ const std::vector<Injury> injuries = {
 
 } // namespace
 
-TEST_CASE("each injury to DPC++'s cache is reported and repaired, and DPC++ hits again") {
+TEST_CASE("each damage to DPC++'s cache is reported and repaired, and DPC++ hits again") {
   const DpcppCache cache;
-  const int count = static_cast<int>(injuries.size());
+  const int count = static_cast<int>(damages.size());
   REQUIRE(cache.run_kernels(count) == concat("0 hits, ", count, " stores"));
   cache.check_is_sound();
 
   const std::vector<std::string> binaries = cache.files_ending("/0.bin");
   std::multiset<std::string> expected;
   int fatal = 0;
-  for (std::size_t index = 0; index < injuries.size(); ++index) {
+  for (std::size_t index = 0; index < damages.size(); ++index) {
     const std::string folder = fs::path(binaries.at(index)).remove_filename();
-    injuries[index].inflict(folder);
-    expected.insert(concat(injuries[index].kind, ' ', folder));
-    fatal += injuries[index].is_fatal ? 1 : 0;
+    damages[index].apply(folder);
+    expected.insert(concat(damages[index].kind, ' ', folder));
+    fatal += damages[index].is_fatal ? 1 : 0;
   }
   for (const std::string_view end : {"/cache_size.txt.lock", "/eviction_in_progress.lock",
                                      "_eviction_in_progress", "_eviction_in_progress.lock"}) {
@@ -80,9 +80,9 @@ TEST_CASE("each injury to DPC++'s cache is reported and repaired, and DPC++ hits
   }
   expected.insert(concat("wrong_total ", cache.root, '/'));
 
-  const std::vector<std::string> injured = files_under(cache.scratch.path());
+  const std::vector<std::string> damaged_files = files_under(cache.scratch.path());
   for (const bool repair : {false, true}) {
-    CHECK(files_under(cache.scratch.path()) == injured);
+    CHECK(files_under(cache.scratch.path()) == damaged_files);
     const os::ProcessResult result =
         cache.cli("verify", repair ? Arguments{"--json", "--repair"} : Arguments{"--json"});
     CAPTURE(result);

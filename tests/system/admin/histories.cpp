@@ -1,8 +1,7 @@
 // Random histories of drivers, devices, limits and clocks. After each step, what has left the cache
 // is compared with what the manual's rules select, as worked out here from the files' dates.
-#include "store/disk_tally.hpp"
+#include "store/layout.hpp"
 #include "store/size_limit.hpp"
-#include "store/use_time.hpp"
 #include "support/random.hpp"
 #include "system/entries.hpp"
 #include "system/ocloc.hpp"
@@ -24,7 +23,7 @@ constexpr const char* targets[] = {"intel_gpu_pvc", "intel_gpu_dg1"};
 constexpr const char* drivers[] = {"100", "200", "99999"};
 constexpr std::uint64_t limits[] = {block_size, 20 * block_size, 50 * block_size, 1 << 30};
 
-struct Held {
+struct ObservedEntry {
   Digest key;
   std::string path;
   std::string kernel;
@@ -35,32 +34,33 @@ struct Held {
   bool has_record = false;
 };
 
-using Contents = std::vector<Held>;
+using Contents = std::vector<ObservedEntry>;
 using Keys = std::set<std::string>;
-using Rule = std::function<bool(const Held&)>;
+using Rule = std::function<bool(const ObservedEntry&)>;
 
 std::uint64_t size_of(const Contents& entries) {
   DiskTally tally;
-  for (const Held& entry : entries) {
+  for (const ObservedEntry& entry : entries) {
     tally.add(entry.key, entry.size);
   }
   return tally.total();
 }
 
-class History {
+class RandomHistory {
 public:
   /// `removals` counts the entries that each kind of step has removed.
-  History(Random& random, std::map<std::string, std::size_t>& removals)
+  RandomHistory(Random& random, std::map<std::string, std::size_t>& removals)
       : random_(random), removals_(removals), is_shared_(random.one_in(3)) {
     REQUIRE(::chmod(cache_.scratch.folder("cache").c_str(), is_shared_ ? 02770 : 0700) == 0);
     store();
   }
 
   void step() {
-    constexpr void (History::* steps[])() = {
-        &History::store, &History::store,     &History::store,  &History::store,
-        &History::store, &History::pass_time, &History::use,    &History::set_limit,
-        &History::prune, &History::prune,     &History::filter, &History::refill};
+    constexpr void (RandomHistory::* steps[])() = {
+        &RandomHistory::store, &RandomHistory::store,     &RandomHistory::store,
+        &RandomHistory::store, &RandomHistory::store,     &RandomHistory::pass_time,
+        &RandomHistory::use,   &RandomHistory::set_limit, &RandomHistory::prune,
+        &RandomHistory::prune, &RandomHistory::filter,    &RandomHistory::refill};
     before_ = contents();
     (this->*random_.pick(steps))();
   }
@@ -87,7 +87,7 @@ private:
 
   Keys those(const Rule& rule) const {
     Keys keys;
-    for (const Held& entry : before_) {
+    for (const ObservedEntry& entry : before_) {
       if (rule(entry)) {
         keys.insert(entry.key.hex());
       }
@@ -96,7 +96,7 @@ private:
   }
 
   Keys gone() const {
-    return those([](const Held& entry) { return !exists(entry.path); });
+    return those([](const ObservedEntry& entry) { return !exists(entry.path); });
   }
 
   void expect_gone(const std::string& step, const Rule& rule) {
@@ -156,15 +156,15 @@ private:
     const SizeLimit own = pick_limit();
     const Tree tree = Tree::open_or_create(cache_.root);
     const auto published =
-        publish(tree, key.digest(), entry, Existing::Keep, adopt_limit(tree, own)).publication;
+        publish(tree, key.digest(), entry, Existing::Keep, adopt_limit(tree, own)).outcome;
     proposals_.push_back(own);
-    if (published == Publication::Stored) {
+    if (published == PublishOutcome::Stored) {
       constexpr std::int64_t clock_errors[] = {0, 0, 0, 3 * day, -3 * day, -100 * day};
       make_older(entry_path(cache_.root, key.digest()), random_.pick(clock_errors));
     }
     Contents all = before_;
     all.push_back({.key = key.digest(), .size = entry.size()});
-    if (published != Publication::Stored || size_of(all) <= limit_for(own)) {
+    if (published != PublishOutcome::Stored || size_of(all) <= limit_for(own)) {
       REQUIRE(gone().empty());
     }
     removals_["eviction"] += gone().size();
@@ -173,7 +173,7 @@ private:
   void pass_time() {
     // The odd hours keep every age away from the whole days that the rules name.
     const std::int64_t seconds = random_.pick(std::array{2, 20, 45, 45}) * day + 3600;
-    for (const Held& entry : before_) {
+    for (const ObservedEntry& entry : before_) {
       make_older(entry.path, seconds);
     }
   }
@@ -194,12 +194,12 @@ private:
   }
 
   /// Whether another driver was used on the entry's target a month after its own was used anywhere.
-  static bool is_stale(const Held& entry, const Contents& all) {
+  static bool is_stale(const ObservedEntry& entry, const Contents& all) {
     os::Time own_use = os::Time::min();
-    for (const Held& other : all) {
+    for (const ObservedEntry& other : all) {
       own_use = other.driver == entry.driver ? std::max(own_use, other.used) : own_use;
     }
-    return std::ranges::any_of(all, [&](const Held& other) {
+    return std::ranges::any_of(all, [&](const ObservedEntry& other) {
       return other.target == entry.target && other.driver != entry.driver &&
              !is_dated_as_unused(other.used) &&
              std::min(other.used, os::now()) - days(30) >= own_use;
@@ -209,10 +209,10 @@ private:
   /// Returns the keys of those that do not fit the limit, beside the ones that were used later.
   static Keys surplus_of(Contents entries, std::uint64_t limit) {
     std::ranges::sort(entries, std::greater(),
-                      [](const Held& entry) { return std::pair(entry.used, entry.key); });
+                      [](const ObservedEntry& entry) { return std::pair(entry.used, entry.key); });
     Keys surplus;
     Contents newer;
-    for (const Held& entry : entries) {
+    for (const ObservedEntry& entry : entries) {
       const bool fits = size_of({entry}) <= limit;
       if (fits) {
         newer.push_back(entry);
@@ -238,7 +238,7 @@ private:
     const Arguments rule = kind == 0   ? Arguments{"--older-than", "60d"}
                            : kind == 1 ? Arguments{}
                                        : Arguments{"--stale"};
-    const auto is_selected = [&](const Held& entry) {
+    const auto is_selected = [&](const ObservedEntry& entry) {
       return kind == 0 ? entry.used < os::now() - days(60) : kind > 1 && is_stale(entry, before_);
     };
     const bool is_nightly = random_.one_in(2);
@@ -248,7 +248,7 @@ private:
     Contents rest = before_;
     std::erase_if(rest, is_selected);
     const Keys surplus = is_nightly || rule.empty() ? surplus_of(rest, limit_for(own)) : Keys();
-    expect_gone(rule.empty() ? "limit" : rule.front(), [&](const Held& entry) {
+    expect_gone(rule.empty() ? "limit" : rule.front(), [&](const ObservedEntry& entry) {
       return is_selected(entry) || surplus.contains(entry.key.hex());
     });
   }
@@ -257,7 +257,7 @@ private:
     pick_limit();
     const std::string target = random_.pick(targets);
     cache_.json("prune", {"--target", target, "--older-than", "10d"});
-    expect_gone("filter", [&](const Held& entry) {
+    expect_gone("filter", [&](const ObservedEntry& entry) {
       return entry.target == target && entry.used < os::now() - days(10);
     });
   }
@@ -283,18 +283,18 @@ private:
     const Contents after = contents();
     Contents all = after;
     std::ranges::copy_if(before_, std::back_inserter(all),
-                         [](const Held& entry) { return !exists(entry.path); });
-    const auto has_record_for = [&](const Held& entry, const std::string& place) {
-      return std::ranges::any_of(after, [&](const Held& other) {
+                         [](const ObservedEntry& entry) { return !exists(entry.path); });
+    const auto has_record_for = [&](const ObservedEntry& entry, const std::string& place) {
+      return std::ranges::any_of(after, [&](const ObservedEntry& other) {
         return other.kernel == entry.kernel && other.target == place && other.has_record &&
                !is_stale(other, all);
       });
     };
-    expect_gone("refill", [&](const Held& entry) {
+    expect_gone("refill", [&](const ObservedEntry& entry) {
       return is_stale(entry, all) && has_record_for(entry, entry.target);
     });
-    for (const Held& entry : before_) {
-      REQUIRE((!entry.has_record || std::ranges::any_of(after, [&](const Held& other) {
+    for (const ObservedEntry& entry : before_) {
+      REQUIRE((!entry.has_record || std::ranges::any_of(after, [&](const ObservedEntry& other) {
         return other.kernel == entry.kernel && other.target == target && other.has_record;
       })));
     }
@@ -316,7 +316,7 @@ TEST_CASE("In random histories, upkeep removes what its rules select and nothing
   Random random;
   std::map<std::string, std::size_t> removals;
   for (int round = 0; round < (is_long_mode() ? 40 : 4); ++round) {
-    History history(random, removals);
+    RandomHistory history(random, removals);
     for (int step = 0; step < 70; ++step) {
       CAPTURE(round, step);
       history.step();

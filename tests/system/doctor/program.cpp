@@ -9,7 +9,7 @@
 namespace syclcache::test {
 namespace {
 
-struct Patient {
+struct ProgramFixture {
   Cache cache;
   Stack stack = Stack::intel_cpu();
   std::string kernel = write_kernel(cache.scratch, 1);
@@ -36,7 +36,8 @@ Json only_process(const Diagnosis& diagnosis) {
 
 } // namespace
 
-TEST_CASE_METHOD(Patient, "doctor names a program's loader and driver, its misses and its hits") {
+TEST_CASE_METHOD(ProgramFixture,
+                 "doctor names a program's loader and driver, its misses and its hits") {
   const Diagnosis cold = diagnose(client({kernel}));
   CHECK(cold.status == 0);
   CHECK_THAT(cold.errors, contains(result_line(1)));
@@ -60,7 +61,8 @@ TEST_CASE_METHOD(Patient, "doctor names a program's loader and driver, its misse
   CHECK(files_under(cache.scratch / "tmp").empty());
 }
 
-TEST_CASE_METHOD(Patient, "doctor explains a miss against the cache that the program has chosen") {
+TEST_CASE_METHOD(ProgramFixture,
+                 "doctor explains a miss against the cache that the program has chosen") {
   diagnose_script(R"("$@")");
   const std::string other = cache.scratch / "other";
   CHECK_THAT(
@@ -69,7 +71,7 @@ TEST_CASE_METHOD(Patient, "doctor explains a miss against the cache that the pro
       contains("has used the cache in " + other) && contains("never built"));
 }
 
-TEST_CASE_METHOD(Patient, "doctor waits for PoCL's entry, and does not blame the helper") {
+TEST_CASE_METHOD(ProgramFixture, "doctor waits for PoCL's entry, and does not blame the helper") {
   stack = Stack::pocl();
   // The helper has no hook, and runs while the script still does.
   const Diagnosis diagnosis = diagnose(
@@ -79,7 +81,8 @@ TEST_CASE_METHOD(Patient, "doctor waits for PoCL's entry, and does not blame the
   CHECK(diagnosis.json["misses"].items().at(0)["outcome"].text() == "stored");
 }
 
-TEST_CASE_METHOD(Patient, "doctor says why a build was declined or not stored, in any mode") {
+TEST_CASE_METHOD(ProgramFixture,
+                 "doctor says why a build was declined or not stored, in any mode") {
   SECTION("declined") {
     const std::string dated =
         cache.scratch.write("dated.cl", "constant char day[] = __DATE__;\n" + read_file(kernel));
@@ -109,7 +112,8 @@ TEST_CASE_METHOD(Patient, "doctor says why a build was declined or not stored, i
   }
 }
 
-TEST_CASE_METHOD(Patient, "doctor tells a program with its own cache from one that makes nothing") {
+TEST_CASE_METHOD(ProgramFixture,
+                 "doctor tells a program with its own cache from one that makes nothing") {
   const Arguments program = client({"--own-cache", cache.scratch / "binary", kernel});
   CHECK(only_process(diagnose(program))["misses"].integer() == 1);
   const Diagnosis warm = diagnose(program);
@@ -125,7 +129,7 @@ TEST_CASE_METHOD(Patient, "doctor tells a program with its own cache from one th
   CHECK(idle.json["exit_status"].integer() == 1);
 }
 
-TEST_CASE_METHOD(Patient, "doctor says why the OpenCL hook was not reached", "[linkage]") {
+TEST_CASE_METHOD(ProgramFixture, "doctor says why the OpenCL hook was not reached", "[linkage]") {
   const auto [file, reason] = GENERATE(table<std::string, std::string>(
       {{"libOpenCL.so.1", "libOpenCL.so.1 does not support layers -- Name one"},
        {"libOpenCL-1a2b3c.so.1", "does not support layers -- It is a private copy"},
@@ -138,14 +142,16 @@ TEST_CASE_METHOD(Patient, "doctor says why the OpenCL hook was not reached", "[l
   CHECK_THAT(diagnosis.all, contains("libintelocl") && !contains("builds:"));
 }
 
-TEST_CASE_METHOD(Patient, "doctor names a second loader that goes without the layer", "[linkage]") {
+TEST_CASE_METHOD(ProgramFixture, "doctor names a second loader that goes without the layer",
+                 "[linkage]") {
   const std::string copy = cache.scratch.write(
       "libOpenCL-1a2b3c.so.1", read_file("/usr/lib/x86_64-linux-gnu/libOpenCL.so.1"));
   CHECK_THAT(diagnose(client({"--second-loader", copy, kernel})).problems,
              contains("has a second loader, " + copy));
 }
 
-TEST_CASE_METHOD(Patient, "doctor follows children and orphans, also those that lose variables",
+TEST_CASE_METHOD(ProgramFixture,
+                 "doctor follows children and orphans, also those that lose variables",
                  "[linkage]") {
   SECTION("a cleared environment beside a whole one") {
     const Diagnosis diagnosis = diagnose_script(
@@ -164,7 +170,7 @@ TEST_CASE_METHOD(Patient, "doctor follows children and orphans, also those that 
   }
 }
 
-TEST_CASE_METHOD(Patient, "doctor reports on a program that is killed") {
+TEST_CASE_METHOD(ProgramFixture, "doctor reports on a program that is killed") {
   SECTION("after a hit") {
     cache.run_ok(stack, client({kernel}));
     const Diagnosis diagnosis = diagnose(client({"--die", kernel}));
@@ -188,7 +194,7 @@ TEST_CASE_METHOD(Patient, "doctor reports on a program that is killed") {
   }
 }
 
-TEST_CASE_METHOD(Patient, "doctor says so if a command uses neither API, or cannot be run") {
+TEST_CASE_METHOD(ProgramFixture, "doctor says so if a command uses neither API, or cannot be run") {
   const Diagnosis diagnosis = diagnose({"sh", "-c", "echo '{'; exit 127"});
   CHECK_THAT(diagnosis.problems,
              contains("none was seen to start a driver") && contains("status 127"));
@@ -200,7 +206,7 @@ TEST_CASE_METHOD(Patient, "doctor says so if a command uses neither API, or cann
   CHECK(cache.cli("doctor", {"--keep-other-caches"}).status == 2);
 }
 
-TEST_CASE_METHOD(Patient, "doctor finds no fault with a DPC++ program on either API") {
+TEST_CASE_METHOD(ProgramFixture, "doctor finds no fault with a DPC++ program on either API") {
   stack = gpu_of(Driver::Sid);
   const std::string api = GENERATE("opencl", "level_zero");
   cache.variables["ONEAPI_DEVICE_SELECTOR"] = api + ":gpu";
@@ -212,7 +218,7 @@ TEST_CASE_METHOD(Patient, "doctor finds no fault with a DPC++ program on either 
   CHECK(process["misses"].integer() == cache.stats().misses);
 }
 
-TEST_CASE_METHOD(Patient, "doctor follows a program on Level Zero") {
+TEST_CASE_METHOD(ProgramFixture, "doctor follows a program on Level Zero") {
   stack = gpu_of(Driver::Sid);
   const std::string binary = cache.scratch / "module.bin";
   const Diagnosis cold = diagnose(ze_client({"--save", binary, test_program("add_seven.spv")}));
@@ -224,7 +230,7 @@ TEST_CASE_METHOD(Patient, "doctor follows a program on Level Zero") {
              contains("ze_linked built nothing and loaded 1 binary"));
 }
 
-TEST_CASE_METHOD(Patient,
+TEST_CASE_METHOD(ProgramFixture,
                  "doctor tells an idle program on Level Zero from one that passes the hook by",
                  "[linkage]") {
   stack = gpu_of(Driver::Debian12);

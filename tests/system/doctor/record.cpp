@@ -10,7 +10,7 @@
 namespace syclcache::test {
 namespace {
 
-struct Practice {
+struct RecordFixture {
   Cache cache;
   Stack stack = Stack::intel_cpu();
 
@@ -29,7 +29,7 @@ struct Practice {
 
 } // namespace
 
-TEST_CASE_METHOD(Practice,
+TEST_CASE_METHOD(RecordFixture,
                  "doctor sees that all builds are uncacheable, until something is cached") {
   CHECK_THAT(diagnose().all, contains("note recent_builds: no program has used this cache yet"));
   const std::string kernel = write_kernel(cache.scratch, 1);
@@ -50,7 +50,8 @@ TEST_CASE_METHOD(Practice,
   CHECK_THAT(diagnose().problems, !contains("recent_builds"));
 }
 
-TEST_CASE_METHOD(Practice, "doctor sees a key that differs at every run, but not variants in one") {
+TEST_CASE_METHOD(RecordFixture,
+                 "doctor sees a key that differs at every run, but not variants in one") {
   Arguments variants;
   for (int value = 1; value <= 5; ++value) {
     variants.push_back(write_kernel(cache.scratch, value));
@@ -73,7 +74,7 @@ TEST_CASE_METHOD(Practice, "doctor sees a key that differs at every run, but not
   CHECK_THAT(diagnose().problems, !contains("unused_entries"));
 }
 
-TEST_CASE_METHOD(Practice, "doctor sees a limit that holds nothing") {
+TEST_CASE_METHOD(RecordFixture, "doctor sees a limit that holds nothing") {
   const std::string one = write_kernel(cache.scratch, 1, 40000);
   const auto limit = [&](std::uint64_t size) {
     cache.variables["SYCLCACHE_MAX_SIZE"] = concat(size);
@@ -107,7 +108,8 @@ TEST_CASE_METHOD(Practice, "doctor sees a limit that holds nothing") {
   }
 }
 
-TEST_CASE_METHOD(Practice, "a program that waits long for another's build says so on a terminal") {
+TEST_CASE_METHOD(RecordFixture,
+                 "a program that waits long for another's build says so on a terminal") {
   const std::string kernel = write_kernel(cache.scratch, 1);
   build({kernel});
   const ListedEntry entry = cache.entries().at(0);

@@ -1,12 +1,10 @@
 // DPC++'s persistent cache, on trees in the layouts and states that no DPC++ at hand writes.
-#include "admin/dpcpp/device.hpp"
-#include "admin/dpcpp/hash.hpp"
+#include "admin/dpcpp/item_files.hpp"
 #include "admin/dpcpp/lock.hpp"
 #include "admin/dpcpp/tree.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
-#include "precompile/recorded/constant_block.hpp"
-#include "precompile/recorded/dpcpp_key.hpp"
+#include "precompile/recorded/records.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
 #include "unit/dpcpp_item.hpp"
@@ -98,7 +96,7 @@ TEST_CASE("folders are named as libstdc++ hashes") {
 
 TEST_CASE("a device's text gives its API and its target") {
   const auto described = [](std::string_view text) {
-    const admin::dpcpp::Device device(text);
+    const admin::dpcpp::DeviceString device(text);
     return concat(device.api() ? name_of(device.api().value()) : "-", ' ',
                   device.target() != nullptr ? device.target()->name : "-");
   };
@@ -184,10 +182,10 @@ TEST_CASE("pruning does not bring a damaged item into view") {
   const std::string stem = tree.add({}, 0);
   tree.add({}, 1, number(1) + record(std::string(16, '\0')));
   tree.add({}, 2, number(1) + record("the last copy"));
-  const std::uint64_t doomed_size = read_file(stem + ".src").size() + 16 + some_binary.size();
+  const std::uint64_t removed_size = read_file(stem + ".src").size() + 16 + some_binary.size();
   const auto prune = [&](bool dry_run) {
     return admin::open_dpcpp_tree(tree.root)
-        ->remove([&](const StoredEntry& entry) { return entry.size == doomed_size; }, dry_run)
+        ->remove([&](const StoredEntry& entry) { return entry.size == removed_size; }, dry_run)
         .removed;
   };
   CHECK(prune(true) == 2);
@@ -265,7 +263,7 @@ TEST_CASE("Ctrl-C ends the process only once its lock is gone") {
     std::signal(SIGINT, SIG_DFL);
     defer_signals_for_cleanup();
     const os::Directory root = os::Directory::open(tree.root).value();
-    if (const admin::dpcpp::Lock lock(root, "cache_size.txt.lock"); lock.is_held()) {
+    if (const admin::dpcpp::LockFile lock(root, "cache_size.txt.lock"); lock.is_held()) {
       std::raise(SIGINT);
     }
     ::_exit(0);

@@ -1,7 +1,7 @@
 // The record of misses and removals, and what `explain` makes of it.
 #include "admin/explain/explain.hpp"
 #include "os/compression.hpp"
-#include "store/ring.hpp"
+#include "store/bookkeeping.hpp"
 #include "support/catch.hpp"
 #include "unit/scripted_builder.hpp"
 
@@ -15,7 +15,7 @@ namespace {
 
 using admin::MissCause;
 
-struct Witness {
+struct ExplainFixture {
   Scratch scratch;
   std::string root = scratch / "root";
   std::string record = concat(root, "/v1/", misses_name);
@@ -32,7 +32,7 @@ struct Witness {
 
 } // namespace
 
-TEST_CASE_METHOD(Witness, "a ring stays within its size and keeps the latest records") {
+TEST_CASE_METHOD(ExplainFixture, "a ring stays within its size and keeps the latest records") {
   const Tree tree = Tree::open_or_create(root);
   const auto numbered = [](int number) { return concat(number, std::string(number % 777, 'x')); };
   for (int number = 0; number < 1000; ++number) {
@@ -48,7 +48,7 @@ TEST_CASE_METHOD(Witness, "a ring stays within its size and keeps the latest rec
   CHECK_FALSE(kept.contains(numbered(100)));
 }
 
-TEST_CASE_METHOD(Witness, "a flipped byte in a ring costs one record at most") {
+TEST_CASE_METHOD(ExplainFixture, "a flipped byte in a ring costs one record at most") {
   const Tree tree = Tree::open_or_create(root);
   const std::set<std::string> written = {"one", "the second", "three"};
   for (const std::string& text : written) {
@@ -66,7 +66,7 @@ TEST_CASE_METHOD(Witness, "a flipped byte in a ring costs one record at most") {
   }
 }
 
-TEST_CASE_METHOD(Witness, "writers that race leave only whole records in a ring") {
+TEST_CASE_METHOD(ExplainFixture, "writers that race leave only whole records in a ring") {
   const Tree tree = Tree::open_or_create(root);
   std::vector<std::jthread> writers;
   for (char letter = 'a'; letter < 'i'; ++letter) {
@@ -84,7 +84,7 @@ TEST_CASE_METHOD(Witness, "writers that race leave only whole records in a ring"
   }
 }
 
-TEST_CASE_METHOD(Witness, "a hit leaves the record alone, and a miss follows no link") {
+TEST_CASE_METHOD(ExplainFixture, "a hit leaves the record alone, and a miss follows no link") {
   ask(settings);
   const std::string before = read_file(record);
   CHECK(ask(settings) == Outcome::Hit);
@@ -98,7 +98,8 @@ TEST_CASE_METHOD(Witness, "a hit leaves the record alone, and a miss follows no 
   CHECK(latest().miss.key == key_number(1).digest());
 }
 
-TEST_CASE_METHOD(Witness, "an eviction is remembered longer than the miss that made the entry") {
+TEST_CASE_METHOD(ExplainFixture,
+                 "an eviction is remembered longer than the miss that made the entry") {
   settings.max_size = 2 * block_size;
   ask(settings, 0);
   ask(settings, 1);
@@ -107,7 +108,7 @@ TEST_CASE_METHOD(Witness, "an eviction is remembered longer than the miss that m
   CHECK(latest().cause == MissCause::Evicted);
 }
 
-TEST_CASE_METHOD(Witness, "a miss is explained by what became of the last build") {
+TEST_CASE_METHOD(ExplainFixture, "a miss is explained by what became of the last build") {
   ScriptedBuilder builder;
   builder.succeeds = false;
   ask(settings, builder);
@@ -133,7 +134,7 @@ TEST_CASE_METHOD(Witness, "a miss is explained by what became of the last build"
   CHECK(latest().cause == MissCause::RebuildMode);
 }
 
-TEST_CASE_METHOD(Witness, "the nearest entry is the one that differs least") {
+TEST_CASE_METHOD(ExplainFixture, "the nearest entry is the one that differs least") {
   BuildRequest request = request_number(0);
   DeviceProfile device = some_gpu();
   build(request, device);
@@ -157,7 +158,8 @@ TEST_CASE_METHOD(Witness, "the nearest entry is the one that differs least") {
   CHECK(reasons() == "input 1: the option list was empty, and is now '-g'");
 }
 
-TEST_CASE_METHOD(Witness, "an entry for the same device is nearer than one with the same code") {
+TEST_CASE_METHOD(ExplainFixture,
+                 "an entry for the same device is nearer than one with the same code") {
   DeviceProfile other = some_gpu();
   const bool has_ids = GENERATE(false, true);
   DeviceProfile own = some_gpu();
@@ -169,7 +171,7 @@ TEST_CASE_METHOD(Witness, "an entry for the same device is nearer than one with 
   CHECK(reasons() == "the source changed");
 }
 
-TEST_CASE_METHOD(Witness, "source that only shares a kernel's name is not compared") {
+TEST_CASE_METHOD(ExplainFixture, "source that only shares a kernel's name is not compared") {
   const auto source = [](const char* text) {
     return BuildRequest{.image = Image::owning(ImageFormat::Source, text)};
   };
@@ -190,7 +192,8 @@ TEST_CASE_METHOD(Witness, "source that only shares a kernel's name is not compar
   }
 }
 
-TEST_CASE_METHOD(Witness, "SPIR-V of another file that shares one kernel's name is not compared") {
+TEST_CASE_METHOD(ExplainFixture,
+                 "SPIR-V of another file that shares one kernel's name is not compared") {
   build({.image = Image::owning(ImageFormat::Spirv, "one")});
   build({.image = Image::owning(ImageFormat::Spirv, "two")});
   CHECK(reasons() == "the device code changed");
@@ -199,7 +202,8 @@ TEST_CASE_METHOD(Witness, "SPIR-V of another file that shares one kernel's name 
   CHECK(admin::explain_reported({&root, 1}, {other}).misses.at(0).cause == MissCause::NeverBuilt);
 }
 
-TEST_CASE_METHOD(Witness, "changed lines are found in a link's input, and need both entries") {
+TEST_CASE_METHOD(ExplainFixture,
+                 "changed lines are found in a link's input, and need both entries") {
   BuildRequest link{.operation = Operation::Link, .inputs = {request_number(0), request_number(1)}};
   build(link);
   link.inputs[1] = request_number(2);
@@ -245,7 +249,7 @@ TEST_CASE("changed lines are numbered, and bounded in count and in length") {
   CHECK(excerpts.size() < 400);
 }
 
-TEST_CASE_METHOD(Witness, "a read-only store that is out of order hides no difference") {
+TEST_CASE_METHOD(ExplainFixture, "a read-only store that is out of order hides no difference") {
   settings.readonly_dirs = {scratch.write("file", "")};
   BuildRequest request = request_number(0);
   build(request);
@@ -255,7 +259,8 @@ TEST_CASE_METHOD(Witness, "a read-only store that is out of order hides no diffe
   CHECK_THAT(reasons(), contains("is now '-g'; a store could not be read"));
 }
 
-TEST_CASE_METHOD(Witness, "a key that is too large for the record is explained all the same") {
+TEST_CASE_METHOD(ExplainFixture,
+                 "a key that is too large for the record is explained all the same") {
   // Not source, whose headers would have to be on disk.
   BuildRequest request{.image = Image::owning(ImageFormat::Spirv, "module")};
   for (int number = 0; number < 2000; ++number) {

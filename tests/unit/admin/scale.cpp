@@ -1,9 +1,9 @@
 // Maintenance of caches that are larger than one batch.
-#include "admin/own/catalog.hpp"
-#include "admin/own/listing.hpp"
+#include "admin/listing.hpp"
+#include "admin/own_store.hpp"
 #include "admin/prune.hpp"
-#include "store/draft.hpp"
-#include "store/entry_check.hpp"
+#include "store/entry.hpp"
+#include "store/store.hpp"
 #include "support/catch.hpp"
 #include "support/interception.hpp"
 #include "unit/scripted_builder.hpp"

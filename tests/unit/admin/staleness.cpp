@@ -1,5 +1,5 @@
-#include "admin/staleness.hpp"
 #include "admin/kernel_names.hpp"
+#include "admin/prune.hpp"
 #include "os/text.hpp"
 #include "support/catch.hpp"
 

@@ -1,9 +1,8 @@
 #include "admin/dpcpp/inspection.hpp"
 
-#include "admin/binary_target.hpp"
-#include "admin/dpcpp/device.hpp"
-#include "admin/dpcpp/hash.hpp"
+#include "admin/dpcpp/item_files.hpp"
 #include "admin/dpcpp/payload.hpp"
+#include "admin/findings.hpp"
 #include "image/spirv.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
@@ -14,9 +13,9 @@ namespace syclcache::admin::dpcpp {
 namespace {
 
 /// Damage that has a kind of its own.
-class Defect : public FormatError {
+class ItemError : public FormatError {
 public:
-  Defect(std::string_view kind, const std::string& text) : FormatError(text), kind_(kind) {}
+  ItemError(std::string_view kind, const std::string& text) : FormatError(text), kind_(kind) {}
   std::string_view kind() const { return kind_; }
 
 private:
@@ -24,14 +23,14 @@ private:
 };
 
 template <class Work>
-std::optional<Problem> problem_in(const Folder& folder, std::uint32_t number, Work work) {
+std::optional<Problem> problem_in(const ItemFolder& folder, std::uint32_t number, Work work) {
   const auto problem = [&](std::string_view kind, const std::exception& error) {
     return Problem{folder.key_of(number), path_of_item(folder, number), kind, error.what()};
   };
   try {
     work();
     return std::nullopt;
-  } catch (const Defect& error) {
+  } catch (const ItemError& error) {
     return problem(error.kind(), error);
   } catch (const FormatError& error) {
     return problem(problem_kind::damaged, error);
@@ -40,10 +39,10 @@ std::optional<Problem> problem_in(const Folder& folder, std::uint32_t number, Wo
   }
 }
 
-os::File open_half(const Folder& folder, std::uint32_t number, Part part) {
-  const std::string name = folder.name_of(number, part);
-  if (!folder.slots().at(number).has(part)) {
-    throw Defect(tree_problem::missing_half, concat("its other half, ", name, ", is missing"));
+os::File open_half(const ItemFolder& folder, std::uint32_t number, FileRole role) {
+  const std::string name = folder.name_of(number, role);
+  if (!folder.slots().at(number).has(role)) {
+    throw ItemError(tree_problem::missing_half, concat("its other half, ", name, ", is missing"));
   }
   return open_regular(folder.directory(), name);
 }
@@ -58,7 +57,7 @@ void check_code(std::string_view what, Check check) {
 }
 
 /// The folders' names serve as the checksum that the .src file lacks.
-void check_place(const Folder& folder, const Source& source, std::string_view images) {
+void check_place(const ItemFolder& folder, const SourceFile& source, std::string_view images) {
   const std::pair<std::string_view, std::string_view> parts[] = {{"device", source.device},
                                                                  {"images", images},
                                                                  {"constants", source.constants},
@@ -66,15 +65,15 @@ void check_place(const Folder& folder, const Source& source, std::string_view im
   auto step = folder.steps().begin();
   for (const auto& [meaning, bytes] : parts) {
     if (const std::string hash = folder_name_for(bytes); hash != *step) {
-      throw Defect(tree_problem::wrong_folder,
-                   concat("the hash of its ", meaning, " is ", hash, ", but it lies under ", *step,
-                          ": it was moved, or the .src file was altered"));
+      throw ItemError(tree_problem::wrong_folder,
+                      concat("the hash of its ", meaning, " is ", hash, ", but it lies under ",
+                             *step, ": it was moved, or the .src file was altered"));
     }
     ++step;
   }
 }
 
-Digest digest_of_key(const Source& source, std::string_view images) {
+Digest digest_of_key(const SourceFile& source, std::string_view images) {
   std::string encoded;
   append_field(encoded, source.device, source.options);
   append_field(encoded, source.constants, Digest::of(images).hex());
@@ -90,9 +89,9 @@ Labels labels_or_none(const os::File& file, Extent code) {
   }
 }
 
-Fields fields_of(const Source& source, const os::File& file, ZebinTarget built_for) {
+Fields fields_of(const SourceFile& source, const os::File& file, ZebinTarget built_for) {
   constexpr std::uint64_t spirv_header_size = 20;
-  const Device device(source.device);
+  const DeviceString device(source.device);
   const auto api = device.api();
   const Target* target = device.target();
   const std::string start =
@@ -117,8 +116,8 @@ Fields fields_of(const Source& source, const os::File& file, ZebinTarget built_f
   return fields;
 }
 
-EntrySummary summarize(const Folder& folder, std::uint32_t number) {
-  const os::File binary = open_half(folder, number, Part::Binary);
+EntrySummary summarize(const ItemFolder& folder, std::uint32_t number) {
+  const os::File binary = open_half(folder, number, FileRole::Binary);
   const Extent code = read_binary_extents(binary).front();
   EntrySummary summary{.details = {.created = binary.status().modified}, .binary_size = code.size};
   std::vector<std::string>& kernels = summary.details.kernels;
@@ -129,8 +128,8 @@ EntrySummary summarize(const Folder& folder, std::uint32_t number) {
     add_target_fields(summary.key_fields, labels.built_for);
     return summary;
   }
-  const os::File file = open_half(folder, number, Part::Source);
-  const Source source = read_source(file);
+  const os::File file = open_half(folder, number, FileRole::Source);
+  const SourceFile source = read_source(file);
   summary.key_fields = fields_of(source, file, labels.built_for);
   summary.inputs_size = source.images.size;
   if (kernels.empty()) {
@@ -141,8 +140,8 @@ EntrySummary summarize(const Folder& folder, std::uint32_t number) {
 
 } // namespace
 
-ItemKey read_item_key(const Folder& folder, std::uint32_t number) {
-  const os::File file = open_half(folder, number, Part::Source);
+ItemKey read_item_key(const ItemFolder& folder, std::uint32_t number) {
+  const os::File file = open_half(folder, number, FileRole::Source);
   ItemKey key{.source = read_source(file)};
   key.images = read_extent(file, key.source.images);
   check_code("image in the .src file", [&key] { check_images(key.images); });
@@ -150,19 +149,19 @@ ItemKey read_item_key(const Folder& folder, std::uint32_t number) {
   return key;
 }
 
-Inspection inspect_item(const Folder& folder, std::uint32_t number) {
-  Inspection inspection;
+ItemCheck inspect_item(const ItemFolder& folder, std::uint32_t number) {
+  ItemCheck inspection;
   inspection.problem = problem_in(folder, number, [&] {
     bool is_from_intel_driver = false;
     if (folder.kind() == FolderKind::Programs) {
       const auto [source, images] = read_item_key(folder, number);
       inspection.key = digest_of_key(source, images);
-      is_from_intel_driver = Device(source.device).has_intel_driver();
+      is_from_intel_driver = DeviceString(source.device).has_intel_driver();
     } else {
       // Here DPC++ takes any binary in the folder for the right one.
       inspection.key = Digest();
     }
-    const os::File file = open_half(folder, number, Part::Binary);
+    const os::File file = open_half(folder, number, FileRole::Binary);
     const std::vector<Extent> binaries = read_binary_extents(file);
     // The others were for other devices, and no runtime ever loaded them.
     const std::string binary = read_extent(file, binaries.front());
@@ -171,7 +170,7 @@ Inspection inspect_item(const Folder& folder, std::uint32_t number) {
   return inspection;
 }
 
-DescribedEntry describe_item(const Folder& folder, std::uint32_t number) {
+DescribedEntry describe_item(const ItemFolder& folder, std::uint32_t number) {
   DescribedEntry entry{.file = folder.entry_of(number),
                        .path = path_of_item(folder, number),
                        .layout = Layout::Dpcpp};
@@ -183,9 +182,9 @@ DescribedEntry describe_item(const Folder& folder, std::uint32_t number) {
   return entry;
 }
 
-std::string path_of_item(const Folder& folder, std::uint32_t number) {
-  const bool has_binary = folder.slots().at(number).has(Part::Binary);
-  return folder.path_of(number, has_binary ? Part::Binary : Part::Source);
+std::string path_of_item(const ItemFolder& folder, std::uint32_t number) {
+  const bool has_binary = folder.slots().at(number).has(FileRole::Binary);
+  return folder.path_of(number, has_binary ? FileRole::Binary : FileRole::Source);
 }
 
 } // namespace syclcache::admin::dpcpp

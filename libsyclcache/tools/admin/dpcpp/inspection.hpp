@@ -17,15 +17,15 @@ inline constexpr std::string_view stale_lock = "stale_lock";
 } // namespace tree_problem
 
 struct ItemKey {
-  Source source;
+  SourceFile source;
   std::string images;
 };
 
 /// All of the .src file in that slot. Throws FormatError if it is damaged or in the wrong folder,
 /// and another std::runtime_error if it cannot be read.
-ItemKey read_item_key(const Folder& folder, std::uint32_t number);
+ItemKey read_item_key(const ItemFolder& folder, std::uint32_t number);
 
-struct Inspection {
+struct ItemCheck {
   /// Of the whole key. Nothing if no program's request can match it in this folder.
   std::optional<Digest> key;
   /// Nothing if the item is sound.
@@ -33,12 +33,12 @@ struct Inspection {
 };
 
 /// Reads and checks every byte of the item in that slot.
-Inspection inspect_item(const Folder& folder, std::uint32_t number);
+ItemCheck inspect_item(const ItemFolder& folder, std::uint32_t number);
 
 /// Reads what a listing needs of it.
-DescribedEntry describe_item(const Folder& folder, std::uint32_t number);
+DescribedEntry describe_item(const ItemFolder& folder, std::uint32_t number);
 
 /// The .bin file if there is one, or else the .src file.
-std::string path_of_item(const Folder& folder, std::uint32_t number);
+std::string path_of_item(const ItemFolder& folder, std::uint32_t number);
 
 } // namespace syclcache::admin::dpcpp

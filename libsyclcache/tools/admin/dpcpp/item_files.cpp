@@ -4,6 +4,7 @@
 #include "os/text.hpp"
 
 #include <array>
+#include <cstdint>
 
 namespace syclcache::admin::dpcpp {
 namespace {
@@ -64,6 +65,10 @@ private:
   std::uint64_t position_ = 0;
 };
 
+bool mentions(std::string_view text, std::string_view word) {
+  return text.find(word) != std::string_view::npos;
+}
+
 } // namespace
 
 os::File open_regular(const os::Directory& folder, const std::string& name) {
@@ -74,12 +79,12 @@ os::File open_regular(const os::Directory& folder, const std::string& name) {
   return std::move(*file);
 }
 
-Source read_source(const os::File& file) {
+SourceFile read_source(const os::File& file) {
   RecordReader reader(file, ".src");
-  Source source{.device = reader.text("device"),
-                .options = reader.text("options"),
-                .constants = reader.text("constants"),
-                .images = reader.record("images")};
+  SourceFile source{.device = reader.text("device"),
+                    .options = reader.text("options"),
+                    .constants = reader.text("constants"),
+                    .images = reader.record("images")};
   reader.expect_end();
   return source;
 }
@@ -126,6 +131,68 @@ std::optional<std::uint64_t> read_number(const os::Directory& folder, const std:
                         : std::nullopt;
   std::array<char, 32> digits{};
   return file ? parse_unsigned(trim({digits.data(), file->read_at(digits, 0)})) : std::nullopt;
+}
+
+// The algorithm is Austin Appleby's MurmurHash64A.
+std::string folder_name_for(std::string_view key_part) {
+  constexpr std::uint64_t seed = 0xc70f6907;
+  constexpr std::uint64_t factor = 0xc6a4a7935bd1e995;
+  const auto fold = [](std::uint64_t value) { return value ^ (value >> 47); };
+
+  std::uint64_t hash = seed ^ (key_part.size() * factor);
+  ByteReader reader(key_part);
+  while (reader.remaining() >= sizeof(std::uint64_t)) {
+    hash = (hash ^ (fold(reader.read<std::uint64_t>() * factor) * factor)) * factor;
+  }
+  if (const std::string_view rest = reader.take(reader.remaining()); !rest.empty()) {
+    std::uint64_t tail = 0;
+    rest.copy(reinterpret_cast<char*>(&tail), rest.size());
+    hash = (hash ^ tail) * factor;
+  }
+  return std::to_string(fold(fold(hash) * factor));
+}
+
+DeviceString::DeviceString(std::string_view text) : name(text) {
+  // Only the name is likely to hold a slash of its own.
+  const std::size_t first = text.find('/');
+  const std::size_t last = text.rfind('/');
+  const std::size_t middle = text.substr(0, last).rfind('/');
+  if (middle != std::string_view::npos && middle > first) {
+    platform = trim(text.substr(0, first));
+    name = trim(text.substr(first + 1, middle - first - 1));
+    version = trim(text.substr(middle + 1, last - middle - 1));
+    driver = trim(text.substr(last + 1));
+  }
+}
+
+std::optional<Api> DeviceString::api() const {
+  if (mentions(platform, "Level-Zero")) {
+    return Api::LevelZero;
+  }
+  return mentions(platform, "OpenCL") || version.starts_with("OpenCL") ? std::optional(Api::OpenCl)
+                                                                       : std::nullopt;
+}
+
+const Target* DeviceString::target() const {
+  if (!has_intel_driver()) {
+    return nullptr;
+  }
+  if (const Target* by_version = target_named(version)) {
+    return by_version;
+  }
+  // The driver names a GPU that has no trade name "Intel(R) Graphics [0x0bd5]".
+  constexpr std::string_view id_start = "[0x";
+  constexpr std::size_t id_digits = 4;
+  if (const std::size_t place = name.find(id_start); place != std::string::npos) {
+    const auto id = parse_unsigned(name.substr(place + id_start.size(), id_digits), 16);
+    return target_of_device(0, static_cast<std::uint32_t>(id.value_or(0)));
+  }
+  // The one family for which DPC++ has options of its own.
+  return mentions(name, "Data Center GPU Max") ? target_named("pvc") : nullptr;
+}
+
+bool DeviceString::has_intel_driver() const {
+  return platform.starts_with("Intel(R) OpenCL") || api() == Api::LevelZero;
 }
 
 } // namespace syclcache::admin::dpcpp

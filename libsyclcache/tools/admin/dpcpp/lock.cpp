@@ -11,21 +11,21 @@ namespace {
 
 /// Two of us may both find a lock stale. The slower one would then remove the new lock that has
 /// taken its place, so we take turns. DPC++ knows nothing of this.
-class Turn {
+class DirectoryLock {
 public:
-  explicit Turn(const os::Directory& folder) : descriptor_(folder.file().descriptor()) {
+  explicit DirectoryLock(const os::Directory& folder) : descriptor_(folder.file().descriptor()) {
     // A turn takes two system calls. Whoever holds on for longer is not one of us, and some file
     // systems cannot lock a directory at all.
-    constexpr std::chrono::seconds patience{1};
+    constexpr std::chrono::seconds timeout{1};
     const os::Stopwatch waited;
     while (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-           waited.elapsed() < patience) {
+           waited.elapsed() < timeout) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { ::flock(descriptor_, LOCK_UN); }
+  DirectoryLock(const DirectoryLock&) = delete;
+  DirectoryLock& operator=(const DirectoryLock&) = delete;
+  ~DirectoryLock() { ::flock(descriptor_, LOCK_UN); }
 
 private:
   int descriptor_;
@@ -38,18 +38,18 @@ bool is_stale(const os::FileStatus& lock) {
 }
 
 bool remove_if_stale(const os::Directory& folder, const std::string& name) {
-  const Turn turn(folder);
+  const DirectoryLock turn(folder);
   const auto status = folder.status_of(name);
   return status && is_stale(*status) && folder.remove_file(name);
 }
 
-Lock::Lock(const os::Directory& folder, std::string name)
+LockFile::LockFile(const os::Directory& folder, std::string name)
     : folder_(folder), name_(std::move(name)) {
   throw_if_interrupted();
   file_ = folder_.create_file(name_, S_IRUSR | S_IWUSR);
 }
 
-Lock::~Lock() {
+LockFile::~LockFile() {
   try {
     release();
   } catch (const std::exception&) {
@@ -57,7 +57,7 @@ Lock::~Lock() {
   }
 }
 
-void Lock::release() {
+void LockFile::release() {
   if (file_) {
     // NFS would keep a file that is removed while open under another name.
     file_.reset();
@@ -65,7 +65,8 @@ void Lock::release() {
   }
 }
 
-void Lock::commit(const std::string& name, std::string_view content, const os::FileStatus& model) {
+void LockFile::commit(const std::string& name, std::string_view content,
+                      const os::FileStatus& model) {
   const os::File& file = file_.value(); // NOLINT(bugprone-unchecked-optional-access)
   file.write_at(content, 0);
   file.flush();

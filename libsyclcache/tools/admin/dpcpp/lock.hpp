@@ -1,7 +1,7 @@
 #pragma once
 
 #include "os/directory.hpp"
-#include "os/interruption.hpp"
+#include "os/signals.hpp"
 
 #include <optional>
 #include <string>
@@ -20,12 +20,12 @@ bool remove_if_stale(const os::Directory& folder, const std::string& name);
 
 /// One try at a lock, which is released at the end of its life. Until then a signal from the
 /// terminal or from `kill` waits; if one is waiting already, this throws Interrupted.
-class Lock {
+class LockFile {
 public:
-  Lock(const os::Directory& folder, std::string name);
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
-  ~Lock();
+  LockFile(const os::Directory& folder, std::string name);
+  LockFile(const LockFile&) = delete;
+  LockFile& operator=(const LockFile&) = delete;
+  ~LockFile();
 
   bool is_held() const { return file_.has_value(); }
 

@@ -1,6 +1,6 @@
 #include "admin/dpcpp/root_files.hpp"
 
-#include "admin/dpcpp/folder_walk.hpp"
+#include "admin/dpcpp/folder.hpp"
 #include "admin/dpcpp/inspection.hpp"
 #include "admin/dpcpp/item_files.hpp"
 #include "admin/dpcpp/lock.hpp"
@@ -17,23 +17,23 @@ namespace {
 constexpr const char* size_file = "cache_size.txt";
 constexpr const char* size_lock = "cache_size.txt.lock";
 
-struct Count {
+struct ByteTotals {
   std::uint64_t items = 0;
   std::uint64_t time_files = 0;
   /// If there are any, the sums lack something.
   std::vector<std::string> errors;
 };
 
-Count count_bytes(const os::Directory& root) {
+ByteTotals count_bytes(const os::Directory& root) {
   std::atomic<std::uint64_t> items = 0;
   std::atomic<std::uint64_t> time_files = 0;
-  const FolderWalk walk = walk_folders(root, EmptyFolders::Keep, [&](const Folder& folder) {
+  const FolderWalk walk = walk_folders(root, EmptyFolders::Keep, [&](const ItemFolder& folder) {
     for (const auto& [number, slot] : folder.slots()) {
       // A writer adds its own item, once it has released the lock.
-      if (!slot.has(Part::Lock) || is_stale(slot.files.at(Part::Lock))) {
+      if (!slot.has(FileRole::Lock) || is_stale(slot.files.at(FileRole::Lock))) {
         items += slot.item_size();
       }
-      time_files += slot.size_of(Part::Time);
+      time_files += slot.size_of(FileRole::Time);
     }
     return false;
   });
@@ -44,10 +44,10 @@ Count count_bytes(const os::Directory& root) {
 /// False if it stays taken, or if `may_write`, which is asked under the lock, says no.
 template <class Condition>
 bool write_total(const os::Directory& root, std::uint64_t total, Condition may_write) {
-  constexpr std::chrono::seconds patience{2};
-  for (const os::Stopwatch waited; waited.elapsed() < patience;
+  constexpr std::chrono::seconds timeout{2};
+  for (const os::Stopwatch waited; waited.elapsed() < timeout;
        std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
-    if (Lock lock(root, size_lock); lock.is_held()) {
+    if (LockFile lock(root, size_lock); lock.is_held()) {
       if (!may_write()) {
         return false;
       }
@@ -60,8 +60,8 @@ bool write_total(const os::Directory& root, std::uint64_t total, Condition may_w
   return false;
 }
 
-void tend_lock(const os::Directory& folder, const std::string& name, std::string_view effect,
-               bool repair, RootReport& report) {
+void check_lock(const os::Directory& folder, const std::string& name, std::string_view effect,
+                bool repair, RootReport& report) {
   const auto status = folder.status_of(name);
   if (!status || status->kind != os::FileKind::Regular) {
     return;
@@ -81,11 +81,11 @@ void tend_lock(const os::Directory& folder, const std::string& name, std::string
 
 /// A mark's name starts with `prefix`. Releases differ in whether writers wait for the name with
 /// ".lock" or without.
-void tend_marks(const os::Directory& folder, std::string_view prefix, bool repair,
-                RootReport& report) {
+void check_marks(const os::Directory& folder, std::string_view prefix, bool repair,
+                 RootReport& report) {
   const std::string name = concat(prefix, "eviction_in_progress");
-  tend_lock(folder, name, "makes programs that store an item spin for ever", repair, report);
-  tend_lock(folder, name + ".lock", "keeps DPC++ from evicting", repair, report);
+  check_lock(folder, name, "makes programs that store an item spin for ever", repair, report);
+  check_lock(folder, name + ".lock", "keeps DPC++ from evicting", repair, report);
 }
 
 /// DPC++ appends "_eviction_in_progress" to the root as it was given, so the mark lies beside the
@@ -100,23 +100,23 @@ bool has_mark_beside(const os::Directory& root) {
   return os::status_of(mark, os::Links::Refuse) || os::status_of(mark + ".lock", os::Links::Refuse);
 }
 
-void tend_marks_beside(const os::Directory& root, bool repair, RootReport& report) {
+void check_marks_beside(const os::Directory& root, bool repair, RootReport& report) {
   const std::string path = root_without_slash(root);
   const std::size_t slash = path.rfind('/');
   // We may not be allowed to open the parent, and seldom need to.
   if (slash != std::string::npos && has_mark_beside(root)) {
     if (const auto parent = os::Directory::open(slash == 0 ? "/" : path.substr(0, slash))) {
-      tend_marks(*parent, path.substr(slash + 1) + '_', repair, report);
+      check_marks(*parent, path.substr(slash + 1) + '_', repair, report);
     }
   }
 }
 
-void tend_size_lock(const os::Directory& root, bool repair, RootReport& report) {
+void check_size_lock(const os::Directory& root, bool repair, RootReport& report) {
   const auto lock = root.status_of(size_lock);
   // A program that found neither the file nor the lock free waits for the file from then on.
   const bool is_awaited = repair && lock && is_stale(*lock) && !root.status_of(size_file);
-  tend_lock(root, size_lock, "makes programs with SYCL_CACHE_MAX_SIZE spin for ever", repair,
-            report);
+  check_lock(root, size_lock, "makes programs with SYCL_CACHE_MAX_SIZE spin for ever", repair,
+             report);
   if (is_awaited) {
     write_total(root, count_bytes(root).items, [&] { return !root.status_of(size_file); });
   }
@@ -130,7 +130,7 @@ bool compare_total(const os::Directory& root, bool repair, bool is_last, RootRep
   };
   const auto before = state();
   const auto is_unchanged = [&] { return state() == before; };
-  const Count count = count_bytes(root);
+  const ByteTotals count = count_bytes(root);
   if (!count.errors.empty()) {
     report.errors.insert(report.errors.end(), count.errors.begin(), count.errors.end());
     return true;
@@ -186,11 +186,11 @@ bool has_root_files(const os::Directory& root) {
   return root.status_of(size_lock) || has_mark_beside(root) || has_lone_size_file(root);
 }
 
-void tend_root_locks(const os::Directory& root, bool repair, RootReport& report) {
-  noting_errors(report, [&] { tend_size_lock(root, repair, report); });
-  noting_errors(report, [&] { tend_marks(root, "", repair, report); });
-  noting_errors(report, [&] { tend_marks(root, "_", repair, report); });
-  noting_errors(report, [&] { tend_marks_beside(root, repair, report); });
+void check_root_locks(const os::Directory& root, bool repair, RootReport& report) {
+  noting_errors(report, [&] { check_size_lock(root, repair, report); });
+  noting_errors(report, [&] { check_marks(root, "", repair, report); });
+  noting_errors(report, [&] { check_marks(root, "_", repair, report); });
+  noting_errors(report, [&] { check_marks_beside(root, repair, report); });
 }
 
 void check_size_file_is_number(const os::Directory& root, RootReport& report) {
@@ -205,7 +205,7 @@ void check_size_file_is_number(const os::Directory& root, RootReport& report) {
   });
 }
 
-void tend_size_file(const os::Directory& root, bool repair, RootReport& report) {
+void check_size_file(const os::Directory& root, bool repair, RootReport& report) {
   // Without the file we must not even take its lock: a program that meets the lock then waits for
   // the file to appear.
   noting_errors(report, [&] {

@@ -21,12 +21,12 @@ struct RootReport {
 };
 
 /// Finds stale locks and marks, and with `repair` removes them.
-void tend_root_locks(const os::Directory& root, bool repair, RootReport& report);
+void check_root_locks(const os::Directory& root, bool repair, RootReport& report);
 
 /// Reports a size file that holds no number, without counting the items.
 void check_size_file_is_number(const os::Directory& root, RootReport& report);
 
 /// Compares the size file, if there is one, with the items, and with `repair` corrects it.
-void tend_size_file(const os::Directory& root, bool repair, RootReport& report);
+void check_size_file(const os::Directory& root, bool repair, RootReport& report);
 
 } // namespace syclcache::admin::dpcpp

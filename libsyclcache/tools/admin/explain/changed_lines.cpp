@@ -56,31 +56,31 @@ std::string excerpt_of(std::string_view line, std::string_view counterpart) {
 }
 
 /// Lines of the old text, by their indexes, and those of the new text that replace them.
-struct Replacement {
+struct Hunk {
   std::vector<std::size_t> removed;
   std::vector<std::size_t> added;
 };
 
 /// The last one is what follows the last common line, and may be empty.
-std::vector<Replacement> find_replacements(const std::vector<std::string_view>& was,
-                                           const std::vector<std::string_view>& now) {
+std::vector<Hunk> find_hunks(const std::vector<std::string_view>& was,
+                             const std::vector<std::string_view>& now) {
   dtl::Diff<std::string_view> diff(was, now);
   diff.compose();
-  std::vector<Replacement> replacements(1);
+  std::vector<Hunk> hunks(1);
   std::size_t old_index = 0;
   std::size_t new_index = 0;
   for (const auto& [line, edit] : diff.getSes().getSequence()) {
     if (edit.type == dtl::SES_DELETE) {
-      replacements.back().removed.push_back(old_index++);
+      hunks.back().removed.push_back(old_index++);
     } else if (edit.type == dtl::SES_ADD) {
-      replacements.back().added.push_back(new_index++);
+      hunks.back().added.push_back(new_index++);
     } else {
       ++old_index;
       ++new_index;
-      replacements.emplace_back();
+      hunks.emplace_back();
     }
   }
-  return replacements;
+  return hunks;
 }
 
 } // namespace
@@ -98,13 +98,13 @@ ChangedLines find_changed_lines(std::string_view was, std::string_view now) {
   const std::vector<std::string_view> old_lines = take_lines(was);
   const std::vector<std::string_view> new_lines = take_lines(now);
   ChangedLines changes{.is_complete = was.empty() && now.empty()};
-  std::vector<Replacement> replacements = find_replacements(old_lines, new_lines);
-  if (!changes.is_complete && replacements.size() > 1) {
+  std::vector<Hunk> hunks = find_hunks(old_lines, new_lines);
+  if (!changes.is_complete && hunks.size() > 1) {
     // These lines may have their equals among those that were not compared.
-    replacements.pop_back();
+    hunks.pop_back();
   }
 
-  for (const auto& [removed, added] : replacements) {
+  for (const auto& [removed, added] : hunks) {
     const std::size_t room = max_changed_lines - changes.lines.size();
     // Where not all fit, both texts get their share.
     const std::size_t old_count = std::min(removed.size(), room - std::min(added.size(), room / 2));

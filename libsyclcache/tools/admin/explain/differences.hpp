@@ -39,4 +39,9 @@ std::vector<Difference> find_differences(const Miss& miss, const EntrySummary& e
 /// Smaller for an entry that is a better guess at what the user had expected to hit.
 unsigned distance_of(const Miss& miss, std::span<const Difference> differences);
 
+/// Gives the differences from an entry their words. `earlier` is the miss that made the entry, or
+/// null.
+void describe_differences(std::span<Difference> differences, const Miss& miss,
+                          const EntrySummary& entry, const Miss* earlier);
+
 } // namespace syclcache::admin

@@ -1,8 +1,8 @@
 #include "admin/explain/explain.hpp"
 
-#include "admin/explain/kinship.hpp"
-#include "admin/explain/words.hpp"
-#include "admin/walk.hpp"
+#include "admin/explain/differences.hpp"
+#include "admin/explain/nearest.hpp"
+#include "admin/own_store.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -11,37 +11,38 @@
 namespace syclcache::admin {
 namespace {
 
-struct Verdict {
+struct MissReason {
   MissCause cause;
   std::string reason;
 };
 
 /// What the program has seen for itself.
-std::optional<Verdict> verdict_of_lookup(const Miss& miss) {
+std::optional<MissReason> reason_from_lookup(const Miss& miss) {
   if (miss.outcome == MissOutcome::Uncacheable) {
     return {{MissCause::Uncacheable, "uncacheable: " + miss.reason}};
   }
   switch (miss.obstacle) {
-  case Obstacle::Outdated:
+  case LookupProblem::Outdated:
     return {{MissCause::Differs, "the entry " + miss.obstacle_detail}};
-  case Obstacle::RebuildMode:
+  case LookupProblem::RebuildMode:
     return {{MissCause::RebuildMode, "the mode was rebuild"}};
-  case Obstacle::Refused:
+  case LookupProblem::Refused:
     return {{MissCause::Refused, "the driver refused the entry " + miss.obstacle_detail}};
-  case Obstacle::Damaged:
+  case LookupProblem::Damaged:
     return {{MissCause::Damaged, "the entry was damaged " + miss.obstacle_detail}};
-  case Obstacle::Unreadable:
+  case LookupProblem::Unreadable:
     return {{MissCause::Unreadable, "a store could not be read: " + miss.obstacle_detail}};
-  case Obstacle::None:
+  case LookupProblem::None:
     break;
   }
   return std::nullopt;
 }
 
-class History {
+class MissHistory {
 public:
-  History() = default;
-  explicit History(const Tree& tree) : misses_(read_misses(tree)), removals_(read_removals(tree)) {}
+  MissHistory() = default;
+  explicit MissHistory(const Tree& tree)
+      : misses_(read_misses(tree)), removals_(read_removals(tree)) {}
 
   const std::vector<Miss>& misses() const { return misses_; }
 
@@ -66,13 +67,15 @@ public:
   }
 
   /// By the last thing that happened to the very entry that the miss has looked for.
-  std::optional<Verdict> verdict_of(const Miss& miss) const {
+  std::optional<MissReason> reason_for(const Miss& miss) const {
     const Miss* build = build_of(miss.key, miss.time);
     const Removal* removal = removal_before(miss);
     if (removal != nullptr && (build == nullptr || removal->time > build->time)) {
-      return removal->remover == Remover::Eviction
-                 ? Verdict{MissCause::Evicted, "evicted, to keep the cache within its size limit"}
-                 : Verdict{MissCause::Removed, "evicted by 'syclcache prune' or 'syclcache clear'"};
+      return removal->remover == RemovalCause::Eviction
+                 ? MissReason{MissCause::Evicted,
+                              "evicted, to keep the cache within its size limit"}
+                 : MissReason{MissCause::Removed,
+                              "evicted by 'syclcache prune' or 'syclcache clear'"};
     }
     if (build == nullptr) {
       return std::nullopt;
@@ -118,10 +121,11 @@ void complete_from_own_entry(Miss& miss, const std::string& root) {
   }
 }
 
-void explain_by_nearest(Explanation& explanation, NearestEntry nearest, const History& history) {
+void explain_by_nearest(Explanation& explanation, NearestEntry nearest,
+                        const MissHistory& history) {
   Miss& miss = explanation.miss;
-  put_into_words(nearest.differences, miss, nearest.summary,
-                 history.build_of(nearest.key, miss.time));
+  describe_differences(nearest.differences, miss, nearest.summary,
+                       history.build_of(nearest.key, miss.time));
   explanation.cause = nearest.differences.empty() ? MissCause::OutOfReach : MissCause::Differs;
   for (const Difference& difference : nearest.differences) {
     if (!difference.words.empty()) {
@@ -141,28 +145,28 @@ void explain_by_nearest(Explanation& explanation, NearestEntry nearest, const Hi
 }
 
 Explanation explain_one(const Miss& miss, std::optional<NearestEntry> nearest,
-                        const History& history) {
+                        const MissHistory& history) {
   Explanation explanation{miss};
-  std::optional<Verdict> verdict = verdict_of_lookup(miss);
-  const std::optional<Verdict> past = history.verdict_of(miss);
-  if (verdict && verdict->cause == MissCause::Unreadable && !past && nearest &&
+  std::optional<MissReason> known = reason_from_lookup(miss);
+  const std::optional<MissReason> past = history.reason_for(miss);
+  if (known && known->cause == MissCause::Unreadable && !past && nearest &&
       !nearest->differences.empty()) {
     // One read-only store that is out of order would otherwise hide the reason for every miss.
     explain_by_nearest(explanation, std::move(*nearest), history);
-    explanation.reasons.push_back(verdict->reason);
+    explanation.reasons.push_back(known->reason);
     return explanation;
   }
-  if (!verdict) {
-    verdict = past;
+  if (!known) {
+    known = past;
   }
-  if (!verdict && !nearest) {
-    verdict = miss.key_fields.empty()
-                  ? Verdict{MissCause::Unknown, "its key was too large to be recorded"}
-                  : Verdict{MissCause::NeverBuilt, "never built, as far as the cache remembers"};
+  if (!known && !nearest) {
+    known = miss.key_fields.empty()
+                ? MissReason{MissCause::Unknown, "its key was too large to be recorded"}
+                : MissReason{MissCause::NeverBuilt, "never built, as far as the cache remembers"};
   }
-  if (verdict) {
-    explanation.cause = verdict->cause;
-    explanation.reasons = {verdict->reason};
+  if (known) {
+    explanation.cause = known->cause;
+    explanation.reasons = {known->reason};
   } else if (nearest) {
     explain_by_nearest(explanation, std::move(*nearest), history);
   }
@@ -170,13 +174,13 @@ Explanation explain_one(const Miss& miss, std::optional<NearestEntry> nearest,
 }
 
 std::vector<Explanation> explain_all(std::span<const Miss> misses, Candidates candidates,
-                                     const History& history, RecordedTexts& texts) {
-  Kinship kinship(texts);
+                                     const MissHistory& history, RecordedTexts& texts) {
+  CodeMatcher matcher(texts);
   std::vector<Explanation> explanations;
   for (std::size_t index = 0; index < misses.size(); ++index) {
     const Miss& miss = misses[index];
     const auto nearest = std::ranges::find_if(candidates[index], [&](const NearestEntry& entry) {
-      return kinship.are_related(miss, entry, history.build_of(entry.key, miss.time));
+      return matcher.are_related(miss, entry, history.build_of(entry.key, miss.time));
     });
     explanations.push_back(explain_one(
         miss,
@@ -208,7 +212,7 @@ void add_changed_lines(Explanation& explanation, RecordedTexts& texts) {
 
 /// `latest` has the newest first.
 Explanations explain_in_full(std::vector<Miss> latest, std::span<const std::string> roots,
-                             const History& history) {
+                             const MissHistory& history) {
   Explanations result{.recorded = history.misses().size()};
   for (Miss& miss : latest) {
     complete_from_own_entry(miss, roots.front());
@@ -221,22 +225,22 @@ Explanations explain_in_full(std::vector<Miss> latest, std::span<const std::stri
   return result;
 }
 
-History history_of(const std::string& root) {
+MissHistory history_of(const std::string& root) {
   const auto tree = open_for_maintenance(root);
-  return tree ? History(*tree) : History();
+  return tree ? MissHistory(*tree) : MissHistory();
 }
 
 } // namespace
 
 Explanations explain_misses(std::span<const std::string> roots, std::uint64_t limit) {
-  const History history = history_of(roots.front());
+  const MissHistory history = history_of(roots.front());
   std::vector<Miss> latest(history.misses().rbegin(), history.misses().rend());
   latest.resize(std::min<std::uint64_t>(latest.size(), limit));
   return explain_in_full(std::move(latest), roots, history);
 }
 
 Explanations explain_reported(std::span<const std::string> roots, std::vector<Miss> misses) {
-  History history;
+  MissHistory history;
   std::string failure;
   try {
     history = history_of(roots.front());
@@ -255,7 +259,7 @@ Explanations explain_reported(std::span<const std::string> roots, std::vector<Mi
 }
 
 Explanations explain_record(const std::string& root) {
-  const History history = history_of(root);
+  const MissHistory history = history_of(root);
   const std::vector<Miss> latest(history.misses().rbegin(), history.misses().rend());
   RecordedTexts texts({&root, 1});
   return {explain_all(latest, find_nearest_among_own(latest, root), history, texts), latest.size()};

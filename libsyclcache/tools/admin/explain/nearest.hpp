@@ -1,8 +1,33 @@
 #pragma once
 
 #include "admin/explain/differences.hpp"
+#include "key/request.hpp"
+
+#include <map>
+#include <span>
 
 namespace syclcache::admin {
+
+/// Reads the source and the headers that entries have recorded. It reads each entry once, and stops
+/// reading when it holds 128 MiB.
+class RecordedTexts {
+public:
+  /// The roots must outlive it.
+  explicit RecordedTexts(std::span<const std::string> roots) : roots_(roots) {}
+
+  /// Returns null if no root has the entry with its inputs, or if they are too large or damaged.
+  const BuildRequest* request_of(const Digest& key);
+
+  /// Returns the text that a field of the entry's key stands for, such as "input.0.header./a.h".
+  std::optional<std::string_view> text_of(const Digest& key, std::string_view field);
+
+private:
+  std::optional<BuildRequest> read(const std::string& root, const Digest& key);
+
+  std::span<const std::string> roots_;
+  std::map<Digest, std::optional<BuildRequest>> requests_;
+  std::uint64_t total_size_ = 0;
+};
 
 struct NearestEntry {
   std::string root;
@@ -24,5 +49,23 @@ Candidates find_nearest(std::span<const Miss> misses, std::span<const std::strin
 
 /// Does the same among only the entries that these misses have made, whatever the cache's size.
 Candidates find_nearest_among_own(std::span<const Miss> misses, const std::string& root);
+
+/// Tells an earlier version of a miss's code from other code that only has a kernel of the same
+/// name, in a program of the same name. Both names say little: think of `python3` or `a.out`.
+class CodeMatcher {
+public:
+  explicit CodeMatcher(RecordedTexts& texts) : texts_(texts) {}
+
+  /// `earlier` is the miss that made the entry, or null if that is no longer known.
+  bool are_related(const Miss& miss, const NearestEntry& entry, const Miss* earlier);
+
+private:
+  /// The sorted hashes of the pairs of neighbouring tokens in an entry's source. It is empty if the
+  /// source cannot be had.
+  const std::vector<std::size_t>& token_pairs_of(const Digest& key);
+
+  RecordedTexts& texts_;
+  std::map<Digest, std::vector<std::size_t>> token_pairs_;
+};
 
 } // namespace syclcache::admin

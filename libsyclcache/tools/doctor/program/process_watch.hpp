@@ -1,17 +1,54 @@
 #pragma once
 
-#include "doctor/program/libraries.hpp"
+#include "key/key.hpp"
 #include "os/clock.hpp"
+#include "os/environment.hpp"
 
 #include <map>
+#include <set>
+#include <string>
 #include <vector>
 
 #include <sys/types.h>
 
 namespace syclcache::doctor {
 
+/// What a process has loaded of one API.
+struct ApiLibraries {
+  std::set<std::string> loaders;
+  std::set<std::string> drivers;
+  /// Whether it has the part of the hook that holds the cache: the layer, or Level Zero's worker.
+  bool has_hook = false;
+};
+
+struct Libraries {
+  ApiLibraries opencl;
+  ApiLibraries level_zero;
+  bool has_preload = false;
+  bool has_musl = false;
+
+  const ApiLibraries& of(Api api) const { return api == Api::OpenCl ? opencl : level_zero; }
+  bool has_any_api() const;
+};
+
+/// Recognises loaders, drivers and hooks by the names of their files.
+class LibraryNames {
+public:
+  /// Beside the well-known OpenCL drivers, it knows those that are registered with the loader.
+  explicit LibraryNames(const os::Environment& variables);
+
+  /// Adds what it recognises in the text of /proc/PID/maps.
+  void add_mapped(std::string_view maps, Libraries& libraries) const;
+
+private:
+  void add_file(std::string_view path, Libraries& libraries) const;
+
+  /// Each is the name of a file up to its first dot.
+  std::set<std::string, std::less<>> opencl_drivers_;
+};
+
 /// What was seen from outside of a process that has loaded OpenCL or Level Zero.
-struct Sighting {
+struct ProcessSnapshot {
   /// The id is the one that the process has in its own namespace.
   pid_t process = 0;
   std::string executable;
@@ -32,7 +69,7 @@ public:
   /// Looks at each descendant once, and returns how long to pause before the next look.
   os::Duration look();
 
-  std::vector<Sighting> sightings() const;
+  std::vector<ProcessSnapshot> snapshots() const;
 
   /// Empty unless /proc could not be read.
   const std::string& failure() const { return failure_; }
@@ -45,8 +82,8 @@ private:
   LibraryNames names_;
   /// It says of each process that was there at the last look whether it is a descendant.
   std::map<pid_t, bool> known_;
-  /// A process that executes another program has a sighting for each.
-  std::map<std::pair<pid_t, std::string>, Sighting> sightings_;
+  /// A process that executes another program has a snapshot for each.
+  std::map<std::pair<pid_t, std::string>, ProcessSnapshot> snapshots_;
   std::string failure_;
 };
 

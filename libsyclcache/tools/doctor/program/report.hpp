@@ -2,7 +2,7 @@
 
 #include "admin/explain/explain.hpp"
 #include "doctor/findings.hpp"
-#include "doctor/program/hook_state.hpp"
+#include "doctor/program/processes.hpp"
 
 // What `syclcache doctor -- PROGRAM` makes of a run.
 namespace syclcache::doctor {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "os/file.hpp"
-#include "store/entry_header.hpp"
+#include "store/entry.hpp"
 
 // Which entries would give their source away even without their recorded inputs.
 namespace syclcache::admin {

@@ -1,8 +1,8 @@
-#include "admin/kinds/places.hpp"
+#include "admin/layouts.hpp"
 
 #include "admin/dpcpp/tree.hpp"
 #include "admin/driver/tree.hpp"
-#include "admin/own/catalog.hpp"
+#include "admin/own_store.hpp"
 #include "config/units.hpp"
 #include "os/text.hpp"
 #include "store/size_limit.hpp"

@@ -10,16 +10,16 @@
 // without a gap. Nothing here writes.
 namespace syclcache::admin::dpcpp {
 
-struct PlanGoal {
+struct RepairGoal {
   /// Items to remove, however sound.
-  std::set<std::uint32_t> doomed;
+  std::set<std::uint32_t> to_remove;
   /// Otherwise items are read only where the plan would show DPC++ one that was hidden from it.
   bool checks_all = false;
   /// Whether the tree is from a DPC++ that gives each item a time file.
   bool expects_times = false;
 };
 
-struct Plan {
+struct RepairPlan {
   /// Slots to empty: of an item, or of what one has left behind.
   std::set<std::uint32_t> vacated;
   /// From and to, each to a lower number that is free by then.
@@ -39,8 +39,16 @@ struct Plan {
 };
 
 /// Whether the listing shows a lock that a running program may hold. Such a folder gets no plan.
-bool is_in_use(const Folder& folder);
+bool is_in_use(const ItemFolder& folder);
 
-Plan make_plan(const Folder& folder, const PlanGoal& goal);
+RepairPlan make_plan(const ItemFolder& folder, const RepairGoal& goal);
+
+/// Does what the plan says under DPC++'s own locks. It stops, and returns false, where a program
+/// holds one of them or has changed an item since the folder was listed.
+bool apply_plan(const ItemFolder& folder, const RepairPlan& plan);
+
+/// Whether the folder's items are still as listed, and no program is at work on one. If not, what
+/// looked like damage may have been a write or an eviction in progress.
+bool is_as_listed(const ItemFolder& folder);
 
 } // namespace syclcache::admin::dpcpp

@@ -1,4 +1,4 @@
-#include "admin/own/disclosure.hpp"
+#include "admin/disclosure.hpp"
 
 #include "intel/zebin.hpp"
 #include "key/key.hpp"
