@@ -24,7 +24,7 @@ void add_once(std::vector<std::string>& list, std::string_view item) {
   }
 }
 
-/// Inputs and places, gathered under what is to be said of them.
+/// Remarks groups inputs and devices by what is to be said of them, so that it is said once.
 class Remarks {
 public:
   void add(const std::string& name, const Destination* destination, const std::string& remark) {
@@ -39,7 +39,7 @@ public:
 
   enum class Several { Counted, Named };
 
-  /// A line for each remark and place.
+  /// Prints a line for each remark and device.
   void print_all(std::string_view label, Several several) const {
     for (const auto& [remark, places] : remarks_) {
       for (const auto& [place, subjects] : places) {
@@ -72,21 +72,21 @@ private:
   std::map<std::string, std::map<std::string_view, Subjects>> remarks_;
 };
 
-std::string totals_of(const PrecompileReport& report) {
+std::string totals_of(const PrecompileOptions& options, const PrecompileResult& result) {
   std::vector<std::string> drivers;
-  if (report.ocloc != nullptr) {
-    drivers.push_back(report.for_any_driver ? "any driver"
-                                            : "driver " + printable(report.ocloc->version()));
+  if (result.ocloc) {
+    drivers.push_back(options.for_any_driver ? "any driver"
+                                            : "driver " + printable(result.ocloc->ocloc().version()));
   }
-  if (report.for_devices) {
+  if (options.for_present_devices) {
     drivers.emplace_back("the devices present");
   }
-  const std::string cached = concat(report.count(EntryState::Cached), " already cached, ");
+  const std::string cached = concat(result.count(EntryState::Cached), " already cached, ");
   const std::string counts =
-      report.is_dry_run
-          ? concat(entry_count(report.count(EntryState::Pending)), " would be compiled, ", cached)
-          : concat(entry_count(report.count(EntryState::Compiled)), " compiled, ", cached,
-                   report.count(EntryState::Failed), " failed, ");
+      options.is_dry_run
+          ? concat(entry_count(result.count(EntryState::Pending)), " would be compiled, ", cached)
+          : concat(entry_count(result.count(EntryState::Compiled)), " compiled, ", cached,
+                   result.count(EntryState::Failed), " failed, ");
   return concat(counts, "for ", join(drivers, " and "), '\n');
 }
 
@@ -101,36 +101,26 @@ void write_destination(JsonWriter& json, const Destination* destination) {
       .member_or_null("device", is_present ? destination->device.name : "");
 }
 
-} // namespace
-
-std::size_t PrecompileReport::count(EntryState state) const {
-  std::size_t total = 0;
-  for (const JobResult& result : results) {
-    total += std::count_if(result.entries.begin(), result.entries.end(),
-                           [state](const EntryResult& entry) { return entry.state == state; });
-  }
-  return total;
-}
-
-void print_job_result(const JobResult& result, ResultLines lines) {
+/// Prints one line for each run of entries with the same result, and the log after a failure.
+void print_job_result(const CompileJobResult& result, bool prints_successes) {
   std::vector<std::string> apis;
   for (auto entry = result.entries.begin(); entry != result.entries.end(); ++entry) {
-    const Demand& demand = *entry->order->demand;
-    apis.emplace_back(name_of(demand.destination->api));
+    const PredictedBuild& build = *entry->planned->build;
+    apis.emplace_back(name_of(build.destination->api));
     const auto next = entry + 1;
     if (next != result.entries.end() && next->state == entry->state &&
-        next->failure == entry->failure && next->order->demand->name == demand.name &&
-        place_of(*next->order->demand->destination) == place_of(*demand.destination)) {
+        next->failure == entry->failure && next->planned->build->name == build.name &&
+        place_of(*next->planned->build->destination) == place_of(*build.destination)) {
       continue;
     }
-    const std::string subject = concat(demand.name, " for ", place_of(*demand.destination), " (",
+    const std::string subject = concat(build.name, " for ", place_of(*build.destination), " (",
                                        join(std::exchange(apis, {}), ", "), ')');
     if (entry->state == EntryState::Failed) {
       print_error(concat(subject, ": ", entry->failure));
       for (const std::string& line : split(result.log, "\n")) {
         print_note("  " + line);
       }
-    } else if (lines == ResultLines::All) {
+    } else if (prints_successes) {
       std::string label(name_of(entry->state));
       label.resize(std::string_view("compiled  ").size(), ' ');
       const bool timed = entry->state == EntryState::Compiled;
@@ -140,53 +130,88 @@ void print_job_result(const JobResult& result, ResultLines lines) {
   }
 }
 
-void print_summary(const PrecompileReport& report) {
+} // namespace
+
+void PrecompileProgress::start(std::span<const CompileJobResult> results) {
+  std::uint64_t count = 0;
+  std::uint64_t total_cost = 0;
+  for (const CompileJobResult& result : results) {
+    if (result.is_pending()) {
+      ++count;
+      total_cost += cost_of(result.job->build().request);
+    }
+  }
+  Progress& bar = bar_.emplace("compiling", count, total_cost);
+  prints_successes_ = !bar.is_shown() || !terminal_width();
+  bar.aside([&] {
+    for (const CompileJobResult& result : results) {
+      if (prints_results_ && !result.is_pending()) {
+        print_job_result(result, prints_successes_);
+      }
+    }
+  });
+}
+
+void PrecompileProgress::advance(const CompileJobResult& result) {
+  Progress& bar = bar_.value();
+  bar.advance(cost_of(result.job->build().request));
+  if (prints_results_ && (prints_successes_ || result.has(EntryState::Failed))) {
+    bar.aside([&] { print_job_result(result, prints_successes_); });
+  }
+}
+
+void print_precompile_summary(const PrecompileOptions& options, const PrecompileResult& result) {
+  if (options.is_dry_run) {
+    for (const CompileJobResult& job_result : result.job_results) {
+      print_job_result(job_result, true);
+    }
+  }
   Remarks not_needed;
   Remarks left_out;
   Remarks guessed;
-  for (const Omission& omission : report.omissions) {
+  for (const Omission& omission : result.prediction.omissions) {
     (omission.kind == OmissionKind::NotNeeded ? not_needed : left_out)
         .add(omission.name, omission.destination, omission.reason);
   }
-  for (const JobResult& result : report.results) {
-    for (const Order& order : result.job->orders) {
-      if (!order.demand->guess.empty()) {
-        guessed.add(order.demand->name, order.demand->destination, order.demand->guess);
+  for (const CompileJob& job : result.jobs) {
+    for (const PlannedEntry& planned : job.entries) {
+      if (!planned.build->guess.empty()) {
+        guessed.add(planned.build->name, planned.build->destination, planned.build->guess);
       }
     }
   }
   not_needed.print_all("unneeded  ", Remarks::Several::Counted);
   guessed.print_all("guessed   ", Remarks::Several::Named);
   left_out.print_all("left out  ", Remarks::Several::Named);
-  print(totals_of(report));
+  print(totals_of(options, result));
 }
 
-void print_json(const PrecompileReport& report) {
+void print_precompile_json(const PrecompileOptions& options, const PrecompileResult& result) {
   JsonWriter json;
-  json.member_or_null("ocloc_version", report.ocloc != nullptr ? report.ocloc->version() : "")
-      .member_or_null("compiler", report.ocloc != nullptr ? report.ocloc->compiler() : "")
-      .member("dry_run", report.is_dry_run);
+  json.member_or_null("ocloc_version", result.ocloc ? result.ocloc->ocloc().version() : "")
+      .member_or_null("compiler", result.ocloc ? result.ocloc->ocloc().compiler() : "")
+      .member("dry_run", options.is_dry_run);
   for (const EntryState state :
        {EntryState::Compiled, EntryState::Cached, EntryState::Failed, EntryState::Pending}) {
-    json.member(name_of(state), report.count(state));
+    json.member(name_of(state), result.count(state));
   }
   json.key("entries").begin_array();
-  for (const JobResult& result : report.results) {
-    for (const EntryResult& entry : result.entries) {
-      const Demand& demand = *entry.order->demand;
-      json.begin_object().member("input", demand.name).member("inputs", entry.order->names);
-      write_destination(json, demand.destination);
-      json.member("key", entry.order->entry.key.digest().hex())
+  for (const CompileJobResult& job_result : result.job_results) {
+    for (const EntryResult& entry : job_result.entries) {
+      const PredictedBuild& build = *entry.planned->build;
+      json.begin_object().member("input", build.name).member("inputs", entry.planned->names);
+      write_destination(json, build.destination);
+      json.member("key", entry.planned->candidate.key.digest().hex())
           .member("state", name_of(entry.state))
           .member_or_null("error", entry.failure)
-          .member("log", result.log)
-          .member_or_null("guess", demand.guess)
+          .member("log", job_result.log)
+          .member_or_null("guess", build.guess)
           .member_or_null("output", entry.output)
           .end();
     }
   }
   json.end().key("omissions").begin_array();
-  for (const Omission& omission : report.omissions) {
+  for (const Omission& omission : result.prediction.omissions) {
     json.begin_object().member("input", omission.name);
     write_destination(json, omission.destination);
     json.member("kind", omission.kind == OmissionKind::NotNeeded ? "not_needed" : "unpredictable")

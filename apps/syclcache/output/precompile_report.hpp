@@ -1,32 +1,41 @@
 #pragma once
 
-#include "precompile/ocloc.hpp"
-#include "precompile/runner.hpp"
+#include "output/progress.hpp"
+#include "precompile/precompile.hpp"
 
+#include <optional>
 #include <span>
 
+// These print the output of `syclcache precompile`.
 namespace syclcache::cli {
 
-struct PrecompileReport {
-  std::span<const JobResult> results;
-  std::span<const Omission> omissions;
-  /// Null if no target is named.
-  const Ocloc* ocloc = nullptr;
-  bool for_any_driver = false;
-  bool for_devices = false;
-  bool is_dry_run = false;
+/// PrecompileProgress shows a progress bar while the jobs run, and prints their results as they
+/// end. While the bar is on the same terminal, it prints only the failures.
+class PrecompileProgress {
+public:
+  /// Pass false if the results are going to be printed as JSON instead.
+  explicit PrecompileProgress(bool prints_results) : prints_results_(prints_results) {}
 
-  std::size_t count(EntryState state) const;
+  /// Starts the bar, and prints the jobs that have nothing to compile.
+  void start(std::span<const CompileJobResult> results);
+
+  /// Counts and prints a job that has ended. Call start() first.
+  void advance(const CompileJobResult& result);
+
+  /// Wipes the bar.
+  void finish() { bar_.reset(); }
+
+private:
+  bool prints_results_;
+  bool prints_successes_ = true;
+  std::optional<Progress> bar_;
 };
 
-enum class ResultLines { All, OnlyFailures };
+/// Prints what was left out, what was guessed, and the totals. After a dry run, which shows no
+/// progress, it first prints each job.
+void print_precompile_summary(const PrecompileOptions& options, const PrecompileResult& result);
 
-/// One line for the entries that fared alike, and the log after a failure.
-void print_job_result(const JobResult& result, ResultLines lines);
-
-/// What comes after the jobs' own lines: omissions, guesses and the totals.
-void print_summary(const PrecompileReport& report);
-
-void print_json(const PrecompileReport& report);
+/// Prints the whole result as one JSON object.
+void print_precompile_json(const PrecompileOptions& options, const PrecompileResult& result);
 
 } // namespace syclcache::cli

@@ -1,24 +1,23 @@
 #include "cli/verb.hpp"
-#include "options/compiler_options.hpp"
-#include "options/destination_options.hpp"
-#include "os/interruption.hpp"
+#include "options/precompile_options.hpp"
+#include "os/signals.hpp"
 #include "output/json_writer.hpp"
 #include "output/phrases.hpp"
-#include "output/table.hpp"
+#include "output/console.hpp"
 
 namespace syclcache::cli {
 namespace {
 
-/// Empty unless it is an Intel GPU whose driver tells.
+/// Returns "" unless the device is an Intel GPU whose driver reports its IP version.
 std::string ip_version_of(const PresentDevice& device) {
   const std::uint32_t version = device.capabilities.ip_version;
   return version != 0 ? dotted_ip_version(version) : "";
 }
 
-void print_devices_as_json(const DeviceSurvey& survey) {
+void print_devices_as_json(const DeviceList& device_list) {
   JsonWriter json;
   json.key("devices").begin_array();
-  for (const PresentDevice& device : survey.devices) {
+  for (const PresentDevice& device : device_list.devices) {
     const DeviceIdentity& identity = device.profile.identity;
     json.begin_object()
         .member("api", name_of(device.api()))
@@ -30,37 +29,37 @@ void print_devices_as_json(const DeviceSurvey& survey) {
         .member_or_null("why_not_cached", device.why_not_cached())
         .end();
   }
-  json.end().member("problems", survey.problems).finish();
+  json.end().member("problems", device_list.problems).finish();
 }
 
-void print_devices(const DeviceSurvey& survey) {
+void print_devices(const DeviceList& device_list) {
   Table table({{"API"}, {"DEVICE", Alignment::Left, 20}, {"DRIVER"}, {"IP VERSION"}, {"TARGET"}});
-  for (const PresentDevice& device : survey.devices) {
+  for (const PresentDevice& device : device_list.devices) {
     const DeviceIdentity& identity = device.profile.identity;
     table.add_row({std::string(name_of(device.api())), device.capabilities.name,
                    or_dash(identity.driver_version), or_dash(ip_version_of(device)),
                    or_dash(identity.target)});
   }
-  if (survey.devices.empty()) {
+  if (device_list.devices.empty()) {
     print("No devices.\n");
   } else {
     table.flush();
   }
-  for (const PresentDevice& device : survey.devices) {
+  for (const PresentDevice& device : device_list.devices) {
     if (!device.why_not_cached().empty()) {
       print_warning(concat("nothing is stored for ", device.capabilities.name, " (",
                            name_of(device.api()), "): ", device.why_not_cached()));
     }
   }
-  for (const std::string& problem : survey.problems) {
+  for (const std::string& problem : device_list.problems) {
     print_note(problem);
   }
 }
 
 ExitStatus devices(const Invocation& invocation) {
   defer_signals_for_cleanup();
-  const DeviceSurvey survey = find_drivers(invocation).find_devices(chosen_apis(invocation));
-  (invocation.wants_json() ? print_devices_as_json : print_devices)(survey);
+  const DeviceList device_list = find_drivers(invocation).find_devices(chosen_apis(invocation));
+  (invocation.wants_json() ? print_devices_as_json : print_devices)(device_list);
   return ExitStatus::Done;
 }
 

@@ -1,7 +1,7 @@
-#include "options/destination_options.hpp"
-#include "output/inspection.hpp"
+#include "options/precompile_options.hpp"
+#include "output/inspect_report.hpp"
 #include "output/reports.hpp"
-#include "precompile/dpcpp/forecast.hpp"
+#include "precompile/dpcpp/predict.hpp"
 
 namespace syclcache::cli {
 namespace {
@@ -15,10 +15,10 @@ std::vector<Destination> chosen_destinations(const Invocation& invocation) {
   if (targets.empty() && (invocation.has("--target") || invocation.has(api_option.name))) {
     throw InvalidValue("no target is named. Give one, as in --target intel_gpu_pvc.");
   }
-  return named_destinations(targets.named, chosen_apis(invocation));
+  return destinations_for(targets.named, chosen_apis(invocation));
 }
 
-void note_requirements(Inspection& inspection) {
+void note_requirements(InspectReport& inspection) {
   for (const ImageFile& file : inspection.program.files) {
     for (const FoundImage& image : file.images) {
       try {
@@ -33,10 +33,10 @@ void note_requirements(Inspection& inspection) {
 ExitStatus inspect(const Invocation& invocation) {
   const std::string& path = invocation.operands.front();
   const auto folder = invocation.value("--extract");
-  Inspection inspection;
+  InspectReport inspection;
   inspection.destinations = chosen_destinations(invocation);
   // Properties with no code beside them can be shown, and no more.
-  if (!folder && inspection.destinations.empty() && kind_of_file(path) == FileKind::Properties) {
+  if (!folder && inspection.destinations.empty() && kind_of_file(path) == InputKind::Properties) {
     inspection.program.files.push_back(read_image_file(path));
   } else {
     inspection.program = read_program(path, invocation.environment);
@@ -51,15 +51,15 @@ ExitStatus inspect(const Invocation& invocation) {
     for (const ImageFile& file : inspection.program.files) {
       images.insert(images.end(), file.images.begin(), file.images.end());
     }
-    inspection.forecast = forecast_dpcpp(images, inspection.destinations, invocation.environment);
+    inspection.prediction = predict_dpcpp(images, inspection.destinations, invocation.environment);
   }
   if (invocation.wants_json()) {
-    write_inspection(inspection);
+    print_inspect_json(inspection);
   } else {
     if (folder || inspection.destinations.empty()) {
       print_images(inspection);
     }
-    print_outlooks(inspection);
+    print_predictions(inspection);
   }
   return report_errors(inspection.failures);
 }

@@ -1,21 +1,9 @@
-#include "admin/kinds/places.hpp"
 #include "cli/verb.hpp"
-#include "options/compiler_options.hpp"
-#include "options/destination_options.hpp"
-#include "os/interruption.hpp"
+#include "options/precompile_options.hpp"
+#include "os/signals.hpp"
 #include "output/console.hpp"
 #include "output/precompile_report.hpp"
-#include "output/progress.hpp"
-#include "precompile/capacity.hpp"
-#include "precompile/driver_parity.hpp"
-#include "precompile/inputs/forecast.hpp"
-#include "precompile/native/driver_compiler.hpp"
-#include "precompile/ocloc_compiler.hpp"
-#include "precompile/recorded/forecast.hpp"
-#include "precompile/shard.hpp"
-
-#include <algorithm>
-#include <iterator>
+#include "precompile/precompile.hpp"
 
 namespace syclcache::cli {
 namespace {
@@ -54,170 +42,44 @@ void check_usage(const Invocation& invocation, const TargetChoice& targets) {
   }
 }
 
-template <class Item>
-void append(std::vector<Item>& items, std::vector<Item> more) {
-  std::move(more.begin(), more.end(), std::back_inserter(items));
-}
-
-/// The cache itself may not exist yet, but another one that does not is a slip of the pen.
-std::string source_root(const Invocation& invocation) {
-  const auto source = invocation.value("--source-dir");
-  if (!source) {
-    return invocation.settings().dir;
-  }
-  if (const auto status = os::status_of(*source);
-      !status || status->kind != os::FileKind::Directory) {
-    throw InvalidValue(concat("--source-dir: there is no folder ", *source,
-                              ". Give the cache that the programs ran with."));
-  }
-  return os::absolute_path(*source);
-}
-
-Forecast make_forecast(const Invocation& invocation, std::span<const Destination> destinations) {
-  Forecast forecast;
-  if (!invocation.operands.empty()) {
-    forecast = forecast_inputs(
-        invocation.operands,
-        {.options = join(invocation.values("--options"), " "),
-         .constants = parse_constant_assignments(invocation.values("--spec-constant"))},
-        destinations, invocation.environment);
-  }
-  if (invocation.has("--from-cache")) {
-    const std::string root = source_root(invocation);
-    Forecast recorded = forecast_recorded(root, destinations, invocation.environment);
-    if (recorded.demands.empty() && recorded.omissions.empty()) {
-      print_warning(concat("no builds are recorded in ", root,
-                           ". Run the program once under `syclcache run`."));
-    }
-    append(forecast.demands, std::move(recorded.demands));
-    append(forecast.omissions, std::move(recorded.omissions));
-  }
-  return forecast;
-}
-
-OclocCompiler make_ocloc_compiler(const Invocation& invocation, const TargetChoice& targets) {
-  const OclocEnvironment environment =
-      ocloc_environment(invocation.environment, invocation.settings().key_variables);
-  Ocloc ocloc = find_ocloc(invocation, environment.variables, targets.named);
-  for (const std::string& name : environment.left_out) {
-    print_warning(concat(name, " is ignored: programs that run with it set will not use these "
-                               "entries."));
-  }
-  return {std::move(ocloc), environment.settings, invocation.has("--any-driver")};
-}
-
-void compile_pending(const Invocation& invocation, Cache& cache, std::span<JobResult> results,
-                     RunOptions options) {
-  const auto effort = [](const JobResult& result) {
-    return effort_of(result.job->demand().request);
-  };
-  std::uint64_t count = 0;
-  std::uint64_t total_effort = 0;
-  for (const JobResult& result : results) {
-    count += result.is_pending() ? 1 : 0;
-    total_effort += result.is_pending() ? effort(result) : 0;
-  }
-  Progress progress("compiling", count, total_effort);
-  const ResultLines lines =
-      progress.is_shown() && terminal_width() ? ResultLines::OnlyFailures : ResultLines::All;
-  const auto report = [&](const JobResult& result) {
-    if (!invocation.wants_json()) {
-      print_job_result(result, lines);
-    }
-  };
-  progress.aside([&] {
-    for (const JobResult& result : results) {
-      if (!result.is_pending()) {
-        report(result);
-      }
-    }
-  });
-  options.on_result = [&](const JobResult& result) {
-    progress.advance(effort(result));
-    if (lines == ResultLines::All || result.has(EntryState::Failed)) {
-      progress.aside([&] { report(result); });
-    }
-  };
-  run_jobs(cache, results, options);
-}
-
-std::vector<JobResult> fill_cache(const Invocation& invocation, std::span<const Job> jobs,
-                                  std::optional<std::size_t> parallel_jobs,
-                                  std::optional<os::Duration> timeout) {
-  check_cache_is_writable(invocation.settings());
-  const std::optional<OutputFolder> folder(invocation.value("--output"));
-  const OutputFolder* output = folder ? &*folder : nullptr;
-  Cache cache(invocation.settings());
-  std::vector<JobResult> results = survey_jobs(cache, jobs, SurveyUse::KeepEntries, output);
-  // The memory is looked at only now, when the inputs have taken their part of it.
-  const Capacity capacity = parallel_jobs
-                                ? Capacity{*parallel_jobs}
-                                : Capacity{usable_cores(), available_memory().value_or(UINT64_MAX)};
-  const bool holds_records =
-      invocation.has("--from-cache") &&
-      admin::is_same_folder(source_root(invocation), invocation.settings().dir);
-  compile_pending(
-      invocation, cache, results,
-      {capacity, timeout == os::Duration::zero() ? std::nullopt : timeout, output, !holds_records});
-  return results;
-}
-
-std::vector<JobResult> rehearse(const Invocation& invocation, std::span<const Job> jobs) {
-  std::vector<JobResult> results =
-      survey_jobs(Cache(invocation.settings()), jobs, SurveyUse::LookOnly, nullptr);
-  if (!invocation.wants_json()) {
-    for (const JobResult& result : results) {
-      print_job_result(result, ResultLines::All);
-    }
-  }
-  return results;
-}
-
-ExitStatus precompile(const Invocation& invocation) {
+PrecompileOptions parse_precompile_options(const Invocation& invocation) {
   const TargetChoice targets = chosen_targets(invocation);
   const std::vector<Api> apis = chosen_apis(invocation);
   const auto timeout = invocation.parsed("--timeout", parse_duration);
   const auto parallel_jobs = invocation.parsed("--jobs", parse_job_count);
   const auto share = invocation.parsed("--shard", parse_share);
   check_usage(invocation, targets);
+  return {.settings = invocation.settings(),
+          .environment = invocation.environment,
+          .targets = targets.named,
+          .for_present_devices = targets.native,
+          .apis = apis,
+          .for_any_driver = invocation.has("--any-driver"),
+          .inputs = invocation.operands,
+          .input_options = {join(invocation.values("--options"), " "),
+                            parse_constant_assignments(invocation.values("--spec-constant"))},
+          .from_cache = invocation.has("--from-cache"),
+          .source_dir = invocation.value("--source-dir"),
+          .share = share,
+          .ocloc = chosen_ocloc(invocation),
+          .driver_helper = targets.native ? driver_helper_path() : "",
+          .parallel_jobs = parallel_jobs,
+          .timeout = timeout == os::Duration::zero() ? std::nullopt : timeout,
+          .output_dir = invocation.value("--output"),
+          .is_dry_run = invocation.has("--dry-run")};
+}
 
+ExitStatus run_precompile(const Invocation& invocation) {
+  const PrecompileOptions options = parse_precompile_options(invocation);
   defer_signals_for_cleanup();
-  std::vector<Destination> destinations = named_destinations(targets.named, apis);
-  std::optional<DriverCompiler> drivers;
-  if (targets.native) {
-    drivers.emplace(find_drivers(invocation), apis);
-    append(destinations, destinations_of(drivers->survey().devices));
-    for (const std::string& problem : drivers->survey().problems) {
-      print_warning(problem);
-    }
-  }
-  Forecast forecast = make_forecast(invocation, destinations);
-  if (share) {
-    keep_share(forecast.demands, *share);
-  }
-  const std::optional<OclocCompiler> offline =
-      targets.named.empty() ? std::nullopt
-                            : std::optional(make_ocloc_compiler(invocation, targets));
-  const std::vector<Job> jobs =
-      plan_jobs(forecast, {offline ? &*offline : nullptr, drivers ? &*drivers : nullptr},
-                invocation.operands);
-
-  const bool is_dry_run = invocation.has("--dry-run");
-  const std::vector<JobResult> results = is_dry_run
-                                             ? rehearse(invocation, jobs)
-                                             : fill_cache(invocation, jobs, parallel_jobs, timeout);
-  const PrecompileReport report{.results = results,
-                                .omissions = forecast.omissions,
-                                .ocloc = offline ? &offline->ocloc() : nullptr,
-                                .for_any_driver = invocation.has("--any-driver"),
-                                .for_devices = targets.native,
-                                .is_dry_run = is_dry_run};
-  if (invocation.wants_json()) {
-    print_json(report);
-  } else {
-    print_summary(report);
-  }
-  return report.count(EntryState::Failed) == 0 ? ExitStatus::Done : ExitStatus::Failed;
+  PrecompileProgress progress(!invocation.wants_json());
+  const PrecompileResult result =
+      precompile(options, {.on_warning = print_warning,
+                           .on_start = [&](auto jobs) { progress.start(jobs); },
+                           .on_result = [&](const auto& job) { progress.advance(job); },
+                           .on_finish = [&] { progress.finish(); }});
+  (invocation.wants_json() ? print_precompile_json : print_precompile_summary)(options, result);
+  return result.count(EntryState::Failed) == 0 ? ExitStatus::Done : ExitStatus::Failed;
 }
 
 } // namespace
@@ -248,7 +110,7 @@ Verb precompile_verb() {
           .examples = {"syclcache precompile --target intel_gpu_bmg_g21 ./llama-server",
                        "syclcache precompile --target native --from-cache",
                        "syclcache precompile --target bmg_g21,lnl_m --options '-DTILE=16' gemm.cl"},
-          .action = precompile};
+          .action = run_precompile};
 }
 
 } // namespace syclcache::cli

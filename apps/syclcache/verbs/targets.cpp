@@ -1,21 +1,22 @@
 #include "cli/verb.hpp"
-#include "options/compiler_options.hpp"
-#include "os/interruption.hpp"
+#include "options/precompile_options.hpp"
+#include "os/signals.hpp"
 #include "output/json_writer.hpp"
-#include "output/table.hpp"
+#include "output/console.hpp"
+#include "precompile/ocloc.hpp"
 
 namespace syclcache::cli {
 namespace {
 
 struct InstalledOcloc {
   std::optional<Ocloc> ocloc;
-  /// Why there is none.
+  /// This says why there is no ocloc.
   std::string problem;
 };
 
 InstalledOcloc look_for_ocloc(const Invocation& invocation) {
   try {
-    return {find_ocloc(invocation, invocation.environment, {})};
+    return {Ocloc(chosen_ocloc(invocation), invocation.environment, {})};
   } catch (const InvalidValue& error) {
     if (invocation.has(ocloc_option.name)) {
       throw;

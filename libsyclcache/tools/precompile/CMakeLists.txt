@@ -1,6 +1,6 @@
 syclcache_add_layer(precompile
   EXCEPT ^native/helper/
-  USES admin config image intel key os cache store
+  USES admin config image intel key os source cache store
   LIBRARIES Threads::Threads syclcache_dep_spirv syclcache_dep_zstd)
 
 # The only one of our programs that loads drivers. Like a hook, it must not bring a shared C++

@@ -5,13 +5,14 @@
 
 #include <algorithm>
 #include <system_error>
+#include <vector>
 
 #include <sched.h>
 
 namespace syclcache {
 namespace {
 
-/// The kernel's files have no size. Empty if it cannot be read.
+/// Reads a file in /proc or /sys, which reports no size. Returns "" if it cannot be read.
 std::string kernel_file(const std::string& path) {
   try {
     const auto file = os::File::open(path, os::Links::Follow);
@@ -33,8 +34,8 @@ std::optional<std::uint64_t> number_after(std::string_view label, const std::str
   return words.end() - found >= 2 ? parse_unsigned(found[1]) : std::nullopt;
 }
 
-/// The folders of this process's control group and of those above it, in both versions' trees. A
-/// container sees its own group at the top, and then the others do not exist.
+/// Returns the folders of this process's control group and of those above it, in the trees of both
+/// cgroup versions. A container sees its own group at the top, and then the others do not exist.
 std::vector<std::string> control_groups(const std::string& root, std::string_view controller) {
   std::vector<std::string> folders;
   for (const std::string& line : split(kernel_file(root + "/proc/self/cgroup"), "\n")) {
@@ -56,7 +57,8 @@ std::vector<std::string> control_groups(const std::string& root, std::string_vie
 struct MemoryFiles {
   const char* limit;
   const char* usage;
-  /// In memory.stat: cached files, which count as used but give way.
+  /// These labels in memory.stat count cached files, which are part of the usage but can be
+  /// reclaimed.
   const char* active_files;
   const char* inactive_files;
 };
@@ -79,7 +81,7 @@ std::optional<std::uint64_t> room_in(const std::string& group, const MemoryFiles
   return *limit - std::min(*limit, used);
 }
 
-/// Rounded up.
+/// Returns the group's quota of processor time in cores, rounded up.
 std::optional<std::uint64_t> cores_granted_to(const std::string& group) {
   std::vector<std::string> words = split(kernel_file(group + "cpu.max"), white_space);
   if (words.size() != 2) {

@@ -6,18 +6,19 @@
 #include <optional>
 #include <string>
 
-// How much compiling this machine can take at once.
+// These functions estimate how many compilers this machine can run at once. Their `root` is the
+// folder that holds /proc and /sys, which only tests change.
 namespace syclcache {
 
-/// A batch system or a container may give a process only some of the machine's. `root` is where
-/// /proc and /sys are found.
+/// Returns how many cores this process may use. A batch system or a container may grant it only
+/// some of the machine's.
 std::size_t usable_cores(const std::string& root = {});
 
-/// What can be taken without swapping, and within the limits of this process's control groups.
-/// Nothing if the system does not tell.
+/// Returns how many bytes can be allocated without swapping, and within the limits of this
+/// process's control groups. Returns nothing if the system does not tell.
 std::optional<std::uint64_t> available_memory(const std::string& root = {});
 
-/// About the most that a compiler takes for it.
+/// Estimates the most memory, in bytes, that a compiler needs for the request.
 std::uint64_t memory_to_compile(const BuildRequest& request);
 
 } // namespace syclcache

@@ -1,42 +1,122 @@
 #include "precompile/driver_parity.hpp"
 
 #include "config/units.hpp"
+#include "image/spirv.hpp"
 #include "intel/code_settings.hpp"
-#include "key/include_options.hpp"
-#include "key/options.hpp"
-#include "key/source_scan.hpp"
+#include "intel/options.hpp"
+#include "key/request.hpp"
 #include "os/bytes.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
-#include "precompile/constant_defaults.hpp"
-#include "precompile/ocloc_link.hpp"
+#include "source/headers.hpp"
+#include "source/scanner.hpp"
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
+#include <utility>
+
+#include <spirv/unified1/spirv.hpp11>
 
 // The facts here come from the options that the compiler dumps under IGC_ShaderDumpEnable=1, for
 // ocloc and for both APIs of drivers 22.43 and 26.27.
 namespace syclcache {
 namespace {
 
-/// A program's option from which the driver derives an internal one.
-struct InternalOption {
-  Api api;
-  std::string_view given;
-  std::string_view internal;
-};
+/// `instruction` is an OpSpecConstant, or one of its two forms for bool.
+void write_default(std::span<char> instruction, spv::Op opcode, std::string_view value) {
+  constexpr std::size_t value_offset = 3 * sizeof(std::uint32_t);
+  if (opcode != spv::Op::OpSpecConstant) {
+    const bool is_true = value.find_first_not_of('\0') != std::string_view::npos;
+    const auto changed = static_cast<std::uint16_t>(is_true ? spv::Op::OpSpecConstantTrue
+                                                            : spv::Op::OpSpecConstantFalse);
+    bytes_of(changed).copy(instruction.data(), sizeof changed);
+  } else if (instruction.size() >= value_offset + value.size()) {
+    value.copy(instruction.data() + value_offset, value.size());
+  }
+}
 
-constexpr std::string_view large_buffers = "-cl-intel-greater-than-4GB-buffer-required";
-constexpr std::string_view large_registers = "-cl-intel-256-GRF-per-thread";
+/// Takes the first occurrence of an option out, and says whether there was one.
+bool take_option(std::string& options, std::string_view option) {
+  const std::size_t start = options.find(option);
+  if (start != std::string::npos) {
+    options.erase(start, option.size());
+  }
+  return start != std::string::npos;
+}
 
-constexpr InternalOption internal_options[] = {
-    {Api::OpenCl, large_buffers, large_buffers},
-    {Api::OpenCl, large_registers, large_registers},
-    {Api::OpenCl, "-cl-intel-128-GRF-per-thread", "-cl-intel-128-GRF-per-thread"},
-    {Api::OpenCl, "-cl-intel-gtpin-rera", "-cl-intel-gtpin-rera"},
-    {Api::LevelZero, "-ze-opt-greater-than-4GB-buffer-required", large_buffers},
-    {Api::LevelZero, "-ze-opt-large-register-file", large_registers},
-};
+void put_option(std::string& options, std::string_view option) {
+  options += concat(options.empty() || options.ends_with(' ') ? "" : " ", option);
+}
+
+/// OpenCL's driver does nothing when it compiles SPIR-V, so the inputs' options have no effect.
+CompilerOptions opencl_link_options(const BuildRequest& link) {
+  CompilerOptions options{.given = link.options};
+  for (const OptionRow& row : option_table::rows) {
+    if (row.has_any(option_table::InternalInLink) && row.is_for(Api::OpenCl) &&
+        take_option(options.given, row.spelling)) {
+      put_option(options.internal, internal_spelling(row));
+    }
+  }
+  return options;
+}
+
+CompilerOptions level_zero_input_options(std::string flags, bool is_bindless) {
+  constexpr std::string_view level_option = option_spelling(BuildOption::OptimisationLevel);
+  CompilerOptions options{.given = std::move(flags)};
+  if (take_option(options.given, option_spelling(BuildOption::Unoptimised, Api::LevelZero))) {
+    put_option(options.given, option_spelling(BuildOption::Unoptimised, Api::OpenCl));
+  }
+  // With bindless addressing, the first one runs together with the option that asks for that.
+  bool is_lost = is_bindless;
+  for (const OptionRow& row : option_table::rows) {
+    if (row.has_any(option_table::InternalInLink) && row.is_for(Api::LevelZero) &&
+        take_option(options.given, row.spelling) && !std::exchange(is_lost, false)) {
+      put_option(options.internal, concat(internal_spelling(row), is_bindless ? " " : ""));
+    }
+  }
+  for (const char level : {'0', '1', '2'}) {
+    // The driver leaves it in place if it stands alone.
+    if (const std::string given = concat(level_option, level);
+        options.given == given || take_option(options.given, given + ' ') ||
+        take_option(options.given, given)) {
+      put_option(options.given, concat(level_option, 'O', level));
+    }
+  }
+  return options;
+}
+
+/// The driver translates each input's flags and joins the results with nothing in between. That
+/// runs some options together, which the compiler then ignores; so it must here.
+CompilerOptions level_zero_link_options(const BuildRequest& link, bool is_bindless) {
+  CompilerOptions all;
+  for (const BuildRequest& input : link.inputs) {
+    const CompilerOptions own = level_zero_input_options(
+        link.options.empty() ? input.options : concat(input.options, ' ', link.options, ' '),
+        is_bindless);
+    all.given += own.given;
+    all.internal += own.internal;
+  }
+  return all;
+}
+
+/// Level Zero gives every input the constants of all the others, and OpenCL does not.
+std::string why_constants_differ(const BuildRequest& link) {
+  std::multimap<std::uint32_t, std::string_view> given;
+  for (const BuildRequest& input : link.inputs) {
+    given.insert(input.constants.begin(), input.constants.end());
+  }
+  for (const BuildRequest& input : link.inputs) {
+    const auto declared = spirv_constants(spirv_with_constants(input));
+    for (const auto& [id, value] : given) {
+      if (const auto own = declared.find(id);
+          own != declared.end() && own->second.default_value != value) {
+        return concat("the inputs of the link differ in specialization constant ", id);
+      }
+    }
+  }
+  return {};
+}
 
 /// Extensions whose macros depend on what else is installed beside the driver.
 constexpr std::string_view machine_extensions[] = {"cl_intel_sharing_format_query",
@@ -77,7 +157,7 @@ bool opencl_needs_bindful_code(const Target& target) {
 
 /// Level Zero respells the optimisation level for the compiler.
 std::string level_zero_options(std::string options) {
-  constexpr std::string_view level = "-ze-opt-level=";
+  constexpr std::string_view level = option_spelling(BuildOption::OptimisationLevel);
   if (const std::size_t start = options.find(level); start != std::string::npos) {
     options.insert(start + level.size(), "O");
   }
@@ -88,11 +168,12 @@ CompilerOptions compiler_options_of_build(const BuildRequest& request, Api api) 
   const std::vector<std::string> given = option_tokens(request.options);
   std::vector<std::string> internal;
   if (request.image->format() == ImageFormat::Source) {
-    internal.emplace_back("-fpreserve-vec3-type");
+    internal.emplace_back(option_spelling(BuildOption::PreserveVec3));
   }
-  for (const InternalOption& option : internal_options) {
-    if (option.api == api && std::find(given.begin(), given.end(), option.given) != given.end()) {
-      internal.emplace_back(option.internal);
+  for (const OptionRow& row : option_table::rows) {
+    if (row.has_any(option_table::InternalInBuild) && row.is_for(api) &&
+        std::ranges::find(given, row.spelling) != given.end()) {
+      internal.emplace_back(internal_spelling(row));
     }
   }
   return {api == Api::OpenCl ? request.options : level_zero_options(request.options),
@@ -154,6 +235,71 @@ std::string absolute_list_item(const std::string& folder) {
 }
 
 } // namespace
+
+std::string spirv_with_constants(const BuildRequest& input) {
+  using enum spv::Op;
+  constexpr std::size_t header_size = 5 * sizeof(std::uint32_t);
+  std::string spirv(input.image->bytes());
+  if (input.constants.empty()) {
+    return spirv;
+  }
+  check_spirv_lengths(spirv);
+  // By the id of an instruction's result.
+  std::map<std::uint32_t, std::string_view> values;
+  for (std::size_t start = header_size, size = 0; start < spirv.size(); start += size) {
+    ByteReader reader(std::string_view(spirv).substr(start));
+    const auto opcode = static_cast<spv::Op>(reader.read<std::uint16_t>());
+    size = reader.read<std::uint16_t>() * sizeof(std::uint32_t);
+    if (opcode == OpDecorate) {
+      const auto result = reader.read<std::uint32_t>();
+      if (reader.read<spv::Decoration>() == spv::Decoration::SpecId) {
+        if (const auto value = input.constants.find(reader.read<std::uint32_t>());
+            value != input.constants.end()) {
+          values[result] = value->second;
+        }
+      }
+    } else if (opcode == OpSpecConstant || opcode == OpSpecConstantTrue ||
+               opcode == OpSpecConstantFalse) {
+      const auto value = values.find(reader.skip(sizeof(std::uint32_t)).read<std::uint32_t>());
+      if (value != values.end()) {
+        write_default({spirv.data() + start, size}, opcode, value->second);
+      }
+    }
+  }
+  // Only those that now equal their default are dropped from the canonical form.
+  if (const Constants left = canonical_constants(spirv, input.constants); !left.empty()) {
+    throw FormatError(concat("specialization constant ", left.begin()->first,
+                             " does not fit any that the SPIR-V declares"));
+  }
+  return spirv;
+}
+
+CompilerOptions compiler_options_of_link(const BuildRequest& link, Api api, bool is_bindless) {
+  return api == Api::OpenCl ? opencl_link_options(link)
+                            : level_zero_link_options(link, is_bindless);
+}
+
+std::string why_link_differs(const BuildRequest& link) {
+  if (link.options.find(option_spelling(BuildOption::CreateLibrary)) != std::string::npos) {
+    return "the link makes a library, which ocloc cannot";
+  }
+  if (!link.base_options.empty()) {
+    return "the link has flags in its base descriptor, which only the driver knows how to join";
+  }
+  for (const BuildRequest& input : link.inputs) {
+    if (!input.image || input.image->format() != ImageFormat::Spirv) {
+      return "an input of the link is not SPIR-V";
+    }
+    if (concat(input.options, ' ', link.options).find(option_spelling(BuildOption::Esimd)) != std::string::npos) {
+      return "it links ESIMD code, which a driver compiles in another way than ocloc can";
+    }
+  }
+  try {
+    return has_constants(link) ? why_constants_differ(link) : "";
+  } catch (const FormatError& error) {
+    return error.what();
+  }
+}
 
 std::vector<std::string> ocloc_flags(const Ocloc& ocloc, const BuildRequest& request,
                                      const Target& target, Api api) {

@@ -6,25 +6,26 @@
 
 #include <algorithm>
 #include <map>
+#include <queue>
 #include <tuple>
 
 namespace syclcache {
 namespace {
 
-bool is_a_named_file(const Demand& demand, std::span<const std::string> named_files) {
-  if (!demand.request.image ||
-      std::find(named_files.begin(), named_files.end(), demand.name) == named_files.end()) {
+bool is_a_named_file(const PredictedBuild& build, std::span<const std::string> named_files) {
+  if (!build.request.image ||
+      std::find(named_files.begin(), named_files.end(), build.name) == named_files.end()) {
     return false;
   }
-  const auto file = os::status_of(demand.name);
-  return file && file->size == demand.request.image->bytes().size();
+  const auto file = os::status_of(build.name);
+  return file && file->size == build.request.image->bytes().size();
 }
 
 /// On OpenCL a program compiles each SPIR-V module before it links them. Every driver but Intel's
 /// for GPUs works in those calls, so they need entries too.
-void add_compiles_for_links(std::vector<Demand>& demands) {
-  std::vector<Demand> compiles;
-  for (const Demand& link : demands) {
+void add_compiles_for_links(std::vector<PredictedBuild>& builds) {
+  std::vector<PredictedBuild> compiles;
+  for (const PredictedBuild& link : builds) {
     const Destination& place = *link.destination;
     for (const BuildRequest& input : link.request.inputs) {
       if (place.api == Api::OpenCl && place.device_index && !is_intel_gpu(place.device) &&
@@ -34,57 +35,77 @@ void add_compiles_for_links(std::vector<Demand>& demands) {
       }
     }
   }
-  std::ranges::move(compiles, std::back_inserter(demands));
+  std::ranges::move(compiles, std::back_inserter(builds));
 }
 
-/// Gathers demands into orders, and orders into jobs.
+/// JobList groups builds by their cache entry, and entries by their compilation.
 class JobList {
 public:
   explicit JobList(std::span<const std::string> named_files) : named_files_(named_files) {}
 
-  void add(const Demand& demand, const Compiler& compiler) {
-    Candidate entry = compiler.entry_for(demand);
-    const auto [place, is_new_entry] = places_.try_emplace(entry.key.digest());
-    auto& [job, order] = place->second;
+  void add(const PredictedBuild& build, const Compiler& compiler) {
+    Candidate candidate = compiler.entry_for(build);
+    const auto [place, is_new_entry] = places_.try_emplace(candidate.key.digest());
+    auto& [job, entry] = place->second;
     if (is_new_entry) {
-      job = job_for(demand, compiler);
-      order = jobs_[job].orders.size();
-    } else if (!is_a_named_file(demand, named_files_)) {
-      merge(demand, jobs_[job].orders[order]);
+      job = job_for(build, compiler);
+      entry = jobs_[job].entries.size();
+    } else if (!is_a_named_file(build, named_files_)) {
+      merge(build, jobs_[job].entries[entry]);
       return;
     }
-    jobs_[job].orders.push_back({&demand, {demand.name}, std::move(entry)});
+    jobs_[job].entries.push_back({&build, {build.name}, std::move(candidate)});
   }
 
-  std::vector<Job> take() { return std::move(jobs_); }
+  std::vector<CompileJob> take() { return std::move(jobs_); }
 
 private:
-  using Run = std::tuple<const Compiler*, Digest, std::vector<std::string>>;
+  using Compilation = std::tuple<const Compiler*, Digest, std::vector<std::string>>;
 
-  std::size_t job_for(const Demand& demand, const Compiler& compiler) {
-    const Run run{&compiler, digest_of(demand.request), compiler.setup_for(demand)};
-    const auto [place, is_new] = runs_.try_emplace(run, jobs_.size());
+  std::size_t job_for(const PredictedBuild& build, const Compiler& compiler) {
+    const Compilation compilation{&compiler, digest_of(build.request), compiler.setup_for(build)};
+    const auto [place, is_new] = compilations_.try_emplace(compilation, jobs_.size());
     if (is_new) {
       jobs_.push_back({&compiler});
     }
     return place->second;
   }
 
-  static void merge(const Demand& demand, Order& order) {
-    if (order.names.back() != demand.name) {
-      order.names.push_back(demand.name);
+  static void merge(const PredictedBuild& build, PlannedEntry& planned) {
+    if (planned.names.back() != build.name) {
+      planned.names.push_back(build.name);
     }
-    if (demand.guess.empty() && !order.demand->guess.empty()) {
-      order.demand = &demand;
+    if (build.guess.empty() && !planned.build->guess.empty()) {
+      planned.build = &build;
     }
   }
 
   std::span<const std::string> named_files_;
-  std::vector<Job> jobs_;
-  std::map<Run, std::size_t> runs_;
-  /// For each key, the positions of its job and its order.
+  std::vector<CompileJob> jobs_;
+  std::map<Compilation, std::size_t> compilations_;
+  /// This maps each key to the position of its job, and to its position among that job's entries.
   std::map<Digest, std::pair<std::size_t, std::size_t>> places_;
 };
+
+/// A WorkUnit is a request for one target. It covers both APIs, since they may share a compilation.
+/// Units are assigned to shares in the order of these members.
+struct WorkUnit {
+  /// Units for devices that are present sort last, so that a machine's devices have no effect on
+  /// the split for named targets.
+  bool is_for_devices;
+  /// The cost is negated, so that the largest sorts first.
+  std::int64_t cost;
+  Digest request;
+  std::string_view target;
+
+  auto operator<=>(const WorkUnit&) const = default;
+};
+
+WorkUnit work_unit_of(const PredictedBuild& build) {
+  const bool is_for_devices = build.destination->device_index.has_value();
+  return {is_for_devices, -static_cast<std::int64_t>(cost_of(build.request)),
+          digest_of(build.request), is_for_devices ? "" : build.destination->target->name};
+}
 
 } // namespace
 
@@ -92,33 +113,65 @@ Digest digest_of(const BuildRequest& request) {
   return make_key(request, TargetIdentity{}).digest();
 }
 
-std::uint64_t effort_of(const BuildRequest& request) {
+std::uint64_t cost_of(const BuildRequest& request) {
   // Starting the compiler takes about as long as compiling this much SPIR-V.
   constexpr std::uint64_t start = 8 << 10;
   return start + image_size(request);
 }
 
-std::vector<Job> plan_jobs(Forecast& forecast, const Compilers& compilers,
+std::vector<CompileJob> plan_jobs(Prediction& prediction, const Compilers& compilers,
                            std::span<const std::string> named_files) {
-  add_compiles_for_links(forecast.demands);
+  add_compiles_for_links(prediction.builds);
   JobList list(named_files);
-  for (const Demand& demand : forecast.demands) {
-    const bool is_present = demand.destination->device_index.has_value();
+  for (const PredictedBuild& build : prediction.builds) {
+    const bool is_present = build.destination->device_index.has_value();
     const Compiler& compiler = *(is_present ? compilers.for_devices : compilers.for_targets);
-    std::optional<Omission> objection = compiler.objection_to(demand);
-    if (!objection) {
-      list.add(demand, compiler);
-    } else if (!is_present && is_a_named_file(demand, named_files)) {
-      throw InvalidValue(concat("cannot precompile ", demand.name, ": ", objection->reason));
+    std::optional<Omission> omission = compiler.omission_for(build);
+    if (!omission) {
+      list.add(build, compiler);
+    } else if (!is_present && is_a_named_file(build, named_files)) {
+      throw InvalidValue(concat("cannot precompile ", build.name, ": ", omission->reason));
     } else {
-      forecast.omissions.push_back(std::move(*objection));
+      prediction.omissions.push_back(std::move(*omission));
     }
   }
-  std::vector<Job> jobs = list.take();
-  std::stable_sort(jobs.begin(), jobs.end(), [](const Job& left, const Job& right) {
-    return effort_of(left.demand().request) > effort_of(right.demand().request);
+  std::vector<CompileJob> jobs = list.take();
+  std::stable_sort(jobs.begin(), jobs.end(), [](const CompileJob& left, const CompileJob& right) {
+    return cost_of(left.build().request) > cost_of(right.build().request);
   });
   return jobs;
+}
+
+WorkShare parse_share(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  const WorkShare share{parse_unsigned(text.substr(0, slash)).value_or(0),
+                        parse_unsigned(text.substr(slash + 1)).value_or(0)};
+  if (slash == std::string_view::npos || share.number == 0 || share.number > share.count) {
+    throw InvalidValue(concat("'", text, "' is not I/N with I from 1 to N, such as 2/8."));
+  }
+  return share;
+}
+
+void keep_share(std::vector<PredictedBuild>& builds, const WorkShare& share) {
+  std::map<WorkUnit, std::uint64_t> owners;
+  for (const PredictedBuild& build : builds) {
+    owners.try_emplace(work_unit_of(build));
+  }
+
+  // Each unit goes to the share that has least so far.
+  using Load = std::pair<std::int64_t, std::uint64_t>;
+  std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
+  while (loads.size() < std::min<std::uint64_t>(share.count, owners.size())) {
+    loads.emplace(0, loads.size() + 1);
+  }
+  for (auto& [unit, owner] : owners) {
+    const auto [load, number] = loads.top();
+    loads.pop();
+    loads.emplace(load - unit.cost, number);
+    owner = number;
+  }
+  std::erase_if(builds,
+                [&](const PredictedBuild& build) { return owners.at(work_unit_of(build)) != share.number; });
 }
 
 } // namespace syclcache

@@ -1,48 +1,72 @@
 #pragma once
 
 #include "precompile/compiler.hpp"
+#include "precompile/prediction.hpp"
 
+#include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+// These functions group predicted builds into jobs, so that nothing is compiled twice, and divide
+// the work between machines.
 namespace syclcache {
 
-/// An entry that is to be in the cache.
-struct Order {
-  /// Of several that it meets, one that is no guess.
-  const Demand* demand;
-  /// Those of all that it meets.
+/// A PlannedEntry is a cache entry that precompiling is going to make, unless it exists.
+struct PlannedEntry {
+  /// If the entry serves several builds, this is one that rests on no guess, where there is one.
+  const PredictedBuild* build;
+  /// These are the names of all the builds that the entry serves.
   std::vector<std::string> names;
-  Candidate entry;
+  Candidate candidate;
 };
 
-/// At most one compilation, and the entries that it fills.
-struct Job {
+/// A CompileJob is one compilation, and the entries that its binary fills.
+struct CompileJob {
   const Compiler* compiler;
-  /// At least one, and all with the same request as far as a key can tell.
-  std::vector<Order> orders;
+  /// There is at least one entry. Their requests are equal in everything that a key holds.
+  std::vector<PlannedEntry> entries;
 
-  const Demand& demand() const { return *orders.front().demand; }
+  const PredictedBuild& build() const { return *entries.front().build; }
 };
 
-/// Either may be null if no destination needs it.
+/// Compilers holds the compiler for named targets and the one for devices that are present. Either
+/// may be null if no destination needs it.
 struct Compilers {
   const Compiler* for_targets = nullptr;
   const Compiler* for_devices = nullptr;
 };
 
-/// Equal for requests that a key does not tell apart, wherever their files lie.
+/// Returns a digest that is equal for requests that a key does not tell apart, wherever their files
+/// are.
 Digest digest_of(const BuildRequest& request);
 
-/// What compiling it takes, in no unit: for sharing work out, and for telling how much is left.
-std::uint64_t effort_of(const BuildRequest& request);
+/// Estimates the cost of compiling the request, in an arbitrary unit. It serves to balance the work
+/// and to estimate the time left.
+std::uint64_t cost_of(const BuildRequest& request);
 
-/// Largest first, so that no long job is left to run alone at the end. The jobs point into the
-/// forecast's demands. One that its compiler cannot meet is added to the omissions; but if ocloc
-/// cannot, and its image is a whole file among `named_files`, that is an InvalidValue. Such a file
-/// also has an order of its own where another has the same entry, so that each gets a result.
-std::vector<Job> plan_jobs(Forecast& forecast, const Compilers& compilers,
+/// Groups the prediction's builds into jobs, which point into it. The largest job comes first, so
+/// that no long one is left to run alone at the end. A build that its compiler cannot do is added
+/// to the omissions. If that compiler is ocloc (Intel's offline compiler) and the image is a whole
+/// file among `named_files`, it throws InvalidValue instead. Such a file also gets a PlannedEntry
+/// of its own when another has the same key, so that each has a result.
+std::vector<CompileJob> plan_jobs(Prediction& prediction, const Compilers& compilers,
                            std::span<const std::string> named_files);
+
+/// A WorkShare is the part of the work that one of several processes does, as --shard gives it. The
+/// processes do not talk to each other.
+struct WorkShare {
+  /// The number runs from 1 to `count`.
+  std::uint64_t number = 1;
+  std::uint64_t count = 1;
+};
+
+/// Parses text such as "2/8". Throws InvalidValue.
+WorkShare parse_share(std::string_view text);
+
+/// Removes the builds that belong to other shares. The split is balanced by size, and depends only
+/// on the requests' content and the targets: not on names, order, the cache or the compiler.
+void keep_share(std::vector<PredictedBuild>& builds, const WorkShare& share);
 
 } // namespace syclcache

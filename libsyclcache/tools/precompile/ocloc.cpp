@@ -2,10 +2,11 @@
 
 #include "config/units.hpp"
 #include "intel/compiler_files.hpp"
+#include "intel/targets.hpp"
 #include "intel/zebin.hpp"
-#include "key/file_hash.hpp"
+#include "key/digest.hpp"
 #include "os/text.hpp"
-#include "precompile/constant_defaults.hpp"
+#include "precompile/driver_parity.hpp"
 #include "precompile/workspace.hpp"
 
 #include <algorithm>
@@ -22,17 +23,17 @@ constexpr std::string_view how_to_get_ocloc =
     "Install Intel's offline compiler (the package intel-ocloc, or intel-opencl-icd on Debian 12), "
     "or give its path with --ocloc.";
 
-/// Lines that ocloc prints around the compiler's own.
-constexpr std::string_view chatter[] = {"Compilation from IR", "Build succeeded.",
+/// ocloc prints lines that start like these around the compiler's own log.
+constexpr std::string_view status_lines[] = {"Compilation from IR", "Build succeeded.",
                                         "Build failed with error code",
                                         "Command was: ", "Linker execution has succeeded!"};
 
-std::string without_chatter(std::string_view output) {
+std::string without_status_lines(std::string_view output) {
   std::string log;
   while (!output.empty()) {
     const std::string_view line = output.substr(0, output.find('\n'));
     output.remove_prefix(std::min(line.size() + 1, output.size()));
-    if (std::none_of(std::begin(chatter), std::end(chatter),
+    if (std::none_of(std::begin(status_lines), std::end(status_lines),
                      [line](std::string_view start) { return line.starts_with(start); })) {
       log += concat(line, '\n');
     }
@@ -50,13 +51,13 @@ std::string describe_failure(const os::ProcessResult& result) {
       "). Old releases do so on SPIR-V from newer compilers: try a newer one with --ocloc.");
 }
 
-/// The time that the steps of one compilation have between them.
+/// A TimeLimit is the time that the steps of one compilation share.
 struct TimeLimit {
   std::optional<os::Duration> timeout;
   os::Stopwatch watch;
 };
 
-/// `products` are the names that the file which it writes may have.
+/// Runs ocloc once, and reads the file that it writes, which has one of the names in `products`.
 CompilerOutput run_step(const Workspace& workspace, os::Command step, const TimeLimit& limit,
                         std::initializer_list<const char*> products,
                         bool (*is_product)(std::string_view bytes)) {
@@ -65,7 +66,7 @@ CompilerOutput run_step(const Workspace& workspace, os::Command step, const Time
           ? std::optional(std::max(*limit.timeout - limit.watch.elapsed(), os::Duration(1)))
           : std::nullopt;
   const os::ProcessResult result = workspace.run(std::move(step), time_left);
-  CompilerOutput outcome{.log = without_chatter(result.output), .net_time = result.processor_time};
+  CompilerOutput outcome{.log = without_status_lines(result.output), .net_time = result.processor_time};
   if (result.timed_out) {
     outcome.failure =
         concat("ocloc was stopped at the timeout of ", format_duration(*limit.timeout));
@@ -80,7 +81,7 @@ CompilerOutput run_step(const Workspace& workspace, os::Command step, const Time
     outcome.failure = is_product(outcome.binary) ? "" : "ocloc wrote no binary";
   }
   if (!outcome.failure.empty()) {
-    outcome.log += without_chatter(result.errors);
+    outcome.log += without_status_lines(result.errors);
   }
   return outcome;
 }
@@ -131,7 +132,7 @@ std::vector<std::string> prepare_compile(const Workspace& workspace, const Build
 } // namespace
 
 Ocloc::Ocloc(std::string program, os::Environment environment,
-             std::span<const Target* const> targets)
+             std::span<const Target* const> targets) try
     : program_(program.find('/') == std::string::npos ? std::move(program)
                                                       : os::absolute_path(program)),
       environment_(std::move(environment)) {
@@ -154,6 +155,8 @@ Ocloc::Ocloc(std::string program, os::Environment environment,
   if (!targets.empty()) {
     find_compiler(workspace, device(*targets.front()));
   }
+} catch (const std::system_error& error) {
+  throw InvalidValue(error.what());
 }
 
 bool Ocloc::has_flag(std::string_view flag) const {
@@ -278,6 +281,39 @@ CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std
   const auto after_start = [this](os::Duration time) { return time - std::min(time, start_time_); };
   compilation.net_time = after_start(link.net_time) + after_start(compilation.net_time);
   return compilation;
+}
+
+std::optional<Omission> OclocCompiler::omission_for(const PredictedBuild& build) const {
+  std::string reason = why_ocloc_differs(ocloc_, build.request);
+  if (reason.empty()) {
+    return std::nullopt;
+  }
+  return Omission{build.name, build.destination, OmissionKind::Unpredictable, std::move(reason)};
+}
+
+Candidate OclocCompiler::entry_for(const PredictedBuild& build) const {
+  const TargetIdentity target{
+      build.destination->api, std::string(build.destination->target->name),
+      for_any_driver_ ? std::string(any_driver) : driver_build_number(ocloc_.version()), settings_};
+  if (for_any_driver_) {
+    return {make_key(build.request, target)};
+  }
+  return {make_key(build.request, target), ocloc_.compiler(),
+          ocloc_.files().for_request(build.request)};
+}
+
+std::vector<std::string> OclocCompiler::setup_for(const PredictedBuild& build) const {
+  return ocloc_flags(ocloc_, build.request, *build.destination->target, build.destination->api);
+}
+
+CompilerOutput OclocCompiler::compile(const PredictedBuild& build,
+                                      std::optional<os::Duration> timeout) const {
+  CompilerOutput output = ocloc_.compile(build.request, setup_for(build), timeout);
+  if (output.failure.empty()) {
+    output.kernels = native_kernel_names(output.binary);
+    drop_embedded_ir(output.binary);
+  }
+  return output;
 }
 
 } // namespace syclcache

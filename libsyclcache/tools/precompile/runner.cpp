@@ -2,22 +2,73 @@
 
 #include "cache/write_back.hpp"
 #include "config/units.hpp"
-#include "os/interruption.hpp"
+#include "os/directory.hpp"
+#include "os/signals.hpp"
+#include "os/system_calls.hpp"
 #include "os/text.hpp"
 #include "precompile/capacity.hpp"
 #include "store/tree.hpp"
 #include "store/trust.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
+#include <system_error>
+
+#include <unistd.h>
 
 namespace syclcache {
 namespace {
 
-/// Serves each of a job's orders in turn, from one compilation.
+/// Returns the input's file name, cut to what any file system and shell takes, followed by the
+/// start of the key.
+std::string stem_for(const PlannedEntry& planned) {
+  constexpr std::size_t max_name_size = 100;
+  const std::string& name = planned.build->name;
+  std::string stem = name.substr(name.rfind('/') + 1, max_name_size);
+  const auto is_plain = [](char next) {
+    return (next >= 'a' && next <= 'z') || (next >= 'A' && next <= 'Z') ||
+           (next >= '0' && next <= '9');
+  };
+  std::replace_if(stem.begin(), stem.end(), std::not_fn(is_plain), '_');
+  return concat(stem, '-', planned.candidate.key.digest().short_hex());
+}
+
+/// Returns DPC++'s name for the device, or "" if it has none.
+std::string_view compile_target_of(const Destination& destination) {
+  if (destination.target != nullptr) {
+    return destination.target->name;
+  }
+  return destination.device.is_intel_cpu_runtime ? cpu_target_spec : std::string_view();
+}
+
+PropertySets properties_of_binary(const PredictedBuild& build) {
+  PropertySets sets = build.properties;
+  // What it imported has been linked in.
+  std::erase_if(sets, [](const property_set& set) { return set.name == "SYCL/imported symbols"; });
+
+  const std::string requirements = "SYCL/device requirements";
+  auto set = std::find_if(sets.begin(), sets.end(),
+                          [&](const property_set& other) { return other.name == requirements; });
+  std::vector<property>& needs =
+      (set != sets.end() ? *set : sets.emplace_back(property_set{requirements})).properties;
+  std::erase_if(needs, [](const property& need) { return need.name == "compile_target"; });
+  if (const std::string_view target = compile_target_of(*build.destination); !target.empty()) {
+    needs.push_back({"compile_target", std::string(target)});
+  }
+  return sets;
+}
+
+void replace_file(const os::Directory& folder, const std::string& name, std::string_view bytes) {
+  os::AtomicFile replacement(folder, name);
+  replacement.file().write_at(bytes, 0);
+  replacement.commit();
+}
+
+/// JobBuilder serves each of a job's entries in turn, from one compilation.
 class JobBuilder : public Builder {
 public:
-  JobBuilder(const Job& job, std::optional<os::Duration> timeout) : job_(job), timeout_(timeout) {}
+  JobBuilder(const CompileJob& job, std::optional<os::Duration> timeout) : job_(job), timeout_(timeout) {}
 
   bool load(Entry entry) override {
     found_ = std::move(entry);
@@ -27,7 +78,7 @@ public:
   bool build(std::string_view /*salt*/) override {
     guard_.emplace();
     if (!output_) {
-      output_ = job_.compiler->compile(job_.demand(), timeout_);
+      output_ = job_.compiler->compile(job_.build(), timeout_);
     }
     return output_->failure.empty();
   }
@@ -37,24 +88,25 @@ public:
   }
 
   void amend(EntryDetails& details) const override {
-    const Demand& demand = job_.demand();
+    const PredictedBuild& build = job_.build();
     // A new process beside others takes up to half as much processor time again as a program does.
-    details.build_time = demand.recorded_time ? std::min(output_->net_time, *demand.recorded_time)
+    details.build_time = build.recorded_time ? std::min(output_->net_time, *build.recorded_time)
                                               : output_->net_time * 2 / 3;
-    if (!demand.program.empty()) {
-      details.program = demand.program;
+    if (!build.program.empty()) {
+      details.program = build.program;
     }
   }
 
-  /// From a build until this call, a signal waits for the cache to give up its lease.
+  /// Lets a signal end the process again. From a build until this call, a signal waits, so that the
+  /// cache can give up its lease on the entry.
   void allow_exit() { guard_.reset(); }
 
-  /// After a hit.
+  /// Returns the cached binary. Call it only after a hit.
   std::string_view found_binary() const { return found_->binary; }
   const std::optional<CompilerOutput>& output() const { return output_; }
 
 private:
-  const Job& job_;
+  const CompileJob& job_;
   std::optional<os::Duration> timeout_;
   std::optional<Entry> found_;
   std::optional<CompilerOutput> output_;
@@ -70,7 +122,7 @@ void record_success(EntryResult& entry, EntryState state, std::string_view binar
                     const OutputFolder* output) {
   entry.state = state;
   try {
-    entry.output = output != nullptr ? output->write(*entry.order, binary) : "";
+    entry.output = output != nullptr ? output->write(*entry.planned, binary) : "";
   } catch (const std::runtime_error& error) {
     record_failure(entry, concat("it is cached, but not in the output folder: ", error.what()));
   }
@@ -90,8 +142,8 @@ void record_outcome(EntryResult& entry, const BuildResult& result, const JobBuil
   }
 }
 
-/// Throws only Interrupted.
-void run_job(Cache& cache, JobResult& result, const RunOptions& options,
+/// Makes the job's pending entries. Throws only Interrupted.
+void run_job(Cache& cache, CompileJobResult& result, const RunOptions& options,
              std::atomic<bool>& is_full) {
   JobBuilder builder(*result.job, options.timeout);
   for (EntryResult& entry : result.entries) {
@@ -103,9 +155,9 @@ void run_job(Cache& cache, JobResult& result, const RunOptions& options,
       continue;
     }
     try {
-      const Order& order = *entry.order;
+      const PlannedEntry& planned = *entry.planned;
       const BuildResult outcome =
-          cache.build_ahead(order.demand->request, order.entry, builder, options.may_evict);
+          cache.build_ahead(planned.build->request, planned.candidate, builder, options.may_evict);
       if (outcome.reason == no_room_reason) {
         is_full = true;
       }
@@ -124,25 +176,51 @@ void run_job(Cache& cache, JobResult& result, const RunOptions& options,
 
 } // namespace
 
+OutputFolder::OutputFolder(std::string path) : path_(std::move(path)) {
+  try {
+    os::Directory::open_or_create(path_, 0777);
+    if (::access(path_.c_str(), W_OK) != 0) {
+      os::throw_errno("write to", path_);
+    }
+  } catch (const std::system_error& error) {
+    throw InvalidValue(concat(error.what(), ". Give --output a folder that you can write to."));
+  }
+}
+
+std::string OutputFolder::write(const PlannedEntry& planned, std::string_view binary) const {
+  const PredictedBuild& build = *planned.build;
+  if (build.request.operation == Operation::Compile) {
+    return {};
+  }
+  const std::string_view target = compile_target_of(*build.destination);
+  const os::Directory folder = os::Directory::open_or_create(
+      concat(path_, '/', target.empty() ? "native" : target, '/', name_of(build.destination->api)),
+      0777);
+  const std::string stem = stem_for(planned);
+  replace_file(folder, stem + ".prop", write_property_text(properties_of_binary(build)));
+  replace_file(folder, stem + ".bin", binary);
+  return folder.path_of(stem + ".bin");
+}
+
 std::string_view name_of(EntryState state) {
   constexpr std::string_view names[] = {"compiled", "cached", "failed", "pending"};
   return names[static_cast<std::size_t>(state)];
 }
 
-bool JobResult::has(EntryState state) const {
+bool CompileJobResult::has(EntryState state) const {
   return std::any_of(entries.begin(), entries.end(),
                      [state](const EntryResult& entry) { return entry.state == state; });
 }
 
-std::vector<JobResult> survey_jobs(const Cache& cache, std::span<const Job> jobs, SurveyUse use,
+std::vector<CompileJobResult> look_up_jobs(const Cache& cache, std::span<const CompileJob> jobs, LookupMode use,
                                    const OutputFolder* output) {
-  std::vector<JobResult> results;
+  std::vector<CompileJobResult> results;
   results.reserve(jobs.size());
-  for (const Job& job : jobs) {
-    JobResult& result = results.emplace_back(JobResult{&job});
-    for (const Order& order : job.orders) {
-      EntryResult& entry = result.entries.emplace_back(EntryResult{&order});
-      if (const auto found = cache.look_ahead(order.entry, use == SurveyUse::KeepEntries)) {
+  for (const CompileJob& job : jobs) {
+    CompileJobResult& result = results.emplace_back(CompileJobResult{&job});
+    for (const PlannedEntry& planned : job.entries) {
+      EntryResult& entry = result.entries.emplace_back(EntryResult{&planned});
+      if (const auto found = cache.look_ahead(planned.candidate, use == LookupMode::MarkAsUsed)) {
         record_success(entry, EntryState::Cached, found->binary, output);
       }
     }
@@ -165,18 +243,18 @@ void check_cache_is_writable(const Settings& settings) {
   }
 }
 
-void run_jobs(Cache& cache, std::span<JobResult> results, const RunOptions& options) {
-  std::vector<JobResult*> pending;
+void run_jobs(Cache& cache, std::span<CompileJobResult> results, const RunOptions& options) {
+  std::vector<CompileJobResult*> pending;
   std::vector<std::uint64_t> memory_needs;
-  for (JobResult& result : results) {
+  for (CompileJobResult& result : results) {
     if (result.is_pending()) {
       pending.push_back(&result);
-      memory_needs.push_back(memory_to_compile(result.job->demand().request));
+      memory_needs.push_back(memory_to_compile(result.job->build().request));
     }
   }
   std::mutex reporting;
   std::atomic<bool> is_full = false;
-  run_within(options.capacity, memory_needs, [&](std::size_t index) {
+  admin::run_within(options.capacity, memory_needs, [&](std::size_t index) {
     run_job(cache, *pending[index], options, is_full);
     const std::lock_guard lock(reporting);
     options.on_result(*pending[index]);

@@ -2,37 +2,56 @@
 
 #include "cache/cache.hpp"
 #include "precompile/jobs.hpp"
-#include "precompile/output_folder.hpp"
-#include "precompile/scheduler.hpp"
+#include "admin/parallel.hpp"
 
 #include <functional>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+// These functions look planned entries up in the cache, and compile those that are missing.
 namespace syclcache {
 
+/// An OutputFolder receives native binaries for the linked library to register. Each goes to
+/// FOLDER/TARGET/API/NAME-KEY.bin, with a .prop file of its properties beside it. The folder may be
+/// shared between threads and between processes.
+class OutputFolder {
+public:
+  /// Creates the folder. Throws InvalidValue if it cannot be written to.
+  explicit OutputFolder(std::string path);
+
+  /// Writes the binary and returns its path. An unlinked object is of no use by itself, so for one
+  /// it writes nothing and returns "". Throws std::system_error or FormatError.
+  std::string write(const PlannedEntry& planned, std::string_view binary) const;
+
+private:
+  std::string path_;
+};
+
+/// EntryState tells what has happened to a planned entry. A pending one has yet to be compiled.
 enum class EntryState { Compiled, Cached, Failed, Pending };
 
-/// "compiled", "cached", "failed" or "pending".
+/// Returns "compiled", "cached", "failed" or "pending".
 std::string_view name_of(EntryState state);
 
-/// What has become of an order.
+/// EntryResult is the outcome for one planned entry.
 struct EntryResult {
-  const Order* order;
+  const PlannedEntry* planned;
   EntryState state = EntryState::Pending;
-  /// For people; empty unless it failed.
+  /// This message tells the user why it failed, and is otherwise empty.
   std::string failure;
-  /// The binary's path in the output folder, if it was written.
+  /// This is the binary's path in the output folder, if it was written there.
   std::string output;
 };
 
-struct JobResult {
-  const Job* job = nullptr;
-  /// One for each of the job's orders.
+/// CompileJobResult is the outcome of one job.
+struct CompileJobResult {
+  const CompileJob* job = nullptr;
+  /// There is one result for each of the job's entries.
   std::vector<EntryResult> entries;
-  /// Zero and empty if the compiler did not have to run.
+  /// The time is zero, and the log is empty, if the compiler did not have to run.
   os::Duration compile_time{};
   std::string log;
 
@@ -40,33 +59,36 @@ struct JobResult {
   bool is_pending() const { return has(EntryState::Pending); }
 };
 
-enum class SurveyUse {
+/// LookupMode says whether a lookup may leave a trace in the cache.
+enum class LookupMode {
   /// Nothing at all is written.
-  LookOnly,
+  ReadOnly,
   /// Entries that are found count as used, so that they are not the next to be evicted.
-  KeepEntries,
+  MarkAsUsed,
 };
 
-/// Finds out which entries are cached and which are pending, in the jobs' order. Those that are
-/// cached go into `output`, which may be null.
-std::vector<JobResult> survey_jobs(const Cache& cache, std::span<const Job> jobs, SurveyUse use,
+/// Returns a result for each job, in which every entry is either cached or pending. The cached
+/// binaries are also written to `output`, unless that is null.
+std::vector<CompileJobResult> look_up_jobs(const Cache& cache, std::span<const CompileJob> jobs, LookupMode use,
                                    const OutputFolder* output);
 
+/// RunOptions controls run_jobs().
 struct RunOptions {
-  Capacity capacity;
-  /// For each compilation.
+  admin::Capacity capacity;
+  /// The timeout applies to each compilation.
   std::optional<os::Duration> timeout;
   const OutputFolder* output = nullptr;
-  /// It is false where the cache holds the records from which the jobs were made.
+  /// Set this to false if the cache holds the records from which the jobs were made.
   bool may_evict = true;
-  /// Called as each pending job ends, from one thread at a time.
-  std::function<void(const JobResult&)> on_result;
+  /// This is called as each pending job ends, from one thread at a time.
+  std::function<void(const CompileJobResult&)> on_result;
 };
 
 /// Throws InvalidValue, with the remedy, unless entries can be written under these settings.
 void check_cache_is_writable(const Settings& settings);
 
-/// Makes the entries that a survey found pending. A job that fails does not stop the others.
-void run_jobs(Cache& cache, std::span<JobResult> results, const RunOptions& options);
+/// Compiles and stores the entries that look_up_jobs() found pending, and updates their results. A
+/// job that fails does not stop the others.
+void run_jobs(Cache& cache, std::span<CompileJobResult> results, const RunOptions& options);
 
 } // namespace syclcache

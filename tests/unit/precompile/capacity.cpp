@@ -1,8 +1,8 @@
-// How much runs at once.
+// These test how many compilers run at once.
 #include "precompile/capacity.hpp"
-#include "precompile/scheduler.hpp"
 #include "support/catch.hpp"
 #include "support/command.hpp"
+#include "admin/parallel.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -51,7 +51,7 @@ TEST_CASE("a task waits until it fits, and smaller ones go ahead meanwhile") {
   std::vector<std::size_t> started;
   std::uint64_t in_use = 0;
   bool overdrawn = false;
-  run_within({.tasks = 4, .memory = 100}, needs, [&](std::size_t index) {
+  admin::run_within({.tasks = 4, .memory = 100}, needs, [&](std::size_t index) {
     {
       const std::lock_guard lock(mutex);
       overdrawn |= in_use != 0 && in_use + needs[index] > 100;
@@ -78,7 +78,7 @@ TEST_CASE("after an exception no further task starts") {
     ++started;
     throw std::runtime_error("enough");
   };
-  CHECK_THROWS_WITH(run_within({.tasks = 3, .memory = 10}, needs, task), "enough");
+  CHECK_THROWS_WITH(admin::run_within({.tasks = 3, .memory = 10}, needs, task), "enough");
   CHECK(started == 1);
 }
 

@@ -1,4 +1,4 @@
-#include "precompile/inputs/constants.hpp"
+#include "precompile/inputs.hpp"
 #include "config/units.hpp"
 #include "os/text.hpp"
 #include "support/catch.hpp"

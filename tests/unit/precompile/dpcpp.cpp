@@ -1,15 +1,16 @@
-// The forecast of DPC++'s builds, for images that are made up here.
+// The prediction of DPC++'s builds, for images that are made up here.
 #include "image/spirv.hpp"
-#include "key/options.hpp"
+#include "key/request.hpp"
 #include "os/text.hpp"
-#include "precompile/constant_defaults.hpp"
-#include "precompile/dpcpp/destinations.hpp"
-#include "precompile/dpcpp/forecast.hpp"
+#include "precompile/driver_parity.hpp"
+#include "precompile/prediction.hpp"
+#include "precompile/dpcpp/predict.hpp"
 #include "precompile/dpcpp/options.hpp"
-#include "precompile/ocloc_link.hpp"
-#include "precompile/recorded/translation.hpp"
+#include "precompile/recorded/predict.hpp"
 #include "support/catch.hpp"
 #include "unit/binaries.hpp"
+
+#include <array>
 
 namespace syclcache::test {
 namespace {
@@ -24,7 +25,7 @@ constexpr char imports[] = "SYCL/imported symbols";
 constexpr char exports[] = "SYCL/exported symbols";
 
 Destination on(std::string_view target, Api api = Api::OpenCl) {
-  return destinations_for(parse_target(target), {&api, 1}).front();
+  return destinations_for(std::array{&parse_target(target)}, {&api, 1}).front();
 }
 
 /// Its SPIR-V ends in the name's first letter, by which outcome() knows it.
@@ -60,20 +61,20 @@ char letter_of(const BuildRequest& request) {
   return *(request.image->bytes().end() - 4);
 }
 
-/// A line for each demand, "build a" or "link ab", and for each omission.
+/// A line for each build, "build a" or "link ab", and for each omission.
 std::string outcome(const std::vector<FoundImage>& images, const Destination& destination,
                     const os::Environment& environment = {}) {
-  const Forecast forecast = forecast_dpcpp(images, {&destination, 1}, environment);
+  const Prediction prediction = predict_dpcpp(images, {&destination, 1}, environment);
   Lines lines;
-  for (const Demand& demand : forecast.demands) {
-    const BuildRequest& request = demand.request;
+  for (const PredictedBuild& build : prediction.builds) {
+    const BuildRequest& request = build.request;
     lines.push_back(request.image ? concat("build ", letter_of(request)) : "link ");
     for (const BuildRequest& input : request.inputs) {
       lines.back() += letter_of(input);
     }
-    lines.back() += demand.guess.empty() ? "" : " (guess)";
+    lines.back() += build.guess.empty() ? "" : " (guess)";
   }
-  for (const Omission& omission : forecast.omissions) {
+  for (const Omission& omission : prediction.omissions) {
     lines.push_back(concat(omission.kind == OmissionKind::NotNeeded ? "skip " : "doubt ",
                            omission.name, ": ", omission.reason));
   }
@@ -84,7 +85,7 @@ std::string options_for(const std::string& given, std::vector<property> properti
                         const Destination& destination, const os::Environment& environment = {}) {
   FoundImage image = spirv("a", {{misc, std::move(properties)}});
   image.compile_options = given;
-  return forecast_dpcpp({&image, 1}, {&destination, 1}, environment).demands.at(0).request.options;
+  return predict_dpcpp({&image, 1}, {&destination, 1}, environment).builds.at(0).request.options;
 }
 
 } // namespace
@@ -138,7 +139,7 @@ TEST_CASE("a link's options that run together on Level Zero still do when a reco
   const std::string first = GENERATE("", "-g ");
   images[0].compile_options = images[1].compile_options = first + default_options;
   const auto link_on = [&](const Destination& destination) {
-    return forecast_dpcpp(images, {&destination, 1}, {}).demands.at(0).request;
+    return predict_dpcpp(images, {&destination, 1}, {}).builds.at(0).request;
   };
   const Destination from = on("bmg_g21", GENERATE(Api::OpenCl, Api::LevelZero));
   const Destination to = on("pvc", Api::LevelZero);
@@ -230,16 +231,16 @@ TEST_CASE("a payload is read once for all destinations, and not at all if it is 
     image.read = [&reads, read = image.read] { return ++reads, read(); };
   }
   const std::vector destinations = {on("pvc"), on("mtl_u", Api::LevelZero)};
-  CHECK(forecast_dpcpp(images, destinations, {}).demands.size() == 2);
+  CHECK(predict_dpcpp(images, destinations, {}).builds.size() == 2);
   CHECK(reads == 1);
 }
 
-TEST_CASE("tens of thousands of images are forecast, and a link that takes them all is not") {
+TEST_CASE("tens of thousands of images are predicted, and a link that takes them all is not") {
   constexpr std::size_t count = 20'000;
   std::vector<FoundImage> images(count, spirv("a", {{imports, {{"f", 1U}}}}));
   images.push_back(library("b", "f"));
   const std::vector destinations = {on("pvc")};
-  CHECK(forecast_dpcpp(images, destinations, {}).demands.size() == count);
+  CHECK(predict_dpcpp(images, destinations, {}).builds.size() == count);
 
   images.assign(100,
                 spirv("a", {{"SYCL/virtual functions", {{"uses-virtual-functions-set", "x"}}}}));

@@ -1,5 +1,5 @@
 #include "os/compression.hpp"
-#include "precompile/files/extraction.hpp"
+#include "precompile/files/loose_files.hpp"
 #include "unit/binaries.hpp"
 #include "unit/precompile/files.hpp"
 

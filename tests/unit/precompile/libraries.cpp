@@ -1,4 +1,4 @@
-#include "precompile/files/loader_cache.hpp"
+#include "precompile/files/program_files.hpp"
 #include "unit/precompile/files.hpp"
 
 #include <unistd.h>

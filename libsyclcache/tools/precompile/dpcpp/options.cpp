@@ -1,7 +1,8 @@
 #include "precompile/dpcpp/options.hpp"
 
+#include "intel/options.hpp"
+#include "intel/quirks.hpp"
 #include "os/text.hpp"
-#include "precompile/dpcpp/spellings.hpp"
 
 namespace syclcache {
 namespace {
@@ -43,6 +44,7 @@ void replace_first(std::string& options, std::string_view word, std::string_view
   }
 }
 
+/// DPC++ passes Level Zero's spelling of the register options to both APIs.
 std::string_view register_option(const FoundImage& image, bool is_esimd) {
   constexpr std::uint64_t automatic = 0;
   constexpr std::uint64_t large_size = 256;
@@ -50,16 +52,16 @@ std::string_view register_option(const FoundImage& image, bool is_esimd) {
   const auto size = misc_number(image, "sycl-grf-size");
   const auto mode = misc_number(image, "sycl-register-alloc-mode");
   if (size == large_size || mode == large_mode) {
-    return is_esimd ? "-doubleGRF" : dpcpp_option::large_registers;
+    return is_esimd ? option_spelling(BuildOption::EsimdLargeRegisters) : option_spelling(BuildOption::LargeRegisters, Api::LevelZero);
   }
-  return size == automatic || mode == automatic ? dpcpp_option::automatic_registers : "";
+  return size == automatic || mode == automatic ? option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero) : "";
 }
 
 std::string_view level_option(std::optional<std::uint64_t> level, Api api) {
   if (level == 0U) {
-    return dpcpp_option::unoptimised.of(api);
+    return option_spelling(BuildOption::Unoptimised, api);
   }
-  return level && *level <= 3 && api == Api::LevelZero ? dpcpp_option::level_zero_optimised : "";
+  return level && *level <= 3 && api == Api::LevelZero ? option_spelling(BuildOption::OptimisationLevel2) : "";
 }
 
 /// DPC++ goes by the PCI id, which a target without a device does not have.
@@ -72,7 +74,7 @@ bool counts_as_pvc(const Destination& destination) {
 
 /// "-ftarget-register-alloc-mode=DEVICE:OPTION" stands for OPTION on that device alone.
 std::string with_register_modes_resolved(std::string_view options, bool for_pvc) {
-  constexpr std::string_view flag = "-ftarget-register-alloc-mode=";
+  constexpr std::string_view flag = option_spelling(BuildOption::DpcppRegisterMode);
   constexpr std::string_view pvc = "pvc:";
   std::string resolved;
   for (std::size_t start = options.find(flag); start != std::string::npos;
@@ -89,13 +91,13 @@ std::string with_register_modes_resolved(std::string_view options, bool for_pvc)
 }
 
 void translate_portable_options(std::string& options, const Destination& destination) {
-  replace_first(options, "-ftarget-compile-fast",
+  replace_first(options, option_spelling(BuildOption::DpcppCompileFast),
                 is_intel_gpu(destination.device)
-                    ? "-igc_opts 'PartitionUnit=1,SubroutineThreshold=50000'"
+                    ? option_spelling(BuildOption::CompileFast)
                     : "");
   options = with_register_modes_resolved(options, counts_as_pvc(destination));
-  for (const std::string_view flag : {"-foffload-fp32-prec-div", "-foffload-fp32-prec-sqrt"}) {
-    replace_first(options, flag, dpcpp_option::exact_division.of(destination.api));
+  for (const std::string_view flag : {option_spelling(BuildOption::DpcppExactDivision), option_spelling(BuildOption::DpcppExactSquareRoot)}) {
+    replace_first(options, flag, option_spelling(BuildOption::ExactDivision, destination.api));
   }
 }
 
@@ -103,7 +105,7 @@ void translate_portable_options(std::string& options, const Destination& destina
 std::string adapter_suffix(Api api, const os::Environment& environment) {
   return api == Api::LevelZero &&
                  is_above_zero(environment, "UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS")
-             ? concat(' ', dpcpp_option::level_zero_large_buffers)
+             ? concat(' ', option_spelling(BuildOption::LargeBuffers, Api::LevelZero))
              : "";
 }
 
@@ -117,9 +119,9 @@ DpcppOptions dpcpp_options(const FoundImage& image, const Destination& destinati
                        .link = variable("SYCL_PROGRAM_LINK_OPTIONS").value_or(image.link_options)};
   const bool is_esimd = misc_number(image, "isEsimdImage").value_or(0) != 0;
   if (is_esimd) {
-    add_option(options.compile, dpcpp_option::esimd);
+    add_option(options.compile, option_spelling(BuildOption::Esimd));
     if (!is_above_zero(environment, "SYCL_RT_WARNING_LEVEL")) {
-      add_option(options.compile, "-disable-finalizer-msg");
+      add_option(options.compile, option_spelling(BuildOption::EsimdQuiet));
     }
   }
   add_option(options.compile, register_option(image, is_esimd));
@@ -144,8 +146,7 @@ BuildRequest dpcpp_build_request(const Image& code, const DpcppOptions& options,
 BuildRequest dpcpp_link_request(std::span<const Image> code, const DpcppOptions& options, Api api,
                                 const os::Environment& environment) {
   const std::string flags = concat(options.compile, adapter_suffix(api, environment));
-  // Level Zero has one call for both, and a link of one module is a build to it.
-  if (api == Api::LevelZero && code.size() == 1) {
+  if (link_is_a_build(api, code.size())) {
     return {.image = code.front(), .options = flags};
   }
   BuildRequest link{.operation = Operation::Link, .options = options.link};

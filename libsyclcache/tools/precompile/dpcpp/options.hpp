@@ -1,16 +1,17 @@
 #pragma once
 
 #include "os/environment.hpp"
-#include "precompile/demand.hpp"
+#include "precompile/prediction.hpp"
 #include "precompile/files/found_image.hpp"
 
 #include <string>
 
+// Predicts the options and requests that DPC++'s runtime hands to a driver for an image.
 namespace syclcache {
 
-/// DPC++ passes a link's main image first, and the others in the order of its records' addresses on
-/// the heap. The order is part of the key, so each one is built as long as there are at most 3!
-/// = 6.
+/// The most images, beside the main one, whose link is built in every order. DPC++ passes the main
+/// image first, and the others in the order of its records' addresses on the heap. The order is
+/// part of the key, and three images have six orders.
 inline constexpr std::size_t max_permuted_images = 3;
 
 /// The options that DPC++'s runtime makes of an image's, stray spaces included.
@@ -19,15 +20,17 @@ struct DpcppOptions {
   std::string link;
 };
 
-/// The image's payload is not read. Throws FormatError for a malformed property.
+/// Returns the options for an image on a destination, without reading the image's code. Throws
+/// FormatError for a malformed property.
 DpcppOptions dpcpp_options(const FoundImage& image, const Destination& destination,
                            const os::Environment& environment);
 
-/// The request that a hook makes of DPC++'s build of one image, with its default constants.
+/// Returns the request that our hooks would see when DPC++ builds one image with its default
+/// constants.
 BuildRequest dpcpp_build_request(const Image& code, const DpcppOptions& options, Api api,
                                  const os::Environment& environment);
 
-/// The same for the compiles and the link of several.
+/// Returns the request that our hooks would see when DPC++ compiles several images and links them.
 BuildRequest dpcpp_link_request(std::span<const Image> code, const DpcppOptions& options, Api api,
                                 const os::Environment& environment);
 

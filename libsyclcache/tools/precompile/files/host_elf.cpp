@@ -1,5 +1,6 @@
 #include "precompile/files/host_elf.hpp"
 
+#include "os/elf.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -23,7 +24,7 @@ void check_file_reaches(const PagedFile& file, std::uint64_t offset, std::uint64
 } // namespace
 
 bool is_host_elf(std::string_view start) {
-  if (start.size() < sizeof(Elf64_Ehdr) || !start.starts_with(ELFMAG)) {
+  if (start.size() < sizeof(Elf64_Ehdr) || !os::is_elf(start)) {
     return false;
   }
   const auto header = ByteReader(start).read<Elf64_Ehdr>();

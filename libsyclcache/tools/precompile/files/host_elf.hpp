@@ -9,24 +9,27 @@
 
 #include <elf.h>
 
+// Reads a program or library on disk as the dynamic loader would. For the sections of ELF files in
+// memory, see os/elf.hpp.
 namespace syclcache {
 
-/// What the dynamic loader is told about an executable's or a library's libraries.
+/// The entries of a dynamic section that tell the loader which libraries to load, and from where.
 struct LibraryNeeds {
   std::string soname;
   std::vector<std::string> needed;
-  /// As they are written. A RUNPATH, even an empty one, switches the RPATH off.
+  /// The search paths as they are written. A RUNPATH, even an empty one, switches the RPATH off.
   std::optional<std::string> rpath;
   std::optional<std::string> runpath;
-  /// False after `-z nodefaultlib`.
+  /// This is false for a file that was linked with `-z nodefaultlib`.
   bool uses_default_folders = true;
 };
 
-/// Whether a file's first bytes are those of an x86-64 executable or shared library.
+/// Returns whether a file's first bytes are those of an x86-64 executable or shared library.
 bool is_host_elf(std::string_view start);
 
 /// An x86-64 executable or library, as it would lie in memory if it were loaded at address 0. Like
-/// the loader, it goes by program headers alone. Everything throws FormatError for damage.
+/// the loader, it goes by the program headers alone. All members throw FormatError for a damaged
+/// file.
 class HostElf {
 public:
   /// The part of a segment that comes from the file.
@@ -48,10 +51,10 @@ public:
 
   LibraryNeeds library_needs() const;
 
-  /// Never false for a symbol that the file imports or exports.
+  /// Returns true for every symbol that the file imports or exports, and perhaps for others.
   bool may_have_dynamic_symbol(std::string_view name) const;
 
-  /// Whether the bytes come from the file, and from one segment.
+  /// Returns whether the range lies within the part of one segment that comes from the file.
   bool contains(std::uint64_t address, std::uint64_t size) const;
   std::uint64_t offset_of(std::uint64_t address, std::uint64_t size) const;
 
@@ -60,10 +63,11 @@ public:
     return file_->read<T>(offset_of(address, sizeof(T)));
   }
 
-  /// After relocation.
+  /// Returns the pointer at an address, as it would be after relocation.
   std::uint64_t pointer_at(std::uint64_t address);
 
-  /// Nothing unless it ends within `max_size` characters and within its segment.
+  /// Returns the C string at an address, or nothing if it does not end within `max_size` characters
+  /// and within its segment.
   std::optional<std::string> string_at(std::uint64_t address, std::uint64_t max_size) const;
 
 private:
@@ -79,10 +83,10 @@ private:
 
   PagedFile* file_;
   Elf64_Ehdr header_;
-  /// Sorted by address.
+  /// The segments are sorted by address.
   std::vector<Segment> segments_;
   std::multimap<std::int64_t, std::uint64_t> tags_;
-  /// Sorted by address, and read when the first is needed.
+  /// The relocations are read at their first use, and sorted by address.
   std::optional<std::vector<Relocation>> relocations_;
 };
 

@@ -9,24 +9,24 @@
 
 namespace syclcache {
 
-/// Random access to a regular file through a small cache. A mapping would do the same, but would
-/// end the process if the file shrank. A read past the end throws FormatError.
+/// Gives random access to a regular file through a small cache of pages. A mapping would do the
+/// same, but would end the process if the file shrank. A read past the end throws FormatError.
 class PagedFile {
 public:
-  /// A file, and what it looked like when it was opened.
+  /// The path of a file, and its status at the time when it was opened.
   struct Identity {
     std::string absolute_path;
     os::FileStatus status;
   };
 
-  /// Throws InvalidValue if there is no such regular file.
+  /// Opens the file. Throws InvalidValue if there is no such regular file.
   explicit PagedFile(const std::string& path);
 
   const std::string& path() const { return file_.path(); }
   std::uint64_t size() const { return identity_->status.size; }
   const std::shared_ptr<const Identity>& identity() const { return identity_; }
 
-  /// The bytes from `offset` to the end of its page, which are valid until the next call.
+  /// Returns the bytes from `offset` to the end of its page. They are valid until the next read.
   std::string_view piece_at(std::uint64_t offset);
 
   std::string bytes_at(std::uint64_t offset, std::uint64_t count);

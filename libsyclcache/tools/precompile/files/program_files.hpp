@@ -1,21 +1,36 @@
 #pragma once
 
 #include "os/environment.hpp"
-#include "precompile/demand.hpp"
 #include "precompile/files/image_file.hpp"
+#include "precompile/prediction.hpp"
 
+#include <map>
+#include <string>
+#include <string_view>
+
+// These functions find all the files whose device images a program would load. They run nothing.
 namespace syclcache {
 
+/// A LoaderCache maps the names of libraries to their paths, as /etc/ld.so.cache does.
+using LoaderCache = std::map<std::string, std::string, std::less<>>;
+
+/// Returns the x86-64 libraries in the bytes of an ld.so.cache, without the variants for particular
+/// CPUs. Like the dynamic loader, it uses what it can read of a damaged file.
+LoaderCache parse_loader_cache(std::string_view bytes);
+
+/// ProgramFiles is the result of read_program().
 struct ProgramFiles {
-  /// Those with images: the one that was named first, then libraries in the loader's order.
+  /// These are the files with images. The named one comes first, and then libraries in the dynamic
+  /// loader's order.
   std::vector<ImageFile> files;
-  /// Files that may have images, but were not found or could not be read.
+  /// These files may have images, but were not found or could not be read.
   std::vector<Omission> omissions;
 };
 
-/// An executable or a library with all the libraries that it needs, as the dynamic loader would
-/// find them in that environment; the host ELF files in and below a folder; or any other file that
-/// read_image_file() takes. Throws InvalidValue if `path` is unusable or there are no images.
+/// Reads an executable or a library together with all the libraries that it needs, as the dynamic
+/// loader would find them in that environment. For a folder, it reads the executables and libraries
+/// in and below it. Any other file goes to read_image_file(). Throws InvalidValue if `path` is
+/// unusable or there are no images.
 ProgramFiles read_program(const std::string& path, const os::Environment& environment);
 
 } // namespace syclcache

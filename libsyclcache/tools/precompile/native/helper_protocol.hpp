@@ -1,6 +1,7 @@
 #pragma once
 
-// How DriverProcess and its helper talk. Drivers print what they like, so they use files in FOLDER:
+// This is the protocol between DriverProcess and syclcache-driver-helper. Drivers may print
+// anything, so the two talk through files in FOLDER:
 //
 //   syclcache-driver-helper FOLDER API         writes `devices`
 //   syclcache-driver-helper FOLDER API INDEX   builds `request` on that device, into the cache that
@@ -11,24 +12,26 @@
 //                                              times the first build on that device, and writes
 //                                              `start`
 //
-// After a failure the exit status is 1, `failure` has a line for people, and `log` the build log.
+// After a failure the exit status is 1, `failure` has a message for the user, and `log` has the
+// build log.
 namespace syclcache::helper_file {
 
-/// From encode_survey().
+/// This file holds the result of encode_devices().
 inline constexpr char devices[] = "devices";
-/// From record_request().
+/// This file holds the result of record_request().
 inline constexpr char request[] = "request";
 inline constexpr char hook[] = "hook";
-/// Fields, named by `trial_fact`.
+/// This file holds fields whose names are in `trial_fact`.
 inline constexpr char trial[] = "trial";
-/// Nanoseconds, in decimal.
+/// This file holds a number of nanoseconds, in decimal.
 inline constexpr char start_time[] = "start";
 inline constexpr char failure[] = "failure";
 inline constexpr char log[] = "log";
 
 } // namespace syclcache::helper_file
 
-/// See HookTrial. One that is false or empty is left out.
+/// These name the members of HookTrial in the file `trial`. A member that is false or empty is left
+/// out.
 namespace syclcache::trial_fact {
 
 inline constexpr char lacks_loader[] = "lacks_loader";

@@ -1,23 +1,30 @@
 #include "precompile/recorded/records.hpp"
 
-#include "admin/dpcpp/folder_walk.hpp"
+#include "admin/dpcpp/item_files.hpp"
+#include "admin/dpcpp/folder.hpp"
 #include "admin/dpcpp/inspection.hpp"
 #include "admin/kernel_names.hpp"
-#include "admin/kinds/places.hpp"
-#include "admin/own/listing.hpp"
+#include "admin/layouts.hpp"
+#include "admin/listing.hpp"
+#include "image/spirv.hpp"
+#include "intel/options.hpp"
+#include "key/request.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
-#include "precompile/recorded/dpcpp_key.hpp"
 #include "store/layout.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
+#include <numeric>
+#include <span>
 #include <system_error>
 
 namespace syclcache {
 namespace {
 
-/// One image is recorded once for each device, driver and set of constants.
+/// ImagePool lets equal images share their bytes. A cache records one image again for each device,
+/// driver and set of constants.
 class ImagePool {
 public:
   void share(BuildRequest& request) {
@@ -67,8 +74,9 @@ Fields settings_of_entry(const EntrySummary& summary) {
   return settings;
 }
 
-/// None if the entry has vanished. Throws, with words for people, if it has no usable record.
-std::vector<Record> read_record(const std::string& root, const admin::DescribedEntry& entry) {
+/// Returns the entry's record, or none if the entry has vanished. Throws, with a message for the
+/// user, if it has no usable record.
+std::vector<RecordedBuild> read_record(const std::string& root, const admin::DescribedEntry& entry) {
   if (!entry.summary) {
     throw FormatError(entry.problem);
   }
@@ -86,7 +94,7 @@ std::vector<Record> read_record(const std::string& root, const admin::DescribedE
     return {};
   }
   const EntryDetails& details = entry.summary->details;
-  return {Record{.request = std::move(request),
+  return {RecordedBuild{.request = std::move(request),
                  .api = entry.field(key_field::api) == name_of(Api::OpenCl) ? Api::OpenCl
                                                                             : Api::LevelZero,
                  .target = target_of_entry(entry),
@@ -104,11 +112,11 @@ public:
         {std::move(name), nullptr, OmissionKind::Unpredictable, std::move(reason)});
   }
 
-  /// `read` returns the entry's records, or throws with words for people.
+  /// Adds the records that `read` returns. If that throws, the entry is omitted with its message.
   template <class Read>
   void add(const admin::DescribedEntry& entry, Read read) {
     try {
-      for (Record& record : read()) {
+      for (RecordedBuild& record : read()) {
         record.name = record_name(entry);
         pool_.share(record.request);
         records_.builds.push_back(std::move(record));
@@ -120,10 +128,10 @@ public:
     }
   }
 
-  Records take() { return std::move(records_); }
+  RecordedBuilds take() { return std::move(records_); }
 
 private:
-  Records records_;
+  RecordedBuilds records_;
   ImagePool pool_;
 };
 
@@ -141,7 +149,7 @@ void add_own_records(const std::string& root, RecordList& list) {
 }
 
 /// Only the .src file is needed, so an item whose binary is damaged is as good as any.
-std::vector<Record> read_dpcpp_item(const admin::dpcpp::Folder& folder, std::uint32_t number,
+std::vector<RecordedBuild> read_dpcpp_item(const admin::dpcpp::ItemFolder& folder, std::uint32_t number,
                                     const os::Environment& environment) {
   if (folder.kind() != admin::dpcpp::FolderKind::Programs) {
     throw std::runtime_error("DPC++ compiled it from source at run time, and kept no source");
@@ -154,7 +162,7 @@ void add_dpcpp_records(const os::Directory& root, const os::Environment& environ
                        RecordList& list) {
   std::map<Digest, std::pair<std::vector<std::string>, std::uint32_t>> items;
   std::mutex mutex;
-  const auto note_items = [&](const admin::dpcpp::Folder& folder) {
+  const auto note_items = [&](const admin::dpcpp::ItemFolder& folder) {
     const std::scoped_lock lock(mutex);
     for (const auto& [number, slot] : folder.slots()) {
       items.try_emplace(folder.key_of(number), folder.steps(), number);
@@ -175,9 +183,123 @@ void add_dpcpp_records(const os::Directory& root, const os::Environment& environ
   }
 }
 
+/// A BlockScalar is one scalar in DPC++'s block of constants. Its alignment is its size.
+struct BlockScalar {
+  std::size_t size = 0;
+  /// These are the strictest alignments of the structures that start with it, and that end with it.
+  std::size_t align_before = 1;
+  std::size_t align_after = 1;
+  /// This is true for the first, or the only, scalar of one of the program's constants.
+  bool starts_constant = true;
+};
+
+/// Keeps the work small for a module that no compiler made.
+constexpr std::size_t max_block_scalars = 1 << 14;
+
+/// Returns the scalars by id, or none unless the ids count from 0 without a gap.
+std::vector<BlockScalar> block_scalars_of(std::string_view spirv) {
+  std::vector<BlockScalar> scalars;
+  for (const auto& [id, constant] : spirv_constants(spirv)) {
+    if (id != scalars.size() || id >= max_block_scalars) {
+      return {};
+    }
+    scalars.push_back({.size = constant.size, .align_before = constant.size});
+  }
+  const auto composites = spirv_composite_constants(spirv);
+  for (const auto& [first, last] : composites) {
+    if (last >= scalars.size() || composites.size() > max_block_scalars) {
+      return {};
+    }
+    const auto members = std::span(scalars).subspan(first, last - first + 1);
+    const std::size_t alignment = std::ranges::max(members, {}, &BlockScalar::size).size;
+    members.front().align_before = std::max(members.front().align_before, alignment);
+    members.back().align_after = std::max(members.back().align_after, alignment);
+    for (BlockScalar& member : members.subspan(1)) {
+      member.starts_constant = false;
+    }
+  }
+  return scalars;
+}
+
+/// Some compilers put one constant right after another, and others align each. Where both give the
+/// block's size, they agree. The last offset is the end.
+std::vector<std::size_t> block_offsets(std::span<const BlockScalar> scalars,
+                                       bool aligns_constants) {
+  std::vector<std::size_t> offsets;
+  std::size_t base = 0;
+  std::size_t end = 0;
+  const auto align = [&](std::size_t alignment) {
+    end += (alignment - (end - base) % alignment) % alignment;
+  };
+  for (const BlockScalar& scalar : scalars) {
+    if (scalar.starts_constant && !aligns_constants) {
+      base = end;
+    }
+    align(scalar.align_before);
+    offsets.push_back(end);
+    end += scalar.size;
+    align(scalar.align_after);
+  }
+  offsets.push_back(end);
+  return offsets;
+}
+
+/// Returns where in a word a second option starts, or npos.
+std::size_t second_option_in(std::string_view word) {
+  constexpr std::string_view last_on_level_zero = option_spelling(BuildOption::OptimisationLevel2);
+  if (word.starts_with(concat(last_on_level_zero, '-'))) {
+    return last_on_level_zero.size();
+  }
+  // Macros, paths and quoted text may hold anything.
+  if (!word.starts_with('-') || word.starts_with(option_spelling(BuildOption::Define)) || word.starts_with(option_spelling(BuildOption::IncludeFolder)) ||
+      word.find_first_of("'\"") != std::string_view::npos) {
+    return std::string_view::npos;
+  }
+  return std::min(word.find("-cl-", 2), word.find("-ze-", 2));
+}
+
+/// Moves the image with the kernel to the front, as DPC++ passes it. The key has the images in the
+/// order of their first symbols' names.
+void put_main_image_first(std::vector<Image>& modules, std::vector<std::string>& guesses) {
+  const auto has_kernels = [](const Image& module) {
+    return !spirv_kernel_names(module.bytes()).empty();
+  };
+  const auto libraries = std::ranges::stable_partition(modules, has_kernels);
+  if (libraries.begin() - modules.begin() > 1) {
+    std::stable_partition(modules.begin(), libraries.begin(), [](const Image& module) {
+      return std::ranges::any_of(spirv_linkage(module.bytes()).imports, [](const auto& name) {
+        return name.find("__spirv_") == std::string::npos;
+      });
+    });
+    guesses.emplace_back("of the linked images with kernels, the first with imports is launched");
+  }
+}
+
+/// Returns the position of the module that has specialization constants, and their values.
+std::pair<std::size_t, Constants> constants_for(std::span<const Image> modules,
+                                                std::string_view block,
+                                                std::vector<std::string>& guesses) {
+  const auto has_any = [](const Image& module) { return !spirv_constants(module.bytes()).empty(); };
+  const auto owner = std::ranges::find_if(modules, has_any);
+  if (block.empty() || owner == modules.end()) {
+    return {};
+  }
+  auto found = std::ranges::count_if(modules, has_any) == 1
+                   ? constants_in_block(owner->bytes(), block)
+                   : std::nullopt;
+  if (!found) {
+    throw std::runtime_error("DPC++'s cache does not say which of its specialization constants has "
+                             "which value. Run the program once under syclcache");
+  }
+  if (found->assumes_padding) {
+    guesses.emplace_back("its specialization constants are aligned as their members need");
+  }
+  return {owner - modules.begin(), std::move(found->values)};
+}
+
 } // namespace
 
-Records read_records(const std::string& root, const os::Environment& environment) {
+RecordedBuilds read_records(const std::string& root, const os::Environment& environment) {
   RecordList list;
   add_own_records(root, list);
   if (admin::holds_cache(root, admin::Layout::Dpcpp)) {
@@ -186,6 +308,88 @@ Records read_records(const std::string& root, const os::Environment& environment
     }
   }
   return list.take();
+}
+
+std::optional<BlockConstants> constants_in_block(std::string_view spirv, std::string_view block) {
+  const std::vector<BlockScalar> scalars = block_scalars_of(spirv);
+  std::vector<std::size_t> offsets = {0};
+  for (const BlockScalar& scalar : scalars) {
+    offsets.push_back(offsets.back() + scalar.size);
+  }
+  // If the scalars fill the block, there is only one way to lay them out.
+  const bool has_padding = offsets.back() != block.size();
+  for (const bool aligns_constants : {false, true}) {
+    if (offsets.back() != block.size()) {
+      offsets = block_offsets(scalars, aligns_constants);
+    }
+  }
+  if (offsets.back() != block.size()) {
+    return std::nullopt;
+  }
+  Constants values;
+  for (std::uint32_t id = 0; id < scalars.size(); ++id) {
+    values.emplace(id, block.substr(offsets[id], scalars[id].size));
+  }
+  return BlockConstants{canonical_constants(spirv, std::move(values)), has_padding};
+}
+
+DpcppOptions separate_dpcpp_options(std::string_view joined) {
+  std::size_t start = 0;
+  for (const std::string& word : option_tokens(joined)) {
+    start = joined.find(word, start);
+    if (const std::size_t boundary = second_option_in(word); boundary != std::string_view::npos) {
+      return {std::string(joined.substr(0, start + boundary)),
+              std::string(joined.substr(start + boundary))};
+    }
+    start += word.size();
+  }
+  return {.compile = std::string(joined)};
+}
+
+std::vector<RecordedBuild> records_for_dpcpp_key(const admin::dpcpp::SourceFile& source,
+                                          std::string_view images,
+                                          const os::Environment& environment) {
+  if (!is_spirv(images)) {
+    throw std::runtime_error(
+        "it was made from a native binary, which is for one device and driver");
+  }
+  std::vector<Image> modules;
+  for (const std::string_view module : split_spirv_modules(images)) {
+    check_spirv_lengths(module);
+    modules.push_back(Image::owning(ImageFormat::Spirv, std::string(module)));
+  }
+  const admin::dpcpp::DeviceString device(source.device);
+  RecordedBuild record{.api = device.api().value_or(Api::OpenCl),
+                .target = device.target(),
+                .is_known_as_dpcpp = true};
+  const DpcppOptions options = separate_dpcpp_options(source.options);
+  if (!options.link.empty()) {
+    record.guesses.push_back(concat("its link options are '", options.link, '\''));
+  }
+  put_main_image_first(modules, record.guesses);
+  const auto [owner, constants] = constants_for(modules, source.constants, record.guesses);
+  if (modules.size() == 1) {
+    record.request = dpcpp_build_request(modules.front(), options, record.api, environment);
+    record.request.constants = constants;
+    return {record};
+  }
+
+  const bool tries_all = modules.size() - 1 <= max_permuted_images;
+  if (!tries_all) {
+    record.guesses.emplace_back("DPC++ links its images in the order in which it stored them");
+  }
+  BuildRequest link = dpcpp_link_request(modules, options, record.api, environment);
+  link.inputs[owner].constants = constants;
+  record.request = link;
+  std::vector<std::size_t> order(modules.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<RecordedBuild> records;
+  do {
+    std::ranges::transform(order, record.request.inputs.begin(),
+                           [&link](std::size_t index) { return link.inputs[index]; });
+    records.push_back(record);
+  } while (tries_all && std::next_permutation(order.begin() + 1, order.end()));
+  return records;
 }
 
 } // namespace syclcache

@@ -1,43 +1,79 @@
 #pragma once
 
+#include "admin/dpcpp/item_files.hpp"
+#include "key/request.hpp"
 #include "os/environment.hpp"
-#include "precompile/demand.hpp"
+#include "precompile/dpcpp/options.hpp"
+#include "precompile/prediction.hpp"
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+// These functions recover the builds that programs once asked for, from the inputs that our cache
+// records with each entry and from the keys of DPC++'s own cache.
 namespace syclcache {
 
-/// A build that a program once asked for, and where.
-struct Record {
-  /// For people: the entry, and what is in it.
+/// A RecordedBuild, or record, is a build that a program once asked for on some device.
+struct RecordedBuild {
+  /// The name tells the user which entry this is, and gives its first kernel.
   std::string name;
   BuildRequest request;
   Api api = Api::OpenCl;
-  /// Null for a device that is not a known Intel GPU.
+  /// This is null for a device that is not a known Intel GPU.
   const Target* target = nullptr;
-  /// The settings that changed its code.
+  /// These are the driver's and the compiler's settings that changed the code.
   Fields settings;
-  /// The program that asked, and the name of its device. DPC++'s cache does not tell the former.
+  /// These name the program that asked, and its device. DPC++'s cache does not tell the program.
   std::string program;
   std::string device;
-  /// What it cost there, if that is known.
+  /// This is how long the build took there, if that is known.
   std::optional<os::Duration> time;
-  /// It comes from DPC++'s own cache, whatever its kernels are called.
+  /// This is true for a record from DPC++'s own cache, whatever its kernels are called.
   bool is_known_as_dpcpp = false;
-  /// What that cache could not tell.
+  /// These say what had to be assumed because that cache does not tell it.
   std::vector<std::string> guesses;
 };
 
-struct Records {
-  /// Equal images share their bytes.
-  std::vector<Record> builds;
-  /// The entries that have no usable record.
+/// RecordedBuilds is the result of read_records().
+struct RecordedBuilds {
+  /// Equal images among these share their bytes.
+  std::vector<RecordedBuild> builds;
+  /// These are the entries that have no usable record.
   std::vector<Omission> omissions;
 };
 
-/// Those of our cache at `root` and then those of DPC++'s, each in the order of their keys.
-/// `environment` is the one that the programs are going to have. Throws UnusableRoot.
-Records read_records(const std::string& root, const os::Environment& environment);
+/// Reads the records of our cache at `root` and then those of DPC++'s, each in the order of their
+/// keys. `environment` is the one that the programs are going to have. Throws UnusableRoot.
+RecordedBuilds read_records(const std::string& root, const os::Environment& environment);
+
+/// BlockConstants is the result of constants_in_block().
+struct BlockConstants {
+  /// Values that equal their default are left out.
+  Constants values;
+  /// This is true if the block has padding, whose place was taken from the usual rules of
+  /// alignment.
+  bool assumes_padding = false;
+};
+
+/// Splits the block of memory in which DPC++'s key holds the values of all specialization
+/// constants. The table that says where each lies is in the program's file, and not in DPC++'s
+/// cache. But the compiler numbers the scalars from 0 in the order in which it lays them out, and
+/// the SPIR-V has their sizes and says which belong together. Returns nothing if the module's
+/// constants do not account for the block. Throws FormatError.
+std::optional<BlockConstants> constants_in_block(std::string_view spirv, std::string_view block);
+
+/// Splits the options in a key of DPC++'s, which has the link options right after the compile
+/// options. The link options are taken to start where one option visibly runs into another. Without
+/// such a place, all are compile options.
+DpcppOptions separate_dpcpp_options(std::string_view joined);
+
+/// Works back from a key in DPC++'s cache to what DPC++ told the driver, which is more than the key
+/// says. Returns one record, without a name, or for a link one for each order in which DPC++ may
+/// pass the images. Throws std::runtime_error, with a message for the user, if that is impossible.
+std::vector<RecordedBuild> records_for_dpcpp_key(const admin::dpcpp::SourceFile& source,
+                                          std::string_view images,
+                                          const os::Environment& environment);
 
 } // namespace syclcache

@@ -1,8 +1,7 @@
 #include "precompile/native/helper/drivers.hpp"
 
-#include "backend/backends.hpp"
+#include "backend/backend.hpp"
 #include "backend/level_zero/device.hpp"
-#include "backend/loader.hpp"
 #include "backend/opencl/device.hpp"
 
 #include <spirv/unified1/spirv.hpp>

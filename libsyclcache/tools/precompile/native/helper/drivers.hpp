@@ -7,10 +7,11 @@
 #include <memory>
 #include <vector>
 
-// Only the helper has this code, since it loads drivers into its process.
+// These functions load the drivers into the process, so only syclcache-driver-helper has them.
 namespace syclcache {
 
-/// Each function throws std::runtime_error if the driver does not answer.
+/// A DeviceHandle gives access to one device of either API. Each of its functions throws
+/// std::runtime_error if the driver does not answer.
 struct DeviceHandle {
   std::function<DeviceProfile()> profile;
   /// Creates a context with this device alone, which lasts as long as the process.

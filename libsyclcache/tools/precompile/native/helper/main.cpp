@@ -1,20 +1,61 @@
 #include "backend/driver_profile.hpp"
-#include "backend/level_zero/functions.hpp"
+#include "backend/level_zero/device.hpp"
 #include "cache/write_back.hpp"
+#include "key/key.hpp"
+#include "os/library.hpp"
 #include "os/text.hpp"
+#include "precompile/native/driver_process.hpp"
 #include "precompile/native/helper/drivers.hpp"
-#include "precompile/native/helper/trial.hpp"
 #include "precompile/native/helper/write_back.hpp"
 #include "precompile/native/helper_protocol.hpp"
-#include "precompile/native/present_device.hpp"
 
 #include <syclcache/error.hpp>
 
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
+#include <string_view>
 
+#include <dlfcn.h>
+
+// This is syclcache-driver-helper. See precompile/native/helper_protocol.hpp for its arguments.
 namespace syclcache {
 namespace {
+
+/// Builds a tiny program as any program would, through the loader and with no cache of its own, so
+/// that only a hook can count it. `tell` gets each of the `trial_fact`s as soon as it is known.
+/// Throws std::runtime_error.
+void build_as_any_program(Api api, const std::string& hook,
+                          const std::function<void(std::string_view, std::string_view)>& tell) {
+  const bool is_opencl = api == Api::OpenCl;
+  const auto find_loader = [is_opencl] {
+    return os::library_named(is_opencl ? "libOpenCL" : "libze_loader");
+  };
+  std::vector<DeviceHandle> devices;
+  try {
+    devices = is_opencl ? opencl_devices() : level_zero_devices();
+  } catch (const std::runtime_error&) {
+    if (!find_loader()) {
+      tell(trial_fact::lacks_loader, "yes");
+    }
+    throw;
+  }
+  if (const auto loader = find_loader()) {
+    tell(trial_fact::loader, loader->path);
+  }
+
+  if (::dlopen(hook.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr) {
+    tell(trial_fact::was_loaded, "yes");
+  } else if (::dlopen(hook.c_str(), RTLD_NOW) == nullptr) {
+    // Loaders pass over such a file without a word.
+    tell(trial_fact::load_error, ::dlerror());
+  }
+
+  if (!devices.empty()) {
+    devices.front().build_plainly();
+    tell(trial_fact::has_built, "yes");
+  }
+}
 
 void write_answer(const std::string& folder, std::string_view name, std::string_view bytes) {
   const os::File file = os::File::open_for_append(concat(folder, '/', name));
@@ -22,17 +63,17 @@ void write_answer(const std::string& folder, std::string_view name, std::string_
   file.flush();
 }
 
-DeviceSurvey describe_devices(const std::vector<DeviceHandle>& handles) {
-  DeviceSurvey survey;
+DeviceList describe_devices(const std::vector<DeviceHandle>& handles) {
+  DeviceList device_list;
   for (std::size_t index = 0; index < handles.size(); ++index) {
     try {
-      survey.devices.push_back(
+      device_list.devices.push_back(
           {index, handles[index].profile(), handles[index].open()->capabilities(0)});
     } catch (const std::runtime_error& trouble) {
-      survey.problems.push_back(concat("device ", index, ": ", trouble.what()));
+      device_list.problems.push_back(concat("device ", index, ": ", trouble.what()));
     }
   }
-  return survey;
+  return device_list;
 }
 
 void answer(const std::string& folder, std::string_view api, std::optional<std::uint64_t> index) {
@@ -41,7 +82,7 @@ void answer(const std::string& folder, std::string_view api, std::optional<std::
   const std::vector<DeviceHandle> handles =
       api == name_of(Api::OpenCl) ? opencl_devices() : level_zero_devices();
   if (!index) {
-    write_answer(folder, helper_file::devices, encode_survey(describe_devices(handles)));
+    write_answer(folder, helper_file::devices, encode_devices(describe_devices(handles)));
     return;
   }
   if (*index >= handles.size()) {
@@ -118,6 +159,9 @@ int answer_or_explain(std::span<char*> arguments) {
 }
 
 } // namespace
+
+
+
 } // namespace syclcache
 
 int main(int argc, char** argv) {

@@ -1,12 +1,11 @@
 #include "precompile/native/helper/write_back.hpp"
 
-#include "cache/process_cache.hpp"
-#include "key/headers.hpp"
-#include "key/include_options.hpp"
-#include "os/interruption.hpp"
+#include "cache/cache.hpp"
+#include "source/headers.hpp"
+#include "os/signals.hpp"
 #include "os/log.hpp"
 #include "precompile/native/driver_process.hpp"
-#include "precompile/recorded/header_stage.hpp"
+#include "precompile/workspace.hpp"
 #include "store/layout.hpp"
 #include "store/write_back_queue.hpp"
 
@@ -29,10 +28,10 @@ constexpr int message_descriptor = STDERR_FILENO + 1;
 constexpr int place_descriptor = message_descriptor + 1;
 constexpr int lowest_priority = 19;
 
-/// For a driver that hangs without computing, which the limit on processor time never ends.
+/// This ends a driver that hangs without computing, which the limit on processor time never does.
 constexpr os::Duration longest_build = 30min;
 
-/// Nothing once the process is gone.
+/// Returns the processor time that the process has used, or nothing once it is gone.
 std::optional<os::Duration> processor_time_of(pid_t process) {
   clockid_t clock = 0;
   timespec time{};
@@ -118,7 +117,7 @@ CompilerOutput build_again(const std::string& helper, const HandOver& task) {
   return {"the process that was to get its binary does not find the same device and settings"};
 }
 
-/// The store, unless it has been deleted since the program joined its queue.
+/// Opens the store, unless it has been deleted since the program joined its queue.
 std::optional<Tree> open_store(const std::string& root, const os::File& place) {
   const auto queue = os::status_of(concat(root, '/', tree_name, '/', queue_name));
   return queue && queue->inode == place.status().inode ? std::optional(Tree::open_or_create(root))

@@ -2,6 +2,8 @@
 
 #include <string>
 
+// This is the task of syclcache-driver-helper that stores an entry on behalf of a program, so that
+// the program need not wait for the binary.
 namespace syclcache {
 
 /// Builds and stores what a program has handed over: see cache/write_back.hpp. The driver runs in

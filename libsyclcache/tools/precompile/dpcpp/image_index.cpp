@@ -1,0 +1,272 @@
+#include "precompile/dpcpp/image_index.hpp"
+
+#include "image/spirv.hpp"
+#include "os/bytes.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+namespace syclcache {
+namespace {
+
+std::span<const property> properties_in(const FoundImage& image, std::string_view set_name) {
+  for (const property_set& set : image.properties) {
+    if (set.name == set_name) {
+      return set.properties;
+    }
+  }
+  return {};
+}
+
+std::vector<std::string> virtual_sets_of(const FoundImage& image) {
+  std::vector<std::string> names;
+  for (const property& entry : properties_in(image, "SYCL/virtual functions")) {
+    if (const auto* list = std::get_if<std::string>(&entry.value)) {
+      for (std::string& name : split(list->substr(0, list->find('\0')), ",")) {
+        names.push_back(std::move(name));
+      }
+    }
+  }
+  return names;
+}
+
+/// Only a GPU binary that lacks a compile_target has to be read to learn what it is for.
+void fill_outline(DeviceImage& outline, const FoundImage& image) {
+  outline.requirements = read_requirements(image.properties);
+  outline.target_spec = image.target_spec;
+  if ((image.kind == PayloadKind::GpuBinary || image.kind == PayloadKind::GpuArchive) &&
+      outline.requirements.compile_target.empty()) {
+    const std::string bytes = image.read();
+    const ImagePointer binary = make_device_image({.bytes = bytes});
+    outline.target_spec = gpu_target_spec;
+    outline.built_for = binary->built_for;
+    outline.has_unknown_target = binary->has_unknown_target;
+  }
+}
+
+IndexedImage index_image(const FoundImage& image) {
+  const ImageFormat format =
+      image.kind == PayloadKind::Spirv ? ImageFormat::Spirv : ImageFormat::Native;
+  IndexedImage entry{.found = &image,
+                       .outline = {.code = Image::borrowing(format, "")},
+                       .virtual_sets = virtual_sets_of(image),
+                       .has_constants =
+                           !properties_in(image, "SYCL/specialization constants").empty()};
+  try {
+    fill_outline(entry.outline, image);
+  } catch (const std::runtime_error& error) {
+    entry.defect = error.what();
+  }
+  return entry;
+}
+
+template <class Map>
+ImageIndex::Positions positions_in(const Map& index, std::string_view name) {
+  const auto found = index.find(name);
+  return found != index.end() ? found->second : ImageIndex::Positions();
+}
+
+// A launch takes a native image only if its compile_target is the device's own name, or if it has
+// none. get_kernel_bundle() ignores the compile_target. So whenever a bundle compiles SPIR-V, a
+// launch does too, and the launch's rule says what to build.
+
+/// NativeImages maps a file and a kernel to the native image that a launch takes. Another file's
+/// image does not count, since in a folder that file may be another program.
+using NativeImages = std::map<std::pair<std::string_view, std::string_view>, const FoundImage*>;
+
+ImageUse not_needed(std::string reason) {
+  return {.reason = std::move(reason)};
+}
+
+ImageUse unpredictable(std::string reason) {
+  return {.reason = std::move(reason), .kind = OmissionKind::Unpredictable};
+}
+
+bool is_for_spir_devices(const FoundImage& image) {
+  constexpr std::string_view specs[] = {"",     "<unknown>",     "spir64",       "spirv64",
+                                        "spir", gpu_target_spec, cpu_target_spec};
+  return std::find(std::begin(specs), std::end(specs), image.target_spec) != std::end(specs);
+}
+
+bool is_gpu_code(const FoundImage& image) {
+  return image.kind == PayloadKind::GpuBinary || image.kind == PayloadKind::GpuArchive;
+}
+
+/// DPC++ knows a GPU by its exact IP version. Old drivers report none that it understands, and its
+/// table has another revision of WCL than the one that is sold.
+bool dpcpp_surely_knows(const Destination& destination) {
+  return destination.target != nullptr && destination.target->name != "intel_gpu_wcl" &&
+         destination.device.ip_version >= all_targets().front().ip_version;
+}
+
+bool launch_takes_native(const IndexedImage& entry, const Destination& destination) {
+  if (!is_gpu_code(*entry.found)) {
+    return entry.found->kind == PayloadKind::CpuObject && destination.device.is_cpu;
+  }
+  const std::string& name = entry.outline.requirements.compile_target;
+  if (name.empty()) {
+    return is_intel_gpu(destination.device);
+  }
+  return dpcpp_surely_knows(destination) && name == destination.target->name;
+}
+
+NativeImages native_images_for(const ImageIndex& index, const Destination& destination) {
+  NativeImages images;
+  for (std::size_t position = 0; position < index.size(); ++position) {
+    const IndexedImage& entry = index[position];
+    if (entry.defect.empty() && is_for_spir_devices(*entry.found) &&
+        launch_takes_native(entry, destination)) {
+      for (const std::string_view kernel : entry.kernels) {
+        images.insert({{entry.found->file, kernel}, entry.found});
+      }
+    }
+  }
+  return images;
+}
+
+bool are_all_native(const IndexedImage& entry, const NativeImages& natives) {
+  return !entry.kernels.empty() &&
+         std::all_of(entry.kernels.begin(), entry.kernels.end(), [&](std::string_view kernel) {
+           return natives.contains({entry.found->file, kernel});
+         });
+}
+
+/// Returns why the device does not meet the image's requirements, whatever the image's target, or
+/// "" if it does.
+std::string requirements_objection(const IndexedImage& entry, const Destination& destination) {
+  DeviceImage portable{.code = Image::borrowing(ImageFormat::Spirv, ""),
+                       .requirements = entry.outline.requirements};
+  portable.requirements.compile_target.clear();
+  return suitability_of(portable, destination.device).objection;
+}
+
+ImageUse use_of_native(const IndexedImage& entry, const Destination& destination,
+                       const NativeImages& natives) {
+  const std::string objection = suitability_of(entry.outline, destination.device).objection;
+  const std::string& target = entry.outline.requirements.compile_target;
+  const bool may_be_loaded = is_gpu_code(*entry.found) && is_intel_gpu(destination.device) &&
+                             requirements_objection(entry, destination).empty();
+  if (may_be_loaded && target.empty() && (!objection.empty() || entry.outline.has_unknown_target)) {
+    return unpredictable(concat(
+        objection.empty() ? "it does not say which GPU it is for" : objection,
+        ", and DPC++ prefers it to SPIR-V on every Intel GPU because it has no compile_target. If "
+        "it does not fit, the driver compiles it again or refuses it"));
+  }
+  if (may_be_loaded && !objection.empty() && !entry.kernels.empty() &&
+      !are_all_native(entry, natives)) {
+    return unpredictable(concat(objection,
+                                ". A launch passes it over, but get_kernel_bundle() loads it, and "
+                                "then the driver compiles it again or refuses it"));
+  }
+  return not_needed(objection.empty() ? "it is native code already" : objection);
+}
+
+ImageUse use_of_spirv(const IndexedImage& entry, const Destination& destination,
+                      const NativeImages& natives) {
+  std::string objection = suitability_of(entry.outline, destination.device).objection;
+  if (entry.outline.requirements.bfloat16_library == Bfloat16Library::Fallback &&
+      destination.device.has_native_bfloat16) {
+    objection = "it is the bfloat16 library for devices that lack the conversions";
+  }
+  if (!objection.empty()) {
+    return not_needed(objection);
+  }
+  ImageUse use{.is_linkable = true};
+  // DPC++ compiles a kernel that reads specialization constants even if it has native code for it.
+  if (are_all_native(entry, natives) && !entry.has_constants) {
+    use.reason = concat("DPC++ takes the native code in ",
+                        natives.at({entry.found->file, entry.kernels.front()})->name);
+  }
+  return use;
+}
+
+ImageUse use_of(const IndexedImage& entry, const Destination& destination,
+                const NativeImages& natives) {
+  const FoundImage& image = *entry.found;
+  if (!is_for_spir_devices(image)) {
+    return not_needed(concat("it is for another back end, ", image.target_spec));
+  }
+  if (!entry.defect.empty()) {
+    return unpredictable(concat("it is malformed: ", entry.defect));
+  }
+  switch (image.kind) {
+  case PayloadKind::Spirv:
+    return use_of_spirv(entry, destination, natives);
+  case PayloadKind::Bitcode:
+    return unpredictable("it is LLVM bitcode, whose builds are not cached");
+  case PayloadKind::Unknown:
+    return unpredictable("its format is unknown");
+  default:
+    return use_of_native(entry, destination, natives);
+  }
+}
+
+} // namespace
+
+ImageIndex::ImageIndex(std::span<const FoundImage> images) : payloads_(images.size()) {
+  entries_.reserve(images.size());
+  for (const FoundImage& image : images) {
+    entries_.push_back(index_image(image));
+    index_symbols(entries_.size() - 1);
+  }
+}
+
+void ImageIndex::index_symbols(std::size_t position) {
+  IndexedImage& entry = entries_[position];
+  std::unordered_set<std::string_view> exports;
+  for (const property& symbol : properties_in(*entry.found, "SYCL/exported symbols")) {
+    exports.insert(symbol.name);
+    exporters_[symbol.name].push_back(position);
+  }
+  for (const property& symbol : properties_in(*entry.found, "SYCL/imported symbols")) {
+    entry.imports.emplace_back(symbol.name);
+  }
+  for (const std::string& name : entry.found->entries) {
+    if (!exports.contains(name)) {
+      entry.kernels.emplace_back(name);
+    }
+  }
+  for (const std::string& name : entry.virtual_sets) {
+    virtual_sets_[name].push_back(position);
+  }
+}
+
+ImageIndex::Positions ImageIndex::exporters_of(std::string_view symbol) const {
+  return positions_in(exporters_, symbol);
+}
+
+ImageIndex::Positions ImageIndex::members_of(std::string_view virtual_set) const {
+  return positions_in(virtual_sets_, virtual_set);
+}
+
+const Image& ImageIndex::code(std::size_t position) {
+  Payload& payload = payloads_[position];
+  const FoundImage& image = *entries_[position].found;
+  if (!payload.code && payload.failure.empty()) {
+    try {
+      std::string bytes = image.read();
+      check_spirv_lengths(bytes);
+      payload.code = Image::owning(ImageFormat::Spirv, std::move(bytes));
+    } catch (const std::runtime_error& error) {
+      payload.failure = concat(image.name, " cannot be read: ", error.what());
+    }
+  }
+  if (!payload.code) {
+    throw FormatError(payload.failure);
+  }
+  return *payload.code;
+}
+
+std::vector<ImageUse> choose_images(const ImageIndex& index, const Destination& destination) {
+  const NativeImages natives = native_images_for(index, destination);
+  std::vector<ImageUse> uses;
+  uses.reserve(index.size());
+  for (std::size_t position = 0; position < index.size(); ++position) {
+    uses.push_back(use_of(index[position], destination, natives));
+  }
+  return uses;
+}
+
+} // namespace syclcache

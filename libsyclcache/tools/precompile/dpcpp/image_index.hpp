@@ -1,0 +1,78 @@
+#pragma once
+
+#include "intel/device_image.hpp"
+#include "precompile/files/found_image.hpp"
+#include "precompile/prediction.hpp"
+
+#include <span>
+#include <unordered_map>
+
+// This header models how DPC++'s runtime registers the device images of a process, and which of
+// them it chooses for a device.
+namespace syclcache {
+
+/// IndexedImage holds what DPC++'s runtime notes about an image when a file registers it.
+struct IndexedImage {
+  const FoundImage* found = nullptr;
+  /// This says what is wrong with the image's properties or payload, and is empty if nothing is.
+  std::string defect;
+  /// The outline has the image's format and requirements but no code, which is enough to tell
+  /// whether a device can run it.
+  DeviceImage outline;
+  std::vector<std::string_view> kernels;
+  std::vector<std::string_view> imports;
+  /// These are the sets of virtual functions that the image defines or calls.
+  std::vector<std::string> virtual_sets;
+  bool has_constants = false;
+};
+
+/// ImageIndex lists the images of one process by position, and finds them by the symbols that they
+/// export. The images must outlive it.
+class ImageIndex {
+public:
+  using Positions = std::span<const std::size_t>;
+
+  explicit ImageIndex(std::span<const FoundImage> images);
+
+  std::size_t size() const { return entries_.size(); }
+  const IndexedImage& operator[](std::size_t position) const { return entries_[position]; }
+
+  /// Returns the images that export the symbol.
+  Positions exporters_of(std::string_view symbol) const;
+  /// Returns the images that define or call functions of the set.
+  Positions members_of(std::string_view virtual_set) const;
+
+  /// Returns an image's SPIR-V, which is read at the first call. Throws FormatError, with the
+  /// image's name, if it cannot be read.
+  const Image& code(std::size_t position);
+
+private:
+  using PositionsByName = std::unordered_map<std::string_view, std::vector<std::size_t>>;
+
+  struct Payload {
+    std::optional<Image> code;
+    std::string failure;
+  };
+
+  void index_symbols(std::size_t position);
+
+  std::vector<IndexedImage> entries_;
+  std::vector<Payload> payloads_;
+  PositionsByName exporters_;
+  PositionsByName virtual_sets_;
+};
+
+/// ImageUse tells what DPC++'s runtime does with an image on one destination, before any link.
+struct ImageUse {
+  /// This is true for SPIR-V that the device can take, which may therefore be part of a link.
+  bool is_linkable = false;
+  /// This says why the program will not ask for a build of the image, or why that cannot be
+  /// predicted. It is empty for SPIR-V that gets built.
+  std::string reason;
+  OmissionKind kind = OmissionKind::NotNeeded;
+};
+
+/// Returns the use of each image, by position. It reads no payload.
+std::vector<ImageUse> choose_images(const ImageIndex& index, const Destination& destination);
+
+} // namespace syclcache

@@ -1,0 +1,138 @@
+#include "precompile/precompile.hpp"
+
+#include "admin/layouts.hpp"
+#include "config/units.hpp"
+#include "os/file.hpp"
+#include "os/text.hpp"
+#include "precompile/capacity.hpp"
+#include "precompile/driver_parity.hpp"
+#include "precompile/recorded/predict.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace syclcache {
+namespace {
+
+template <class Item>
+void append_all(std::vector<Item>& items, std::vector<Item> more) {
+  std::ranges::move(more, std::back_inserter(items));
+}
+
+/// Returns the cache whose records are read. The cache that is filled may not exist yet, but
+/// another one that does not exist is taken for a typing error.
+std::string source_root(const PrecompileOptions& options) {
+  if (!options.source_dir) {
+    return options.settings.dir;
+  }
+  if (const auto status = os::status_of(*options.source_dir);
+      !status || status->kind != os::FileKind::Directory) {
+    throw InvalidValue(concat("--source-dir: there is no folder ", *options.source_dir,
+                              ". Give the cache that the programs ran with."));
+  }
+  return os::absolute_path(*options.source_dir);
+}
+
+Prediction predict_builds(const PrecompileOptions& options,
+                          std::span<const Destination> destinations,
+                          const PrecompileCallbacks& callbacks) {
+  Prediction prediction;
+  if (!options.inputs.empty()) {
+    prediction =
+        predict_inputs(options.inputs, options.input_options, destinations, options.environment);
+  }
+  if (options.from_cache) {
+    const std::string root = source_root(options);
+    Prediction recorded = predict_recorded(root, destinations, options.environment);
+    if (recorded.builds.empty() && recorded.omissions.empty()) {
+      callbacks.on_warning(concat("no builds are recorded in ", root,
+                                  ". Run the program once under `syclcache run`."));
+    }
+    append_all(prediction.builds, std::move(recorded.builds));
+    append_all(prediction.omissions, std::move(recorded.omissions));
+  }
+  if (options.share) {
+    keep_share(prediction.builds, *options.share);
+  }
+  return prediction;
+}
+
+std::unique_ptr<const OclocCompiler> make_ocloc_compiler(const PrecompileOptions& options,
+                                                         const PrecompileCallbacks& callbacks) {
+  const OclocEnvironment environment =
+      ocloc_environment(options.environment, options.settings.key_variables);
+  Ocloc ocloc(options.ocloc, environment.variables, options.targets);
+  for (const std::string& name : environment.left_out) {
+    callbacks.on_warning(
+        concat(name, " is ignored: programs that run with it set will not use these entries."));
+  }
+  return std::make_unique<const OclocCompiler>(std::move(ocloc), environment.settings,
+                                               options.for_any_driver);
+}
+
+std::vector<CompileJobResult> fill_cache(const PrecompileOptions& options,
+                                         std::span<const CompileJob> jobs,
+                                         const PrecompileCallbacks& callbacks) {
+  check_cache_is_writable(options.settings);
+  const std::optional<OutputFolder> folder(options.output_dir);
+  const OutputFolder* output = folder ? &*folder : nullptr;
+  Cache cache(options.settings);
+  std::vector<CompileJobResult> results = look_up_jobs(cache, jobs, LookupMode::MarkAsUsed, output);
+  // The free memory is measured only now, when the inputs have taken their part of it.
+  const admin::Capacity capacity =
+      options.parallel_jobs
+          ? admin::Capacity{*options.parallel_jobs}
+          : admin::Capacity{usable_cores(), available_memory().value_or(UINT64_MAX)};
+  const bool holds_records =
+      options.from_cache && admin::is_same_folder(source_root(options), options.settings.dir);
+  callbacks.on_start(results);
+  try {
+    run_jobs(cache, results,
+             {.capacity = capacity,
+              .timeout = options.timeout,
+              .output = output,
+              .may_evict = !holds_records,
+              .on_result = callbacks.on_result});
+  } catch (...) {
+    callbacks.on_finish();
+    throw;
+  }
+  callbacks.on_finish();
+  return results;
+}
+
+} // namespace
+
+std::size_t PrecompileResult::count(EntryState state) const {
+  std::size_t total = 0;
+  for (const CompileJobResult& result : job_results) {
+    total += std::ranges::count(result.entries, state, &EntryResult::state);
+  }
+  return total;
+}
+
+PrecompileResult precompile(const PrecompileOptions& options,
+                            const PrecompileCallbacks& callbacks) {
+  PrecompileResult result;
+  result.destinations = destinations_for(options.targets, options.apis);
+  if (options.for_present_devices) {
+    result.drivers = std::make_unique<const DriverCompiler>(
+        DriverProcess(options.driver_helper, options.environment), options.apis);
+    const DeviceList& present = result.drivers->device_list();
+    append_all(result.destinations, destinations_of(present.devices));
+    std::ranges::for_each(present.problems, callbacks.on_warning);
+  }
+  result.prediction = predict_builds(options, result.destinations, callbacks);
+  if (!options.targets.empty()) {
+    result.ocloc = make_ocloc_compiler(options, callbacks);
+  }
+  result.jobs =
+      plan_jobs(result.prediction, {result.ocloc.get(), result.drivers.get()}, options.inputs);
+  result.job_results =
+      options.is_dry_run
+          ? look_up_jobs(Cache(options.settings), result.jobs, LookupMode::ReadOnly, nullptr)
+          : fill_cache(options, result.jobs, callbacks);
+  return result;
+}
+
+} // namespace syclcache

@@ -1,0 +1,385 @@
+#include "precompile/recorded/predict.hpp"
+
+#include "image/properties.hpp"
+#include "image/spirv.hpp"
+#include "intel/code_settings.hpp"
+#include "intel/options.hpp"
+#include "source/headers.hpp"
+#include "key/request.hpp"
+#include "os/bytes.hpp"
+#include "os/environment.hpp"
+#include "os/file.hpp"
+#include "os/text.hpp"
+#include "precompile/recorded/records.hpp"
+#include "intel/quirks.hpp"
+#include "precompile/workspace.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <system_error>
+#include <vector>
+
+namespace syclcache {
+namespace {
+
+/// Bfloat16Libraries finds DPC++'s two libraries of bfloat16 conversions. A program carries both
+/// and links the one that suits the device, so a record holds only that one.
+class Bfloat16Libraries {
+public:
+  /// Gathers the libraries in the records, and those of the DPC++ installations that the variables
+  /// lead to. A program's two images are copies of two files there.
+  Bfloat16Libraries(std::span<const RecordedBuild> records, const os::Environment& environment);
+
+  /// Returns the other library of the pair, if it can be found.
+  std::optional<Image> counterpart_of(const Image& library) const;
+
+private:
+  struct Pair {
+    Image fallback;
+    Image native;
+  };
+
+  std::vector<Pair> installed_;
+  std::optional<Image> recorded_fallback_;
+  std::optional<Image> recorded_native_;
+};
+
+/// The real libraries have 4 and 7 KiB.
+constexpr std::size_t max_bfloat16_library_size = std::size_t{1} << 20;
+
+std::vector<std::string> dpcpp_library_folders(const os::Environment& environment) {
+  std::vector<std::string> folders =
+      split(os::value_of(environment, "LD_LIBRARY_PATH").value_or(""), ":");
+  if (const auto root = os::value_of(environment, "CMPLR_ROOT")) {
+    folders.push_back(*root + "/lib");
+  }
+  for (const std::string& folder : split(os::value_of(environment, "PATH").value_or(""), ":")) {
+    folders.push_back(folder + "/../lib");
+  }
+  return folders;
+}
+
+std::optional<Image> installed_library(const std::string& folder, std::string_view kind) {
+  try {
+    auto bytes = os::read_file(concat(folder, "/libsycl-", kind, "-bfloat16.spv"),
+                               max_bfloat16_library_size);
+    return bytes && is_spirv(*bytes)
+               ? std::optional(Image::owning(ImageFormat::Spirv, std::move(*bytes)))
+               : std::nullopt;
+  } catch (const std::system_error&) {
+    // A search path may name anything.
+    return std::nullopt;
+  }
+}
+
+Bfloat16Library bfloat16_library_in(const Image& image) {
+  const std::string_view bytes = image.bytes();
+  try {
+    if (image.format() != ImageFormat::Spirv || bytes.size() > max_bfloat16_library_size ||
+        !spirv_kernel_names(bytes).empty() ||
+        std::ranges::count(spirv_linkage(bytes).exports, "__devicelib_ConvertFToBF16INTEL") == 0) {
+      return Bfloat16Library::No;
+    }
+  } catch (const FormatError&) {
+    return Bfloat16Library::No;
+  }
+  return bytes.find("SPV_INTEL_bfloat16_conversion") != std::string_view::npos
+             ? Bfloat16Library::Native
+             : Bfloat16Library::Fallback;
+}
+
+Bfloat16Libraries::Bfloat16Libraries(std::span<const RecordedBuild> records,
+                                     const os::Environment& environment) {
+  for (const std::string& folder : dpcpp_library_folders(environment)) {
+    const auto fallback = installed_library(folder, "fallback");
+    const auto native = fallback ? installed_library(folder, "native") : std::nullopt;
+    if (fallback && native) {
+      installed_.push_back({*fallback, *native});
+    }
+  }
+  for (const RecordedBuild& record : records) {
+    for (const BuildRequest& input : record.request.inputs) {
+      const auto kind = input.image ? bfloat16_library_in(*input.image) : Bfloat16Library::No;
+      if (kind != Bfloat16Library::No) {
+        (kind == Bfloat16Library::Native ? recorded_native_ : recorded_fallback_) = input.image;
+      }
+    }
+  }
+}
+
+std::optional<Image> Bfloat16Libraries::counterpart_of(const Image& library) const {
+  const bool is_native = bfloat16_library_in(library) == Bfloat16Library::Native;
+  for (const Pair& pair : installed_) {
+    if ((is_native ? pair.native : pair.fallback).digest() == library.digest()) {
+      return is_native ? pair.fallback : pair.native;
+    }
+  }
+  return is_native ? recorded_fallback_ : recorded_native_;
+}
+
+using Tokens = std::vector<std::string>;
+
+/// -ftarget-register-alloc-mode=pvc:MODE becomes one of these on PVC, the Data Center GPU Max.
+constexpr std::string_view pvc_register_options[] = {option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero),
+                                                     option_spelling(BuildOption::LargeRegisters, Api::LevelZero),
+                                                     option_spelling(BuildOption::SmallRegisters, Api::LevelZero)};
+
+bool has_token(const Tokens& tokens, std::string_view token) {
+  return std::ranges::find(tokens, token) != tokens.end();
+}
+
+bool gets_pvc_options(const Target* target) {
+  return target != nullptr && is_pvc(*target);
+}
+
+class OptionTranslator {
+public:
+  OptionTranslator(const RecordedBuild& record, const Destination& destination)
+      : record_(record), destination_(destination) {}
+
+  /// Options that need no change are kept as they are, spaces and all.
+  std::string translate(const std::string& options) {
+    const Tokens before = option_tokens(options);
+    Tokens tokens = before;
+    move_register_option(tokens);
+    if (record_.api != destination_.api) {
+      respell(tokens);
+    }
+    // A space in front keeps the flags of a Level Zero link's inputs apart. The runtime has one
+    // unless something, such as -g, comes before the register option.
+    const bool has_space = options.empty() || options.starts_with(' ');
+    return tokens == before ? options : concat(has_space ? " " : "", join(tokens, " "));
+  }
+
+  std::vector<std::string> take_guesses() { return std::move(guesses_); }
+
+private:
+  void guess(std::string text) {
+    if (!has_token(guesses_, text)) {
+      guesses_.push_back(std::move(text));
+    }
+  }
+
+  /// Adds or removes PVC's register option, in front of which the compiler puts only -g.
+  void move_register_option(Tokens& tokens) {
+    const bool had_it = gets_pvc_options(record_.target);
+    if (had_it == gets_pvc_options(destination_.target)) {
+      return;
+    }
+    const auto place = tokens.begin() + (!tokens.empty() && tokens.front() == option_spelling(BuildOption::DebugInfo) ? 1 : 0);
+    if (!had_it) {
+      tokens.emplace(place, option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero));
+      guess("the program has DPC++'s default register option for PVC");
+    } else if (place != tokens.end() && std::ranges::count(pvc_register_options, *place) > 0) {
+      if (*place != option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero)) {
+        guess(concat(*place, " is meant for PVC alone"));
+      }
+      tokens.erase(place);
+    }
+  }
+
+  void respell(Tokens& tokens) {
+    constexpr std::string_view optimised = option_spelling(BuildOption::OptimisationLevel2);
+    for (const BuildOption option : {BuildOption::Unoptimised, BuildOption::ExactDivision}) {
+      std::ranges::replace(tokens, option_spelling(option, record_.api),
+                           option_spelling(option, destination_.api));
+    }
+    if (destination_.api == Api::OpenCl) {
+      // DPC++ gives OpenCL nothing in the place of these two.
+      std::erase(tokens, optimised);
+      std::erase(tokens, option_spelling(BuildOption::LargeBuffers, Api::LevelZero));
+    } else if (!has_token(tokens, option_spelling(BuildOption::Unoptimised, Api::LevelZero)) && !has_token(tokens, option_spelling(BuildOption::Esimd))) {
+      tokens.emplace_back(optimised);
+    }
+    guess(concat("the program, which was seen on ", name_of(record_.api),
+                 ", passes DPC++'s usual options to ", name_of(destination_.api)));
+  }
+
+  const RecordedBuild& record_;
+  const Destination& destination_;
+  std::vector<std::string> guesses_;
+};
+
+/// The hooks describe the same link differently: see backend/level_zero/descriptor.cpp.
+void reshape_link(BuildRequest& link, Api api) {
+  link.keyed_options.reset();
+  link.base_options.clear();
+  if (api == Api::OpenCl) {
+    for (BuildRequest& input : link.inputs) {
+      input.constants = canonical_constants(input.image->bytes(), std::move(input.constants));
+    }
+  } else if (link_is_a_build(api, link.inputs.size())) {
+    BuildRequest only = std::move(link.inputs.front());
+    only.operation = Operation::Build;
+    link = std::move(only);
+  }
+}
+
+bool has_dpcpp_kernel(const BuildRequest& request) {
+  try {
+    return std::ranges::any_of(spirv_kernel_names(request.image->bytes()), is_dpcpp_kernel_name);
+  } catch (const FormatError&) {
+    return false;
+  }
+}
+
+class RecordPredictor {
+public:
+  RecordPredictor(RecordedBuilds records, const os::Environment& environment)
+      : records_(std::move(records.builds)), environment_(environment),
+        bfloat16_(records_, environment), prediction_{.omissions = std::move(records.omissions)} {}
+
+  Prediction run(std::span<const Destination> destinations) {
+    for (RecordedBuild& record : records_) {
+      try {
+        restore_headers(record);
+        for (const Destination& destination : destinations) {
+          add(record, destination);
+        }
+      } catch (const Untrackable& error) {
+        omit(record, nullptr, OmissionKind::Unpredictable, error.what());
+      }
+    }
+    // Of equal builds the first is kept, and one record may know what another has to guess.
+    std::ranges::stable_partition(prediction_.builds,
+                                  [](const PredictedBuild& build) { return build.guess.empty(); });
+    return std::move(prediction_);
+  }
+
+private:
+  void omit(const RecordedBuild& record, const Destination* destination, OmissionKind kind,
+            std::string reason) {
+    prediction_.omissions.push_back({record.name, destination, kind, std::move(reason)});
+  }
+
+  void restore_headers(RecordedBuild& record) {
+    const auto has_headers = [](const BuildRequest& input) { return !input.headers.empty(); };
+    if (std::ranges::any_of(record.request.inputs, has_headers)) {
+      throw Untrackable("it links source that has headers");
+    }
+    const auto is_embedded = [](const Header& header) {
+      return header.name.starts_with(embedded_header_prefix);
+    };
+    if (std::ranges::any_of(record.request.headers, is_embedded)) {
+      throw Untrackable("it has headers that the program hands to the compiler itself");
+    }
+    if (!record.request.image || record.request.image->format() != ImageFormat::Source) {
+      return;
+    }
+    if (!workspace_) {
+      workspace_ = std::make_shared<const Workspace>();
+    }
+    stage_headers(record.request, *workspace_, concat(++staged_));
+  }
+
+  static std::string why_not_needed(const RecordedBuild& record, const Destination& destination,
+                                    bool from_dpcpp) {
+    if (!from_dpcpp && record.api != destination.api) {
+      return concat("the program uses ", name_of(record.api));
+    }
+    if (has_image_of(ImageFormat::Spirv, record.request) && !destination.device.builds_spirv) {
+      return "the device does not build SPIR-V";
+    }
+    return {};
+  }
+
+  void add(const RecordedBuild& record, const Destination& destination) {
+    const bool from_dpcpp = record.is_known_as_dpcpp || is_from_dpcpp(record.request);
+    if (std::string why = why_not_needed(record, destination, from_dpcpp); !why.empty()) {
+      return omit(record, &destination, OmissionKind::NotNeeded, std::move(why));
+    }
+    if (has_image_of(ImageFormat::Native, record.request)) {
+      return omit(record, &destination, OmissionKind::Unpredictable,
+                  "it was made from a native binary, which is for one device and driver");
+    }
+    Translation translation =
+        from_dpcpp ? translate_dpcpp_record(record, destination) : Translation{record.request};
+    // On its own target the record shows best which library the runtime picks.
+    const bool stays = record.target != nullptr && record.target == destination.target;
+    if (from_dpcpp && !stays && !pick_bfloat16_library(translation, destination)) {
+      return omit(record, &destination, OmissionKind::Unpredictable,
+                  "it needs DPC++'s other bfloat16 library there. Put DPC++'s lib folder on "
+                  "LD_LIBRARY_PATH, or precompile the program's own file");
+    }
+    std::ranges::copy(record.guesses, std::back_inserter(translation.guesses));
+    for (const Field& setting : record.settings) {
+      if (!is_drivers_own(setting.name) &&
+          os::value_of(environment_, setting.name).value_or("") != setting.value) {
+        translation.guesses.push_back(
+            concat("the program no longer runs with ", setting.name, '=', setting.value));
+      }
+    }
+    prediction_.builds.push_back({.name = record.name,
+                                 .destination = &destination,
+                                 .request = std::move(translation.request),
+                                 .guess = join(translation.guesses, "; "),
+                                 .workspace = workspace_,
+                                 .program = record.program,
+                                 .recorded_time = stays || record.device == destination.device.name
+                                                      ? record.time
+                                                      : std::nullopt});
+  }
+
+  /// Swaps in the library that the destination needs. Returns false if it cannot be found.
+  bool pick_bfloat16_library(Translation& translation, const Destination& destination) const {
+    const bool native = destination.device.has_native_bfloat16;
+    const auto unwanted = native ? Bfloat16Library::Fallback : Bfloat16Library::Native;
+    for (BuildRequest& input : translation.request.inputs) {
+      if (bfloat16_library_in(*input.image) == unwanted) {
+        input.image = bfloat16_.counterpart_of(*input.image);
+        if (!input.image) {
+          return false;
+        }
+        translation.guesses.push_back(concat("the program links DPC++'s ",
+                                             native ? "native" : "fallback", " bfloat16 library"));
+      }
+    }
+    return true;
+  }
+
+  std::vector<RecordedBuild> records_;
+  const os::Environment& environment_;
+  Bfloat16Libraries bfloat16_;
+  Prediction prediction_;
+  std::shared_ptr<const Workspace> workspace_;
+  std::size_t staged_ = 0;
+};
+
+} // namespace
+
+bool is_from_dpcpp(const BuildRequest& request) {
+  const auto is_spirv_image = [](const BuildRequest& part) {
+    return part.image && part.image->format() == ImageFormat::Spirv;
+  };
+  const auto parts = request.operation == Operation::Link
+                         ? std::span<const BuildRequest>(request.inputs)
+                         : std::span<const BuildRequest>(&request, 1);
+  return std::ranges::all_of(parts, is_spirv_image) && std::ranges::any_of(parts, has_dpcpp_kernel);
+}
+
+Translation translate_dpcpp_record(const RecordedBuild& record, const Destination& destination) {
+  OptionTranslator translator(record, destination);
+  BuildRequest request = record.request;
+  if (request.operation != Operation::Link) {
+    request.options = translator.translate(request.options);
+  } else {
+    for (BuildRequest& input : request.inputs) {
+      input.options = translator.translate(input.options);
+    }
+    if (record.api != destination.api) {
+      reshape_link(request, destination.api);
+    }
+    if (destination.api == Api::LevelZero) {
+      key_joined_options(request);
+    }
+  }
+  return {std::move(request), translator.take_guesses()};
+}
+
+Prediction predict_recorded(const std::string& root, std::span<const Destination> destinations,
+                           const os::Environment& environment) {
+  return RecordPredictor(read_records(root, environment), environment).run(destinations);
+}
+
+} // namespace syclcache
