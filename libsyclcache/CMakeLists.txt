@@ -1,7 +1,7 @@
 # Each folder is a layer, and includes only the layers before it. scripts/lint reads these lists.
 
 # The guests, which run inside other people's processes.
-set(guests os config key store image intel cache backend library hook)
+set(guests os config key store image intel source cache backend library hook)
 # The tools, which run only in processes of our own.
 set(tools admin precompile doctor transfer)
 

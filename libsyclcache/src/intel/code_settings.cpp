@@ -10,14 +10,15 @@
 namespace syclcache {
 namespace {
 
+/// The way in which a variable bears on a build.
 enum class Effect {
   ChangesCode,
-  /// The same, but the driver reads it only under NEOReadDebugKeys.
+  /// It changes code, but the driver reads it only under NEOReadDebugKeys.
   DebugKey,
   /// A debug key that nobody has examined. It counts only while NEOReadDebugKeys is set, and only
   /// if the driver knows the name.
   UnknownDebugKey,
-  /// Unless it is switched off.
+  /// It asks for dumps or debugging, unless its value switches it off.
   NeedsRealBuild,
   /// An exception to a later rule, or a switch that matters only together with others.
   NoEffect,
@@ -34,8 +35,8 @@ using enum Effect;
 
 constexpr std::string_view read_debug_keys = "NEOReadDebugKeys";
 
-// The first rule that matches counts. The tests of tests/system/audit.cpp trace the real drivers,
-// and fail on a variable that is missing here.
+// The first rule that matches counts. The tests of tests/system/key/audit.cpp trace the real
+// drivers, and fail on a variable that is missing here.
 constexpr Rule rules[] = {
     {IntelGpu, "IGC_ShaderDump*", NeedsRealBuild},
     {IntelGpu, "IGC_ShaderOverride", NeedsRealBuild},

@@ -14,7 +14,7 @@ namespace {
 
 /// The names, up to a dot or a dash, of libraries that compilers need and that have no say in the
 /// code. They differ between hosts and between programs, and would keep those from sharing entries.
-constexpr std::string_view bystanders[] = {
+constexpr std::string_view unrelated_libraries[] = {
     // The runtimes of C and C++.
     "ld", "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++",
     // What LLVM needs for its terminal, its interpreter, its static analyser and compressed files.
@@ -26,7 +26,7 @@ constexpr std::string_view bystanders[] = {
 /// Files that a driver reads at a build, and that are therefore not loaded at a hit.
 struct DataFiles {
   DriverFamily family;
-  /// From the folder of the driver's library.
+  /// The path is relative to the folder of the driver's library.
   std::string_view folder;
   const char* pattern;
   FileUse use = FileUse::All;
@@ -59,7 +59,8 @@ void add_needed(std::vector<CompilerFile>& files, const os::Library& library,
   for (const std::string& name : library.needed) {
     const auto needed = std::ranges::find(libraries, name, &os::Library::name);
     const std::string_view stem = std::string_view(name).substr(0, name.find_first_of(".-"));
-    if (needed != libraries.end() && std::ranges::find(bystanders, stem) == std::end(bystanders) &&
+    if (needed != libraries.end() &&
+        std::ranges::find(unrelated_libraries, stem) == std::end(unrelated_libraries) &&
         std::ranges::find(files, name, &CompilerFile::name) == files.end()) {
       files.push_back({name, *needed, use});
       add_needed(files, *needed, libraries, use);
@@ -78,7 +79,7 @@ void add_data(std::vector<CompilerFile>& files, const DataFiles& data,
   }
 }
 
-/// Sorted, and empty if there is no such folder.
+/// Returns the sorted names in a folder, or none if there is no such folder.
 std::vector<std::string> names_in(const std::string& folder) {
   const auto directory = os::Directory::open(folder);
   std::vector<std::string> names = directory ? directory->names() : std::vector<std::string>();

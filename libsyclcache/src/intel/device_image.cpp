@@ -1,13 +1,12 @@
 #include "intel/device_image.hpp"
 
-#include "image/archive.hpp"
 #include "image/spirv.hpp"
-#include "intel/built_ins.hpp"
-#include "intel/payload.hpp"
 #include "intel/targets.hpp"
 #include "intel/zebin.hpp"
 #include "key/fields.hpp"
 #include "os/bytes.hpp"
+#include "os/compression.hpp"
+#include "os/elf.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -16,9 +15,139 @@
 namespace syclcache {
 namespace {
 
-using Names = std::vector<std::string>;
+/// What a few compressed bytes can make us allocate. Ahead-of-time images reach hundreds of MiB.
+constexpr std::uint64_t max_decompressed_size = std::uint64_t{1} << 30;
 
-constexpr std::size_t label_digits = 12;
+/// Removes trailing NULs, which callers pass because sizeof a string literal counts one.
+std::string_view without_final_nuls(std::string_view bytes) {
+  return bytes.substr(0, bytes.find_last_not_of('\0') + 1);
+}
+
+bool is_text(std::string_view bytes) {
+  return std::none_of(bytes.begin(), bytes.end(), [](char byte) {
+    return static_cast<unsigned char>(byte) < ' ' &&
+           white_space.find(byte) == std::string_view::npos;
+  });
+}
+
+std::optional<ImageFormat> format_by_magic(std::string_view bytes) {
+  if (is_spirv(bytes)) {
+    return ImageFormat::Spirv;
+  }
+  if (os::is_elf(bytes) || is_archive(bytes)) {
+    return ImageFormat::Native;
+  }
+  return std::nullopt;
+}
+
+void refuse_unusable(std::string_view bytes) {
+  if (without_final_nuls(bytes).empty()) {
+    throw FormatError("the image is empty, or all zeros");
+  }
+  if (bytes.starts_with(bitcode_magic) || bytes.starts_with("\xde\xc0\x17\x0b")) {
+    throw FormatError("the image is LLVM bitcode; translate it to SPIR-V with llvm-spirv");
+  }
+  if (bytes.starts_with("\x07\x23\x02\x03")) {
+    throw FormatError("the image is big-endian SPIR-V; drivers take only little-endian SPIR-V");
+  }
+  if (is_compressed(bytes)) {
+    throw FormatError("the image is compressed twice; compress it once at most");
+  }
+}
+
+ImageFormat format_of(std::string_view bytes, image_format declared) {
+  const std::optional<ImageFormat> found = format_by_magic(bytes);
+  const auto contradiction = [&](std::string_view claim) {
+    const char* actual = found == ImageFormat::Spirv          ? "SPIR-V"
+                         : found == ImageFormat::Native       ? "a native binary"
+                         : is_text(without_final_nuls(bytes)) ? "text"
+                                                              : "binary data of an unknown kind";
+    return FormatError(concat("the image's format is given as ", claim, ", but it is ", actual));
+  };
+  switch (declared) {
+  case image_format::detect:
+    if (found) {
+      return *found;
+    }
+    if (is_text(without_final_nuls(bytes))) {
+      throw FormatError("the image is text; if it is OpenCL C, give its format as source");
+    }
+    throw FormatError(concat("the image is neither SPIR-V, ELF, an ocloc archive nor zstd: it "
+                             "starts with the bytes ",
+                             to_hex(bytes.substr(0, 8))));
+  case image_format::spirv:
+    if (found != ImageFormat::Spirv) {
+      throw contradiction("spirv");
+    }
+    return ImageFormat::Spirv;
+  case image_format::source:
+    if (found || without_final_nuls(bytes).find('\0') != std::string_view::npos) {
+      throw contradiction("source");
+    }
+    return ImageFormat::Source;
+  case image_format::native:
+    // A driver may have a container that we do not know.
+    if (found == ImageFormat::Spirv || (!found && is_text(without_final_nuls(bytes)))) {
+      throw contradiction("native");
+    }
+    return ImageFormat::Native;
+  }
+  throw FormatError(concat(static_cast<int>(declared), " is not an image format"));
+}
+
+/// Returns a decompressed copy of the code that a caller hands us. Throws FormatError if a driver
+/// could not take it, or if it is not of the declared format.
+Image read_payload(std::string_view bytes, image_format declared) {
+  std::string code =
+      is_compressed(bytes) ? decompress(bytes, max_decompressed_size) : std::string(bytes);
+  refuse_unusable(code);
+  const ImageFormat format = format_of(code, declared);
+  if (format == ImageFormat::Source) {
+    code.resize(without_final_nuls(code).size());
+  } else if (format == ImageFormat::Spirv) {
+    check_spirv_lengths(code);
+  }
+  return Image::owning(format, std::move(code));
+}
+
+constexpr std::string_view constants_set = "SYCL/specialization constants";
+constexpr std::uint32_t padding_id = UINT32_MAX;
+
+/// One scalar of a constant, or padding.
+struct ConstantMember {
+  std::uint32_t id;
+  std::uint64_t offset;
+  std::uint64_t size;
+};
+
+std::vector<ConstantMember> members_of(const property& constant) {
+  const std::vector<std::uint64_t> numbers = numbers_in(constant, sizeof(std::uint32_t));
+  if (numbers.empty() || numbers.size() % 3 != 0) {
+    reject_property(constant, "is not a list of a constant's ids, offsets and sizes");
+  }
+  std::vector<ConstantMember> members;
+  for (std::size_t at = 0; at < numbers.size(); at += 3) {
+    members.push_back({static_cast<std::uint32_t>(numbers[at]), numbers[at + 1], numbers[at + 2]});
+    if (members.back().id != padding_id &&
+        (members.back().size == 0 || members.back().size > sizeof(std::uint64_t))) {
+      reject_property(constant, concat("has a scalar of ", members.back().size, " bytes"));
+    }
+  }
+  return members;
+}
+
+/// Throws FormatError if the description of a named specialization constant is malformed.
+void check_named_constants(const PropertySets& sets) {
+  for (const property_set& set : sets) {
+    if (set.name == constants_set) {
+      for (const property& constant : set.properties) {
+        members_of(constant);
+      }
+    }
+  }
+}
+
+using Names = std::vector<std::string>;
 
 Names sorted(Names names) {
   std::sort(names.begin(), names.end());
@@ -116,7 +245,7 @@ Names read_gpu_binaries(DeviceImage& image) {
   return kernels;
 }
 
-/// Nothing if the image has neither set.
+/// Returns the imports and exports that the properties list, or nothing if they have neither set.
 std::optional<Linkage> listed_linkage(const PropertySets& sets) {
   Linkage linkage;
   bool is_listed = false;
@@ -181,6 +310,30 @@ Digest identity_of(const DeviceImage& image) {
 
 } // namespace
 
+Constants split_named_constant(const DeviceImage& image, std::string_view name,
+                               std::string_view value) {
+  const property* constant = find_property(image.properties, constants_set, name);
+  if (constant == nullptr) {
+    return {};
+  }
+  const std::vector<ConstantMember> members = members_of(*constant);
+  std::uint64_t size = 0;
+  for (const ConstantMember& member : members) {
+    size = std::max(size, member.offset + member.size);
+  }
+  if (value.size() != size) {
+    throw FormatError(concat("the specialization constant '", printable(name), "' has ", size,
+                             " bytes, and the value has ", value.size()));
+  }
+  Constants shares;
+  for (const ConstantMember& member : members) {
+    if (member.id != padding_id) {
+      shares.emplace(member.id, value.substr(member.offset, member.size));
+    }
+  }
+  return shares;
+}
+
 ImagePointer make_device_image(const image_description& description) {
   check_c_strings(description);
   check_properties(description.properties);
@@ -193,8 +346,8 @@ ImagePointer make_device_image(const image_description& description) {
   image.target_spec = target_spec_of(image, description.target_spec);
   read_symbols(description.kernels, image);
   image.identity = identity_of(image);
-  image.label = description.label.empty() ? image.identity.hex().substr(0, label_digits)
-                                          : printable(description.label);
+  image.label =
+      description.label.empty() ? image.identity.short_hex() : printable(description.label);
   return std::make_shared<const DeviceImage>(std::move(image));
 }
 

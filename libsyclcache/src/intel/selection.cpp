@@ -44,7 +44,7 @@ std::uint32_t architecture_of(const DeviceCapabilities& device) {
   return is_intel_gpu(device) ? architecture_of_device(device.ip_version, device.pci_id) : 0;
 }
 
-/// Nothing for an aspect that the device cannot be asked about.
+/// Returns nothing for an aspect that the device cannot be asked about.
 std::optional<Feature> feature_of(std::uint32_t aspect, const DeviceCapabilities& device) {
   switch (aspect) {
   case Cpu:
@@ -223,7 +223,7 @@ std::string caveat_of(const Requirements& needs, const DeviceCapabilities& devic
                 ", which the device cannot be asked about");
 }
 
-/// Each of the digits of a decimal number decides before the next.
+/// Packs the criteria into the digits of a decimal number, the most important first.
 int rank_of(const DeviceImage& image, Fit fit, bool has_caveat) {
   const ImageFormat format = image.code.format();
   const int work = format == ImageFormat::Native ? 0 : format == ImageFormat::Spirv ? 1 : 2;
@@ -233,7 +233,7 @@ int rank_of(const DeviceImage& image, Fit fit, bool has_caveat) {
 
 } // namespace
 
-Suitability judge(const DeviceImage& image, const DeviceCapabilities& device) {
+Suitability suitability_of(const DeviceImage& image, const DeviceCapabilities& device) {
   const Requirements& needs = image.requirements;
   const Fit fit = fit_of(image, device);
   Suitability result{.objection = fit == Fit::None ? target_objection(image, device)

@@ -5,18 +5,19 @@
 #include <array>
 #include <span>
 
+// Decides whether an image can run on a device, and ranks the images that can.
 namespace syclcache {
 
-/// What the choice of an image needs to know of a device.
+/// The facts about a device that decide which images it can run.
 struct DeviceCapabilities {
-  /// For messages.
+  /// The device's name in messages.
   std::string name;
   bool is_cpu = false;
   bool is_gpu = false;
-  /// For an Intel GPU, as for target_of_device(); otherwise 0.
+  /// An Intel GPU's IP version and PCI id, as target_of_device() takes them. Other devices have 0.
   std::uint32_t ip_version = 0;
   std::uint32_t pci_id = 0;
-  /// Whether it is Intel's CPU runtime, which loads spir64_x86_64 images.
+  /// Whether the driver is Intel's CPU runtime, which loads spir64_x86_64 images.
   bool is_intel_cpu_runtime = false;
   bool builds_source = false;
   bool builds_spirv = false;
@@ -29,7 +30,7 @@ struct DeviceCapabilities {
   bool has_native_bfloat16 = false;
   std::vector<std::uint32_t> sub_group_sizes;
   std::uint64_t max_work_group_size = 0;
-  /// In the driver's order: x, y, z.
+  /// The limits in the driver's order: x, y, z.
   std::array<std::uint64_t, 3> max_work_item_sizes{};
 };
 
@@ -37,19 +38,19 @@ inline bool is_intel_gpu(const DeviceCapabilities& device) {
   return device.is_gpu && (device.ip_version != 0 || device.pci_id != 0);
 }
 
-/// How well an image suits a device.
+/// Says how well an image suits a device.
 struct Suitability {
-  /// Lower is better: the exact architecture, a compatible one, a native image that names none,
-  /// SPIR-V, source.
+  /// A lower rank is better. The order is: the exact architecture, a compatible one, a native image
+  /// that names none, SPIR-V, source.
   int rank = 0;
-  /// If not empty, why it cannot be used at all.
+  /// The reason why the image cannot be used, or empty if it can.
   std::string objection;
-  /// If not empty, what it needs that the device cannot be asked about. Such an image ranks after
+  /// A requirement that the device cannot be asked about, or empty. An image with one ranks after
   /// all that are known to fit.
   std::string caveat;
 };
 
-/// A native image that passes may still be refused by the driver.
-Suitability judge(const DeviceImage& image, const DeviceCapabilities& device);
+/// Compares the image with the device. The driver may still refuse a native image that passes.
+Suitability suitability_of(const DeviceImage& image, const DeviceCapabilities& device);
 
 } // namespace syclcache

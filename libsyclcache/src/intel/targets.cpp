@@ -1,6 +1,5 @@
 #include "intel/targets.hpp"
 
-#include "os/spelling.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -66,7 +65,7 @@ constexpr Target targets[] = {
     {"intel_gpu_cri", "", ip(35, 11, 0), "cri", "674C-6750"},
 };
 
-/// Code for the first runs on the second.
+/// Code for the first architecture of each pair runs on the second.
 constexpr std::pair<std::uint32_t, std::uint32_t> compatible_pairs[] = {
     {ip(12, 55, 8), ip(12, 56, 5)}, {ip(12, 55, 8), ip(12, 57, 0)}, {ip(12, 70, 4), ip(12, 71, 4)},
     {ip(20, 1, 0), ip(20, 2, 0)},   {ip(20, 1, 0), ip(20, 4, 4)},   {ip(30, 0, 4), ip(30, 1, 0)},
@@ -105,12 +104,12 @@ bool has_pci_id(const Target& target, std::uint32_t id) {
   });
 }
 
-/// Without the prefix.
+/// Returns the target's name and aliases, without "intel_gpu_".
 std::vector<std::string> names_of(const Target& target) {
   return split(concat(target.name.substr(name_prefix.size()), ' ', target.aliases), " ");
 }
 
-/// From "12_60_7".
+/// Returns the target for an IP version that is spelt like "12_60_7", or null.
 const Target* target_of_numbers(std::string_view text) {
   const std::vector<std::string> parts = split(text, "_");
   if (parts.size() != 3) {
@@ -123,7 +122,7 @@ const Target* target_of_numbers(std::string_view text) {
   return fits ? target_of_ip_version(ip(number(0), number(1), number(2))) : nullptr;
 }
 
-/// As names_of() spells it.
+/// Returns the text spelt as names_of() spells names.
 std::string normalized(std::string_view text) {
   std::string word = to_lower(text);
   std::replace_if(word.begin(), word.end(), [](char c) { return c == '-' || c == '.'; }, '_');
@@ -219,6 +218,13 @@ std::uint32_t architecture_of_device(std::uint32_t ip_version, std::uint32_t pci
   }
   const Target* target = target_of_device(ip_version, pci_id);
   return target != nullptr ? target->ip_version : 0;
+}
+
+std::string driver_build_number(std::string_view version) {
+  const std::vector<std::string> parts = split(version, ".");
+  const auto number = parts.size() >= 3 ? parse_unsigned(trim(parts[2])) : std::nullopt;
+  // Level Zero reports the low 16 bits alone.
+  return number ? concat(*number & 0xffff) : "";
 }
 
 std::vector<const Target*> targets_of_family(std::uint32_t product_family) {

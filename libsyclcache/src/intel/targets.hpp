@@ -6,56 +6,68 @@
 #include <string_view>
 #include <vector>
 
+// The table of Intel's GPU architectures. Hardware is identified by its IP version, such as 12.60.7
+// (major version, minor version, revision), which drivers report packed into 32 bits. ocloc is
+// Intel's offline compiler.
 namespace syclcache {
 
-/// An architecture of Intel GPUs. Its revisions are one target.
+/// An architecture of Intel GPUs. All of its revisions count as one target.
 struct Target {
-  /// As DPC++ spells it: "intel_gpu_pvc".
+  /// The name as DPC++ spells it, such as "intel_gpu_pvc".
   std::string_view name;
   /// Other names, from DPC++ and ocloc, without "intel_gpu_" and separated by spaces.
   std::string_view aliases;
-  /// That of the revision that is sold, packed as drivers report it.
+  /// The packed IP version of the revision that is sold.
   std::uint32_t ip_version;
-  /// For an ocloc that does not know the IP version.
+  /// The name to give to an ocloc that does not know the IP version.
   std::string_view ocloc_name;
-  /// Hexadecimal ids and ranges, separated by spaces.
+  /// The PCI device ids, as hexadecimal numbers and ranges that are separated by spaces.
   std::string_view pci_ids;
 };
 
-/// Oldest first.
+/// Returns all targets, oldest first.
 std::span<const Target> all_targets();
 
-/// Null if the device is unknown. Old drivers report no IP version, or one in another encoding;
-/// then the PCI device id decides.
+/// Returns the target of a device, or null if it is unknown. Old drivers report no IP version, or
+/// one in another encoding; then the PCI device id decides.
 const Target* target_of_device(std::uint32_t ip_version, std::uint32_t pci_id);
 
-/// The same by a key's `device.architecture` and `device.id`. The text of a version does not show
-/// its encoding, so here the id comes first.
+/// Returns the target for a key's `device.architecture` and `device.id`, or null. The text of a
+/// version does not show its encoding, so here the id is tried first.
 const Target* target_of_device(std::string_view architecture, std::string_view id);
 
-/// Either of Ponte Vecchio's two architectures.
+/// Returns whether the target is one of the two architectures of Ponte Vecchio (PVC).
 bool is_pvc(const Target& target);
 
-/// "12.60.7". An old driver's encoding is spelt as that driver means it.
+/// Formats a packed IP version, as in "12.60.7". An old driver's encoding is decoded as that driver
+/// means it.
 std::string dotted_ip_version(std::uint32_t ip_version);
 
-/// Accepts a name or an alias with or without "intel_gpu_", in either case and with '-' for '_', or
-/// an IP version. Throws std::invalid_argument with a suggestion, or with what is accepted.
+/// Parses an IP version, or a name or alias with or without "intel_gpu_", in either case and with
+/// '-' or '_'. Throws std::invalid_argument, whose text suggests a target or lists what is
+/// accepted.
 const Target& parse_target(std::string_view text);
 
-/// As parse_target(), but null for what is not a target.
+/// Parses the text as parse_target() does, but returns null if it is not a target.
 const Target* target_named(std::string_view text);
 
-/// Whether two packed IP versions differ in their revision at most.
+/// Returns whether two packed IP versions differ at most in their revision.
 bool is_same_architecture(std::uint32_t ip_version, std::uint32_t other);
 
-/// Whether current drivers load code for one architecture on a device of another.
+/// Returns whether current drivers load code for one architecture on a device of another.
 bool is_compatible(std::uint32_t code_ip_version, std::uint32_t device_ip_version);
 
-/// The packed IP version of a device, also one that is too new for the table; 0 if it is unknown.
+/// Returns the packed IP version of a device, even one that is too new for the table, or 0 if it is
+/// unknown.
 std::uint32_t architecture_of_device(std::uint32_t ip_version, std::uint32_t pci_id);
 
-/// The targets in the product family that a zebin names; none if we do not know the family.
+/// Returns the third number of a driver's or ocloc's version, or an empty string if there is none:
+/// "39122" for "26.27.039122", and also for the hotfix "26.27.39122.4". It is the only part of a
+/// version that OpenCL, Level Zero and ocloc have in common.
+std::string driver_build_number(std::string_view version);
+
+/// Returns the targets in the product family that a GPU binary names, or none if the family is
+/// unknown.
 std::vector<const Target*> targets_of_family(std::uint32_t product_family);
 
 } // namespace syclcache

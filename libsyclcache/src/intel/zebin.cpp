@@ -1,11 +1,12 @@
 #include "intel/zebin.hpp"
 
-#include "image/c_string.hpp"
 #include "os/bytes.hpp"
+#include "os/text.hpp"
 
 #include <algorithm>
 #include <cstdint>
 
+#include <ar.h>
 #include <elf.h>
 
 namespace syclcache {
@@ -13,7 +14,6 @@ namespace {
 
 constexpr Elf64_Half machine_intel_gpu = 205;
 constexpr Elf64_Half type_early_zebin = 0xff12;
-constexpr Elf64_Half type_container = 0xff04;
 
 constexpr Elf64_Word container_llvm_section = 0xff000003;
 constexpr Elf64_Word container_code_section = 0xff000005;
@@ -32,77 +32,61 @@ constexpr std::string_view placeholder_kernel = "Intel_Symbol_Table_Void_Program
 /// Keeps the work linear when many sections claim one long name. Mangled names reach tens of KiB.
 constexpr std::size_t name_allowance = std::size_t{1} << 20;
 
-struct Section {
-  Elf64_Word type;
-  Elf64_Word name_offset;
-  /// Where the type lies in the file.
-  std::size_t type_offset;
+/// A section whose contents are known to lie inside the binary.
+struct GpuSection : os::ElfSection {
   std::string_view data;
-  /// In memory, where a section without data has them too.
-  std::size_t size;
-  std::size_t alignment;
 };
 
-/// Has no sections if the binary is not one of the two formats.
+/// A parsed binary. It has no sections if it is in neither of the two formats.
 struct GpuBinary {
   bool is_container = false;
-  std::vector<Section> sections;
+  std::vector<GpuSection> sections;
   std::string_view section_names;
 };
 
-template <class FileHeader, class SectionHeader>
-GpuBinary parse_as(std::string_view bytes) {
-  const auto file = ByteReader(bytes).read<FileHeader>();
-  GpuBinary binary{.is_container = file.e_type == type_container};
+GpuBinary parse_gpu_binary(std::string_view bytes) {
+  if (bytes.size() < EI_NIDENT || !os::is_elf(bytes)) {
+    return {};
+  }
+  const os::ElfFile elf(bytes);
+  GpuBinary binary{.is_container = elf.header().kind.type == opencl_container_type};
   if (!starts_as_gpu_binary(bytes)) {
     return binary;
   }
-  if (file.e_shentsize != sizeof(SectionHeader)) {
+  if (!elf.header().has_standard_section_headers) {
     throw FormatError("the binary's section headers have a wrong size");
   }
-  ByteReader table = ByteReader(bytes).skip(file.e_shoff);
-  for (std::size_t index = 0; index < file.e_shnum; ++index) {
-    const std::size_t offset = bytes.size() - table.remaining();
-    const auto section = table.read<SectionHeader>();
-    const bool has_data = section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS;
-    binary.sections.push_back(
-        {section.sh_type, section.sh_name, offset + offsetof(SectionHeader, sh_type),
-         has_data ? ByteReader(bytes).skip(section.sh_offset).take(section.sh_size)
-                  : std::string_view(),
-         section.sh_size, section.sh_addralign});
-    if (index == file.e_shstrndx) {
-      binary.section_names = binary.sections.back().data;
-    }
+  for (const os::ElfSection& section : elf.sections()) {
+    binary.sections.push_back({section, section.has_contents() ? elf.contents(section) : ""});
+  }
+  if (elf.header().names_index < binary.sections.size()) {
+    binary.section_names = binary.sections[elf.header().names_index].data;
   }
   return binary;
 }
 
-GpuBinary parse(std::string_view bytes) {
-  if (bytes.size() < EI_NIDENT || !bytes.starts_with(ELFMAG)) {
-    return {};
-  }
-  return bytes[EI_CLASS] == ELFCLASS32 ? parse_as<Elf32_Ehdr, Elf32_Shdr>(bytes)
-                                       : parse_as<Elf64_Ehdr, Elf64_Shdr>(bytes);
+/// Returns the section of names from this section's name onwards, which takes no search for a NUL.
+std::string_view name_and_rest(const GpuBinary& binary, const GpuSection& section) {
+  return binary.section_names.substr(
+      std::min<std::size_t>(section.name_offset, binary.section_names.size()));
 }
 
-/// Null if there is none of this type and name.
-const Section* find_section(const GpuBinary& binary, Elf64_Word type, std::string_view name) {
+/// Returns the section of this type and name, or null.
+const GpuSection* find_section(const GpuBinary& binary, Elf64_Word type, std::string_view name) {
   const std::string terminated = std::string(name) + '\0';
-  const auto found = std::ranges::find_if(binary.sections, [&](const Section& section) {
-    return section.type == type && section.name_offset < binary.section_names.size() &&
-           binary.section_names.substr(section.name_offset).starts_with(terminated);
+  const auto found = std::ranges::find_if(binary.sections, [&](const GpuSection& section) {
+    return section.type == type && name_and_rest(binary, section).starts_with(terminated);
   });
   return found != binary.sections.end() ? &*found : nullptr;
 }
 
-bool is_embedded_ir(const GpuBinary& binary, const Section& section) {
+bool is_embedded_ir(const GpuBinary& binary, const GpuSection& section) {
   return section.type == spirv_section ||
          (binary.is_container && section.type == container_llvm_section);
 }
 
-bool holds_no_source(const GpuBinary& binary, const Section& section) {
-  const std::string_view name = binary.section_names.substr(
-      std::min<std::size_t>(section.name_offset, binary.section_names.size()));
+bool holds_no_source(const GpuBinary& binary, const GpuSection& section) {
+  const std::string_view name = name_and_rest(binary, section);
   switch (section.type) {
   case SHT_NULL:
   case SHT_NOBITS:
@@ -130,7 +114,7 @@ bool holds_no_source(const GpuBinary& binary, const Section& section) {
 std::vector<std::string> zebin_kernel_names(const GpuBinary& binary, std::size_t name_budget) {
   constexpr std::string_view prefix = ".text.";
   std::vector<std::string> names;
-  for (const Section& section : binary.sections) {
+  for (const GpuSection& section : binary.sections) {
     if (section.type != SHT_PROGBITS) {
       continue;
     }
@@ -175,23 +159,16 @@ std::vector<std::string> patch_token_kernel_names(std::string_view code) {
 ZebinTarget target_in_notes(std::string_view notes) {
   constexpr Elf64_Word product_family_note = 1;
   constexpr Elf64_Word ip_version_note = 6;
-  ByteReader reader(notes);
-  const auto take_padded = [&reader](std::size_t size) {
-    const std::string_view part = reader.take(size);
-    reader.skip(std::min(-size % sizeof(Elf64_Word), reader.remaining()));
-    return part;
-  };
   ZebinTarget target;
-  while (!reader.at_end()) {
-    const auto note = reader.read<Elf64_Nhdr>();
-    const std::string_view owner = take_padded(note.n_namesz);
-    ByteReader value(take_padded(note.n_descsz));
+  for (os::ElfNoteReader reader(notes); !reader.at_end();) {
+    const auto [type, owner, bytes] = reader.read();
+    ByteReader value(bytes);
     if (owner.substr(0, owner.find('\0')) != "IntelGT") {
       continue;
     }
-    if (note.n_type == product_family_note) {
+    if (type == product_family_note) {
       target.product_family = value.read<std::uint32_t>();
-    } else if (note.n_type == ip_version_note) {
+    } else if (type == ip_version_note) {
       target.ip_version = value.read<std::uint32_t>();
     }
   }
@@ -201,20 +178,15 @@ ZebinTarget target_in_notes(std::string_view notes) {
 } // namespace
 
 bool starts_as_gpu_binary(std::string_view start) {
-  if (start.size() < gpu_binary_start_size || !start.starts_with(ELFMAG)) {
-    return false;
-  }
-  ByteReader reader = ByteReader(start).skip(EI_NIDENT);
-  const auto type = reader.read<Elf64_Half>();
-  const auto machine = reader.read<Elf64_Half>();
+  const auto [type, machine] = os::elf_kind(start).value_or(os::ElfKind{});
   // Intel's CPU runtime gives its binaries the container's type, but other sections.
-  return (type == type_container && machine != EM_X86_64) || type == type_early_zebin ||
+  return (type == opencl_container_type && machine != EM_X86_64) || type == type_early_zebin ||
          (type == ET_REL && machine == machine_intel_gpu);
 }
 
 void drop_embedded_ir(std::span<char> binary) {
-  const GpuBinary parsed = parse({binary.data(), binary.size()});
-  for (const Section& section : parsed.sections) {
+  const GpuBinary parsed = parse_gpu_binary({binary.data(), binary.size()});
+  for (const GpuSection& section : parsed.sections) {
     if (is_embedded_ir(parsed, section)) {
       std::fill_n(binary.begin() + (section.data.data() - binary.data()), section.data.size(), 0);
       bytes_of(Elf64_Word{SHT_NULL}).copy(&binary[section.type_offset], sizeof(Elf64_Word));
@@ -223,22 +195,21 @@ void drop_embedded_ir(std::span<char> binary) {
 }
 
 bool is_machine_code_without_its_ir(std::string_view binary) {
-  const GpuBinary parsed = parse(binary);
-  const auto is_code = [](const Section& section) {
+  const GpuBinary parsed = parse_gpu_binary(binary);
+  const auto is_code = [](const GpuSection& section) {
     return section.type == container_code_section || section.type == zebin_info_section;
   };
   return std::ranges::any_of(parsed.sections, is_code) &&
-         std::ranges::all_of(parsed.sections, [&parsed](const Section& section) {
+         std::ranges::all_of(parsed.sections, [&parsed](const GpuSection& section) {
            return is_embedded_ir(parsed, section) || holds_no_source(parsed, section);
          });
 }
 
 std::string_view native_build_options(std::string_view binary) {
   using namespace std::string_view_literals;
-  const GpuBinary parsed = parse(binary);
-  for (const Section& section : parsed.sections) {
-    const std::string_view name = parsed.section_names.substr(
-        std::min<std::size_t>(section.name_offset, parsed.section_names.size()));
+  const GpuBinary parsed = parse_gpu_binary(binary);
+  for (const GpuSection& section : parsed.sections) {
+    const std::string_view name = name_and_rest(parsed, section);
     if (parsed.is_container
             ? section.type == container_options_section
             : section.type == zebin_misc_section && name.starts_with(".misc.buildOptions\0"sv)) {
@@ -249,15 +220,16 @@ std::string_view native_build_options(std::string_view binary) {
 }
 
 std::vector<std::string> native_kernel_names(std::string_view binary) {
-  const GpuBinary parsed = parse(binary);
+  const GpuBinary parsed = parse_gpu_binary(binary);
   std::vector<std::string> names;
   if (binary.starts_with(patch_token_magic)) {
     // Old drivers cache patch tokens with no container.
     names = patch_token_kernel_names(binary);
   } else if (parsed.is_container) {
     const auto code =
-        std::find_if(parsed.sections.begin(), parsed.sections.end(),
-                     [](const Section& section) { return section.type == container_code_section; });
+        std::find_if(parsed.sections.begin(), parsed.sections.end(), [](const GpuSection& section) {
+          return section.type == container_code_section;
+        });
     if (code != parsed.sections.end()) {
       names = patch_token_kernel_names(code->data);
     }
@@ -269,9 +241,9 @@ std::vector<std::string> native_kernel_names(std::string_view binary) {
 }
 
 std::size_t zebin_variables_size(std::string_view binary) {
-  const GpuBinary parsed = parse(binary);
-  const Section* initialised = find_section(parsed, SHT_PROGBITS, ".data.global");
-  const Section* zeroed = find_section(parsed, SHT_NOBITS, ".bss.global");
+  const GpuBinary parsed = parse_gpu_binary(binary);
+  const GpuSection* initialised = find_section(parsed, SHT_PROGBITS, ".data.global");
+  const GpuSection* zeroed = find_section(parsed, SHT_NOBITS, ".bss.global");
   const std::size_t size = initialised != nullptr ? initialised->size : 0;
   if (zeroed == nullptr) {
     return size;
@@ -282,9 +254,35 @@ std::size_t zebin_variables_size(std::string_view binary) {
 
 ZebinTarget zebin_target(std::string_view binary) {
   // Other note sections need not be well formed.
-  const GpuBinary parsed = parse(binary);
-  const Section* notes = find_section(parsed, SHT_NOTE, ".note.intelgt.compat");
+  const GpuBinary parsed = parse_gpu_binary(binary);
+  const GpuSection* notes = find_section(parsed, SHT_NOTE, ".note.intelgt.compat");
   return notes != nullptr ? target_in_notes(notes->data) : ZebinTarget{};
+}
+
+bool is_archive(std::string_view bytes) {
+  return bytes.starts_with(ARMAG);
+}
+
+// libarchive would do this, but code that runs in other people's processes cannot bring it along.
+std::vector<ArchiveMember> binaries_in_archive(std::string_view archive) {
+  std::vector<ArchiveMember> members;
+  for (ByteReader reader = ByteReader(archive).skip(SARMAG); !reader.at_end();) {
+    const std::string_view header = reader.take(sizeof(ar_hdr));
+    const auto size =
+        parse_unsigned(trim(header.substr(offsetof(ar_hdr, ar_size), sizeof(ar_hdr::ar_size))));
+    if (!size || !header.ends_with(ARFMAG)) {
+      throw FormatError("a member of the archive has a damaged header");
+    }
+    const std::string_view field = trim(header.substr(0, sizeof(ar_hdr::ar_name)));
+    const ArchiveMember member{field.substr(0, field.find('/')), reader.take(*size)};
+    if (*size % 2 != 0 && !reader.at_end()) {
+      reader.skip(1);
+    }
+    if (os::is_elf(member.bytes) && member.name != "generic_ir") {
+      members.push_back(member);
+    }
+  }
+  return members;
 }
 
 } // namespace syclcache

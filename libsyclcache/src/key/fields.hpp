@@ -15,6 +15,7 @@
 // Since both parts carry their length, different lists never have the same encoding.
 namespace syclcache {
 
+/// A named value. Both parts may hold any bytes.
 struct Field {
   std::string name;
   std::string value;
@@ -24,19 +25,20 @@ struct Field {
 
 using Fields = std::vector<Field>;
 
-/// Throws FormatError for a part of 4 GiB or more.
+/// Appends one field to an encoded list. Throws FormatError if a part has 4 GiB or more.
 void append_field(std::string& encoded, std::string_view name, std::string_view value);
 
-/// The name and the value of the next field, where they lie. Throws FormatError.
+/// Reads the next field, and returns its name and value without copying them. Throws FormatError.
 std::pair<std::string_view, std::string_view> take_field(ByteReader& reader);
 
-/// Throws FormatError.
+/// Decodes a whole list. Throws FormatError.
 Fields decode_fields(std::string_view encoded);
 
-/// The value of the first field with this name, without decoding the others. Throws FormatError.
+/// Returns the value of the first field with this name, without decoding the others. Throws
+/// FormatError.
 std::optional<std::string_view> find_field(std::string_view encoded, std::string_view name);
 
-/// The value of the first field with this name, or an empty string.
+/// Returns the value of the first field with this name, or an empty string.
 std::string_view value_of(const Fields& fields, std::string_view name);
 
 } // namespace syclcache

@@ -1,6 +1,5 @@
 #include "key/key.hpp"
 
-#include "key/options.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -93,13 +92,6 @@ std::vector<std::string> replaced_files(std::string_view was, std::string_view n
     }
   }
   return names;
-}
-
-std::string driver_build_number(std::string_view version) {
-  const std::vector<std::string> parts = split(version, ".");
-  const auto number = parts.size() >= 3 ? parse_unsigned(trim(parts[2])) : std::nullopt;
-  // Level Zero reports the low 16 bits alone.
-  return number ? concat(*number & 0xffff) : "";
 }
 
 Key make_key(const BuildRequest& request, const DeviceIdentity& device) {

@@ -8,10 +8,11 @@
 #include <string>
 #include <string_view>
 
+// Makes the key of a cache entry from a build request and the identity of the device or target.
 namespace syclcache {
 
-/// Everything that decides a build's result. The digest names the entry; the entry repeats the
-/// fields, and a hit compares them.
+/// A list of fields that holds everything that decides a build's result. Its digest names the
+/// entry. The entry repeats the fields, and a hit compares them.
 class Key {
 public:
   explicit Key(std::string encoded_fields)
@@ -27,7 +28,7 @@ private:
 
 enum class Api { OpenCl, LevelZero };
 
-/// "opencl" or "level_zero".
+/// Returns "opencl" or "level_zero".
 std::string_view name_of(Api api);
 
 /// The names of the fields that tools look for. All values in a key are text.
@@ -38,9 +39,10 @@ inline constexpr std::string_view image = "image";
 inline constexpr std::string_view options = "options";
 inline constexpr std::string_view constant_prefix = "constant.";
 inline constexpr std::string_view header_prefix = "header.";
-/// Followed by a number, a dot, and one of the above: "input.0.image".
+/// Starts the fields of a link's inputs. A number, a dot and one of the names above follow it, as
+/// in "input.0.image".
 inline constexpr std::string_view input_prefix = "input.";
-/// Every field that describes the hardware starts so.
+/// Starts every field that describes the hardware.
 inline constexpr std::string_view device_prefix = "device.";
 inline constexpr std::string_view device_name = "device.name";
 inline constexpr std::string_view device_id = "device.id";
@@ -50,89 +52,90 @@ inline constexpr std::string_view device_features = "device.features";
 inline constexpr std::string_view driver = "driver";
 inline constexpr std::string_view driver_library = "driver.library";
 inline constexpr std::string_view compiler = "compiler";
-/// See CompilerFileIds.
+/// The result of CompilerFileIds::for_request().
 inline constexpr std::string_view compiler_files = "compiler.files";
-/// Keys of source have it. It keeps entries from being served whose keys had fewer headers.
+/// Only keys of source have this field. It keeps out entries whose keys tracked fewer headers.
 inline constexpr std::string_view revision = "revision";
-/// Only entries that must serve no other program have it.
+/// Only entries that must serve no other program have this field.
 inline constexpr std::string_view program = "program";
-/// Only precompiled entries have it.
+/// Only precompiled entries have this field.
 inline constexpr std::string_view target = "target";
 inline constexpr std::string_view setting_prefix = "setting.";
-/// Those of a caller's own compiler.
+/// Starts the fields that a caller gives to make_custom_key().
 inline constexpr std::string_view custom_prefix = "field.";
 } // namespace key_field
 
+/// The `driver` of a precompiled entry that is not tied to one driver build.
 inline constexpr std::string_view any_driver = "any";
 
-/// The files that a compiler consists of: see intel/compiler_files.hpp. Each list is "NAME=ID,
-/// ...".
+/// Identifies the files that a compiler consists of (see intel/compiler_files.hpp), grouped by the
+/// builds in which they take part. Each list has the form "NAME=ID, NAME=ID".
 struct CompilerFileIds {
   std::string for_all;
   std::string for_source;
   std::string for_spirv;
 
-  /// The list of those that take part in the request's build.
+  /// Returns the list of the files that take part in the request's build.
   std::string for_request(const BuildRequest& request) const;
 
   bool operator==(const CompilerFileIds&) const = default;
 };
 
-/// The names of the files that the first list has, and the second lacks or has with another id.
+/// Returns the names of the files in the list `was` that the list `now` lacks or has with another
+/// id.
 std::vector<std::string> replaced_files(std::string_view was, std::string_view now);
 
-/// A kind of device with its driver: what a backend finds out. Equal GPUs have equal identities.
+/// Identifies a kind of device together with its driver, as a backend reports them. Equal GPUs have
+/// equal identities.
 struct DeviceIdentity {
   Api api = Api::OpenCl;
   std::string vendor;
   std::string name;
   /// The PCI device id, where there is one.
   std::string id;
-  /// An Intel GPU's IP version, or whatever else the driver says of the hardware's generation.
+  /// The hardware's generation as the driver gives it, such as an Intel GPU's IP version "12.60.7".
   std::string architecture;
   /// A processor's feature flags, and a digest of what the driver offers on the device.
   std::string features;
   std::string driver_version;
-  /// The ids of the driver's library and, if it is a library apart, of the compiler.
+  /// The id of the driver's library: see id_of() in intel/compiler_files.hpp.
   std::string driver_library;
-  /// Beside the current GPU driver a process may have the legacy one, with an IGC of its own.
-  /// Nothing tells which is whose, so this lists all: see lists_compiler().
+  /// The ids of the compiler's library, if that is separate from the driver's. A process may load a
+  /// legacy GPU driver, with a compiler of its own, beside the current one. Nothing tells which
+  /// compiler belongs to which driver, so this lists all: see lists_compiler().
   std::string compiler;
   CompilerFileIds files;
   /// The settings that change code, by name: see intel/code_settings.hpp.
   Fields settings;
 
-  /// For finding precompiled entries, and not in the device's own key: the `intel_gpu_*` name, or
-  /// nothing for other devices.
+  /// The `intel_gpu_*` name, or empty for other devices. It serves to find precompiled entries, and
+  /// is not part of the device's own key.
   std::string target;
 
   bool operator==(const DeviceIdentity&) const = default;
 };
 
-/// What stands for the device in a build that is made without one.
+/// Takes the place of the device's identity in a build that is made without a device.
 struct TargetIdentity {
   Api api = Api::OpenCl;
   /// The canonical `intel_gpu_*` name.
   std::string target;
-  /// See driver_build_number(); or any_driver.
+  /// The result of driver_build_number() in intel/targets.hpp, or any_driver.
   std::string driver_build;
   Fields settings;
 };
 
+/// Separates the ids in DeviceIdentity::compiler.
 inline constexpr std::string_view compiler_separator = "+";
 
-/// Whether DeviceIdentity::compiler has this build id.
+/// Returns whether `compilers`, a DeviceIdentity::compiler, holds this build id.
 bool lists_compiler(std::string_view compilers, std::string_view build_id);
-
-/// The third number of a driver's or ocloc's version: "39122" for "26.27.039122", and for a hotfix
-/// "26.27.39122.4". It is all that OpenCL, Level Zero and ocloc have in common. Empty if there is
-/// none.
-std::string driver_build_number(std::string_view version);
 
 Key make_key(const BuildRequest& request, const DeviceIdentity& device);
 Key make_key(const BuildRequest& request, const TargetIdentity& target);
 
-/// For a caller's own compiler, from its names and values. Its `api` is "custom".
+/// Makes a key for a caller's own compiler from the caller's names and values. Its `api` is
+/// "custom".
 Key make_custom_key(std::span<const std::pair<std::string_view, std::string_view>> fields);
 
 } // namespace syclcache

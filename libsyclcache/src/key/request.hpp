@@ -10,17 +10,33 @@
 #include <string_view>
 #include <vector>
 
+// Describes a build in a way that depends on neither the device nor the calls that asked for it.
 namespace syclcache {
+
+/// Splits build options at white space outside quotes. Quotes and backslashes stay in the tokens.
+/// Drivers disagree about quoting, so a space splits only where none of them could see it as
+/// quoted. In doubt the text stays together, which at worst costs a miss.
+std::vector<std::string> option_tokens(std::string_view options);
+
+/// Returns whether the options hold white space other than blanks. Drivers disagree about that too:
+/// Intel's front end drops all that follows a line end, and its GPU driver finds some options only
+/// between blanks.
+bool has_odd_spacing(std::string_view options);
+
+/// Returns the options as they go into a key: their tokens joined by single blanks or, if they have
+/// odd spacing, the unchanged text.
+std::string canonical_options(std::string_view options);
 
 enum class ImageFormat { Source, Spirv, Native };
 
 std::string_view name_of(ImageFormat format);
 
-/// A compiler's input. It is known by its content, which is hashed once; copies share the bytes.
+/// The code that a compiler takes as input. An image is identified by its content, which is hashed
+/// once. Copies share the bytes.
 class Image {
 public:
   static Image owning(ImageFormat format, std::string bytes);
-  /// The bytes must outlive the image and its copies.
+  /// Creates an image without copying the bytes, which must outlive it and its copies.
   static Image borrowing(ImageFormat format, std::string_view bytes);
 
   ImageFormat format() const { return format_; }
@@ -37,69 +53,64 @@ private:
   std::shared_ptr<const std::string> owner_;
 };
 
-/// The bytes of each specialization constant's value, by id.
+/// The values of specialization constants, as bytes, by id.
 using Constants = std::map<std::uint32_t, std::string>;
 
-/// A file that source includes.
+/// A file that OpenCL C source includes.
 struct Header {
-  /// Says how the source reaches it, and does not depend on where the folders are.
+  /// The way by which the source reaches the file. It does not depend on where the folders are.
   std::string name;
   Image text;
 };
 
 enum class Operation {
-  /// From one image to an executable program.
+  /// Turns one image into an executable program.
   Build,
-  /// From one image to an object.
+  /// Turns one image into an object.
   Compile,
-  /// From objects and libraries to an executable program or a library.
+  /// Turns objects and libraries into an executable program or a library.
   Link,
 };
 
-/// What is to be built, apart from where.
+/// Everything that a program asks of a compiler, apart from the device.
 struct BuildRequest {
   Operation operation = Operation::Build;
-  /// For all but a link.
+  /// The input of a build or a compile. A link has none.
   std::optional<Image> image;
-  /// As the program gave them.
+  /// The options as the program gave them.
   std::string options;
-  /// If set, what stands for them in the key: see key/headers.hpp.
+  /// If set, this text replaces the options in the key: see source/headers.hpp.
   std::optional<std::string> keyed_options;
-  /// For a link on Level Zero, the flags of the base descriptor. The driver puts them in front of
-  /// the inputs' own, with nothing in between.
+  /// The flags in the base descriptor of a link on Level Zero. The driver puts them in front of the
+  /// inputs' own, with nothing in between.
   std::string base_options;
-  /// Without those that equal their default: see image/spirv.hpp.
+  /// The constants that differ from their defaults: see canonical_constants() in image/spirv.hpp.
   Constants constants;
   std::vector<Header> headers;
-  /// For a link, in order. An object that came as a binary is a Compile of a Native image.
+  /// The inputs of a link, in order. An object that came as a binary is a Compile of a Native
+  /// image.
   std::vector<BuildRequest> inputs;
-  /// Where the compiler works, and so looks for headers, with a slash at the end. Empty for this
-  /// process's working folder. It is neither keyed nor recorded.
+  /// The folder in which the compiler works, and so looks for headers, with a slash at the end.
+  /// Empty means this process's working folder. It is neither keyed nor recorded.
   std::string working_folder;
 };
 
 std::string_view name_of(Operation operation);
 
-/// The bytes in all of its images.
+/// Returns the total size of the request's images in bytes.
 std::uint64_t image_size(const BuildRequest& request);
 
-/// Whether its image, or that of any of its inputs, has this format.
+/// Returns whether the request or any of its inputs has an image of this format.
 bool has_image_of(ImageFormat format, const BuildRequest& request);
 
-/// Whether it, or any of its inputs, sets a specialization constant.
+/// Returns whether the request or any of its inputs sets a specialization constant.
 bool has_constants(const BuildRequest& request);
 
-/// Whether it is a link that gives a library, and not an executable program.
-bool makes_library(const BuildRequest& request);
-
-/// Sets `keyed_options` for a link on Level Zero. The driver joins the inputs' options with nothing
-/// in between, so the result counts wherever that runs two of them together.
-void key_joined_options(BuildRequest& link);
-
-/// The request with the content of all images and headers, so that it can be built again elsewhere.
+/// Serialises the request with the content of all images and headers, so that it can be built again
+/// elsewhere.
 std::string record_request(const BuildRequest& request);
 
-/// The reverse. Throws FormatError.
+/// Parses the result of record_request(). Throws FormatError.
 BuildRequest parse_recorded_request(std::string_view recorded);
 
 } // namespace syclcache

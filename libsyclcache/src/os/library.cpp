@@ -1,6 +1,7 @@
 #include "os/library.hpp"
 
 #include "os/bytes.hpp"
+#include "os/elf.hpp"
 #include "os/file.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
@@ -20,25 +21,16 @@ namespace {
 using Segments = std::span<const Elf64_Phdr>;
 
 /// Returns the bytes at an address of the library's own, from memory or from the file.
-using Reader = std::function<std::string(std::uint64_t address, std::size_t size)>;
+using AddressReader = std::function<std::string(std::uint64_t address, std::size_t size)>;
 
 constexpr std::size_t max_table_size = std::size_t{64} << 10;
 constexpr std::size_t max_name_size = 256;
 
 std::string find_build_id_note(std::string_view notes, std::size_t alignment) {
-  ByteReader reader(notes);
-  const auto take_padded = [&](std::size_t size) {
-    const std::string_view bytes = reader.take(size);
-    const std::size_t position = notes.size() - reader.remaining();
-    reader.skip(std::min((alignment - position % alignment) % alignment, reader.remaining()));
-    return bytes;
-  };
-  while (reader.remaining() >= sizeof(Elf64_Nhdr)) {
-    const auto header = reader.read<Elf64_Nhdr>();
-    const std::string_view owner = take_padded(header.n_namesz);
-    const std::string_view value = take_padded(header.n_descsz);
-    if (header.n_type == NT_GNU_BUILD_ID && owner == std::string_view("GNU", sizeof "GNU")) {
-      return to_hex(value);
+  for (ElfNoteReader reader(notes, alignment); reader.has_header();) {
+    const ElfNote note = reader.read();
+    if (note.type == NT_GNU_BUILD_ID && note.owner == std::string_view("GNU", sizeof "GNU")) {
+      return to_hex(note.value);
     }
   }
   return {};
@@ -53,7 +45,7 @@ const Elf64_Phdr* segment_at(Segments segments, std::uint64_t address) {
 
 /// Fills in the names. `base` is what the loader has added to the library's addresses.
 void read_dynamic_table(Library& library, std::string_view table, Segments segments,
-                        std::uint64_t base, const Reader& read) {
+                        std::uint64_t base, const AddressReader& read) {
   std::vector<Elf64_Dyn> entries;
   std::uint64_t strings = 0;
   for (ByteReader reader(table); reader.remaining() >= sizeof(Elf64_Dyn);) {
@@ -79,7 +71,7 @@ void read_dynamic_table(Library& library, std::string_view table, Segments segme
 }
 
 Library describe_library(const std::string& path, Segments segments, std::uint64_t base,
-                         const Reader& read) {
+                         const AddressReader& read) {
   Library library{.path = path};
   library.name = library.file_name();
   for (const Elf64_Phdr& segment : segments) {
@@ -126,7 +118,7 @@ std::vector<Library> loaded_libraries() {
         auto& state = *static_cast<Walk*>(context);
         try {
           state.libraries.push_back(describe_loaded(*loaded));
-        } catch (const FormatError&) { // NOLINT(bugprone-empty-catch): it then is no compiler's
+        } catch (const FormatError&) { // NOLINT(bugprone-empty-catch): no compiler is so damaged
         } catch (const std::exception&) {
           state.failure = std::current_exception();
         }
@@ -161,7 +153,7 @@ Library read_library(const std::string& path) {
     return bytes;
   };
   const auto header = ByteReader(read_at(0, sizeof(Elf64_Ehdr))).read<Elf64_Ehdr>();
-  if (!bytes_of(header.e_ident).starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64) {
+  if (!is_elf(bytes_of(header.e_ident)) || header.e_ident[EI_CLASS] != ELFCLASS64) {
     throw FormatError(path + " is not a 64-bit ELF file");
   }
   std::vector<Elf64_Phdr> segments(header.e_phnum);

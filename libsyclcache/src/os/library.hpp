@@ -6,19 +6,20 @@
 #include <string_view>
 #include <vector>
 
+// Describes shared libraries from their ELF program headers, in this process or on disk.
 namespace syclcache::os {
 
 /// A shared library, in this process or on disk.
 struct Library {
-  /// As it was opened.
+  /// The path by which the library was opened.
   std::string path;
-  /// The name by which others need it: its soname, or else its file's name.
+  /// The name by which others ask for the library: its soname, or else its file's name.
   std::string name;
   std::vector<std::string> needed;
-  /// The GNU build id, which changes whenever the library is built anew, and not when it is copied.
-  /// Empty if the vendor left it out.
+  /// The GNU build id, which changes when the library is built anew but not when it is copied. It
+  /// is empty if the vendor left it out.
   std::string build_id;
-  /// Where it lies in this process. Both are 0 for one that is not loaded.
+  /// The addresses that the library occupies in this process. Both are 0 if it is not loaded.
   std::uintptr_t start = 0;
   std::uintptr_t end = 0;
 
@@ -29,26 +30,26 @@ struct Library {
   }
 };
 
-/// The program and all of its libraries.
+/// Returns the program and all of its libraries.
 std::vector<Library> loaded_libraries();
 
-/// The first loaded one whose file name starts with the prefix.
+/// Returns the first loaded library whose file name starts with the prefix, if there is one.
 std::optional<Library> library_named(std::string_view prefix);
 
-/// Throws if the file is not a 64-bit ELF file.
+/// Describes a library on disk without loading it. Throws if it is not a 64-bit ELF file.
 Library read_library(const std::string& path);
 
-/// Whether the constants of a loaded library have a C string that ends in this text.
+/// Returns whether the read-only data of a loaded library holds a C string that ends in this text.
 bool has_string(const Library& loaded, std::string_view text);
 
-/// The files that this process has mapped.
+/// A snapshot of the files that this process has mapped.
 class MemoryMap {
 public:
-  /// Throws std::system_error.
+  /// Reads /proc/self/maps. Throws std::system_error.
   MemoryMap();
 
-  /// The path of the very file that a library was loaded from. If that file has been replaced
-  /// since, as by an upgrade, the path leads nowhere.
+  /// Returns the path of the very file that a library was loaded from. If that file has since been
+  /// replaced, as by an upgrade, no file has the returned path.
   std::string file_of(const Library& loaded) const;
 
 private:

@@ -290,7 +290,8 @@ std::string why_link_differs(const BuildRequest& link) {
     if (!input.image || input.image->format() != ImageFormat::Spirv) {
       return "an input of the link is not SPIR-V";
     }
-    if (concat(input.options, ' ', link.options).find(option_spelling(BuildOption::Esimd)) != std::string::npos) {
+    if (concat(input.options, ' ', link.options).find(option_spelling(BuildOption::Esimd)) !=
+        std::string::npos) {
       return "it links ESIMD code, which a driver compiles in another way than ocloc can";
     }
   }

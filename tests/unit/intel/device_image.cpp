@@ -1,5 +1,5 @@
 #include "intel/device_image.hpp"
-#include "intel/built_ins.hpp"
+#include "image/spirv.hpp"
 #include "os/compression.hpp"
 #include "os/text.hpp"
 #include "support/catch.hpp"

@@ -57,14 +57,14 @@ std::string zebin_for(std::string_view target) {
 }
 
 std::string objection(const ImagePointer& image, const DeviceCapabilities& device) {
-  return judge(*image, device).objection;
+  return suitability_of(*image, device).objection;
 }
 
 void check_best_first(const std::vector<ImagePointer>& images, const DeviceCapabilities& device) {
   int previous = -1;
   for (const ImagePointer& image : images) {
     CAPTURE(&image - images.data());
-    const Suitability verdict = judge(*image, device);
+    const Suitability verdict = suitability_of(*image, device);
     CHECK(verdict.objection.empty());
     CHECK(verdict.rank > previous);
     previous = verdict.rank;
@@ -99,11 +99,11 @@ TEST_CASE("images rank from the exact architecture down to source") {
 }
 
 TEST_CASE("a compile_target may be an alias, and the device of any revision or driver") {
-  const int exact = judge(*named("intel_gpu_acm_g10"), gpu("acm_g10")).rank;
+  const int exact = suitability_of(*named("intel_gpu_acm_g10"), gpu("acm_g10")).rank;
   for (const char* name : {"intel_gpu_dg2_g10", "intel_gpu_12_55_8"}) {
     for (const auto& device : {gpu(0x030dc004), gpu(0x0c0701, 0x56a0), gpu(0, 0x56a0)}) {
       CHECK(objection(named(name), device).empty());
-      CHECK(judge(*named(name), device).rank == exact);
+      CHECK(suitability_of(*named(name), device).rank == exact);
     }
   }
 }
@@ -177,7 +177,7 @@ TEST_CASE("an aspect is asked of the device") {
   CHECK(objection(image, device) == "it needs " + name);
   device.*flag = true;
   CHECK(objection(image, device).empty());
-  CHECK(judge(*image, device).caveat.empty());
+  CHECK(suitability_of(*image, device).caveat.empty());
 }
 
 TEST_CASE("all missing features are named, each once") {
@@ -189,7 +189,7 @@ TEST_CASE("an aspect that cannot be asked about makes an image the last resort")
   const ImagePointer image = image_of(
       zebin_of(""), needing({{"compile_target", "intel_gpu_pvc"s}, {"aspects", packed({81})}}));
   check_best_first({source(), image, spirv(needing({{"aspects", packed({81})}}))}, gpu("pvc"));
-  CHECK_THAT(judge(*image, gpu("pvc")).caveat, contains("aspect 81"));
+  CHECK_THAT(suitability_of(*image, gpu("pvc")).caveat, contains("aspect 81"));
 }
 
 TEST_CASE("the sub-group size must be one of the device's, except for ESIMD") {

@@ -2,12 +2,13 @@
 // users lose their entries: mend the code, and only ever add to that file. The keys of source have
 // a revision since, and must otherwise be the same.
 #include "unit/golden.hpp"
-#include "cache/precompiled.hpp"
+#include "cache/candidate.hpp"
 #include "image/spirv.hpp"
 #include "intel/code_settings.hpp"
-#include "key/digester.hpp"
-#include "key/headers.hpp"
+#include "intel/targets.hpp"
+#include "key/digest.hpp"
 #include "os/text.hpp"
+#include "source/headers.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/paths.hpp"

@@ -1,7 +1,8 @@
 #include "key/key.hpp"
 
 #include "intel/code_settings.hpp"
-#include "key/options.hpp"
+#include "intel/targets.hpp"
+#include "key/request.hpp"
 #include "os/bytes.hpp"
 #include "support/catch.hpp"
 #include "unit/scripted_builder.hpp"

@@ -2,9 +2,9 @@
 #include "unit/properties.hpp"
 #include "image/spirv.hpp"
 #include "intel/code_settings.hpp"
-#include "key/headers.hpp"
 #include "key/key.hpp"
 #include "os/text.hpp"
+#include "source/headers.hpp"
 #include "support/files.hpp"
 #include "unit/binaries.hpp"
 

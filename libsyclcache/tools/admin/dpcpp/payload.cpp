@@ -1,8 +1,9 @@
 #include "admin/dpcpp/payload.hpp"
 
-#include "image/archive.hpp"
 #include "image/spirv.hpp"
+#include "intel/zebin.hpp"
 #include "os/bytes.hpp"
+#include "os/elf.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -18,38 +19,32 @@ constexpr std::uint64_t listed_size = std::uint64_t{256} << 10;
 constexpr std::uint64_t max_section_names_size = std::uint64_t{16} << 20;
 constexpr std::uint64_t max_notes_size = 4096;
 
-/// Intel's CPU runtime and its older GPU drivers wrap their code in an ELF file of this type.
-constexpr Elf64_Half type_opencl_container = 0xff04;
-
 void check_elf(std::string_view bytes, bool is_nested);
 
-template <class FileHeader, class SectionHeader>
-void check_sections(std::string_view bytes, bool is_nested) {
-  const auto file = ByteReader(bytes).read<FileHeader>();
-  const bool is_container = file.e_type == type_opencl_container;
-  if (file.e_shnum == 0) {
+void check_sections(const os::ElfFile& elf, bool is_nested) {
+  const os::ElfHeader& header = elf.header();
+  if (header.section_count == 0) {
     // A file that is only loaded needs no sections, and one with very many counts them elsewhere.
-    if (file.e_phnum == 0 && file.e_shoff == 0) {
+    if (header.segment_count == 0 && header.section_table_offset == 0) {
       throw FormatError("the ELF file has neither sections nor segments");
     }
     return;
   }
-  if (file.e_shentsize != sizeof(SectionHeader)) {
+  if (!header.has_standard_section_headers) {
     throw FormatError("the ELF file's section headers have a wrong size");
   }
   // The CPU runtime gives all of its sections, and so its object file, the type NULL.
-  const bool is_for_cpu = is_container && file.e_machine == EM_X86_64;
+  const bool is_for_cpu =
+      header.kind.type == opencl_container_type && header.kind.machine == EM_X86_64;
   bool has_content = false;
   bool has_object = false;
-  ByteReader table = ByteReader(bytes).skip(file.e_shoff);
-  for (std::size_t index = 0; index < file.e_shnum; ++index) {
-    const auto section = table.read<SectionHeader>();
-    if (section.sh_type == SHT_NOBITS || (section.sh_type == SHT_NULL && !is_for_cpu)) {
+  for (const os::ElfSection& section : elf.sections()) {
+    if (!section.has_contents() && !(is_for_cpu && section.type == SHT_NULL)) {
       continue;
     }
-    const std::string_view data = ByteReader(bytes).skip(section.sh_offset).take(section.sh_size);
+    const std::string_view data = elf.contents(section);
     has_content = has_content || !data.empty();
-    if (is_for_cpu && !is_nested && !has_object && data.starts_with(ELFMAG)) {
+    if (is_for_cpu && !is_nested && !has_object && os::is_elf(data)) {
       has_object = true;
       check_elf(data, true);
     }
@@ -60,15 +55,12 @@ void check_sections(std::string_view bytes, bool is_nested) {
 }
 
 void check_elf(std::string_view bytes, bool is_nested) {
-  const std::string_view identity = ByteReader(bytes).take(EI_NIDENT);
-  if (identity[EI_CLASS] == ELFCLASS64) {
-    check_sections<Elf64_Ehdr, Elf64_Shdr>(bytes, is_nested);
-  } else if (identity[EI_CLASS] == ELFCLASS32) {
-    check_sections<Elf32_Ehdr, Elf32_Shdr>(bytes, is_nested);
-  } else {
+  const char elf_class = ByteReader(bytes).take(EI_NIDENT)[EI_CLASS];
+  if (elf_class != ELFCLASS32 && elf_class != ELFCLASS64) {
     throw FormatError("the ELF header is damaged");
   }
-  // It follows the lengths inside the GPU driver's formats.
+  check_sections(os::ElfFile(bytes), is_nested);
+  // Reading the names checks the lengths inside the GPU driver's formats.
   native_kernel_names(bytes);
 }
 
@@ -89,9 +81,9 @@ Labels labels_in(std::string_view code) {
 
 /// A zebin names its kernels in its section table. That, the names and the notes are read to their
 /// places in a copy whose other pages are never touched, and so take no memory.
-Labels labels_in_large_elf(const os::File& file, Extent code, const Elf64_Ehdr& header) {
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_type == type_opencl_container ||
-      header.e_shstrndx >= header.e_shnum || code.size > max_extent_size) {
+Labels labels_in_large_elf(const os::File& file, Extent code, const os::ElfHeader& header) {
+  if (!header.is_64_bit || header.kind.type == opencl_container_type ||
+      header.names_index >= header.section_count || code.size > max_extent_size) {
     return {};
   }
   const std::unique_ptr<char, decltype(&std::free)> copy(
@@ -101,18 +93,19 @@ Labels labels_in_large_elf(const os::File& file, Extent code, const Elf64_Ehdr& 
   }
   const std::string_view whole(copy.get(), code.size);
   const auto load = [&](std::uint64_t offset, std::uint64_t size) {
-    const std::string_view part = ByteReader(whole).skip(offset).take(size);
+    // This throws unless the range lies inside the copy.
+    ByteReader(whole).skip(offset).take(size);
     file.read_at({copy.get() + offset, size}, code.offset + offset);
-    return ByteReader(part);
   };
-  load(0, sizeof header);
-  ByteReader table = load(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-  for (std::size_t index = 0; index < header.e_shnum; ++index) {
-    const auto section = table.read<Elf64_Shdr>();
-    if (index == header.e_shstrndx) {
-      load(section.sh_offset, std::min(section.sh_size, max_section_names_size));
-    } else if (section.sh_type == SHT_NOTE && section.sh_size <= max_notes_size) {
-      load(section.sh_offset, section.sh_size);
+  load(0, sizeof(Elf64_Ehdr));
+  load(header.section_table_offset, header.section_table_size);
+  const std::vector<os::ElfSection> sections = os::ElfFile(whole).sections();
+  for (std::size_t index = 0; index < sections.size(); ++index) {
+    const os::ElfSection& section = sections[index];
+    if (index == header.names_index) {
+      load(section.offset, std::min(section.size, max_section_names_size));
+    } else if (section.type == SHT_NOTE && section.size <= max_notes_size) {
+      load(section.offset, section.size);
     }
   }
   return labels_in(whole);
@@ -123,7 +116,7 @@ Labels labels_in_large_elf(const os::File& file, Extent code, const Elf64_Ehdr& 
 void check_images(std::string_view images) {
   if (is_spirv(images)) {
     std::ranges::for_each(split_spirv_modules(images), check_spirv_lengths);
-  } else if (images.starts_with(ELFMAG)) {
+  } else if (os::is_elf(images)) {
     check_elf(images, false);
   }
 }
@@ -134,7 +127,7 @@ void check_binary(std::string_view binary, bool is_from_intel_driver) {
     for (const ArchiveMember& member : binaries_in_archive(binary)) {
       check_elf(member.bytes, false);
     }
-  } else if (is_spirv(binary) || binary.starts_with(ELFMAG)) {
+  } else if (is_spirv(binary) || os::is_elf(binary)) {
     check_images(binary);
   } else if (binary.find_first_not_of('\0') >= longest_magic) {
     throw FormatError("it starts with zeros");
@@ -149,8 +142,8 @@ Labels read_labels(const os::File& file, Extent code) {
   if (start.size() == code.size) {
     return labels_in(start);
   }
-  if (start.starts_with(ELFMAG)) {
-    return labels_in_large_elf(file, code, ByteReader(start).read<Elf64_Ehdr>());
+  if (os::is_elf(start)) {
+    return labels_in_large_elf(file, code, os::ElfFile(start).header());
   }
   return is_spirv(start) ? Labels{spirv_kernel_names(whole_spirv_instructions(start))} : Labels();
 }

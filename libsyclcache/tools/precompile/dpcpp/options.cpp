@@ -52,16 +52,21 @@ std::string_view register_option(const FoundImage& image, bool is_esimd) {
   const auto size = misc_number(image, "sycl-grf-size");
   const auto mode = misc_number(image, "sycl-register-alloc-mode");
   if (size == large_size || mode == large_mode) {
-    return is_esimd ? option_spelling(BuildOption::EsimdLargeRegisters) : option_spelling(BuildOption::LargeRegisters, Api::LevelZero);
+    return is_esimd ? option_spelling(BuildOption::EsimdLargeRegisters)
+                    : option_spelling(BuildOption::LargeRegisters, Api::LevelZero);
   }
-  return size == automatic || mode == automatic ? option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero) : "";
+  return size == automatic || mode == automatic
+             ? option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero)
+             : "";
 }
 
 std::string_view level_option(std::optional<std::uint64_t> level, Api api) {
   if (level == 0U) {
     return option_spelling(BuildOption::Unoptimised, api);
   }
-  return level && *level <= 3 && api == Api::LevelZero ? option_spelling(BuildOption::OptimisationLevel2) : "";
+  return level && *level <= 3 && api == Api::LevelZero
+             ? option_spelling(BuildOption::OptimisationLevel2)
+             : "";
 }
 
 /// DPC++ goes by the PCI id, which a target without a device does not have.
@@ -92,11 +97,10 @@ std::string with_register_modes_resolved(std::string_view options, bool for_pvc)
 
 void translate_portable_options(std::string& options, const Destination& destination) {
   replace_first(options, option_spelling(BuildOption::DpcppCompileFast),
-                is_intel_gpu(destination.device)
-                    ? option_spelling(BuildOption::CompileFast)
-                    : "");
+                is_intel_gpu(destination.device) ? option_spelling(BuildOption::CompileFast) : "");
   options = with_register_modes_resolved(options, counts_as_pvc(destination));
-  for (const std::string_view flag : {option_spelling(BuildOption::DpcppExactDivision), option_spelling(BuildOption::DpcppExactSquareRoot)}) {
+  for (const std::string_view flag : {option_spelling(BuildOption::DpcppExactDivision),
+                                      option_spelling(BuildOption::DpcppExactSquareRoot)}) {
     replace_first(options, flag, option_spelling(BuildOption::ExactDivision, destination.api));
   }
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "os/environment.hpp"
-#include "precompile/prediction.hpp"
 #include "precompile/files/found_image.hpp"
+#include "precompile/prediction.hpp"
 
 #include <string>
 

@@ -1,5 +1,5 @@
-#include "key/headers.hpp"
-#include "key/source_scan.hpp"
+#include "source/headers.hpp"
+#include "source/scanner.hpp"
 #include "support/catch.hpp"
 #include "unit/scripted_builder.hpp"
 

@@ -1,4 +1,4 @@
-#include "key/source_scan.hpp"
+#include "source/scanner.hpp"
 
 #include "os/text.hpp"
 
@@ -115,6 +115,7 @@ public:
 private:
   void skip_to(std::size_t position) { rest_.remove_prefix(std::min(position, rest_.size())); }
 
+  /// Returns the facts about the rest of the current line.
   const LineTail& line() {
     if (rest_.data() > line_.end) {
       line_ = LineTail(rest_);
@@ -151,7 +152,8 @@ private:
     }
   }
 
-  /// One that is not closed ends with its line, as the apostrophe in "#error don't" does.
+  /// Skips a string or character literal. One that is not closed ends with its line, as the
+  /// apostrophe in "#error don't" does.
   void skip_literal() {
     const char quote = rest_.front();
     std::size_t end = 1;
@@ -239,7 +241,7 @@ private:
 
   std::string_view rest_;
   const char* token_ = rest_.data();
-  /// It may be of an earlier line. Use line().
+  /// This may describe an earlier line, so read it through line().
   LineTail line_{rest_};
   /// The end of the latest #define's line.
   const char* in_definition_ = rest_.data();

@@ -1,11 +1,11 @@
-#include "key/headers.hpp"
+#include "source/headers.hpp"
 
-#include "key/include_options.hpp"
-#include "key/options.hpp"
-#include "key/source_scan.hpp"
+#include "intel/options.hpp"
+#include "key/request.hpp"
 #include "os/environment.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
+#include "source/scanner.hpp"
 
 #include <algorithm>
 #include <array>
@@ -16,16 +16,42 @@
 namespace syclcache {
 namespace {
 
+/// Double quotes around the whole path are the one kind of quoting that the specification has.
+std::string unquoted_path(std::string_view text) {
+  if (text.size() >= 2 && text.front() == '"' && text.back() == '"') {
+    text = text.substr(1, text.size() - 2);
+  }
+  if (text.empty() || text.starts_with('=') || text == "-" ||
+      text.find_first_of("\"'\\") != std::string_view::npos) {
+    throw Untrackable(concat("drivers differ in how they read the path ", text));
+  }
+  return std::string(text);
+}
+
+/// A token that is kept whole because of its quotes may be several options to some driver.
+void check_hides_no_option(std::string_view token) {
+  using namespace option_table;
+  constexpr unsigned reads_files = TakesFolder | TakesHeader | TakesSourcePath | Untracked;
+  std::vector<std::string> pieces = split(token, " \t\r\n\"'\\");
+  const bool first_is_the_option = token.starts_with('-');
+  for (std::size_t index = first_is_the_option ? 1 : 0; index < pieces.size(); ++index) {
+    if (pieces[index] != "@" && find_option_row(pieces[index], reads_files) != nullptr) {
+      throw Untrackable(concat("drivers differ in how they read the quotes in ", token));
+    }
+  }
+}
+
 // Far above any kernel library, although a file counts under each of its names. They keep a hit
 // from reading a whole disk.
 constexpr std::size_t max_header_count = 32768;
 constexpr std::size_t max_total_size = std::size_t{256} << 20;
 
-/// What messages call the text of a definition, which has no lines.
+/// The name that messages use for the text of a -D option, which has no line numbers.
 constexpr std::string_view option_text = "a -D option";
 
-/// A folder: how the key calls it, and where it is. Both end in a slash, or the path is empty.
-struct Folder {
+/// A folder in which headers are looked for. `label` is its name in the key, and `path` is where it
+/// lies. Both end in a slash, unless the path is empty.
+struct SearchFolder {
   std::string label;
   std::string path;
   /// How much of the label stands for the search folder from which this one was reached.
@@ -36,7 +62,7 @@ std::string folder_of(const std::string& path) {
   return path.substr(0, path.rfind('/') + 1);
 }
 
-/// Without the steps that cancel out, as if none was a symbolic link.
+/// Returns the path without the steps that cancel out, as if none was a symbolic link.
 std::string simplified(std::string_view path) {
   std::vector<std::string> steps;
   for (std::string& step : split(path, "/")) {
@@ -49,9 +75,9 @@ std::string simplified(std::string_view path) {
   return join(steps, "/");
 }
 
-std::vector<Folder> search_folders(const IncludeOptions& options,
-                                   const std::string& working_folder) {
-  std::vector<Folder> folders = {{"./", ""}};
+std::vector<SearchFolder> search_folders(const IncludeOptions& options,
+                                         const std::string& working_folder) {
+  std::vector<SearchFolder> folders = {{"./", ""}};
   for (const std::string& path : options.folders) {
     folders.push_back({concat(folder_label(folders.size() - 1), '/'), path + '/'});
   }
@@ -71,7 +97,7 @@ std::vector<Folder> search_folders(const IncludeOptions& options,
   for (const char* path : {"/usr/local/include/", "/usr/include/"}) {
     folders.push_back({path, path});
   }
-  for (Folder& folder : folders) {
+  for (SearchFolder& folder : folders) {
     if (!folder.path.starts_with('/')) {
       folder.path.insert(0, working_folder);
     }
@@ -79,12 +105,16 @@ std::vector<Folder> search_folders(const IncludeOptions& options,
   return folders;
 }
 
-class Tracker {
+/// Follows the includes of a source through all search folders, and collects the files that it
+/// finds.
+class HeaderTracker {
 public:
-  explicit Tracker(std::vector<Folder> folders) : folders_(std::move(folders)) {}
+  explicit HeaderTracker(std::vector<SearchFolder> folders) : folders_(std::move(folders)) {}
 
-  /// `beside` are the folders in which the text may be taken to lie.
-  void scan(std::string_view text, std::string_view what, const std::vector<Folder>& beside = {}) {
+  /// Queues the names that the text includes. `beside` are the folders in which the text may be
+  /// taken to lie.
+  void scan(std::string_view text, std::string_view what,
+            const std::vector<SearchFolder>& beside = {}) {
     SourceDependencies found = scan_source(text);
     if (!found.why_untracked.empty()) {
       throw Untrackable(concat(what, " cannot be tracked: ", found.why_untracked,
@@ -97,8 +127,8 @@ public:
   }
 
   void scan_embedded(const Header& header) {
-    std::vector<Folder> beside = folders_;
-    for (Folder& folder : beside) {
+    std::vector<SearchFolder> beside = folders_;
+    for (SearchFolder& folder : beside) {
       folder.label += folder_of(header.name);
       folder.path += folder_of(header.name);
     }
@@ -106,8 +136,8 @@ public:
     scan(header.text.bytes(), header.name, beside);
   }
 
-  void want(const std::string& name, const std::vector<Folder>& beside = {}) {
-    const auto want_in = [&](const Folder& folder) {
+  void want(const std::string& name, const std::vector<SearchFolder>& beside = {}) {
+    const auto want_in = [&](const SearchFolder& folder) {
       if (wanted_.insert(folder.label + name).second) {
         pending_.push_back({folder.label + name, folder.path + name, folder.root_size, includer_});
       }
@@ -139,7 +169,7 @@ private:
     const Includer* included_by;
   };
 
-  struct Place {
+  struct CandidatePath {
     std::string label;
     std::string path;
     std::size_t root_size;
@@ -149,7 +179,7 @@ private:
   /// Headers that include each other through "../x/" or a link have ever longer names, so a circle
   /// is followed once. Apart from that, a file with several names is followed under each: a record
   /// is built again from a copy for each name, which must have its neighbours beside it.
-  bool is_due_for_scan(const Place& place, const Identity& identity) {
+  bool is_due_for_scan(const CandidatePath& place, const Identity& identity) {
     for (const Includer* file = place.included_by; file != nullptr; file = file->included_by) {
       if (file->identity == identity) {
         return false;
@@ -162,7 +192,7 @@ private:
         .second;
   }
 
-  void visit(const Place& place) {
+  void visit(const CandidatePath& place) {
     looked_for_.push_back(place.path);
     const auto status = os::status_of(place.path);
     if (!status || status->kind == os::FileKind::Directory) {
@@ -188,9 +218,9 @@ private:
     }
   }
 
-  std::vector<Folder> folders_;
+  std::vector<SearchFolder> folders_;
   std::set<std::string> wanted_;
-  std::deque<Place> pending_;
+  std::deque<CandidatePath> pending_;
   std::set<std::pair<Identity, std::string>> scanned_;
   std::deque<Includer> includers_;
   /// The header that is being scanned, if any.
@@ -204,7 +234,7 @@ private:
 /// Returns the paths at which it has looked for a file.
 std::vector<std::string> track(BuildRequest& request, const std::vector<Header>& embedded) {
   const IncludeOptions options = parse_include_options(request.options);
-  Tracker tracker(search_folders(options, request.working_folder));
+  HeaderTracker tracker(search_folders(options, request.working_folder));
   try {
     for (const Header& header : embedded) {
       tracker.scan_embedded(header);
@@ -234,8 +264,8 @@ std::vector<std::string> track(BuildRequest& request, const std::vector<Header>&
   return tracker.take_looked_for();
 }
 
-/// The paths at which the request's headers are looked for, or nothing if they are no longer what
-/// the request says.
+/// Returns the paths at which the request's headers are looked for, or nothing if the headers
+/// differ from the request's.
 std::optional<std::vector<std::string>> track_again(const BuildRequest& request) {
   BuildRequest now = request;
   std::vector<std::string> looked_for;
@@ -256,6 +286,60 @@ std::optional<std::vector<std::string>> track_again(const BuildRequest& request)
 constexpr char header_changed[] = "a header changed during the build";
 
 } // namespace
+
+std::string folder_label(std::size_t index) {
+  return concat("$I", index);
+}
+
+IncludeOptions parse_include_options(std::string_view options) {
+  using namespace option_table;
+  IncludeOptions found;
+  const std::vector<std::string> tokens = option_tokens(options);
+  std::vector<std::string> labelled;
+  for (auto token = tokens.begin(); token != tokens.end(); ++token) {
+    const auto argument_of = [&](const OptionRow& row) {
+      const std::string_view flag = row.spelling;
+      const bool apart = *token == flag && token + 1 != tokens.end();
+      return apart ? *++token : token->substr(flag.size());
+    };
+    if (find_option_row(*token, Untracked) != nullptr) {
+      throw Untrackable(concat("the option ", *token, " may read files that cannot be tracked"));
+    }
+    if (const OptionRow* row = find_option_row(*token, TakesFolder)) {
+      const std::string path = argument_of(*row);
+      // The quotes stay in the key: PoCL takes them for part of the name, and looks elsewhere.
+      const std::string_view quote = path.starts_with('"') ? "\"" : "";
+      labelled.push_back(concat(row->spelling, quote, folder_label(found.folders.size()), quote));
+      found.folders.push_back(unquoted_path(path));
+      continue;
+    }
+    const auto first = token;
+    if (const OptionRow* header = find_option_row(*token, TakesHeader)) {
+      found.forced_includes.push_back(unquoted_path(argument_of(*header)));
+    } else if (const OptionRow* source = find_option_row(*token, TakesSourcePath)) {
+      found.source_paths.push_back(unquoted_path(argument_of(*source)));
+    } else {
+      if (const OptionRow* definition = find_option_row(*token, TakesDefinition)) {
+        // Without its quotes, since some drivers remove them.
+        found.definitions.push_back(join(split(argument_of(*definition), "\"'"), " "));
+      }
+      check_hides_no_option(*token);
+      found.debug_info |= find_option_row(*first, RecordsPaths) != nullptr;
+    }
+    labelled.insert(labelled.end(), first, token + 1);
+  }
+  found.with_folders_labelled = join(labelled, " ");
+  return found;
+}
+
+bool is_self_contained(std::string_view options) {
+  try {
+    const IncludeOptions found = parse_include_options(options);
+    return found.folders.empty() && found.forced_includes.empty() && found.source_paths.empty();
+  } catch (const Untrackable&) {
+    return false;
+  }
+}
 
 void track_headers(BuildRequest& request, const std::vector<Header>& embedded) {
   track(request, embedded);
@@ -282,18 +366,18 @@ HeaderWatch::HeaderWatch(const BuildRequest& request) : request_(request) {
   try {
     const auto looked_for = track_again(request);
     if (!looked_for) {
-      trouble_ = header_changed;
+      error_ = header_changed;
     } else if (!looked_for->empty()) {
       files_.emplace(*looked_for);
     }
   } catch (const std::system_error& error) {
-    trouble_ = error.what();
+    error_ = error.what();
   }
 }
 
 std::string HeaderWatch::why_outdated() try {
   if (!files_) {
-    return trouble_;
+    return error_;
   }
   // Reading them again also covers the moment before the watch began.
   if (!headers_are_unchanged(request_)) {

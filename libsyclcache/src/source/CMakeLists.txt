@@ -1,0 +1,2 @@
+syclcache_add_layer(source
+  USES intel key os)
