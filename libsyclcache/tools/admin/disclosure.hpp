@@ -3,15 +3,16 @@
 #include "os/file.hpp"
 #include "store/entry.hpp"
 
-// Which entries would give their source away even without their recorded inputs.
+// These functions find the entries that would give their source away even when they are shared
+// without their recorded inputs. IR is intermediate code, such as SPIR-V.
 namespace syclcache::admin {
 
-/// Whether the entry's binary or key may hold source or intermediate code that cannot be removed.
-/// Throws FormatError or std::system_error.
+/// Returns whether the entry's binary or key may hold source or IR that cannot be removed. Throws
+/// FormatError or std::system_error.
 bool may_hold_ir(const os::File& entry, const EntryHeader& header);
 
-/// The same for an entry of a store. Returns false if it is gone or cannot be read, which whoever
-/// tries to send it will find and report.
+/// Does the same for an entry of the store at `root`. Returns false if the entry is gone or cannot
+/// be read, since the attempt to send it will find and report that.
 bool may_hold_ir(const std::string& root, const Digest& key);
 
 } // namespace syclcache::admin

@@ -11,43 +11,48 @@
 #include <string_view>
 #include <vector>
 
-// What maintenance finds in a cache and does to it, in terms that fit every layout.
+// These types describe what maintenance finds in a cache and what it does there, in terms that fit
+// every layout. Litter, in all of them, means abandoned files that harm nobody, such as the
+// temporary files of a killed process.
 namespace syclcache::admin {
 
+/// Layout says which program's format a cache has.
 enum class Layout {
   Syclcache,
-  /// DPC++'s persistent cache, `libsycl_cache`.
+  /// This is DPC++'s persistent cache, `libsycl_cache`.
   Dpcpp,
-  /// That of Intel's GPU driver, `neo_compiler_cache`.
+  /// This is the cache of Intel's GPU driver, `neo_compiler_cache`.
   Driver,
 };
 
-/// "syclcache", "dpcpp" or "driver".
+/// Returns "syclcache", "dpcpp" or "driver".
 std::string_view name_of(Layout layout);
 
+/// DescribedEntry is an entry together with what was read from its header.
 struct DescribedEntry {
   StoredEntry file;
-  /// Of an entry that is several files, the one that holds the binary.
+  /// For an entry that consists of several files, this is the one that holds the binary.
   std::string path;
   /// Only our own layout records the build's time, its program and its log. In the others
   /// `details.created` is when the file was written, and a key field that is unknown is left out.
   Layout layout = Layout::Syclcache;
-  /// Nothing if it is damaged or unreadable; then `problem` says why.
+  /// The summary is absent if the entry is damaged or unreadable, and `problem` then says why.
   std::optional<EntrySummary> summary;
   std::string problem;
   bool unreadable = false;
-  /// Whether it is in one of the setting `readonly_dirs`.
+  /// This is true for an entry in a store that the setting `readonly_dirs` names.
   bool is_read_only = false;
 
-  /// Empty if there is no such key field.
+  /// Returns the value of a key field, or an empty text if the key has no such field.
   std::string_view field(std::string_view name) const;
-  /// The device's name, or the target if the entry is for a whole architecture.
+  /// Returns the device's name, or the target if the entry is for a whole architecture.
   std::string_view device_or_target() const;
 };
 
+/// Repair says what was done about a problem.
 enum class Repair { None, Removed, Mended };
 
-/// The kinds of problem that several layouts have. A layout may add its own, in the same style.
+/// These kinds of problem occur in several layouts. A layout may add its own, in the same style.
 namespace problem_kind {
 inline constexpr std::string_view damaged = "damaged";
 /// The file may well be sound, so a repair leaves it alone.
@@ -56,40 +61,43 @@ inline constexpr std::string_view unreadable = "unreadable";
 inline constexpr std::string_view wrong_total = "wrong_total";
 } // namespace problem_kind
 
+/// Problem is one fault that a check of a cache has found.
 struct Problem {
-  /// Nothing if it is not an entry that is damaged or unreadable, but the tree around the entries.
+  /// The key is that of a damaged or unreadable entry. It is absent for a fault in the files around
+  /// the entries.
   std::optional<Digest> key;
   std::string path;
-  /// For programs, and so never renamed. It points to a constant.
+  /// Scripts read the kind, so it is never renamed. It points to a constant.
   std::string_view kind = problem_kind::damaged;
-  /// For people: a clause with no capital and no full stop.
+  /// The text is shown to the user. It is a clause with no capital letter and no full stop.
   std::string text;
   Repair repair = Repair::None;
 
   bool is_unreadable() const { return kind == problem_kind::unreadable; }
 };
 
+/// Verification is the result of checking a cache.
 struct Verification {
   std::uint64_t checked = 0;
-  /// In any order. An entry may have several.
+  /// The problems come in any order, and one entry may have several.
   std::vector<Problem> problems;
-  /// Abandoned files that harm nobody, and so are not problems.
+  /// Litter is counted apart, since it is not a problem.
   std::uint64_t litter = 0;
-  /// Sentences on what the check cannot see.
+  /// These sentences tell the user what the check cannot see.
   std::vector<std::string> notes;
-  /// The parts of the work that failed.
+  /// Each message names a part of the work that failed.
   std::vector<std::string> errors;
 };
 
-/// Sizes are as the cache's own limit counts them: whole blocks in ours, and in the others the sum
-/// of the entries' sizes.
+/// Pruning is the result of removing entries. Its sizes are counted as the cache's own limit counts
+/// them: in whole disk blocks for our layout, and as the sum of the entries' sizes for the others.
 struct Pruning {
   std::uint64_t removed = 0;
   std::uint64_t freed = 0;
   std::uint64_t remaining = 0;
   std::uint64_t remaining_size = 0;
   std::uint64_t litter = 0;
-  /// Sentences on what was left undone, though nothing failed.
+  /// These sentences tell the user what was left undone, although nothing failed.
   std::vector<std::string> notes;
   std::vector<std::string> errors;
 
@@ -99,8 +107,9 @@ struct Pruning {
 /// Sorts the messages, and keeps one of each.
 void drop_repeats(std::vector<std::string>& messages);
 
-/// Adds the fields `target` and, if it is known, the architecture, for an entry of another
-/// program's cache. A product family may be several targets, which are then joined by commas.
+/// Adds the key field `target`, and the architecture if it is known, to the description of an entry
+/// in another program's cache. A product family may comprise several targets, which are then joined
+/// by commas.
 void add_target_fields(Fields& fields, ZebinTarget built_for);
 
 } // namespace syclcache::admin

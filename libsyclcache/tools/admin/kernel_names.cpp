@@ -9,8 +9,8 @@
 
 #include <cxxabi.h>
 
-// The demangler that hands over its text piece by piece. Only the static libstdc++ has it, which
-// all builds but those with a sanitizer use.
+// This form of the demangler hands over its text piece by piece. Only the static libstdc++ has it,
+// which all builds use but those with a sanitizer.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
 extern "C" [[gnu::weak]] int
 __gcclibcxx_demangle_callback(const char* mangled, void (*take)(const char*, std::size_t, void*),
@@ -19,7 +19,8 @@ __gcclibcxx_demangle_callback(const char* mangled, void (*take)(const char*, std
 namespace syclcache::admin {
 namespace {
 
-/// A mangled name can refer to its own earlier parts, so that 300 bytes stand for terabytes.
+/// Returns whether the demangled name would be far longer than the mangled one. A mangled name can
+/// refer to its own earlier parts, so that 300 bytes stand for terabytes.
 bool demangles_out_of_proportion(const char* mangled) {
   constexpr std::size_t max_growth = 256;
   struct TooLong : std::exception {};

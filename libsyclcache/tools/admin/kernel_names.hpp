@@ -2,9 +2,10 @@
 
 #include <string>
 
+// These functions make the names of kernels readable.
 namespace syclcache::admin {
 
-/// The name as its author wrote it. DPC++ names a kernel by the mangled name of a type.
+/// Returns the name as its author wrote it. DPC++ names a kernel by the mangled name of a type.
 std::string demangle_kernel(const std::string& name);
 
 /// Replaces template arguments and parameters by "...", the innermost first, until the demangled

@@ -11,12 +11,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <boost/filesystem/path.hpp>
 #include <system_error>
 
 namespace syclcache::admin {
 namespace {
 
-/// How another program finds and bounds its cache.
+/// CacheConvention says how another program finds its cache and limits its size.
 struct CacheConvention {
   std::string_view root_variable;
   std::string_view folder;
@@ -74,7 +75,7 @@ std::string default_root(Layout layout, const Settings& settings,
   if (const auto chosen = os::value_of(variables, convention.root_variable)) {
     root = os::absolute_path(*chosen);
   } else if (const auto parent = xdg_directory(variables, "XDG_CACHE_HOME", ".cache")) {
-    root = concat(parent->text, parent->text.ends_with('/') ? "" : "/", convention.folder);
+    root = (boost::filesystem::path(parent->text) / std::string(convention.folder)).string();
   }
   while (root.size() > 1 && root.ends_with('/')) {
     root.pop_back();

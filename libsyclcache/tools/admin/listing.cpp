@@ -14,17 +14,17 @@
 namespace syclcache::admin {
 namespace {
 
-/// A place in the order.
+/// Rank is what an entry is sorted by: first the number, then the text.
 struct Rank {
   std::int64_t number = 0;
   std::string text;
 };
 
-/// There is one for every entry that is listed, so it is kept small.
+/// Ranked is the stored form of a rank. There is one for every listed entry, so it is kept small.
 struct Ranked {
   std::int64_t number = 0;
   const std::string* text = nullptr;
-  /// Where the entry is in the selection.
+  /// This is the entry's position in the selection.
   std::size_t index = 0;
 };
 
@@ -150,7 +150,7 @@ private:
   Selection& selection_;
   std::mutex mutex_;
   std::vector<Ranked> ranked_;
-  /// Each is kept once, since a million entries may be for a handful of devices.
+  /// Each text is kept once, since a million entries may be for a handful of devices.
   std::set<std::string> texts_;
 };
 

@@ -5,12 +5,16 @@
 
 #include <cstdint>
 
+// These functions filter, sort and describe the entries of caches, for `list` and for the verbs
+// that take its filters.
 namespace syclcache::admin {
 
-/// Times and sizes sort with the largest first, and names from A to Z.
+/// SortOrder names what a listing is sorted by. Times and sizes sort with the largest first, and
+/// names from A to Z.
 enum class SortOrder { LastUse, Size, Key, Created, BuildTime, Device, Kernel };
 
-/// An entry must pass every filter. Texts are parts of a name, in either case; empty ones pass all.
+/// Query holds the filters, the order and the length of a listing. An entry must pass every filter.
+/// A text matches any part of a name, in upper or lower case, and an empty text matches everything.
 struct Query {
   std::string key_prefix;
   std::string kernel;
@@ -25,16 +29,18 @@ struct Query {
   std::uint64_t limit = UINT64_MAX;
 };
 
+/// Selection holds the entries that have passed a query, in its order.
 struct Selection {
   Catalogs catalogs;
   std::vector<StoredEntry> entries;
-  /// For each entry, the index of its catalog.
+  /// This has the index in `catalogs` for each of the entries.
   std::vector<std::uint8_t> origins;
-  /// The parts that could not be read.
+  /// Each message names a part of a cache that could not be read.
   std::vector<std::string> errors;
 };
 
-/// One order and one limit for them all. Reads entries only if the query needs it, and keeps none.
+/// Applies the query to all the catalogs together, with one order and one limit. It reads the
+/// entries' headers only if the query needs them, and does not keep them.
 Selection select_entries(Catalogs catalogs, const Query& query);
 
 /// Has `render` turn each description into a row, on the thread that read it, and gives the rows to
@@ -49,15 +55,13 @@ void render_entries(const Selection& selection, const Render& render, const Take
   make_in_batches(selection.entries.size(), make_row, take);
 }
 
-// A listing of one store of ours, for those who have no use for the other kinds of cache.
-
-/// Throws UnusableRoot.
+/// Applies the query to the one syclcache store at `root`. Throws UnusableRoot.
 Selection select_entries(const std::string& root, const Query& query);
 
-/// Is given descriptions in order, a batch at a time, until it returns false.
+/// A DescriptionTaker is given descriptions in order, a batch at a time, until it returns false.
 using DescriptionTaker = std::function<bool(std::span<const DescribedEntry>)>;
 
-/// Entries that have vanished are left out.
+/// Reads the headers of entries in the store at `root`. Entries that have vanished are left out.
 void describe_entries(const std::string& root, std::span<const StoredEntry> entries,
                       const DescriptionTaker& take);
 

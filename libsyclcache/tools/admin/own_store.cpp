@@ -19,6 +19,7 @@
 namespace syclcache::admin {
 namespace {
 
+/// Records in the usage table that the shard holds `entries`, and removes the shard if it is empty.
 void update_shard_usage(const Tree& tree, unsigned shard, std::span<const StoredEntry> entries) {
   if (!tree.is_marked()) {
     return;
@@ -35,6 +36,7 @@ void update_shard_usage(const Tree& tree, unsigned shard, std::span<const Stored
   table.save();
 }
 
+/// Removes the shard's litter, unless `dry_run` is set, and returns the number of those files.
 std::size_t collect_litter(const Shard& shard, bool dry_run) {
   std::size_t count = 0;
   for (const std::string& name : find_stale_files(shard)) {
@@ -43,7 +45,7 @@ std::size_t collect_litter(const Shard& shard, bool dry_run) {
   return count;
 }
 
-/// Leaves in the shard's list the entries that remain.
+/// Removes the shard's entries that pass the test, and leaves the others in its list.
 Pruning remove_from(const Tree& tree, Shard& shard, const Catalog::EntryTest& should_remove,
                     bool dry_run) {
   Pruning result;
@@ -74,6 +76,8 @@ Pruning remove_from(const Tree& tree, Shard& shard, const Catalog::EntryTest& sh
   return result;
 }
 
+/// Removes the entries that pass the test, litter and empty shards, and corrects the usage table. A
+/// dry run writes nothing.
 Pruning remove_from_store(const Tree& tree, const Catalog::EntryTest& should_remove, bool dry_run) {
   Pruning total;
   std::vector<Pruning> parts(shard_count);
@@ -149,6 +153,8 @@ void verify_one(const os::Directory& shard, const Digest& key, bool repair, Veri
   ++result.checked;
 }
 
+/// Checks every byte of every entry. It writes only if `repair` is set: it then removes damaged
+/// entries and litter, and corrects the usage table.
 Verification verify_store(const Tree& tree, bool repair, const Catalog::ProgressSink& progress) {
   Verification total;
   std::vector<Verification> parts(shard_count);

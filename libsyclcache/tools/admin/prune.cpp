@@ -39,13 +39,13 @@ std::string release_of(const std::string& version) {
 }
 
 struct PrunePlan {
-  /// Sorted by key.
+  /// These are the entries to remove, sorted by key.
   std::vector<StoredEntry> victims;
   std::uint64_t entry_count = 0;
   std::vector<std::string> errors;
 
-  /// An entry that was used or replaced after the plan was made is no longer the one that was
-  /// meant.
+  /// Returns whether the entry is to be removed. One that was used or replaced after the plan was
+  /// made is no longer the one that was meant.
   bool selects(const StoredEntry& entry) const {
     const auto found = std::ranges::lower_bound(victims, entry.key, {}, &StoredEntry::key);
     return found != victims.end() && found->key == entry.key && found->last_used == entry.last_used;
@@ -60,7 +60,7 @@ bool is_in_scope(const StoredEntry& entry, const PrunePolicy& policy) {
   return !policy.among || std::ranges::binary_search(*policy.among, entry.key);
 }
 
-/// Whether an entry goes whatever else the cache holds.
+/// Returns whether the entry is removed whatever else the cache holds.
 bool goes_by_itself(const StoredEntry& entry, const PrunePolicy& policy) {
   return policy.everything || (entry.last_used < policy.used_before && is_in_scope(entry, policy));
 }

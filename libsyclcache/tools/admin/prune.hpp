@@ -10,39 +10,44 @@
 #include <string>
 #include <vector>
 
+// This header declares the rules by which `prune` and `clear` choose the entries to remove.
 namespace syclcache::admin {
 
-/// Says which entries belong to a driver that is no longer in use. Version numbers play no part,
-/// since drivers are rolled back, and hosts with different ones share caches.
+/// StaleRule says when entries are stale, which means that their driver is no longer in use.
+/// Version numbers play no part, since drivers are rolled back, and hosts with different drivers
+/// share caches.
 struct StaleRule {
-  /// For how long after a driver's last use another must have been used on the same device.
+  /// A driver is stale if another was used on the same device at least this long after its own last
+  /// use.
   os::Duration after = std::chrono::days(30);
-  /// Spares an entry unless a driver that is in use has an entry of the same build, with a record.
+  /// If this is set, a stale entry stays unless a driver that is in use has an entry of the same
+  /// build, with recorded inputs.
   bool only_replaced = false;
-  /// Whether precompiling or importing for a driver counts as its use. In a store that programs
-  /// only read, nothing else leaves a trace, and so nothing shows which drivers they use.
+  /// If this is set, precompiling or importing for a driver counts as a use of it. A store that
+  /// programs only read has no other trace of which drivers they use.
   bool counts_unused = false;
 };
 
-/// Finds the stale entries of one cache, once it has been shown them all.
+/// DriverUse finds the stale entries of one cache, after all its entries have been added.
 class DriverUse {
 public:
-  /// An entry that names no driver, or is for any driver, is never stale.
+  /// Notes the entry's driver and last use. An entry that names no driver, or is for any driver, is
+  /// never stale.
   void add(const DescribedEntry& entry);
 
-  /// Returns their keys in order. No date after `now` counts against a driver.
+  /// Returns the sorted keys of the stale entries. No date after `now` counts against a driver.
   std::vector<Digest> stale_keys(const StaleRule& rule, os::Time now) const;
 
 private:
-  /// A driver on one kind of device.
+  /// DriverInstance is one driver on one kind of device.
   struct DriverInstance {
-    /// The API and the kind of device, or the target. Only makers of one device_kind replace each
-    /// other.
+    /// This is the API with the kind of device or the target. Only drivers for which it is equal
+    /// replace each other.
     std::string device_kind;
     std::string version;
-    /// The build id of the driver's library.
+    /// This is the build id of the driver's library.
     std::string build;
-    /// The build ids of the compilers that the process had loaded, sorted.
+    /// These are the sorted build ids of the compilers that the process had loaded.
     std::vector<std::string> compilers;
 
     bool is_same_driver(const DriverInstance& other) const;
@@ -52,12 +57,14 @@ private:
   struct DriverEntry {
     Digest key;
     const DriverInstance* instance = nullptr;
-    /// Half the digest of the key without its driver, which equal builds for one device_kind share.
+    /// This is half the digest of the key without its driver, so it is equal for the same build on
+    /// the same kind of device.
     std::uint64_t build = 0;
     bool has_record = false;
   };
 
-  /// The latest dates of a instance's entries.
+  /// Dates holds the latest date among all of a driver's entries, and among those that a program
+  /// has used.
   struct Dates {
     os::Time of_any = os::Time::min();
     os::Time of_used = os::Time::min();
@@ -69,17 +76,17 @@ private:
   std::vector<DriverEntry> entries_;
 };
 
-/// What to remove. An entry goes if any rule says so.
+/// PrunePolicy says what to remove. An entry is removed if any one rule selects it.
 struct PrunePolicy {
-  /// For `clear`: every entry goes, and so does what else tells of past builds.
+  /// `clear` sets this to remove every entry, and all other traces of past builds.
   bool everything = false;
   std::optional<StaleRule> stale;
   os::Time used_before = os::Time::min();
-  /// For what the other rules leave. 0 is no limit.
+  /// This limit applies to the entries that the other rules leave. 0 means no limit.
   std::uint64_t max_size = 0;
-  /// If set, the rules see only the entries with these keys, which are sorted.
+  /// If this is set, the rules apply only to the entries with these keys, which must be sorted.
   std::optional<std::vector<Digest>> among;
-  /// The time by this host's clock, from which `used_before` was worked out.
+  /// This is the time by this host's clock from which `used_before` was worked out.
   os::Time now = os::now();
 };
 

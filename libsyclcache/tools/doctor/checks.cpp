@@ -11,16 +11,25 @@
 #include "store/trust.hpp"
 
 #include <algorithm>
-#include <climits>
-#include <cstdlib>
 #include <system_error>
 
+#include <boost/filesystem/operations.hpp>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+// This file checks the configuration, the disk, the roots and the caches of other programs, in that
+// order. The check of the record of misses is in record.cpp.
 namespace syclcache::doctor {
 namespace {
+
+namespace fs = boost::filesystem;
+
+/// Returns false also if the path cannot be examined.
+bool is_present(const std::string& path) {
+  boost::system::error_code ignored;
+  return fs::exists(path, ignored);
+}
 
 Finding finding_of_mode(Mode mode) {
   const auto note = [mode](std::string_view effect) {
@@ -43,13 +52,13 @@ Finding finding_of_mode(Mode mode) {
   return {"mode", Severity::Ok, "on"};
 }
 
-/// Room for a large entry and its temporary file.
+/// This is room for a large entry and its temporary file.
 constexpr std::uint64_t least_free_space = std::uint64_t{32} << 20;
 
 struct FileSystemKind {
   std::uint32_t magic;
   std::string_view name;
-  /// Empty for an ordinary local one.
+  /// The trait is empty for an ordinary local file system.
   std::string_view trait;
   std::string_view advice;
 };
@@ -61,7 +70,7 @@ constexpr std::string_view remote_advice =
 constexpr std::string_view is_volatile = "the cache takes memory, and is gone after a restart";
 constexpr std::string_view volatile_advice = "To keep it, set SYCLCACHE_DIR to a folder on a disk.";
 
-// Those that are numbers are not part of the kernel's headers.
+/// The magic numbers that are written out are not in the kernel's headers.
 constexpr FileSystemKind file_system_kinds[] = {
     {EXT4_SUPER_MAGIC, "ext4"},
     {XFS_SUPER_MAGIC, "XFS"},
@@ -115,16 +124,19 @@ Finding finding_of_space(const struct statfs& disk, std::uint64_t limit, std::ui
   return {"space", Severity::Ok, concat(free, ", for a limit of ", format_size(limit))};
 }
 
+/// Checks the kind of file system that the root is on, or will be on, and its free space. `used` is
+/// the size of the entries.
 void check_disk(const std::string& root, std::uint64_t limit, std::uint64_t used,
                 Findings& findings) {
   struct statfs disk{};
-  for (std::string path = root; ::statfs(path.c_str(), &disk) != 0;) {
+  for (fs::path path = root; ::statfs(path.c_str(), &disk) != 0;) {
     if (errno != ENOENT || path == "/") {
       const std::string reason = std::generic_category().message(errno);
-      findings.push_back({"space", Severity::Note, concat("cannot ask ", path, ": ", reason)});
+      findings.push_back(
+          {"space", Severity::Note, concat("cannot ask ", path.string(), ": ", reason)});
       return;
     }
-    path.resize(std::max<std::size_t>(path.rfind('/'), 1));
+    path = path.has_parent_path() ? path.parent_path() : "/";
   }
   findings.push_back(finding_of_file_system(static_cast<std::uint32_t>(disk.f_type)));
   findings.push_back(finding_of_space(disk, limit, used));
@@ -151,13 +163,14 @@ bool is_unwritable(const std::string& path) {
   return ::access(path.c_str(), W_OK) != 0 && errno != ENOENT;
 }
 
-/// "PATH", or "PATH (a link to TARGET)".
+/// Returns "PATH", or "PATH (a symbolic link to TARGET)".
 std::string root_with_target(const std::string& root) {
-  const auto link = os::status_of(root, os::Links::Refuse);
-  char target[PATH_MAX];
-  return link && link->kind == os::FileKind::Other && ::realpath(root.c_str(), target) != nullptr
-             ? concat(root, " (a symbolic link to ", target, ')')
-             : root;
+  boost::system::error_code error;
+  if (!fs::is_symlink(root, error)) {
+    return root;
+  }
+  const fs::path target = fs::canonical(root, error);
+  return error ? root : concat(root, " (a symbolic link to ", target.string(), ')');
 }
 
 void check_bookkeeping(const Tree& tree, bool must_be_writable, Findings& findings) {
@@ -187,7 +200,7 @@ struct ShardSurvey {
   std::uint64_t entries = 0;
   std::uint64_t size = 0;
   std::uint64_t largest_entry = 0;
-  /// The paths of those that cannot be used.
+  /// These are the paths of the shards that cannot be used.
   std::vector<std::string> closed;
 };
 
@@ -302,7 +315,7 @@ std::string place_of(const OtherCache& cache, const os::Environment& environment
   if (root.empty()) {
     return "it has no place, since HOME is not set";
   }
-  return concat(::access(root.c_str(), F_OK) == 0 ? "it is in " : "there is none in ", root);
+  return concat(is_present(root) ? "it is in " : "there is none in ", root);
 }
 
 Finding finding_of_cache(const OtherCache& cache, const os::Environment& environment) {
@@ -317,7 +330,8 @@ Finding finding_of_cache(const OtherCache& cache, const os::Environment& environ
   return {cache.check, Severity::Note, text, std::string(cache.under_syclcache)};
 }
 
-/// Also where the cache is off in this shell, since a job script may turn it on.
+/// Looks for files that stop DPC++'s programs. It does so even if that cache is off in this shell,
+/// since a job script may turn it on.
 void check_dpcpp_hazards(const os::Environment& environment, Findings& findings) {
   const std::string root = admin::default_root(dpcpp_cache.layout, {}, environment);
   try {
@@ -335,7 +349,7 @@ void check_dpcpp_hazards(const os::Environment& environment, Findings& findings)
 Finding finding_of_driver_cache(const os::Environment& environment) {
   Finding finding = finding_of_cache(driver_cache, environment);
   const auto chosen = os::value_of(environment, "NEO_CACHE_DIR");
-  if (finding.severity == Severity::Note && chosen && ::access(chosen->c_str(), F_OK) != 0) {
+  if (finding.severity == Severity::Note && chosen && !is_present(*chosen)) {
     finding.text = concat("off, because NEO_CACHE_DIR names ", *chosen, ", which does not exist");
     finding.remedy = "If you want that cache, create the folder: the driver does not.";
   }
@@ -346,7 +360,7 @@ Finding finding_of_driver_cache(const os::Environment& environment) {
 
 void check_configuration(const Configuration& configuration, Findings& findings) {
   std::vector<std::string> present = configuration.files;
-  std::erase_if(present, [](const std::string& path) { return ::access(path.c_str(), F_OK) != 0; });
+  std::erase_if(present, [](const std::string& path) { return !is_present(path); });
   if (configuration.errors.empty()) {
     findings.push_back(
         {"config", Severity::Ok,

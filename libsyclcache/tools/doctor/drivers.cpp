@@ -27,7 +27,7 @@ constexpr std::string_view reinstall = "Install syclcache again.";
 constexpr std::string_view mend_driver =
     "Check the driver's installation, with a program that does not use syclcache.";
 
-/// Empty if the list does not name it.
+/// Returns the hook's path as the API's variable lists it, or an empty text if it is not listed.
 std::string hook_in(const os::Environment& environment, const ApiNames& names) {
   const std::string list = os::value_of(environment, names.hook.variable).value_or("");
   for (const std::string& item : split(list, names.hook.separators)) {

@@ -4,23 +4,26 @@
 #include "doctor/findings.hpp"
 #include "precompile/native/driver_process.hpp"
 
-// The checks that start drivers and compilers. They do so in child processes, whose builds go to a
-// scratch folder.
+// These are the checks of `doctor` that start drivers and compilers. They do so in child processes,
+// whose builds go to a scratch folder.
 namespace syclcache::doctor {
 
+/// CheckContext holds what is needed to start those processes.
 struct CheckContext {
-  /// The path of the program that loads drivers.
+  /// This is the path of the program that loads drivers.
   std::string helper;
-  /// The user's variables, and the same with the hooks turned on.
+  /// `shell` has the user's variables, and `hooked` has the same with the hooks turned on.
   os::Environment shell;
   os::Environment hooked;
   Settings settings;
 };
 
-/// The API's loader, its devices and its hook. Returns the devices.
+/// Checks the API's loader, its devices, and whether our hook intercepts a build. Returns the
+/// devices.
 std::vector<PresentDevice> check_api(Api api, const CheckContext& context, Findings& findings);
 
-/// Whether the Intel GPUs among the devices would hit what this ocloc precompiles.
+/// Checks whether the Intel GPUs among the devices would hit what `program` precompiles. That is a
+/// copy of ocloc, Intel's offline compiler.
 void check_ocloc(const std::string& program, const os::Environment& environment,
                  std::span<const PresentDevice> devices, Findings& findings);
 

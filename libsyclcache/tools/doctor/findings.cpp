@@ -5,7 +5,8 @@
 namespace syclcache::doctor {
 namespace {
 
-/// The record has reasons in words only, so each remedy goes by a part of those.
+/// Remedy pairs a part of a reason with its advice, since the record of misses has reasons only in
+/// words.
 struct Remedy {
   std::string_view part_of_reason;
   std::string_view text;
@@ -14,7 +15,7 @@ struct Remedy {
 constexpr std::string_view pass_a_value =
     "Take the date or the time out of that line, or pass it with -D where it must change.";
 
-// The first that fits counts.
+/// The first remedy that matches is used.
 constexpr Remedy remedies[] = {
     {"a -D option cannot be tracked", "Give that option a plain value."},
     {"it uses __TIME", pass_a_value},

@@ -7,22 +7,25 @@
 #include <string_view>
 #include <vector>
 
+// This header declares the findings that `doctor` reports, and the helpers that word them.
 namespace syclcache::doctor {
 
+/// Severity says whether a finding calls for action.
 enum class Severity {
   Ok,
-  /// Worth knowing, and may well be meant.
+  /// A note is worth knowing, but what it describes may well be intended.
   Note,
   Problem,
 };
 
+/// Finding is one line of the report.
 struct Finding {
-  /// What was looked at. It is for programs too, and so is never renamed. It points to a constant.
+  /// This names what was checked. Scripts read it, so it is never renamed. It points to a constant.
   std::string_view check;
   Severity severity = Severity::Ok;
-  /// A clause with no full stop.
+  /// The text is a clause with no full stop.
   std::string text;
-  /// Sentences. Every problem has one.
+  /// The remedy is in whole sentences. Every problem has one.
   std::string remedy;
 };
 
@@ -31,14 +34,16 @@ using Findings = std::vector<Finding>;
 /// Returns "1 build" or "2 builds". `plural` is for a noun that does not just take an s.
 std::string count_of(std::uint64_t count, std::string_view noun, std::string_view plural = {});
 
-/// From one of our messages, which end with their remedy. `remedy` is for one that does not.
+/// Splits one of our error messages, whose last sentence is its remedy, into a finding. `remedy` is
+/// used if the message has none.
 Finding finding_from_message(std::string_view check, Severity severity, std::string_view message,
                              std::string_view remedy);
 
-/// Whether the build ran and succeeded, and the cache has nothing of it.
+/// Returns whether the build ran and succeeded, but the cache has nothing of it.
 bool left_no_entry(const Miss& miss);
 
-/// Returns a finding for such a build: `subject`, then the reason, with the remedy for that reason.
+/// Returns a finding for a build that left no entry. Its text is `subject` followed by the reason,
+/// and its remedy is the one for that reason.
 Finding finding_of_unstored(std::string_view check, Severity severity, std::string_view subject,
                             const Miss& miss);
 

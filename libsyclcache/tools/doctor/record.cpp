@@ -11,6 +11,8 @@
 #include <map>
 #include <set>
 
+// This file judges by the record of misses whether the cache has been of use lately.
+//
 // An entry's time of last use is too coarse to tell whether anything has hit. So each miss has the
 // count of hits at its time, and a finding is a problem only where that count has stood still, or
 // has grown more slowly than the misses.
@@ -33,7 +35,7 @@ constexpr std::size_t changing_runs_of_problem = 5;
 constexpr std::size_t early_evictions_of_finding = 2;
 
 struct RecentRecord {
-  /// The newest first.
+  /// The newest miss comes first.
   std::vector<Explanation> misses;
   Counters counters;
 
@@ -106,7 +108,8 @@ void check_unstored(const RecentRecord& record, std::uint64_t limit, Findings& f
   }
 }
 
-/// Whether an earlier run has built the same thing, but for something that the program decides.
+/// Returns whether an earlier run has built the same thing, apart from something that the program
+/// decides.
 bool repeats_earlier_run(const Explanation& explanation) {
   const auto& nearest = explanation.nearest;
   return explanation.cause == MissCause::Differs && nearest &&
@@ -120,7 +123,7 @@ bool repeats_earlier_run(const Explanation& explanation) {
              });
 }
 
-/// `misses` are those of one program.
+/// Looks for a key that changes at every run. `misses` are those of one program.
 void check_changing_key(std::span<const Explanation* const> misses, const RecentRecord& record,
                         Findings& findings) {
   // For each run, the newest first, it has a miss that repeats an earlier run, or null.

@@ -26,7 +26,7 @@ using Steps = std::vector<std::string>;
 
 constexpr std::string_view kernel_compiler = "ext_kernel_compiler";
 
-/// One hash in 10^10 has fewer digits. Folders like 2025/12/25/0 are somebody's own.
+/// Only one hash in 10^10 has fewer digits than this. Folders like 2025/12/25/0 are the user's own.
 constexpr std::size_t min_hash_digits = 10;
 
 /// Somebody's own folder in the root may be named by a time, in seconds or as 20251225120000. One
@@ -38,7 +38,7 @@ bool is_hash(const std::string& name) {
   return name.size() >= min_hash_digits && number && std::to_string(*number) == name;
 }
 
-/// A digest in a variant of base64.
+/// Returns whether the name is a digest in a variant of base64.
 bool is_bitcode_key(const std::string& name) {
   constexpr std::size_t min_size = 22;
   return name.size() >= min_size && std::ranges::all_of(to_lower(name), [](char letter) {
@@ -52,7 +52,7 @@ bool may_follow(const Steps& steps, const std::string& name) {
          (steps.size() == 1 && steps[0] == kernel_compiler && is_bitcode_key(name));
 }
 
-/// Nothing for a folder that holds further folders.
+/// Returns the kind of the folder at this path, or nothing if it only holds further folders.
 std::optional<FolderKind> kind_at(const Steps& steps) {
   if (steps.size() == 2 && !is_hash(steps[1])) {
     return FolderKind::Bitcode;
@@ -73,7 +73,7 @@ public:
   FolderWalker(EmptyFolders empty_folders, const FolderVisitor& visit)
       : empty_folders_(empty_folders), visit_(visit) {}
 
-  /// Returns whether nothing is, or would be, left in it.
+  /// Returns whether the directory is left empty, or would be in a dry run.
   bool walk_inside(const os::Directory& directory, const Steps& steps) {
     const std::vector<std::string> names = directory.names();
     std::atomic<bool> is_empty = true;

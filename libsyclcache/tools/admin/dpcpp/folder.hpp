@@ -10,38 +10,46 @@
 #include <string>
 #include <vector>
 
+// This header finds and lists the folders that hold the items (entries) of DPC++'s cache. A walk
+// enters only real directories that are named as DPC++ names its own, so it never sees whatever
+// else is in the root, such as a cache of ours.
 namespace syclcache::admin::dpcpp {
 
+/// FolderKind tells the three kinds of folder with items apart, by their paths below the root.
 enum class FolderKind {
-  /// DEVICE/IMAGES/CONSTANTS/OPTIONS, each a hash. Its items are N.src and N.bin.
+  /// The path is DEVICE/IMAGES/CONSTANTS/OPTIONS, each a hash. The items are N.src and N.bin.
   Programs,
-  /// ext_kernel_compiler/DEVICE/OPTIONS/SOURCE, each a hash. Its items are N.bin.
+  /// The path is ext_kernel_compiler/DEVICE/OPTIONS/SOURCE, each a hash. The items are N.bin.
   CompiledSource,
-  /// ext_kernel_compiler/KEY. Its one item is ir.bin, which counts as number 0.
+  /// The path is ext_kernel_compiler/KEY. The one item is ir.bin, which counts as number 0.
   Bitcode,
 };
 
-/// The files that may bear one number.
+/// FileRole names the files that may share one number: N.src, N.bin, the time file that notes the
+/// item's last use, and the locks of the item and of the time file.
 enum class FileRole { Source, Binary, Time, Lock, TimeLock };
 
-/// What there is under one number. DPC++ calls the source and the binary together an item.
+/// ItemSlot holds the status of the files that have one number. The source and the binary together
+/// are the item.
 struct ItemSlot {
   std::map<FileRole, os::FileStatus> files;
 
   bool has(FileRole role) const { return files.contains(role); }
   bool has_item() const { return has(FileRole::Source) || has(FileRole::Binary); }
   std::uint64_t size_of(FileRole role) const { return has(role) ? files.at(role).size : 0; }
-  /// As DPC++'s limit counts it.
+  /// Returns the size as DPC++'s limit counts it.
   std::uint64_t item_size() const { return size_of(FileRole::Source) + size_of(FileRole::Binary); }
 
-  /// Whether both show the same source and binary, unchanged.
+  /// Returns whether both slots show the same source and binary, unchanged.
   bool has_same_item(const ItemSlot& other) const;
 };
 
-/// An open folder at the bottom of the tree, with what was in it when it was last listed.
+/// ItemFolder is an open folder at the bottom of the tree, with what it held when it was last
+/// listed.
 class ItemFolder {
 public:
-  /// `steps` are the names that lead to it from the root. Given a number, it lists that slot alone.
+  /// Lists the folder, or only the slot with the number `only`. `steps` are the names that lead to
+  /// the folder from the root.
   ItemFolder(os::Directory directory, std::vector<std::string> steps, FolderKind kind,
              std::optional<std::uint32_t> only = std::nullopt);
 
@@ -49,22 +57,23 @@ public:
   const std::vector<std::string>& steps() const { return steps_; }
   FolderKind kind() const { return kind_; }
 
-  /// Only regular files with names that DPC++ makes are in them.
+  /// Returns the slots by number. They hold only regular files with names that DPC++ makes.
   const std::map<std::uint32_t, ItemSlot>& slots() const { return slots_; }
   void list_again();
 
-  /// Whether something else, such as a link, has one of those names.
+  /// Returns whether something that is not a regular file, such as a link, has one of those names.
   bool has_irregular_file() const { return has_irregular_file_; }
-  /// Whether it holds anything that is in no slot.
+  /// Returns whether the folder holds anything that is in no slot.
   bool has_foreign_files() const { return has_foreign_files_; }
 
-  /// The slot as it is now.
+  /// Returns the slot as it is now, without changing the listing.
   ItemSlot look_at(std::uint32_t number) const;
 
   std::string name_of(std::uint32_t number, FileRole role) const;
   std::string path_of(std::uint32_t number, FileRole role) const;
 
-  /// The key follows from the path, so it changes when the item is renumbered.
+  /// Returns our key for the item. It is derived from the path, so it changes when the item is
+  /// renumbered.
   Digest key_of(std::uint32_t number) const;
   StoredEntry entry_of(std::uint32_t number) const;
 
@@ -81,32 +90,33 @@ private:
   bool has_foreign_files_ = false;
 };
 
-// Finds the folders that hold items. It enters only real directories that are named as DPC++ names
-// its own, so whatever else is in the root, such as a cache of ours, is never seen.
-
-/// Called from several threads at once. Says whether the folder is, or would be, left empty.
+/// A FolderVisitor returns whether it has left the folder empty, or would have in a dry run. It is
+/// called from several threads at once.
 using FolderVisitor = std::function<bool(ItemFolder&)>;
 
 enum class EmptyFolders { Keep, Remove };
 
+/// FolderWalk is the result of walk_folders().
 struct FolderWalk {
-  /// At any level, with those that hold only empty ones.
+  /// This counts the empty folders at any level, including those that hold only empty ones.
   std::uint64_t empty_folders = 0;
-  /// A message for each folder that could not be read, or whose visit failed.
+  /// There is a message for each folder that could not be read, or whose visit failed.
   std::vector<std::string> errors;
 };
 
+/// Visits every folder that may hold items.
 FolderWalk walk_folders(const os::Directory& root, EmptyFolders empty_folders,
                         const FolderVisitor& visit);
 
-/// By the steps of one that a walk has shown, for the sake of one slot. Nothing if it has vanished.
+/// Opens a folder that a walk has shown, and lists only the slot with this number. Returns nothing
+/// if the folder has vanished.
 std::optional<ItemFolder> open_folder(const os::Directory& root,
                                       const std::vector<std::string>& steps, std::uint32_t number);
 
-/// Whether DPC++ might give a folder in the root this name.
+/// Returns whether DPC++ might give this name to a folder in the root.
 bool is_tree_folder_name(const std::string& name);
 
-/// Whether there is a folder that only DPC++ would have made. It stops at the first.
+/// Returns whether there is a folder that only DPC++ would have made. It stops at the first.
 bool has_item_folder(const os::Directory& root);
 
 } // namespace syclcache::admin::dpcpp

@@ -12,7 +12,7 @@
 namespace syclcache::admin::dpcpp {
 namespace {
 
-/// Damage that has a kind of its own.
+/// ItemError reports damage that has a more exact kind than `damaged`.
 class ItemError : public FormatError {
 public:
   ItemError(std::string_view kind, const std::string& text) : FormatError(text), kind_(kind) {}
@@ -80,7 +80,8 @@ Digest digest_of_key(const SourceFile& source, std::string_view images) {
   return Digest::of(encoded);
 }
 
-/// Names are an ornament of a listing. Judging the code is for inspect_item().
+/// Reads the kernels' names and the target, and ignores damage. A listing can do without them, and
+/// inspect_item() judges the code.
 Labels labels_or_none(const os::File& file, Extent code) {
   try {
     return read_labels(file, code);

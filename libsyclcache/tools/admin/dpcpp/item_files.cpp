@@ -9,7 +9,7 @@
 namespace syclcache::admin::dpcpp {
 namespace {
 
-/// For the parts of a key that a listing shows. Real ones have tens of bytes.
+/// This limits the parts of a key that a listing shows. Real ones have tens of bytes.
 constexpr std::uint64_t max_text_size = std::uint64_t{16} << 20;
 constexpr std::uint64_t max_binaries = 4096;
 

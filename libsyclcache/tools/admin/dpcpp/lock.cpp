@@ -9,8 +9,9 @@
 namespace syclcache::admin::dpcpp {
 namespace {
 
-/// Two of us may both find a lock stale. The slower one would then remove the new lock that has
-/// taken its place, so we take turns. DPC++ knows nothing of this.
+/// DirectoryLock makes syclcache's processes take turns at removing stale locks. Two of them may
+/// both find a lock stale, and the slower would then remove the new lock that has taken its place.
+/// DPC++ knows nothing of this.
 class DirectoryLock {
 public:
   explicit DirectoryLock(const os::Directory& folder) : descriptor_(folder.file().descriptor()) {

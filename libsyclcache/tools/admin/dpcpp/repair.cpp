@@ -7,6 +7,11 @@
 #include <algorithm>
 #include <system_error>
 
+// Writers and evictions hold N.lock while they touch item N, and so do we. A reader only checks
+// that the lock is absent before it opens N.src and then N.bin, so one may be anywhere in that
+// sequence. A file that it has open stays whole, since we never write into one, and a file that it
+// finds missing makes a miss. RepairPlanner::close_gaps() ensures that it cannot find another key's
+// binary.
 namespace syclcache::admin::dpcpp {
 namespace {
 
@@ -63,7 +68,8 @@ private:
     plan_.vacated.insert(number);
   }
 
-  /// Doomed items too, since their keys decide whether another may take their number.
+  /// Checks all items, including those to be removed, since their keys decide whether another item
+  /// may take their number.
   void inspect_items() {
     std::map<Digest, std::uint32_t> first_copies;
     for (const auto& [number, slot] : folder_.slots()) {
@@ -163,8 +169,8 @@ ItemSlot listed_slot(const ItemFolder& folder, std::uint32_t number) {
   return found != folder.slots().end() ? found->second : ItemSlot();
 }
 
-/// A folder that a truncated binary has filled holds thousands of items, and each lock takes a
-/// descriptor. So they go one at a time.
+/// Empties one slot under its lock. Slots are locked one at a time, because each lock takes a
+/// descriptor, and a truncated binary makes DPC++ fill a folder with thousands of items.
 bool vacate(const ItemFolder& folder, std::uint32_t number) {
   LockFile lock(folder.directory(), folder.name_of(number, FileRole::Lock));
   if (!lock.is_held() || !folder.look_at(number).has_same_item(listed_slot(folder, number))) {
@@ -210,7 +216,7 @@ bool renumber(const ItemFolder& folder, std::uint32_t from, std::uint32_t to) {
   return true;
 }
 
-/// The item counts as last used when it was written.
+/// Gives the item a time file, by which it was last used when it was written.
 bool write_time(const ItemFolder& folder, std::uint32_t number) {
   LockFile lock(folder.directory(), folder.name_of(number, FileRole::TimeLock));
   if (lock.is_held() && !folder.look_at(number).has(FileRole::Time)) {
@@ -236,11 +242,6 @@ bool is_in_use(const ItemFolder& folder) {
 RepairPlan make_plan(const ItemFolder& folder, const RepairGoal& goal) {
   return RepairPlanner(folder, goal).run();
 }
-
-// Writers and evictions hold N.lock while they touch item N, and so do we. A reader only looks
-// whether the lock is there, before it opens N.src and then N.bin, so one may be anywhere in that
-// sequence. A file that it has open stays whole, since we never write into one. A file that it
-// finds missing makes a miss. That it cannot find another key's binary is up to the plan.
 
 bool apply_plan(const ItemFolder& folder, const RepairPlan& plan) {
   // An interruption waits for the end of the step, and leaves at worst a gap.

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <boost/filesystem/path.hpp>
 #include <system_error>
 #include <thread>
 
@@ -20,7 +21,7 @@ constexpr const char* size_lock = "cache_size.txt.lock";
 struct ByteTotals {
   std::uint64_t items = 0;
   std::uint64_t time_files = 0;
-  /// If there are any, the sums lack something.
+  /// If there are errors, the sums are too low.
   std::vector<std::string> errors;
 };
 
@@ -40,8 +41,9 @@ ByteTotals count_bytes(const os::Directory& root) {
   return {items, time_files, walk.errors};
 }
 
-/// Programs spin while the lock is held, so it is held for the write alone and not for the count.
-/// False if it stays taken, or if `may_write`, which is asked under the lock, says no.
+/// Writes the size file under its lock. Programs spin while the lock is held, so it is held for the
+/// write alone and not for the count. Returns false if the lock stays taken, or if `may_write`,
+/// which is called under the lock, returns false.
 template <class Condition>
 bool write_total(const os::Directory& root, std::uint64_t total, Condition may_write) {
   constexpr std::chrono::seconds timeout{2};
@@ -79,8 +81,8 @@ void check_lock(const os::Directory& folder, const std::string& name, std::strin
   }
 }
 
-/// A mark's name starts with `prefix`. Releases differ in whether writers wait for the name with
-/// ".lock" or without.
+/// Checks the marks whose names start with `prefix`. Releases of DPC++ differ in whether writers
+/// wait for the name with ".lock" or without.
 void check_marks(const os::Directory& folder, std::string_view prefix, bool repair,
                  RootReport& report) {
   const std::string name = concat(prefix, "eviction_in_progress");
@@ -101,12 +103,16 @@ bool has_mark_beside(const os::Directory& root) {
 }
 
 void check_marks_beside(const os::Directory& root, bool repair, RootReport& report) {
-  const std::string path = root_without_slash(root);
-  const std::size_t slash = path.rfind('/');
+  std::string whole = root_without_slash(root);
+  // Boost would take "//cache" for the name of a host.
+  while (whole.starts_with("//")) {
+    whole.erase(0, 1);
+  }
+  const boost::filesystem::path path(whole);
   // We may not be allowed to open the parent, and seldom need to.
-  if (slash != std::string::npos && has_mark_beside(root)) {
-    if (const auto parent = os::Directory::open(slash == 0 ? "/" : path.substr(0, slash))) {
-      check_marks(*parent, path.substr(slash + 1) + '_', repair, report);
+  if (path.has_parent_path() && has_mark_beside(root)) {
+    if (const auto parent = os::Directory::open(path.parent_path().string())) {
+      check_marks(*parent, path.filename().string() + '_', repair, report);
     }
   }
 }
@@ -122,7 +128,8 @@ void check_size_lock(const os::Directory& root, bool repair, RootReport& report)
   }
 }
 
-/// One comparison. False if it has to be made again, because a program got in the way.
+/// Compares the size file with the items once. Returns false if that has to be done again, because
+/// a program got in the way.
 bool compare_total(const os::Directory& root, bool repair, bool is_last, RootReport& report) {
   const auto state = [&root] {
     const auto status = root.status_of(size_file);
@@ -154,7 +161,8 @@ bool compare_total(const os::Directory& root, bool repair, bool is_last, RootRep
   return true;
 }
 
-/// Anybody might call a file so, and a repair overwrites it. A full disk leaves DPC++'s empty.
+/// Returns whether the size file is DPC++'s, judging by its content and its neighbours. Anybody
+/// might give a file that name, and a repair overwrites it. A full disk leaves DPC++'s empty.
 bool has_lone_size_file(const os::Directory& root) {
   const auto belongs = [](const std::string& name) {
     return name == size_file || name == "syclcache" || is_tree_folder_name(name) ||

@@ -16,7 +16,8 @@
 #include <system_error>
 #include <thread>
 
-// The work on a whole tree: see Catalog.
+// This file lists, checks and prunes the whole of DPC++'s cache, folder by folder, while programs
+// go on using it.
 namespace syclcache::admin::dpcpp {
 namespace {
 
@@ -27,8 +28,8 @@ void take_all(std::vector<T>& all, std::vector<T> more) {
   std::ranges::move(more, std::back_inserter(all));
 }
 
-/// Makes a plan and, with `writes`, carries it out. Nothing if programs keep the folder busy. The
-/// folder's listing is then the one that the last plan was made from.
+/// Makes a plan, and applies it if `writes` is set. Returns nothing if programs keep the folder
+/// busy. Afterwards the folder's listing is the one from which the last plan was made.
 template <class MakeGoal>
 std::optional<RepairPlan> repair_folder(ItemFolder& folder, bool writes, MakeGoal make_goal) {
   // A store takes about a millisecond.
@@ -55,8 +56,8 @@ std::optional<RepairPlan> repair_folder(ItemFolder& folder, bool writes, MakeGoa
   return std::nullopt;
 }
 
-/// A program that met one of our locks has missed, and may have stored its item under the next
-/// number, behind the gap that we left.
+/// Repairs the folder once more. A program that met one of our locks has missed, and may have
+/// stored its item under the next number, behind the gap that we left.
 void repair_late_writes(ItemFolder& folder) {
   folder.list_again();
   repair_folder(folder, true, [] { return RepairGoal(); });
@@ -97,7 +98,8 @@ EmptyFolders prepare(bool writes) {
   return writes ? EmptyFolders::Remove : EmptyFolders::Keep;
 }
 
-/// Asks about each item once, although its folder may be listed several times.
+/// RemovalSet remembers which items of a folder passed the test for removal, so that each is tested
+/// once although the folder may be listed several times.
 class RemovalSet {
 public:
   RemovalSet(const ItemFolder& folder, const Catalog::EntryTest& should_remove) {
@@ -110,7 +112,7 @@ public:
 
   bool is_empty() const { return chosen_.empty(); }
 
-  /// Without an item that has been written since, under the same number.
+  /// Returns their numbers, except where another item has been written under the same number since.
   std::set<std::uint32_t> numbers_in(const ItemFolder& folder) const {
     std::set<std::uint32_t> numbers;
     for (const auto& [number, slot] : folder.slots()) {

@@ -25,7 +25,7 @@ namespace {
 constexpr std::size_t hash_digits = 16;
 constexpr std::array<std::string_view, 3> item_suffixes = {".cl_cache", ".l0_cache",
                                                            ".ocloc_cache"};
-/// In a key's last byte, above the index of the suffix.
+/// This bit of a key's last byte marks an item in a folder. The lower bits hold the suffix's index.
 constexpr unsigned char nested_flag = 0x10;
 
 std::size_t suffix_index(const Digest& key) {
@@ -51,7 +51,8 @@ std::vector<Digest> keys_in(const os::Directory& folder, std::string_view digits
   return keys;
 }
 
-/// Nothing unless there is a regular file. Its last use is its access time, as the driver has it.
+/// Returns the item's size and last use, or nothing unless it is a regular file. The last use is
+/// the access time, as it is for the driver.
 std::optional<StoredEntry> stored_item(const os::Directory& folder, const Digest& key) {
   const std::string name = item_name(key);
   struct stat status{};
@@ -83,15 +84,17 @@ std::vector<StoredEntry> items_of(const os::Directory& folder, std::span<const D
   return items;
 }
 
-/// The most that we hold in memory. It is the driver's default limit for the whole cache.
+/// We hold no larger item in memory. This is the driver's default limit for the whole cache.
 constexpr std::uint64_t max_item_size = std::uint64_t{1} << 30;
 
-/// The last two are intermediate code, which only ocloc stores.
+/// Recognises the formats of items. SPIR-V and bitcode are intermediate code, which only ocloc
+/// stores.
 bool has_known_start(std::string_view bytes) {
   return bytes.starts_with(ELFMAG) || bytes.starts_with(patch_token_magic) || is_archive(bytes) ||
          is_spirv(bytes) || bytes.starts_with(bitcode_magic);
 }
 
+/// Reads the file without changing its access time.
 Buffer read_unnoticed(const os::File& file, std::uint64_t size) {
   // Only the owner and root may ask for this.
   if (::fcntl(file.descriptor(), F_SETFL, O_NOATIME) != 0) {

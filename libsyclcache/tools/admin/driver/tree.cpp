@@ -16,21 +16,25 @@
 
 #include <sys/file.h>
 
+// This file prunes and checks the driver's cache under the driver's own lock, and keeps its
+// recorded total right.
 namespace syclcache::admin::driver {
 namespace {
 
-/// `config.file`, locked. It holds the sum of the items' sizes as a 64-bit integer, and the driver
-/// holds flock(2) on it for the whole of each write and eviction. The driver never counts again,
-/// unless the file is missing: so we never create it, and it keeps its owner.
+/// LockedTotal holds the lock on `config.file`, which has the sum of the items' sizes as a 64-bit
+/// integer. The driver holds flock(2) on that file for the whole of each write and eviction. It
+/// counts the items again only if the file is missing. So we never create the file, and it keeps
+/// its owner.
 class LockedTotal {
 public:
-  /// Nothing if there is no such file. Writers are kept waiting until this is destroyed. Throws
-  /// std::runtime_error if the lock stays taken, or if the file is not the driver's.
+  /// Waits for the lock, which keeps writers waiting until the result is destroyed. Returns nothing
+  /// if there is no such file. Throws std::runtime_error if the lock stays taken, or if the file is
+  /// not the driver's.
   static std::optional<LockedTotal> take(const os::Directory& root, os::Access access);
 
   const std::string& path() const { return file_.path(); }
 
-  /// As the driver would read it.
+  /// Returns the total as the driver would read it.
   std::uint64_t read() const;
   void write(std::uint64_t total) const;
 
@@ -52,7 +56,8 @@ std::uint64_t total_in(const os::File& file) {
   return ByteReader(bytes).read<std::uint64_t>();
 }
 
-/// Not os::FileLock: its kind of lock and flock(2) do not see each other.
+/// Takes the driver's kind of lock. os::FileLock would not do, since its locks and those of
+/// flock(2) do not see each other.
 void wait_for_flock(const os::File& file, int kind) {
   const os::Stopwatch waited;
   while (::flock(file.descriptor(), kind | LOCK_NB) != 0) {
@@ -91,6 +96,7 @@ void LockedTotal::write(std::uint64_t total) const {
   file_.flush();
 }
 
+/// Returns whether the folder has a `config.file` that could be the driver's. Takes no lock.
 bool has_plausible_total(const os::Directory& root) {
   // Eight bytes of text make a larger number.
   constexpr std::uint64_t implausible = std::uint64_t{1} << 48;
@@ -102,7 +108,8 @@ bool has_plausible_total(const os::Directory& root) {
   return file && total_in(*file) < implausible;
 }
 
-/// The lock shows that no writer is at work only where all hosts share it.
+/// A temporary file must be this old to count as abandoned, because the lock shows that no writer
+/// is at work only where all hosts share it.
 constexpr std::chrono::hours abandoned_after{1};
 
 bool is_abandoned_temporary(const os::Directory& root, const std::string& name) {
@@ -142,6 +149,8 @@ bool keeps_every_item(const StoredEntry& /*item*/) {
   return false;
 }
 
+/// Removes the items that pass the test, abandoned temporary files and empty folders, and writes
+/// the size of what is left to `total`, if there is one. A dry run writes nothing.
 Pruning sweep(const os::Directory& root, const std::optional<LockedTotal>& total,
               const Catalog::EntryTest& should_remove, bool dry_run) {
   Pruning result;
@@ -172,6 +181,7 @@ Pruning sweep(const os::Directory& root, const std::optional<LockedTotal>& total
   return result;
 }
 
+/// Takes the lock and sweeps. If the lock cannot be had, nothing is removed.
 Pruning remove_items(const os::Directory& root, const Catalog::EntryTest& should_remove,
                      bool dry_run) {
   if (dry_run) {
@@ -250,6 +260,8 @@ void check_total_under_lock(const os::Directory& root, bool repair, Verification
   }
 }
 
+/// Checks the structure of every item, and then, under the lock, the recorded total. It writes only
+/// if `repair` is set.
 Verification verify_items(const os::Directory& root, bool repair,
                           const Catalog::ProgressSink& progress) {
   Verification result = check_every_item(root, progress);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t max_compared_lines = 1000;
 constexpr std::size_t max_line_size = 160;
-/// How much of a long line is shown before the place where it differs.
+/// This many bytes of a long line are shown before the place where it differs.
 constexpr std::size_t lead_size = 40;
 
 std::string_view first_line(std::string_view text) {
@@ -55,13 +55,14 @@ std::string excerpt_of(std::string_view line, std::string_view counterpart) {
                 end < line.size() ? "..." : "");
 }
 
-/// Lines of the old text, by their indexes, and those of the new text that replace them.
+/// Hunk holds the indexes of adjacent lines of the old text, and of the lines of the new text that
+/// replace them.
 struct Hunk {
   std::vector<std::size_t> removed;
   std::vector<std::size_t> added;
 };
 
-/// The last one is what follows the last common line, and may be empty.
+/// Returns the hunks in order. The last is what follows the last common line, and may be empty.
 std::vector<Hunk> find_hunks(const std::vector<std::string_view>& was,
                              const std::vector<std::string_view>& now) {
   dtl::Diff<std::string_view> diff(was, now);

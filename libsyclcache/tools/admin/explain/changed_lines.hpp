@@ -4,20 +4,24 @@
 #include <string_view>
 #include <vector>
 
+// This header compares two versions of a source or a header, line by line.
 namespace syclcache::admin {
 
+/// ChangedLine is a line that only one of the two texts has.
 struct ChangedLine {
-  /// Whether it is a line of the new text. Otherwise it is one of the old.
+  /// This is true for a line of the new text, and false for one of the old.
   bool is_added = false;
-  /// Its number in that text, counted from 1.
+  /// The line's number in its text is counted from 1.
   std::size_t number = 0;
-  /// It has no line feed. Of a long line it is the part that differs, with "..." for the rest.
+  /// The text has no line feed. A long line is cut down to the part that differs, with "..." for
+  /// the rest.
   std::string text;
 };
 
+/// ChangedLines holds the first differences between two texts.
 struct ChangedLines {
   std::vector<ChangedLine> lines;
-  /// False if further lines may differ.
+  /// This is false if further lines may differ.
   bool is_complete = true;
 };
 

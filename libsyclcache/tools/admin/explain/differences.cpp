@@ -52,7 +52,8 @@ std::vector<Difference> compare_fields(const Fields& was, const Fields& now) {
   return differences;
 }
 
-/// A header's field, "input.0.header.$I1/a/b.h", taken apart.
+/// HeaderField takes apart the name of a header's key field. The comments on its members show the
+/// parts of "input.0.header.$I1/a/b.h".
 struct HeaderField {
   /// "input.0."
   std::string_view input;
@@ -70,8 +71,8 @@ struct HeaderField {
         included(name.substr(name.find('/') + 1)) {}
 };
 
-/// As the program's options spell it. The working folder is searched anyway, so a header there gets
-/// the same path when the options name that folder as well.
+/// Returns the header's path as the program's options spell it. The working folder is searched
+/// anyway, so a header there gets the same path when the options name that folder as well.
 std::string header_path(const HeaderField& header, const Miss& miss) {
   std::string_view folder = value_of(miss.include_folders, header.folder);
   if (!folder.empty() && (folder == miss.working_folder || folder == miss.working_folder + '/')) {
@@ -88,7 +89,8 @@ std::string header_path(const HeaderField& header, const Miss& miss) {
   return path;
 }
 
-/// A key lists the files of one name in the order in which their folders are searched.
+/// Describes a header that only the miss has, and names the one that it shadows. A key lists the
+/// files of one name in the order in which their folders are searched.
 std::string describe_new_header(const Difference& difference, const Miss& miss) {
   const HeaderField header(difference.field);
   const std::string path = header_path(header, miss);
@@ -106,6 +108,8 @@ std::string describe_new_header(const Difference& difference, const Miss& miss) 
   return concat("header ", path, " is new");
 }
 
+/// Describes a difference in a header. `earlier` is the miss that made the entry, if that is still
+/// known; it tells where the header was then.
 std::string describe_header(const Difference& difference, const Miss& miss, const Miss* earlier) {
   if (!difference.was) {
     return describe_new_header(difference, miss);
@@ -183,7 +187,7 @@ private:
 
   std::string_view asked(std::string_view field) const { return value_of(miss_.key_fields, field); }
 
-  /// Empty for a field that does not describe the request.
+  /// Describes a field of the request. Returns an empty text for any other field.
   std::string of_request(std::string_view name, const Difference& difference) const {
     constexpr std::string_view constant = key_field::constant_prefix;
     if (name == key_field::image) {
@@ -230,7 +234,8 @@ private:
     return concat(name, ' ', from_to(difference));
   }
 
-  /// Only the most general of these is worth saying, since it brings the others with it.
+  /// Describes a field of the device, the driver or the compiler. Only the most general such
+  /// difference gets words, since it brings the others with it.
   std::string of_installation(std::string_view name, const Difference& difference) const {
     const bool has_other_driver = differs(key_field::api) || differs(key_field::device_name) ||
                                   (is_precompiled_ && miss_.target.empty());

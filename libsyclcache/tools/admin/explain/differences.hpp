@@ -7,40 +7,45 @@
 #include <string>
 #include <vector>
 
-// How the key of a miss differs from that of an entry. Nothing here touches a file.
+// These functions find how the key of a miss differs from that of an entry, and put it into words.
+// They touch no file.
 namespace syclcache::admin {
 
+/// Difference is one field in which the two keys differ.
 struct Difference {
-  /// As the key names it.
+  /// This is the field's name in the key.
   std::string field;
-  /// In the entry, and in the miss. Nothing where the field is absent.
+  /// `was` is the entry's value and `now` is the miss's. Each is absent if that key lacks the
+  /// field.
   std::optional<std::string> was;
   std::optional<std::string> now;
-  /// For people. Empty if it only follows from another difference, as a new compiler does from a
-  /// new driver.
+  /// This is the description for the user. It is empty if the difference only follows from another,
+  /// as a new compiler does from a new driver.
   std::string words;
-  /// For a source or a header that has changed. It is nothing if either text cannot be had.
+  /// These are the changed lines of a source or a header. They are absent if either text cannot be
+  /// had.
   std::optional<ChangedLines> changes;
 };
 
-/// Whether the value of a field is that of a source or a header.
+/// Returns whether a field's value stands for a source or a header.
 bool is_text(const std::optional<std::string>& value);
 
-/// Whether the difference is a source or a header that both keys have.
+/// Returns whether the difference is in a source or a header that both keys have.
 bool is_change_of_text(const Difference& difference);
 
-/// The name of a field without the "input.N." in front of it, which the inputs of a link have.
+/// Returns a field's name without the prefix "input.N.", which the fields of a link's inputs have.
 std::string_view own_name(std::string_view field);
 
-/// Without words. A precompiled entry is compared with the key that the miss has looked for in its
-/// place.
+/// Returns the differences, with `words` still empty. A precompiled entry is compared with the key
+/// under which the miss looked for a precompiled entry.
 std::vector<Difference> find_differences(const Miss& miss, const EntrySummary& entry);
 
-/// Smaller for an entry that is a better guess at what the user had expected to hit.
+/// Scores the differences. The score is smaller for an entry that is a better guess at what the
+/// user had expected to hit.
 unsigned distance_of(const Miss& miss, std::span<const Difference> differences);
 
-/// Gives the differences from an entry their words. `earlier` is the miss that made the entry, or
-/// null.
+/// Fills in the `words` of the differences. `earlier` is the miss that made the entry, or null if
+/// that is no longer known.
 void describe_differences(std::span<Difference> differences, const Miss& miss,
                           const EntrySummary& entry, const Miss* earlier);
 

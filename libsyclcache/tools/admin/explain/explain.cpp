@@ -16,7 +16,7 @@ struct MissReason {
   std::string reason;
 };
 
-/// What the program has seen for itself.
+/// Returns the reason that the program saw for itself during the lookup, if there was one.
 std::optional<MissReason> reason_from_lookup(const Miss& miss) {
   if (miss.outcome == MissOutcome::Uncacheable) {
     return {{MissCause::Uncacheable, "uncacheable: " + miss.reason}};
@@ -46,7 +46,7 @@ public:
 
   const std::vector<Miss>& misses() const { return misses_; }
 
-  /// The last miss before that time that led to a build of this key, or null.
+  /// Returns the last miss before that time that led to a build of this key, or null.
   const Miss* build_of(const std::optional<Digest>& key, os::Time before) const {
     for (const Miss& miss : misses_ | std::views::reverse) {
       if (miss.time < before && miss.key == key && miss.outcome != MissOutcome::Denied) {
@@ -66,7 +66,7 @@ public:
     }
   }
 
-  /// By the last thing that happened to the very entry that the miss has looked for.
+  /// Explains the miss by the last thing that happened to the very entry that it looked for.
   std::optional<MissReason> reason_for(const Miss& miss) const {
     const Miss* build = build_of(miss.key, miss.time);
     const Removal* removal = removal_before(miss);

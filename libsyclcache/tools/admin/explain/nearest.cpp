@@ -43,7 +43,7 @@ std::optional<std::string_view> text_in(const BuildRequest& request, std::string
 /// The nearest may turn out to be unrelated code, so this many are kept for each miss.
 constexpr std::size_t max_candidates = 32;
 
-/// Texts of which a miss and an entry must share one in order to be compared at all.
+/// Returns texts of which a miss and an entry must share one in order to be compared at all.
 std::vector<std::string> index_terms(const Fields& key, const std::string& program,
                                      std::span<const std::string> kernels) {
   std::vector<std::string> terms;
@@ -86,7 +86,7 @@ public:
 
   bool is_needed() const { return !by_term_.empty(); }
 
-  /// From any thread.
+  /// Compares the entry with the misses. It may be called from any thread.
   void consider(const std::string& root, const Digest& key, const EntrySummary& entry) {
     std::set<std::size_t> related;
     for (const std::string& term :
@@ -145,7 +145,7 @@ void add_token_pairs(const BuildRequest& request, std::vector<std::size_t>& pair
   }
 }
 
-/// Whether the two have half of their pairs in common, on average.
+/// Returns whether the two have half of their pairs in common, on average.
 bool are_alike(const std::vector<std::size_t>& one, const std::vector<std::size_t>& other) {
   std::vector<std::size_t> shared;
   std::ranges::set_intersection(one, other, std::back_inserter(shared));

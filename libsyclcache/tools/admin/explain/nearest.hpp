@@ -6,16 +6,18 @@
 #include <map>
 #include <span>
 
+// This header finds, for each miss, the entry that the user most likely expected to hit.
 namespace syclcache::admin {
 
-/// Reads the source and the headers that entries have recorded. It reads each entry once, and stops
-/// reading when it holds 128 MiB.
+/// RecordedTexts reads the sources and the headers that entries have recorded. It reads each entry
+/// once, and stops reading when it holds 128 MiB.
 class RecordedTexts {
 public:
-  /// The roots must outlive it.
+  /// The roots must outlive this object.
   explicit RecordedTexts(std::span<const std::string> roots) : roots_(roots) {}
 
-  /// Returns null if no root has the entry with its inputs, or if they are too large or damaged.
+  /// Returns the entry's recorded request. Returns null if no root has the entry with its inputs,
+  /// or if they are too large or damaged.
   const BuildRequest* request_of(const Digest& key);
 
   /// Returns the text that a field of the entry's key stands for, such as "input.0.header./a.h".
@@ -29,16 +31,17 @@ private:
   std::uint64_t total_size_ = 0;
 };
 
+/// NearestEntry is an entry that resembles a miss, with the differences between their keys.
 struct NearestEntry {
   std::string root;
   Digest key;
   EntrySummary summary;
   std::vector<Difference> differences;
-  /// See distance_of().
+  /// This is the score that distance_of() gives the differences.
   unsigned distance = 0;
 };
 
-/// For each miss, a few entries, the nearest first.
+/// Candidates has a few entries for each miss, the nearest first.
 using Candidates = std::vector<std::vector<NearestEntry>>;
 
 /// Finds the most similar of the entries that were made before each miss: those with the same
@@ -50,18 +53,20 @@ Candidates find_nearest(std::span<const Miss> misses, std::span<const std::strin
 /// Does the same among only the entries that these misses have made, whatever the cache's size.
 Candidates find_nearest_among_own(std::span<const Miss> misses, const std::string& root);
 
-/// Tells an earlier version of a miss's code from other code that only has a kernel of the same
-/// name, in a program of the same name. Both names say little: think of `python3` or `a.out`.
+/// CodeMatcher tells an earlier version of a miss's code from other code that only has a kernel of
+/// the same name, in a program of the same name. Both names say little: think of `python3` or
+/// `a.out`.
 class CodeMatcher {
 public:
   explicit CodeMatcher(RecordedTexts& texts) : texts_(texts) {}
 
-  /// `earlier` is the miss that made the entry, or null if that is no longer known.
+  /// Returns whether the entry holds the miss's code or an earlier version of it. `earlier` is the
+  /// miss that made the entry, or null if that is no longer known.
   bool are_related(const Miss& miss, const NearestEntry& entry, const Miss* earlier);
 
 private:
-  /// The sorted hashes of the pairs of neighbouring tokens in an entry's source. It is empty if the
-  /// source cannot be had.
+  /// Returns the sorted hashes of the pairs of neighbouring tokens in an entry's source, or none if
+  /// the source cannot be had.
   const std::vector<std::size_t>& token_pairs_of(const Digest& key);
 
   RecordedTexts& texts_;

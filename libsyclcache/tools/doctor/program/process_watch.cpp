@@ -9,6 +9,7 @@
 #include <ctime>
 #include <system_error>
 
+#include <boost/filesystem/operations.hpp>
 #include <unistd.h>
 
 namespace syclcache::doctor {
@@ -32,11 +33,9 @@ std::vector<std::string> registered_drivers(const os::Environment& variables) {
       os::value_of(variables, "OCL_ICD_VENDORS").value_or("/etc/OpenCL/vendors");
   try {
     std::vector<std::string> files = {place};
-    if (const auto status = os::status_of(place);
-        status && status->kind == os::FileKind::Directory) {
-      const auto folder = os::Directory::open(place);
-      for (const std::string& name : folder ? folder->names() : std::vector<std::string>()) {
-        files.push_back(concat(place, '/', name));
+    if (boost::filesystem::is_directory(place)) {
+      for (const auto& file : boost::filesystem::directory_iterator(place)) {
+        files.push_back(file.path().string());
       }
     }
     for (const std::string& file : files) {
@@ -44,7 +43,7 @@ std::vector<std::string> registered_drivers(const os::Environment& variables) {
         drivers.emplace_back(trim(*text));
       }
     }
-  } catch (const std::system_error& error) {
+  } catch (const std::runtime_error& error) {
     log::debug("not all registered drivers are known: ", error.what());
   }
   return drivers;
@@ -61,7 +60,8 @@ os::Duration processor_time() {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
-/// It is empty if the process has ended, or belongs to somebody else.
+/// Reads a file in /proc/PID. Returns an empty text if the process has ended, or belongs to
+/// somebody else.
 std::string read_process_file(pid_t process, std::string_view name) try {
   constexpr std::size_t max_size = std::size_t{64} << 20;
   return os::read_file(concat("/proc/", process, '/', name), max_size).value_or("");
@@ -90,7 +90,7 @@ os::Environment variables_of(pid_t process) {
   return variables;
 }
 
-/// It is the name that the process would give itself in the record of misses.
+/// Returns the name that the process would give itself in the record of misses.
 std::string name_of_process(pid_t process) {
   const std::string arguments = read_process_file(process, "cmdline");
   const std::string first = arguments.substr(0, arguments.find('\0'));

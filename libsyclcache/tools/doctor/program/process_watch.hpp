@@ -11,16 +11,20 @@
 
 #include <sys/types.h>
 
+// This header watches a program's processes from outside, to see which loaders, drivers and hooks
+// they load. A loader is the library that programs link to, and that opens an API's drivers.
 namespace syclcache::doctor {
 
-/// What a process has loaded of one API.
+/// ApiLibraries holds the paths of the libraries that a process has loaded for one API.
 struct ApiLibraries {
   std::set<std::string> loaders;
   std::set<std::string> drivers;
-  /// Whether it has the part of the hook that holds the cache: the layer, or Level Zero's worker.
+  /// This is true if the process has loaded the part of the hook that holds the cache: the OpenCL
+  /// layer, or the library that Level Zero's preload library opens.
   bool has_hook = false;
 };
 
+/// Libraries holds everything of interest that a process has loaded.
 struct Libraries {
   ApiLibraries opencl;
   ApiLibraries level_zero;
@@ -31,10 +35,10 @@ struct Libraries {
   bool has_any_api() const;
 };
 
-/// Recognises loaders, drivers and hooks by the names of their files.
+/// LibraryNames recognises loaders, drivers and hooks by the names of their files.
 class LibraryNames {
 public:
-  /// Beside the well-known OpenCL drivers, it knows those that are registered with the loader.
+  /// Learns the OpenCL drivers that are registered with the loader, besides the well-known ones.
   explicit LibraryNames(const os::Environment& variables);
 
   /// Adds what it recognises in the text of /proc/PID/maps.
@@ -43,11 +47,11 @@ public:
 private:
   void add_file(std::string_view path, Libraries& libraries) const;
 
-  /// Each is the name of a file up to its first dot.
+  /// Each element is the name of a file up to its first dot.
   std::set<std::string, std::less<>> opencl_drivers_;
 };
 
-/// What was seen from outside of a process that has loaded OpenCL or Level Zero.
+/// ProcessSnapshot holds what /proc has shown of a process that has loaded OpenCL or Level Zero.
 struct ProcessSnapshot {
   /// The id is the one that the process has in its own namespace.
   pid_t process = 0;
@@ -55,12 +59,12 @@ struct ProcessSnapshot {
   std::string program;
   /// These are the variables that it was started with. Later changes cannot be seen.
   os::Environment variables;
-  /// All that it had at any look.
+  /// These are all the libraries that the process had at any look.
   Libraries libraries;
 };
 
-/// Looks at this process's descendants through /proc. That needs nothing from them, so it also
-/// works where no hook gets in. It may overlook a process that is gone again within some
+/// ProcessWatch looks at this process's descendants through /proc. That needs nothing from them, so
+/// it also works where no hook gets in. It may overlook a process that is gone again within some
 /// milliseconds, but such a process has not waited for a compiler.
 class ProcessWatch {
 public:
@@ -71,7 +75,7 @@ public:
 
   std::vector<ProcessSnapshot> snapshots() const;
 
-  /// Empty unless /proc could not be read.
+  /// Returns why /proc could not be read, or an empty text if it could.
   const std::string& failure() const { return failure_; }
 
 private:
@@ -80,7 +84,7 @@ private:
   void look_at(pid_t process);
 
   LibraryNames names_;
-  /// It says of each process that was there at the last look whether it is a descendant.
+  /// This says of each process that was there at the last look whether it is a descendant.
   std::map<pid_t, bool> known_;
   /// A process that executes another program has a snapshot for each.
   std::map<std::pair<pid_t, std::string>, ProcessSnapshot> snapshots_;

@@ -7,8 +7,7 @@
 #include "os/text.hpp"
 
 #include <algorithm>
-#include <climits>
-#include <cstdlib>
+#include <boost/filesystem/operations.hpp>
 #include <system_error>
 
 namespace syclcache::doctor {
@@ -105,7 +104,8 @@ HookFailure find_opencl_failure(const ProcessSnapshot& snapshot) {
   }
   if (const auto loader = std::ranges::find_if(loaders, is_known_to_lack_layers);
       loader != loaders.end()) {
-    const bool is_renamed = !loader->substr(loader->rfind('/') + 1).starts_with("libOpenCL.so");
+    const bool is_renamed =
+        !boost::filesystem::path(*loader).filename().string().starts_with("libOpenCL.so");
     return {concat("the loader ", *loader, " does not support layers"),
             is_renamed
                 ? "It is a private copy. Replace it with a link to a libOpenCL.so.1 that does, "
@@ -144,11 +144,12 @@ HookFailure find_level_zero_failure(const ProcessSnapshot& snapshot) {
 
 /// Resolves the links and the "../" steps by which a library was found, as /proc has them resolved.
 std::string plain_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  return path.starts_with('/') && ::realpath(path.c_str(), resolved) != nullptr ? resolved : path;
+  boost::system::error_code error;
+  const boost::filesystem::path resolved = boost::filesystem::canonical(path, error);
+  return path.starts_with('/') && !error ? resolved.string() : path;
 }
 
-/// Whether the hook is in the way of the process's calls.
+/// Returns whether the process's calls pass through the hook.
 bool is_hooked(const Process& process, Api api, const ApiLibraries& loaded) {
   const ApiEvents& events = process.of(api);
   // A loader of Level Zero that is built in calls our dlsym too, but gets no module to us.

@@ -5,25 +5,28 @@
 #include "doctor/program/process_watch.hpp"
 #include "store/history.hpp"
 
+// This header joins what a program's processes have reported through the hooks with what was seen
+// of them from outside, and judges whether each hook was reached.
 namespace syclcache::doctor {
 
-/// What a process has reported of one API.
+/// ApiEvents sums up what a process has reported of one API.
 struct ApiEvents {
   bool is_reached = false;
   bool is_off = false;
-  /// These are paths as the process has opened them. That of a loader inside the program is empty.
+  /// The loaders are given by their paths as the process has opened them. The path of a loader that
+  /// is built into the program is empty.
   std::optional<std::string> loader;
   std::set<std::string> refused_loaders;
   std::set<std::string> devices;
   std::uint64_t binaries = 0;
 };
 
-/// What is known of one process, from its own reports and from outside.
+/// Process holds what is known of one process, from its own reports and from outside.
 struct Process {
   pid_t id = 0;
   std::string executable;
   std::string program;
-  /// It is nothing if the process has reported, but was never seen.
+  /// The snapshot is absent if the process has reported, but was never seen in /proc.
   std::optional<ProcessSnapshot> snapshot;
   bool has_reported = false;
   ApiEvents opencl;
@@ -32,20 +35,21 @@ struct Process {
   /// These are the misses that were begun, whether or not they have ended.
   std::uint64_t misses = 0;
   std::uint64_t uncacheable = 0;
-  /// The misses and uncacheable builds that have been reported in full, the oldest first.
+  /// These are the misses and uncacheable builds that were reported in full, the oldest first.
   std::vector<Miss> records;
-  /// The roots in which it has missed, the writable one first.
+  /// These are the roots of the caches in which the process has missed, the writable one first.
   std::vector<std::string> roots;
 
   const ApiEvents& of(Api api) const { return api == Api::OpenCl ? opencl : level_zero; }
   std::uint64_t requests() const { return hits + misses + uncacheable; }
 };
 
-/// Puts the two together. It leaves out syclcache's own helpers, and forked children that have only
-/// inherited a hook and done nothing with it.
+/// Joins the events and the snapshots by process. It leaves out syclcache's own helpers, and forked
+/// children that have only inherited a hook and done nothing with it.
 std::vector<Process> gather_processes(std::span<const Event> events,
                                       std::vector<ProcessSnapshot> snapshots);
 
+/// HookState says whether a process's calls to one API passed through our hook.
 enum class HookState {
   /// The process has started no driver of this API.
   Unused,
@@ -58,14 +62,15 @@ enum class HookState {
   Unreported,
 };
 
-/// How one process has used one API.
+/// ApiUse says how one process has used one API.
 struct ApiUse {
   HookState state = HookState::Unused;
-  /// It is empty if there is none, or if it is not known.
+  /// The loader's path is empty if there is no loader, or if it is not known.
   std::string loader;
-  /// These are all that were loaded. An OpenCL loader loads every driver that is installed.
+  /// These are all drivers that were loaded. An OpenCL loader loads every driver that is installed.
   std::vector<std::string> drivers;
-  /// These two are for the last two states: a clause that says why, and sentences.
+  /// In the states NotReached and Unreported, `reason` is a clause that says why, and `remedy` has
+  /// whole sentences.
   std::string reason;
   std::string remedy;
 };

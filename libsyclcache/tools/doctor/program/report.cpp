@@ -42,7 +42,7 @@ void add_counted(const Findings& each, std::string_view noun, std::string_view p
   }
 }
 
-/// It is empty where nothing is amiss.
+/// Returns the advice for a cause, which is empty where nothing is amiss.
 std::string_view remedy_of(admin::MissCause cause) {
   using enum admin::MissCause;
   switch (cause) {
@@ -73,7 +73,7 @@ std::string_view remedy_of(admin::MissCause cause) {
   return "If that is not meant, 'syclcache config' shows where it is set.";
 }
 
-/// Its text is to follow a count.
+/// Returns a finding whose text is meant to follow a count, such as "3 misses".
 Finding finding_of_miss(const admin::Explanation& explanation) {
   constexpr std::size_t max_reasons = 3;
   const Miss& miss = explanation.miss;
@@ -101,6 +101,7 @@ Finding finding_of_miss(const admin::Explanation& explanation) {
           std::string(remedy)};
 }
 
+/// Says what the processes of one program have asked of the cache, and what was declined.
 void check_builds(std::span<const Process* const> processes, Findings& findings) {
   Process total;
   std::uint64_t ended = 0;
@@ -153,6 +154,7 @@ void check_builds(std::span<const Process* const> processes, Findings& findings)
   add_counted(declined, "build", "builds", findings);
 }
 
+/// Says why the misses missed, and what came of them. Those that are alike make one finding.
 void check_misses(std::span<const admin::Explanation> misses, Findings& findings) {
   Findings each;
   for (const admin::Explanation& explanation : misses) {
@@ -163,10 +165,10 @@ void check_misses(std::span<const admin::Explanation> misses, Findings& findings
   add_counted(each, "miss", "misses", findings);
 }
 
-/// Each is compared with the entries that it resembles, so their number is limited.
+/// Each miss is compared with the entries that it resembles, so their number is limited.
 constexpr std::size_t max_explained_misses = 200;
 
-/// The ranks of a job have the same findings, which are given once.
+/// Adds the finding unless it is there already. The ranks of a job all have the same findings.
 void add_once(Findings& findings, Finding finding) {
   if (std::ranges::none_of(findings, [&finding](const Finding& other) {
         return other.check == finding.check && other.text == finding.text;
@@ -251,7 +253,8 @@ bool has_state(const ProcessReport& report, HookState state) {
   return report.opencl.state == state || report.level_zero.state == state;
 }
 
-/// Whether its counts say what it has built. They do not where some calls have passed us by.
+/// Returns whether the process's counts say what it has built. They do not if some of its calls
+/// have bypassed the hooks.
 bool has_telling_counts(const ProcessReport& report) {
   return report.process.requests() > 0 ||
          (has_state(report, HookState::Reached) && !has_state(report, HookState::NotReached) &&

@@ -4,9 +4,10 @@
 #include "doctor/findings.hpp"
 #include "doctor/program/processes.hpp"
 
-// What `syclcache doctor -- PROGRAM` makes of a run.
+// This header turns one run of a program into the report of `syclcache doctor -- PROGRAM`.
 namespace syclcache::doctor {
 
+/// ProcessReport holds one process and its use of each API.
 struct ProcessReport {
   Process process;
   ApiUse opencl;
@@ -15,15 +16,17 @@ struct ProcessReport {
   const ApiUse& of(Api api) const { return api == Api::OpenCl ? opencl : level_zero; }
 };
 
+/// ProgramReport holds everything that is reported of the run.
 struct ProgramReport {
-  /// Only those that have loaded OpenCL or Level Zero, or have used the cache.
+  /// These are only the processes that have loaded OpenCL or Level Zero, or have used the cache.
   std::vector<ProcessReport> processes;
-  /// The latest misses and uncacheable builds, the newest first.
+  /// These are the latest misses and uncacheable builds, the newest first.
   std::vector<admin::Explanation> misses;
   Findings findings;
 };
 
-/// `wait_status` is the command's, as waitpid() gives it.
+/// Makes the report from the hooks' events and from what the watch has seen. `wait_status` is the
+/// command's, as waitpid() gives it.
 ProgramReport report_on_program(std::span<const Event> events, const ProcessWatch& watch,
                                 int wait_status, const Settings& settings);
 
