@@ -4,21 +4,23 @@
 #include <string>
 #include <vector>
 
+// This header parses a config file into lines. It does not know what the settings mean.
 namespace syclcache {
 
-/// A line of a config file that is neither empty nor a comment.
+/// Describes a line of a config file that is neither empty nor a comment.
 struct ConfigLine {
   std::size_t number = 0;
-  /// The setting's name, in lower case. For a bad line it is the first word.
+  /// This is the setting's name in lower case, or the first word of a line that cannot be parsed.
   std::string name;
-  /// The value, spelt as it would be in a variable. A list's items are joined by ':'.
+  /// This is the value, spelt as it would be in an environment variable. A list's items are joined
+  /// by ':'.
   std::string value;
-  /// The cause and the remedy, if the line cannot be read.
+  /// If the line cannot be parsed, this gives the cause and the remedy.
   std::string problem;
 };
 
-/// Reads `NAME = VALUE` lines, with values as ccache or TOML spells them. Returns none if there is
-/// no such file. Throws if the file as a whole cannot be read.
+/// Reads `NAME = VALUE` lines, with values as ccache or TOML spells them. Returns no lines if the
+/// file does not exist. Throws if the file as a whole cannot be read.
 std::vector<ConfigLine> read_config_file(const std::string& path);
 
 } // namespace syclcache

@@ -1,34 +1,180 @@
 #include "config/load.hpp"
 
 #include "config/config_file.hpp"
-#include "config/foreign_homes.hpp"
 #include "config/paths.hpp"
-#include "os/spelling.hpp"
+#include "config/units.hpp"
+#include "os/directory.hpp"
+#include "os/environment.hpp"
+#include "os/file.hpp"
 #include "os/text.hpp"
-#include "os/urls.hpp"
 
 #include <algorithm>
+#include <climits>
+#include <cstdlib>
+#include <string>
 #include <system_error>
+#include <vector>
+
+#include <unistd.h>
 
 namespace syclcache {
 namespace {
 
-struct Source {
+/// Lists the folders of other users that root's variables name as its own, as they do under `sudo
+/// -E`. What root creates there locks that user out, and what it reads there could make it run that
+/// user's code. The list is empty unless this process is root.
+class ForeignHomes {
+public:
+  explicit ForeignHomes(const os::Environment& environment);
+
+  bool empty() const { return folders_.empty(); }
+
+  /// Returns the variables without those folders, and with root's own home in place of such a HOME.
+  /// USER and LOGNAME then name root too.
+  os::Environment removed_from(os::Environment environment) const;
+
+  /// Throws InvalidValue if the path lies in one of them, or leads there through links.
+  void keep_out(const std::string& path) const;
+
+  /// Throws InvalidValue if the path lies in a folder of any user but root. It does nothing if the
+  /// list is empty.
+  void keep_out_of_any_users_folder(const std::string& path) const;
+
+private:
+  const std::string* home_of(const std::string& path) const;
+
+  std::vector<std::string> folders_;
+};
+
+/// Returns the real path of the longest part that exists, which is where the rest would be created.
+std::string existing_part_of(std::string path) {
+  char resolved[PATH_MAX];
+  while (::realpath(path.c_str(), resolved) == nullptr) {
+    const std::size_t slash = path.rfind('/');
+    if (slash == std::string::npos || slash == 0) {
+      return slash == 0 || ::realpath(".", resolved) == nullptr ? "/" : resolved;
+    }
+    path.resize(slash);
+  }
+  return resolved;
+}
+
+bool lies_in(const std::string& path, std::string_view folder) {
+  return concat(path, '/').starts_with(
+      concat(folder.substr(0, folder.find_last_not_of('/') + 1), '/'));
+}
+
+/// Returns root's home. It reads /etc/passwd itself, because asking the name service could open a
+/// socket.
+std::string home_of_root() {
+  try {
+    constexpr std::size_t max_size = std::size_t{64} << 20;
+    for (const std::string& line :
+         split(os::read_file("/etc/passwd", max_size).value_or(""), "\n")) {
+      // The home comes between the last two colons.
+      const std::string fields = line.substr(0, line.rfind(':'));
+      const std::string home = fields.substr(fields.rfind(':') + 1);
+      if (line.starts_with("root:") && home.starts_with('/')) {
+        return home;
+      }
+    }
+  } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): the usual place will do
+  }
+  return "/root";
+}
+
+[[noreturn]] void refuse_place(const std::string& path, const std::string& folder) {
+  throw InvalidValue(concat("root does not use ", path, ", because ", folder,
+                            " is another user's. Choose a place of root's own, or run as that "
+                            "user."));
+}
+
+/// Returns whether the path exists and belongs to a user other than root.
+bool belongs_to_a_user(const std::string& path) {
+  try {
+    const auto status = os::status_of(path);
+    return status && os::is_ordinary_user(status->owner);
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
+ForeignHomes::ForeignHomes(const os::Environment& environment) {
+  if (::geteuid() != 0) {
+    return;
+  }
+  for (const char* name : {"HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_CONFIG_DIRS"}) {
+    for (std::string& folder : split(os::value_of(environment, name).value_or(""), ":")) {
+      // A container may have a volume of any owner as root's home, or inside it.
+      if (belongs_to_a_user(existing_part_of(folder)) && !lies_in(folder, home_of_root())) {
+        folders_.push_back(std::move(folder));
+      }
+    }
+  }
+}
+
+const std::string* ForeignHomes::home_of(const std::string& path) const {
+  for (const std::string& folder : folders_) {
+    if (!path.empty() &&
+        (lies_in(path, folder) || (belongs_to_a_user(folder) &&
+                                   lies_in(existing_part_of(path), existing_part_of(folder))))) {
+      return &folder;
+    }
+  }
+  return nullptr;
+}
+
+os::Environment ForeignHomes::removed_from(os::Environment environment) const {
+  if (folders_.empty()) {
+    return environment;
+  }
+  const auto is_foreign = [this](const std::string& path) { return home_of(path) != nullptr; };
+  if (is_foreign(os::value_of(environment, "HOME").value_or(""))) {
+    environment["HOME"] = home_of_root();
+  }
+  environment["USER"] = environment["LOGNAME"] = "root";
+  for (const char* name : {"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "SYCL_CACHE_DIR"}) {
+    if (is_foreign(os::value_of(environment, name).value_or(""))) {
+      environment.erase(name);
+    }
+  }
+  std::vector<std::string> folders = split(environment["XDG_CONFIG_DIRS"], ":");
+  std::erase_if(folders, is_foreign);
+  environment["XDG_CONFIG_DIRS"] = join(folders, ":");
+  return environment;
+}
+
+void ForeignHomes::keep_out(const std::string& path) const {
+  if (const std::string* home = home_of(path)) {
+    refuse_place(path, *home);
+  }
+}
+
+void ForeignHomes::keep_out_of_any_users_folder(const std::string& path) const {
+  if (empty() || lies_in(path, home_of_root())) {
+    return;
+  }
+  if (const std::string folder = existing_part_of(path); belongs_to_a_user(folder)) {
+    refuse_place(path, folder);
+  }
+}
+
+struct ParsedConfigFile {
   std::string path;
   std::vector<ConfigLine> lines;
 };
 
-/// What one source says about a setting.
-struct Candidate {
+/// Holds the value that one source gives for a setting.
+struct SettingCandidate {
   SettingText value;
-  /// For messages: the origin, with the number of the line if it is a file.
+  /// Messages show this: the origin, with the line number if it is a file.
   std::string place;
-  /// Whether it is a line that cannot be read, which has been reported already.
+  /// This is set for a line that cannot be parsed, which has been reported already.
   bool is_unreadable = false;
 };
 
-/// A setting that has kept programs from the configured mode, and the source that is to blame.
-struct Fallback {
+/// Names an invalid setting that may restrict the mode, and the source of its value.
+struct ModeFallback {
   const SettingInfo* setting;
   std::string origin;
 };
@@ -56,19 +202,19 @@ std::vector<std::string> column(std::string_view SettingInfo::* member) {
   return names;
 }
 
-bool steers_upkeep(std::string_view setting) {
+bool affects_maintenance(std::string_view setting) {
   return setting == "dir" || setting == "max_size" || setting == "mode";
 }
 
-void report_lines(const Source& file, Configuration& result) {
+void report_lines(const ParsedConfigFile& file, Configuration& result) {
   const auto names = column(&SettingInfo::name);
   std::map<std::string_view, std::size_t> first_numbers;
   for (const ConfigLine& line : file.lines) {
     const std::string place = concat(file.path, ':', line.number, ": ");
     if (!line.problem.empty()) {
       result.errors.push_back(place + line.problem);
-      result.may_mislead_upkeep |=
-          steers_upkeep(line.name) || std::ranges::count(names, line.name) == 0;
+      result.errors_affect_maintenance |=
+          affects_maintenance(line.name) || std::ranges::count(names, line.name) == 0;
     } else if (std::ranges::count(names, line.name) == 0) {
       const std::string suggestion = did_you_mean(line.name, names);
       result.warnings.push_back(
@@ -82,9 +228,9 @@ void report_lines(const Source& file, Configuration& result) {
   }
 }
 
-Source read_source(const std::string& path, Configuration& result) {
+ParsedConfigFile read_source(const std::string& path, Configuration& result) {
   try {
-    Source file{path, read_config_file(path)};
+    ParsedConfigFile file{path, read_config_file(path)};
     report_lines(file, result);
     return file;
   } catch (const std::system_error& error) {
@@ -97,7 +243,7 @@ Source read_source(const std::string& path, Configuration& result) {
   } catch (const std::runtime_error& error) {
     result.errors.emplace_back(error.what());
   }
-  result.may_mislead_upkeep = true;
+  result.errors_affect_maintenance = true;
   // For all that we know, the file turns the cache off.
   return {path, {{.name = "mode", .problem = result.errors.back()}}};
 }
@@ -116,10 +262,12 @@ void warn_of_unknown_variables(const os::Environment& environment,
   }
 }
 
-/// What every source says about one setting, the strongest first.
-std::vector<Candidate> candidates(const SettingInfo& setting, const os::Environment& environment,
-                                  const SettingValues& flags, const std::vector<Source>& files) {
-  std::vector<Candidate> found;
+/// Returns every source's value for one setting, the strongest first.
+std::vector<SettingCandidate> candidates(const SettingInfo& setting,
+                                         const os::Environment& environment,
+                                         const SettingValues& flags,
+                                         const std::vector<ParsedConfigFile>& files) {
+  std::vector<SettingCandidate> found;
   const auto add = [&found](const SettingText& value) { found.push_back({value, value.origin}); };
   if (const auto flag = flags.find(setting.name); flag != flags.end()) {
     add({flag->second, "flag"});
@@ -127,7 +275,7 @@ std::vector<Candidate> candidates(const SettingInfo& setting, const os::Environm
   if (const auto value = os::value_of(environment, setting.variable)) {
     add({.text = *value, .origin = std::string(setting.variable), .expands = true});
   }
-  for (const Source& file : files) {
+  for (const ParsedConfigFile& file : files) {
     const std::string folder = file.path.substr(0, file.path.rfind('/') + 1);
     for (std::size_t index = file.lines.size(); index-- > 0;) {
       if (const ConfigLine& line = file.lines[index]; line.name == setting.name) {
@@ -157,7 +305,8 @@ void check_places(const Settings& settings, const ForeignHomes& homes) {
   homes.keep_out(settings.log_file);
 }
 
-/// The same for the paths of one setting, which a user's other variables may have led anywhere.
+/// Throws InvalidValue if one of the setting's paths lies in any user's folder. The user's other
+/// variables may have led it anywhere.
 void check_expanded_places(const SettingInfo& setting, const Settings& settings,
                            const ForeignHomes& homes) {
   for (const std::string& path : split(setting.print(settings), ":")) {
@@ -169,7 +318,7 @@ void check_expanded_places(const SettingInfo& setting, const Settings& settings,
 
 /// Takes the first value that can be used. Returns the origin of the first that was bad before it.
 std::optional<std::string> choose_value(const SettingInfo& setting,
-                                        std::span<const Candidate> values,
+                                        std::span<const SettingCandidate> values,
                                         const os::Environment& environment,
                                         const ForeignHomes& homes, Configuration& result) {
   std::optional<std::string> bad_origin;
@@ -196,7 +345,7 @@ std::optional<std::string> choose_value(const SettingInfo& setting,
                                      is_quoted && looks_like_url(value.text)
                                          ? "it takes no URL. Give that to 'syclcache pull'."
                                          : error.what()));
-      result.may_mislead_upkeep |= steers_upkeep(setting.name);
+      result.errors_affect_maintenance |= affects_maintenance(setting.name);
     }
     // A place that root is kept out of was another user's choice, and says nothing of root's
     // wishes.
@@ -207,7 +356,7 @@ std::optional<std::string> choose_value(const SettingInfo& setting,
   return bad_origin;
 }
 
-void fall_back(const Fallback& fallback, Configuration& result) {
+void fall_back(const ModeFallback& fallback, Configuration& result) {
   const Mode lesser = fallback.setting->fallback_mode;
   Mode& mode = result.settings.mode;
   if (lesser == Mode::Off ? mode == Mode::Off : lesser == Mode::On || !stores_builds(mode)) {
@@ -229,21 +378,21 @@ Configuration load_configuration(const os::Environment& inherited, const Setting
   const ForeignHomes homes(inherited);
   const os::Environment environment = homes.removed_from(inherited);
   Configuration result{.files = config_file_paths(environment)};
-  std::vector<Source> files;
+  std::vector<ParsedConfigFile> files;
   files.reserve(result.files.size());
   for (const std::string& path : result.files) {
     files.push_back(read_source(path, result));
   }
   warn_of_unknown_variables(environment, result.warnings);
 
-  std::vector<Fallback> fallbacks;
+  std::vector<ModeFallback> fallbacks;
   for (const SettingInfo& setting : settings_table()) {
-    const std::vector<Candidate> values = candidates(setting, environment, flags, files);
+    const std::vector<SettingCandidate> values = candidates(setting, environment, flags, files);
     if (auto bad_origin = choose_value(setting, values, environment, homes, result)) {
       fallbacks.push_back({&setting, std::move(*bad_origin)});
     }
   }
-  for (const Fallback& fallback : fallbacks) {
+  for (const ModeFallback& fallback : fallbacks) {
     fall_back(fallback, result);
   }
   for (std::vector<std::string>* messages : {&result.errors, &result.warnings}) {

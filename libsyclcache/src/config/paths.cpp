@@ -3,7 +3,6 @@
 #include "config/units.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
-#include "os/urls.hpp"
 
 #include <algorithm>
 

@@ -2,9 +2,7 @@
 
 #include "config/paths.hpp"
 #include "config/units.hpp"
-#include "os/spelling.hpp"
 #include "os/text.hpp"
-#include "os/urls.hpp"
 
 #include <algorithm>
 
@@ -19,7 +17,7 @@ constexpr std::string_view mode_names[] = {"on", "off", "read-only", "rebuild", 
 constexpr std::string_view hook_names[] = {"all", "opencl", "level_zero"};
 constexpr std::string_view level_names[] = {"trace", "debug", "info", "warning", "error", "off"};
 
-/// In pairs of no and yes.
+/// The names come in pairs, first no and then yes.
 constexpr std::string_view switch_names[] = {"off", "on", "false", "true", "0", "1"};
 
 template <class Choice>

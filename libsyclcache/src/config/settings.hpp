@@ -11,8 +11,10 @@
 #include <string_view>
 #include <vector>
 
+// This header declares the settings, and the table that describes them.
 namespace syclcache {
 
+/// Says whether the cache is read and written. syclcache-settings(5) describes each mode.
 enum class Mode { On, Off, ReadOnly, Rebuild, RequireHit };
 
 std::string_view name_of(Mode mode);
@@ -21,40 +23,43 @@ inline bool allows_writing(Mode mode) {
   return mode != Mode::Off && mode != Mode::ReadOnly;
 }
 
-/// Whether a program's own builds are stored.
+/// Returns whether a program's own builds are stored in this mode.
 inline bool stores_builds(Mode mode) {
   return mode == Mode::On || mode == Mode::Rebuild;
 }
 
-/// Which hooks are on.
+/// Says which APIs are intercepted in programs that do not link the library.
 enum class Hooks { All, OpenCl, LevelZero };
 
-/// Where a size limit comes from, with the weakest source first. The numbers are in stores' files.
+/// Says where a size limit comes from, with the weakest source first. Stores record these numbers,
+/// so do not change them.
 enum class LimitSource {
   Default,
-  /// DPC++'s variable SYCL_CACHE_MAX_SIZE.
+  /// The limit comes from DPC++'s variable SYCL_CACHE_MAX_SIZE.
   Inherited,
   SiteFile,
   UserFile,
   Variable,
-  /// The verb `limit` has set it for the cache itself.
+  /// `syclcache limit` has set the limit in the store itself.
   Fixed,
 };
 
-/// Whether this value of SYCL_CACHE_MAX_SIZE is too small to be used as a limit. DPC++ reads it as
-/// bytes, but some of its documentation says megabytes.
+/// Returns whether this value of SYCL_CACHE_MAX_SIZE is too small to be used as a limit. DPC++
+/// reads it as bytes, but some of its documentation says megabytes.
 bool is_ambiguous_limit_of_dpcpp(std::string_view text);
 
-/// What each member means, and its default, is in the table in settings.cpp. Paths are absolute.
+/// Holds the value of every setting. The table in settings.cpp gives their meanings and defaults.
+/// Paths are absolute.
 struct Settings {
-  /// Empty if there is no place for a cache, as when HOME is not set.
+  /// This is empty if there is no place for a cache, as when HOME is not set.
   std::string dir;
   std::vector<std::string> readonly_dirs;
   bool copy_hits = false;
-  /// What this process proposes. A store has the last word: see store/size_limit.hpp.
+  /// This is the limit that this process proposes. The store may keep another: see
+  /// store/size_limit.hpp.
   std::uint64_t max_size = 0;
   LimitSource max_size_source = LimitSource::Variable;
-  /// The path of the config file, if that is its source.
+  /// This is the path of the config file that set `max_size`, if one did.
   std::string max_size_file;
   Mode mode = Mode::On;
   Hooks hooks = Hooks::All;
@@ -67,47 +72,51 @@ struct Settings {
   os::Duration lease_takeover{};
   std::uint64_t memory_limit = 0;
 
-  /// Whether the setting `hooks` includes this one.
+  /// Returns whether the setting `hooks` includes this hook.
   bool wants(Hooks hook) const { return hooks == Hooks::All || hooks == hook; }
 };
 
-/// A setting's value as one source gives it.
+/// Holds a setting's unparsed value, as one source gives it.
 struct SettingText {
   std::string text;
-  /// For people: "flag", a variable's name, a file's path, or "default".
+  /// Messages show this as the source: "flag", a variable's name, a file's path, or "default".
   std::string origin;
-  /// What a relative path starts from, with a slash at the end; empty for the working directory.
+  /// Relative paths start from this directory, which ends in a slash. If it is empty, they start
+  /// from the working directory.
   std::string base_directory;
-  /// Whether `$NAME` in a path is ours to expand. In a flag it is the shell's, and other programs
-  /// take their variables as they are.
+  /// This is set if we expand `$NAME` in a path. In a flag that is the shell's job, and other
+  /// programs' variables are taken literally, as those programs take them.
   bool expands = false;
 };
 
-/// A row of the one table from which loading, `syclcache config` and the manual are made.
+/// Describes one setting. Loading, `syclcache config` and the manual all work from one table of
+/// these.
 struct SettingInfo {
-  /// As a config file spells it.
+  /// This is the name in a config file.
   std::string_view name;
   std::string_view variable;
-  /// Markdown, for the manual.
+  /// The manual shows this and `default_description`. Both are Markdown.
   std::string_view meaning;
   std::string_view default_description;
 
   std::string_view default_text;
-  /// Where other programs' variables supply the default; null for most.
+  /// Returns a default that other programs' variables supply. It is null for most settings.
   std::optional<SettingText> (*inherited)(const os::Environment&);
-  /// Throws InvalidValue and changes nothing if the text is not acceptable.
+  /// Parses the text into the settings. Throws InvalidValue, and changes nothing, if the text is
+  /// invalid.
   void (*assign)(Settings&, const SettingText&, const os::Environment&);
-  /// The value in effect, in a form that `assign` accepts.
+  /// Returns the value in effect, in a form that `assign` accepts.
   std::string (*print)(const Settings&);
-  /// The most that programs may do while the value that counts is bad. It is less than `On` where
-  /// the next source's value could store code in the wrong place, or serve what the user has ruled
-  /// out.
+  /// Programs are restricted to this mode while the setting's strongest value is invalid. It is not
+  /// `On` where using the next source's value could store code in the wrong place, or serve what
+  /// the user has ruled out.
   Mode fallback_mode = Mode::On;
 };
 
 std::span<const SettingInfo> settings_table();
 
-/// A variable of the XDG base directory specification, or its default under HOME.
+/// Returns the directory that an XDG variable such as XDG_CACHE_HOME names, or else `under_home`
+/// below HOME.
 std::optional<SettingText> xdg_directory(const os::Environment& environment,
                                          std::string_view variable, std::string_view under_home);
 

@@ -11,16 +11,16 @@
 namespace syclcache {
 namespace {
 
-struct Unit {
-  /// The one that is printed.
+struct UnitOfMeasure {
+  /// This spelling is printed. It is empty for a unit that is only parsed.
   std::string_view symbol;
-  /// The ones that are accepted, in lower case.
+  /// These spellings are accepted. They are in lower case, and separated by spaces.
   std::string_view spellings;
   std::uint64_t factor;
 };
 
 // In rising order, the printed ones first.
-constexpr Unit size_units[] = {
+constexpr UnitOfMeasure size_units[] = {
     {"B", "b byte bytes", 1},        {"KiB", "k ki kib", 1ULL << 10},
     {"MiB", "m mi mib", 1ULL << 20}, {"GiB", "g gi gib", 1ULL << 30},
     {"TiB", "t ti tib", 1ULL << 40}, {"", "kb", 1'000},
@@ -29,7 +29,7 @@ constexpr Unit size_units[] = {
 };
 
 constexpr std::uint64_t second = 1'000'000'000;
-constexpr Unit duration_units[] = {
+constexpr UnitOfMeasure duration_units[] = {
     {"ms", "ms", second / 1000},
     {"s", "s sec secs second seconds", second},
     {"min", "m min mins minute minutes", 60 * second},
@@ -38,8 +38,9 @@ constexpr Unit duration_units[] = {
     {"", "w week weeks", 604'800 * second},
 };
 
-/// A number and a unit, in units of factor 1. The result fits a signed 64-bit integer.
-std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
+/// Parses a number and a unit into bytes or nanoseconds. The result fits a signed 64-bit integer.
+std::optional<std::uint64_t> parse_quantity(std::string_view text,
+                                            std::span<const UnitOfMeasure> units) {
   text = trim(text);
   const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
   const std::string spelling = to_lower(trim(text.substr(digits.size())));
@@ -48,7 +49,7 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<con
   if (error != std::errc{} || end != digits.data() + digits.size()) {
     return std::nullopt;
   }
-  for (const Unit& unit : units) {
+  for (const UnitOfMeasure& unit : units) {
     const std::vector<std::string> spellings = split(unit.spellings, " ");
     const bool matches = spelling.empty()
                              ? unit.factor == 1 || number == 0
@@ -63,9 +64,9 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<con
   return std::nullopt;
 }
 
-std::string format_quantity(std::uint64_t value, std::span<const Unit> units) {
-  const Unit* unit = &units.front();
-  for (const Unit& larger : units) {
+std::string format_quantity(std::uint64_t value, std::span<const UnitOfMeasure> units) {
+  const UnitOfMeasure* unit = &units.front();
+  for (const UnitOfMeasure& larger : units) {
     if (!larger.symbol.empty() && value >= larger.factor) {
       unit = &larger;
     }

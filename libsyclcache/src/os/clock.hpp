@@ -3,11 +3,12 @@
 #include <chrono>
 #include <ctime>
 
+// This header has the library's types for time, and its clocks.
 namespace syclcache::os {
 
 using Duration = std::chrono::nanoseconds;
 
-/// A time of day, as files carry it. Other hosts' clocks may disagree with ours.
+/// A wall-clock time, such as a file's date. Other hosts' clocks may disagree with ours.
 using Time = std::chrono::sys_time<Duration>;
 
 inline Time now() {
@@ -22,7 +23,7 @@ inline Duration thread_processor_time() {
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
-/// Measures time that has passed, whatever is done to the clock meanwhile.
+/// Measures the time since its construction. Setting the system's clock does not affect it.
 class Stopwatch {
 public:
   Duration elapsed() const { return std::chrono::steady_clock::now() - start_; }

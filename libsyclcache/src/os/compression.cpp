@@ -1,6 +1,5 @@
 #include "os/compression.hpp"
 
-#include "os/buffer.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 
@@ -12,10 +11,11 @@
 namespace syclcache {
 namespace {
 
-/// The fastest ordinary level, since the host program is waiting.
+/// This is the fastest ordinary level, since the host program is waiting.
 constexpr int level = 1;
 
-/// How far the size that a frame records is believed, before its content bears it out.
+/// The size that a frame records may be false, so the first allocation is at most this multiple of
+/// the compressed size.
 constexpr std::uint64_t believable_ratio = 256;
 
 std::size_t checked(std::size_t result) {

@@ -1,6 +1,7 @@
 #include "os/directory.hpp"
 
-#include "os/buffer.hpp"
+#include "os/bytes.hpp"
+#include "os/machine.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 
@@ -9,6 +10,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace syclcache::os {
@@ -34,6 +36,15 @@ void create_with_parents(const std::string& path, mode_t permissions) {
     }
   }
   throw_errno("create", path);
+}
+
+File create_hidden_file(const Directory& folder, std::string& chosen_name) {
+  for (;;) {
+    chosen_name = concat(".syclcache.", random_number());
+    if (auto file = folder.create_file(chosen_name, 0666)) {
+      return std::move(*file);
+    }
+  }
 }
 
 } // namespace
@@ -189,6 +200,63 @@ bool Directory::try_remove_empty_directory(const std::string& name) const noexce
   return uninterrupted([&] {
            return system_calls.unlink(self_->descriptor(), name.c_str(), AT_REMOVEDIR);
          }) == 0;
+}
+
+bool is_only_name(const Directory& directory, const std::string& name, const File& file) {
+  // The count is taken by name: the open file also has one link if ours has just been removed.
+  struct stat named{};
+  if (uninterrupted([&] {
+        return system_calls.status_at(directory.file().descriptor(), name.c_str(), &named,
+                                      AT_SYMLINK_NOFOLLOW);
+      }) != 0) {
+    throw_errno("examine", file.path());
+  }
+  return named.st_nlink <= 1 && named.st_ino == file.status().inode;
+}
+
+void refresh_name(const Directory& directory, const std::string& name) noexcept {
+  // A name that is about to be created is looked up past the caches, and a link to a directory is
+  // then always refused.
+  uninterrupted(
+      [&] { return system_calls.link(directory.file().descriptor(), ".", name.c_str()); });
+}
+
+bool is_ordinary_user(uid_t owner) {
+  constexpr uid_t nobody = 65534;
+  return owner != 0 && owner != nobody;
+}
+
+void check_symlink_owners(const std::string& path, const FileStatus& reached) {
+  if (::geteuid() != 0) {
+    return;
+  }
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    const std::string step = path.substr(0, end);
+    const auto status = status_of(step, Links::Refuse);
+    if (status && status->kind == FileKind::Other && is_ordinary_user(status->owner) &&
+        status->owner != reached.owner) {
+      errno = EACCES;
+      throw_errno(concat("follow user ", status->owner, "'s symbolic link ", step,
+                         " to a folder of user ", reached.owner, ','),
+                  path);
+    }
+  }
+}
+
+AtomicFile::AtomicFile(const Directory& folder, std::string name)
+    : folder_(folder), name_(std::move(name)), file_(create_hidden_file(folder, hidden_name_)) {}
+
+AtomicFile::~AtomicFile() {
+  if (!hidden_name_.empty()) {
+    folder_.try_remove_file(hidden_name_);
+  }
+}
+
+void AtomicFile::commit() {
+  file_.flush();
+  folder_.rename(hidden_name_, name_);
+  hidden_name_.clear();
 }
 
 } // namespace syclcache::os

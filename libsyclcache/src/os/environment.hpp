@@ -6,22 +6,24 @@
 #include <string>
 #include <string_view>
 
+// This header reads environment variables into a map that can be passed around and changed.
 namespace syclcache::os {
 
 using Environment = std::map<std::string, std::string, std::less<>>;
 
-/// A copy of this process's variables. Those that `wanted` turns down are left out.
+/// Returns a copy of this process's variables. If `wanted` is given, only those that it accepts are
+/// copied.
 Environment current_environment(const std::function<bool(std::string_view name)>& wanted = {});
 
-/// The same for a list that is laid out like `environ`.
+/// Does the same as current_environment() for an array that is laid out like `environ`.
 Environment parse_environment(char** entries,
                               const std::function<bool(std::string_view name)>& wanted = {});
 
-/// The variable's value. One that is set to nothing counts as not set.
+/// Returns the variable's value, or nothing if it is unset or empty.
 std::optional<std::string> value_of(const Environment& environment, std::string_view name);
 
-/// Whether this is a set-user-ID program or the like, whose variables and files come from someone
-/// with fewer rights than it has.
+/// Returns whether this process is set-user-ID or otherwise privileged, so that its variables and
+/// files come from someone with fewer rights than it has.
 bool runs_with_raised_privileges();
 
 } // namespace syclcache::os

@@ -1,7 +1,7 @@
 #include "os/file_watch.hpp"
 
 #include "os/bytes.hpp"
-#include "os/cancellation.hpp"
+#include "os/signals.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -20,7 +20,7 @@ namespace {
 /// signal is never sent.
 constexpr int owner_mark = SIGSTKFLT;
 
-/// As many as the kernel follows.
+/// The kernel follows this many symbolic links in one path.
 constexpr int max_links = 40;
 
 std::string target_of(const std::string& path) {
@@ -98,18 +98,19 @@ void FileWatch::add(const std::string& path, int links_left) {
       folder->second.watch = notifier_.add(reached);
       folder->second.stamp = stamp_of(reached);
     }
-    const auto [place, is_new_step] = folder->second.steps.try_emplace(*name);
-    Step& step = place->second;
-    if (const auto own = is_new_step ? status_of(reached + *name, Links::Refuse) : std::nullopt) {
-      step = {stamp_of(*own), own->kind == FileKind::Directory,
-              own->kind == FileKind::Other ? target_of(reached + *name) : ""};
+    const auto [place, is_new_component] = folder->second.components.try_emplace(*name);
+    Component& component = place->second;
+    if (const auto own =
+            is_new_component ? status_of(reached + *name, Links::Refuse) : std::nullopt) {
+      component = {stamp_of(*own), own->kind == FileKind::Directory,
+                   own->kind == FileKind::Other ? target_of(reached + *name) : ""};
     }
-    if (!step.target.empty() && links_left > 0) {
-      add(concat(step.target.starts_with('/') ? "" : reached, step.target, '/',
+    if (!component.target.empty() && links_left > 0) {
+      add(concat(component.target.starts_with('/') ? "" : reached, component.target, '/',
                  join({name + 1, names.end()}, "/")),
           links_left - 1);
     }
-    if (!step.is_folder) {
+    if (!component.is_folder) {
       return;
     }
   }
@@ -129,16 +130,16 @@ std::optional<std::string> FileWatch::find_change() {
   for (const auto& [path, folder] : folders_) {
     const auto [first, last] = events.equal_range(folder.watch);
     for (auto event = first; event != last; ++event) {
-      if (folder.steps.contains(event->second)) {
+      if (folder.components.contains(event->second)) {
         return path + event->second;
       }
     }
     const bool is_in_doubt = folder_has_changed[path] && first == last;
-    for (const auto& [name, step] : folder.steps) {
+    for (const auto& [name, component] : folder.components) {
       const auto now = stamp_of(path + name, Links::Refuse);
-      const bool is_untouched = now && now == step.stamp;
+      const bool is_untouched = now && now == component.stamp;
       const bool is_as_before =
-          step.is_folder ? inode_of(now) == inode_of(step.stamp) : now == step.stamp;
+          component.is_folder ? inode_of(now) == inode_of(component.stamp) : now == component.stamp;
       if (!is_as_before || (is_in_doubt && !is_untouched)) {
         return path + name;
       }

@@ -7,9 +7,11 @@
 #include <span>
 #include <string>
 
+// This header detects files that change while they are in use, such as headers during a build.
 namespace syclcache::os {
 
-/// What a path led to at some moment. An edit gives another stamp, even if it is undone.
+/// Identifies one version of a file by its metadata. An edit gives another stamp, even if it is
+/// undone.
 struct FileStamp {
   std::uint64_t inode = 0;
   std::uint64_t size = 0;
@@ -21,40 +23,43 @@ struct FileStamp {
 
 FileStamp stamp_of(const FileStatus& status);
 
-/// Nothing if there is no such file. Throws std::system_error.
+/// Returns the file's stamp, or nothing if it does not exist. Throws std::system_error.
 std::optional<FileStamp> stamp_of(const std::string& path, Links links = Links::Follow);
 
-/// Notices whether any of some paths leads to other content for a while. That includes a file that
-/// is edited and restored, and one that appears and vanishes again.
+/// Detects whether any of a set of paths has led to other content at some time since construction.
+/// That includes a file that is edited and restored, and one that appears and vanishes again.
 ///
-/// A file's stamp shows the first. Of the second only the folder's stamp keeps a trace, and a
-/// working folder changes all the time, so inotify tells which of its names have changed. A change
-/// that inotify has not seen, as on a network file system, counts against all of them.
+/// An edit shows in the file's stamp. A file that came and went shows only in its folder's stamp,
+/// and a working folder changes all the time, so inotify is asked which names have changed. If a
+/// folder has changed and inotify has seen nothing, as on a network file system, all its names are
+/// suspect.
 class FileWatch {
 public:
-  /// The paths need not exist. Throws std::system_error.
+  /// Starts watching the paths, which need not exist. Throws std::system_error.
   explicit FileWatch(std::span<const std::string> paths);
 
-  /// A path that may have changed since construction, if there is one. Call it once. Throws
-  /// std::system_error.
+  /// Returns a path that may have changed since construction, or nothing if none has. Call it only
+  /// once. Throws std::system_error.
   std::optional<std::string> find_change();
 
 private:
-  /// A name that one of the paths leads through or ends in.
-  struct Step {
+  /// Describes one component of a watched path.
+  struct Component {
     std::optional<FileStamp> stamp;
     bool is_folder = false;
-    /// Not empty if the name is a symbolic link.
+    /// This is the target of a symbolic link, and is empty for anything else.
     std::string target;
   };
 
+  /// Describes a folder that a watched path leads through.
   struct Folder {
     std::optional<FileStamp> stamp;
     int watch = -1;
-    std::map<std::string, Step> steps;
+    std::map<std::string, Component> components;
   };
 
-  /// Closes the descriptor, unless the host has closed it and may have a file under its number.
+  /// Owns an inotify descriptor. The destructor leaves it alone if the host program has closed it,
+  /// since the number may then belong to one of the host's files.
   class Notifier {
   public:
     Notifier();
@@ -62,9 +67,10 @@ private:
     Notifier& operator=(const Notifier&) = delete;
     ~Notifier();
 
-    /// Returns the number of the watch, or -1.
+    /// Starts watching a folder. Returns the watch descriptor, or -1.
     int add(const std::string& folder) const;
-    /// The names that were created, removed or renamed, by watch. Empty if any were lost.
+    /// Returns the names that were created, removed or renamed, by watch descriptor. Returns none
+    /// if any events were lost.
     std::multimap<int, std::string> read() const;
 
   private:
@@ -73,11 +79,11 @@ private:
     int descriptor_;
   };
 
-  /// Follows symbolic links step by step too, up to so many.
+  /// Watches each component of the path, and follows at most `links_left` symbolic links.
   void add(const std::string& path, int links_left);
 
   Notifier notifier_;
-  /// By their paths, which end in a slash.
+  /// The keys are the folders' paths, which end in a slash.
   std::map<std::string, Folder> folders_;
 };
 

@@ -1,6 +1,6 @@
 #include "os/fork.hpp"
 
-#include "os/cancellation.hpp"
+#include "os/signals.hpp"
 
 #include <pthread.h>
 
@@ -26,17 +26,17 @@ constinit std::atomic<int> forks_under_way = 0;
 /// run after ours and need a lock that the changing thread holds, which would be a deadlock.
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is a constant initialisation
 constinit std::atomic<SteadyClock::time_point> fork_deadline{};
-constexpr std::chrono::seconds fork_patience{1};
+constexpr std::chrono::seconds fork_timeout{1};
 
-void doze() {
+void sleep_briefly() {
   sleep_uncancelled(std::chrono::microseconds(50));
 }
 
 void prepare_fork() {
-  fork_deadline = SteadyClock::now() + fork_patience;
+  fork_deadline = SteadyClock::now() + fork_timeout;
   ++forks_under_way;
   while (changes_under_way > 0 && SteadyClock::now() < fork_deadline.load()) {
-    doze();
+    sleep_briefly();
   }
 }
 
@@ -71,7 +71,7 @@ bool try_to_own(std::atomic<std::uint32_t>& owner) {
       owner.compare_exchange_strong(present, thread_number())) {
     return true;
   }
-  doze();
+  sleep_briefly();
   return false;
 }
 
@@ -80,7 +80,7 @@ DeferredFork::DeferredFork() {
   ++changes_under_way;
   while (forks_under_way > 0 && SteadyClock::now() < fork_deadline.load()) {
     --changes_under_way;
-    doze();
+    sleep_briefly();
     ++changes_under_way;
   }
 }

@@ -6,23 +6,25 @@
 #include <new>
 #include <shared_mutex>
 
-// A host may fork at any moment, and the child has only the thread that did so. What the others
-// were doing is never finished there. Two rules keep the child from hanging or crashing: a lock is
-// an os::Mutex, and shared data is changed under an os::DeferredFork.
+// This header makes shared state safe across fork(). The host program may fork at any moment, and
+// the child has only the thread that did so. What the other threads were doing is never finished
+// there. Two rules keep the child from hanging or crashing: use os::Mutex for every lock, and
+// change shared data only while holding an os::DeferredFork.
 namespace syclcache::os {
 
 /// Returns a number, never 0, that no other thread of this process or of its ancestors has had.
 std::uint32_t thread_number();
 
-/// Whether the thread with this number was left behind in an ancestor of this process.
+/// Returns whether the thread with this number was left behind in an ancestor of this process.
 bool was_lost_in_fork(std::uint32_t thread);
 
 /// Puts this thread's number into `owner` if that is 0 or a lost thread's. Otherwise it sleeps for
 /// a moment and returns false.
 bool try_to_own(std::atomic<std::uint32_t>& owner);
 
-/// While it lives, another thread's fork waits, so that no child sees a change half made. It does
-/// not keep other threads out. Keep it short: neither call a driver nor take a lock under it.
+/// Makes another thread's fork() wait while this object exists, so that no child sees a half-made
+/// change. It does not exclude other threads. Hold it briefly, and neither call a driver nor take a
+/// lock meanwhile.
 class DeferredFork {
 public:
   DeferredFork();
@@ -31,10 +33,10 @@ public:
   ~DeferredFork();
 };
 
-/// How many forks have led to this process. Only fork.cpp changes it.
+/// Counts the forks that have led to this process. Only fork.cpp changes it.
 extern constinit std::atomic<std::uint32_t> fork_depth;
 
-/// A mutex that is free in a forked child, unless the thread that forked holds it.
+/// Wraps a mutex so that it is unlocked in a forked child, unless the thread that forked holds it.
 template <class Native>
 class BasicMutex {
 public:
@@ -49,7 +51,7 @@ public:
     mutex.unlock();
   }
 
-  /// A thread must not fork while it shares the lock.
+  /// A thread must not fork while it holds a shared lock.
   void lock_shared() { native().lock_shared(); }
   void unlock_shared() { native_.unlock_shared(); }
 
@@ -76,13 +78,40 @@ private:
   }
 
   Native native_;
-  /// The thread that holds it alone, or 0.
+  /// This is the number of the thread that holds the exclusive lock, or 0.
   std::atomic<std::uint32_t> owner_ = 0;
-  /// The fork_depth of the process that has used it last.
+  /// This is the fork_depth of the process that used the mutex last.
   std::atomic<std::uint32_t> depth_ = fork_depth.load(std::memory_order_relaxed);
 };
 
 using Mutex = BasicMutex<std::mutex>;
 using SharedMutex = BasicMutex<std::shared_mutex>;
+
+/// Remembers a few values for the life of the process. It takes no lock and has no destructor, so
+/// it works in a forked child and during exit. Threads that race may each compute a value.
+template <class Name, class Value>
+class Memo {
+public:
+  template <class Compute>
+  const Value& get(const Name& name, const Compute& compute) {
+    for (const Node* node = first_.load(); node != nullptr; node = node->next) {
+      if (node->name == name) {
+        return node->value;
+      }
+    }
+    auto* node = new Node{name, compute(), first_.load()};
+    while (!first_.compare_exchange_weak(node->next, node)) {
+    }
+    return node->value;
+  }
+
+private:
+  struct Node {
+    Name name;
+    Value value;
+    const Node* next;
+  };
+  std::atomic<const Node*> first_ = nullptr;
+};
 
 } // namespace syclcache::os

@@ -1,8 +1,7 @@
 #include "os/log.hpp"
 
-#include "os/blocked_signals.hpp"
-#include "os/cancellation.hpp"
 #include "os/file.hpp"
+#include "os/signals.hpp"
 #include "os/system_calls.hpp"
 
 #include <atomic>
@@ -39,7 +38,7 @@ private:
   os::BlockedSignals blocked_{broken_pipe_};
 };
 
-/// One write for each line, so that the lines of several processes do not mingle.
+/// Writes a line in one call, so that the lines of several processes do not mingle.
 void emit(std::string_view line) {
   const IgnoredBrokenPipe guard;
   if (const std::string* path = file_path.load()) {

@@ -5,18 +5,19 @@
 #include <string>
 #include <string_view>
 
-// The library's only output. It is silent until configured, and it never throws.
+// The log is the library's way to report. It is silent until it is configured, and it never throws.
 namespace syclcache::log {
 
 enum class Level { Trace, Debug, Info, Warning, Error, Off };
 
-/// Lines go to the file or, if the path is empty, to standard error. Call it before other threads
-/// log.
+/// Sets the lowest level that is logged, and the file. An empty path means standard error. Call it
+/// before other threads log.
 void configure(Level level, const std::string& path);
 
 bool enabled(Level level) noexcept;
 void write(Level level, std::string_view message) noexcept;
 
+/// Logs the concatenation of the parts, which is only built if the level is enabled.
 template <class... Parts>
 void at(Level level, const Parts&... parts) noexcept {
   if (enabled(level)) {

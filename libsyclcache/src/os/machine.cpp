@@ -1,9 +1,9 @@
 #include "os/machine.hpp"
 
 #include "os/bytes.hpp"
-#include "os/cancellation.hpp"
 #include "os/clock.hpp"
 #include "os/file.hpp"
+#include "os/signals.hpp"
 #include "os/text.hpp"
 
 #include <cerrno>

@@ -5,27 +5,30 @@
 
 #include <sys/types.h>
 
+// These functions describe the machine and the running process.
 namespace syclcache::os {
 
-/// Names this kernel since it started; containers share it with their host. Empty if unknown.
+/// Returns an id that the kernel chose at boot, or an empty string if it is unknown. Containers
+/// share it with the machine that they run on.
 const std::string& boot_id();
 
-/// Differs between calls, threads, forked children and hosts. Not for secrets.
+/// Returns a number that differs between calls, threads, forked children and machines. Do not use
+/// it for secrets.
 std::uint64_t random_number();
 
-/// The instruction set extensions that this processor offers, as opaque text. Virtual machines
-/// hide different ones behind one model name.
+/// Returns opaque text that identifies the processor's instruction set extensions. The model name
+/// is not enough, because virtual machines hide different extensions behind the same name.
 std::string cpu_features();
 
-/// What this program was started as, without its directory.
+/// Returns the name by which this program was started, without its directory.
 std::string program_name();
 
-/// Whether this process was forked and has not executed a program since. False if /proc does not
-/// tell.
+/// Returns whether this process was forked and has not called exec since. Returns false if /proc
+/// does not tell.
 bool is_forked_child();
 
-/// The path of the file that a process runs, or of this process's for 0. It is empty if the process
-/// has ended, or may not be examined.
+/// Returns the path of a process's executable; 0 means this process. The path is empty if the
+/// process has ended, or may not be examined.
 std::string executable_path(pid_t process = 0);
 
 bool is_member_of_group(gid_t group);

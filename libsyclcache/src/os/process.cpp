@@ -1,17 +1,23 @@
 #include "os/process.hpp"
 
-#include "os/detached_process.hpp"
-#include "os/spawn.hpp"
+#include "os/bytes.hpp"
+#include "os/environment.hpp"
+#include "os/signals.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
 #include <csignal>
+#include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,7 +27,95 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A file in memory. Unlike a pipe, it never makes the child wait for us to read.
+/// Holds strings as the null-terminated array that exec takes.
+class StringArray {
+public:
+  explicit StringArray(std::vector<std::string> strings) : strings_(std::move(strings)) {
+    for (std::string& string : strings_) {
+      pointers_.push_back(string.data());
+    }
+    pointers_.push_back(nullptr);
+  }
+  char* const* get() const { return pointers_.data(); }
+
+private:
+  std::vector<std::string> strings_;
+  std::vector<char*> pointers_;
+};
+
+StringArray assignments(const Environment& environment) {
+  std::vector<std::string> lines;
+  lines.reserve(environment.size());
+  for (const auto& [name, value] : environment) {
+    lines.push_back(concat(name, '=', value));
+  }
+  return StringArray(std::move(lines));
+}
+
+class SpawnActions {
+public:
+  SpawnActions() { posix_spawn_file_actions_init(&actions_); }
+  SpawnActions(const SpawnActions&) = delete;
+  SpawnActions& operator=(const SpawnActions&) = delete;
+  ~SpawnActions() { posix_spawn_file_actions_destroy(&actions_); }
+  posix_spawn_file_actions_t* get() { return &actions_; }
+
+private:
+  posix_spawn_file_actions_t actions_{};
+};
+
+class SpawnAttributes {
+public:
+  /// Has the child join `group`. With 0 it stays in our group.
+  explicit SpawnAttributes(pid_t group) {
+    posix_spawnattr_init(&attributes_);
+    posix_spawnattr_setflags(&attributes_, group != 0 ? POSIX_SPAWN_SETPGROUP : 0);
+    posix_spawnattr_setpgroup(&attributes_, group);
+  }
+  SpawnAttributes(const SpawnAttributes&) = delete;
+  SpawnAttributes& operator=(const SpawnAttributes&) = delete;
+  ~SpawnAttributes() { posix_spawnattr_destroy(&attributes_); }
+
+  /// Makes the child start with no signal blocked or ignored.
+  void reset_signals() {
+    const sigset_t all = all_signals();
+    sigset_t none;
+    sigemptyset(&none);
+    short flags = 0;
+    posix_spawnattr_getflags(&attributes_, &flags);
+    posix_spawnattr_setflags(
+        &attributes_, static_cast<short>(flags | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK));
+    posix_spawnattr_setsigdefault(&attributes_, &all);
+    posix_spawnattr_setsigmask(&attributes_, &none);
+  }
+
+  const posix_spawnattr_t* get() const { return &attributes_; }
+
+private:
+  posix_spawnattr_t attributes_{};
+};
+
+/// Starts a child that creates a process group and exits. Until the child is collected, nobody else
+/// can get the group's id.
+pid_t start_group_leader() {
+  // The child shares our memory, so it must not run our handlers.
+  const BlockedSignals blocked(all_signals());
+  // NOLINTBEGIN(*vfork,*Vfork,*unsafe-functions): fork() would copy the tables of all our memory
+  const pid_t id = ::vfork();
+  if (id == 0) {
+    ::setpgid(0, 0);
+    ::_exit(0);
+  }
+  // NOLINTEND(*vfork,*Vfork,*unsafe-functions)
+  siginfo_t state{};
+  if (id < 0 || ::waitid(P_PID, id, &state, WEXITED | WNOWAIT) != 0) {
+    throw_errno("create", "a process group");
+  }
+  return id;
+}
+
+/// Creates a file in memory for a child's output. Unlike a pipe, it never makes the child wait for
+/// us to read.
 File capture_file() {
   File file = create_memory_file("a child's output");
   if (::fcntl(file.descriptor(), F_SETFL, O_APPEND) != 0) {
@@ -38,7 +132,58 @@ std::string captured(const File& file) {
   return text;
 }
 
+constexpr std::size_t middle_stack_size = std::size_t{256} << 10;
+
+struct DetachedSpawn {
+  SpawnActions actions;
+  SpawnAttributes attributes;
+  StringArray arguments;
+  StringArray variables;
+  int error = ECHILD;
+};
+
+/// Runs in a process between ours and the program's, which shares our memory while our thread is
+/// suspended. A process that calls exec signals its parent at its end, so this one must not.
+int start_and_end(void* context) {
+  auto& launch = *static_cast<DetachedSpawn*>(context);
+  ::setpgid(0, 0);
+  pid_t id = 0;
+  launch.error =
+      ::posix_spawn(&id, *launch.arguments.get(), launch.actions.get(), launch.attributes.get(),
+                    launch.arguments.get(), launch.variables.get());
+  return 0;
+}
+
+bool adopts_orphans() {
+  int is_reaper = 0;
+  return ::getpid() == 1 || (::prctl(PR_GET_CHILD_SUBREAPER, &is_reaper) == 0 && is_reaper != 0);
+}
+
 } // namespace
+
+KillPipe::KillPipe() {
+  int ends[2] = {};
+  if (::pipe2(ends, O_CLOEXEC) != 0) {
+    throw_errno("create", "a pipe");
+  }
+  reader_.emplace(ends[0], "a pipe");
+  writer_.emplace(ends[1], "a pipe");
+}
+
+void KillPipe::tie_to(pid_t group) const {
+  ::fcntl(descriptor(), F_SETOWN, -group);
+  ::fcntl(descriptor(), F_SETSIG, SIGKILL);
+  ::fcntl(descriptor(), F_SETFL, O_ASYNC);
+}
+
+ProcessGroup::ProcessGroup() : id_(start_group_leader()) {
+  own_.tie_to(id_);
+}
+
+ProcessGroup::~ProcessGroup() {
+  ::kill(-id_, SIGKILL);
+  uninterrupted([&] { return ::waitpid(id_, nullptr, 0); });
+}
 
 ChildProcess::ChildProcess(const Command& command)
     : output_(capture_file()), errors_(capture_file()) {
@@ -93,10 +238,10 @@ std::optional<int> ChildProcess::kill_and_collect(rusage* usage) {
   return ended == id ? std::optional(status) : std::nullopt;
 }
 
-void ChildProcess::watch(std::optional<Duration> timeout, void (*between_looks)()) const {
+void ChildProcess::watch(std::optional<Duration> timeout, void (*on_poll)()) const {
   const Stopwatch waited;
   while (!has_ended() && (!timeout || waited.elapsed() < *timeout)) {
-    between_looks();
+    on_poll();
     // Polling in proportion to the time so far adds about 3% at most.
     std::this_thread::sleep_for(std::clamp<Duration>(waited.elapsed() / 32, 200us, 20ms));
   }
@@ -134,6 +279,53 @@ void replace_process(const std::vector<std::string>& arguments, const Environmen
   const StringArray environment_array = assignments(environment);
   ::execvpe(arguments.at(0).c_str(), argument_array.get(), environment_array.get());
   throw_errno("run", arguments.front());
+}
+
+File create_memory_file(const char* label) {
+  const int descriptor = ::memfd_create(label, MFD_CLOEXEC);
+  if (descriptor < 0) {
+    throw_errno("create", label);
+  }
+  return {descriptor, label};
+}
+
+void start_detached(const std::vector<std::string>& arguments, const Environment& environment,
+                    const std::vector<int>& descriptors) {
+  if (adopts_orphans()) {
+    throw std::runtime_error("the program adopts orphans, as process 1 of a container does, so a "
+                             "helper would become its child. Use 'syclcache run --wait'.");
+  }
+  DetachedSpawn launch{.attributes = SpawnAttributes(0),
+                       .arguments = StringArray(arguments),
+                       .variables = assignments(environment)};
+  launch.attributes.reset_signals();
+  // Each is first moved above all others, since it may have the number that another is to get.
+  constexpr int first = STDERR_FILENO + 1;
+  const auto count = static_cast<int>(descriptors.size());
+  const int spare = std::max(first + count, std::ranges::max(descriptors) + 1);
+  for (int index = 0; index < count; ++index) {
+    ::posix_spawn_file_actions_adddup2(launch.actions.get(), descriptors[index], spare + index);
+  }
+  for (int index = 0; index < count; ++index) {
+    ::posix_spawn_file_actions_adddup2(launch.actions.get(), spare + index, first + index);
+  }
+  for (int standard = 0; standard < first; ++standard) {
+    ::posix_spawn_file_actions_addopen(launch.actions.get(), standard, "/dev/null", O_RDWR, 0);
+  }
+
+  Buffer stack(middle_stack_size);
+  const DeferredCancellation deferred;
+  // The host's handlers must not run in the middle process.
+  const BlockedSignals blocked(all_signals());
+  const pid_t middle =
+      ::clone(start_and_end, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &launch);
+  if (middle > 0) {
+    ::waitpid(middle, nullptr, __WCLONE);
+    errno = launch.error;
+  }
+  if (middle < 0 || launch.error != 0) {
+    throw_errno("run", arguments.front());
+  }
 }
 
 } // namespace syclcache::os

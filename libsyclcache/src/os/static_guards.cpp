@@ -6,20 +6,21 @@
 
 namespace syclcache::os {
 
-/// The 64 bits that the compiler sets aside for each variable. They start as zeros.
+/// Gives a layout to the 64 bits that the compiler sets aside for each variable. They start as
+/// zeros.
 struct StaticGuard {
   /// The compiler tests this byte itself. The others are ours.
   std::atomic<std::uint8_t> is_done;
-  /// The thread_number() of the thread that is initialising the variable, or 0.
+  /// This is the thread_number() of the thread that is initialising the variable, or 0.
   std::atomic<std::uint32_t> owner;
 };
 static_assert(sizeof(StaticGuard) == 8);
 
 /// Returns 1 if the caller is to initialise the variable, and 0 once another thread has done so.
 [[gnu::used]] int acquire_guard(StaticGuard* guard) noexcept asm("__cxa_guard_acquire");
-/// Follows an initialisation that has succeeded.
+/// Is called after an initialisation has succeeded.
 [[gnu::used]] void release_guard(StaticGuard* guard) noexcept asm("__cxa_guard_release");
-/// Follows one that has thrown.
+/// Is called after an initialisation has thrown.
 [[gnu::used]] void abort_guard(StaticGuard* guard) noexcept asm("__cxa_guard_abort");
 
 int acquire_guard(StaticGuard* guard) noexcept {

@@ -1,6 +1,6 @@
 #include "os/system_calls.hpp"
 
-#include "os/cancellation.hpp"
+#include "os/signals.hpp"
 #include "os/text.hpp"
 
 #include <cstdio>

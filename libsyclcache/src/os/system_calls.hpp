@@ -10,10 +10,11 @@ struct flock;
 struct stat;
 struct timespec;
 
+// This header has the table through which the library calls the file system, and helpers for errno.
 namespace syclcache::os {
 
-/// Every call by which the library reads or changes a cache. None is a cancellation point. Tests
-/// replace members in order to count calls, fail any one of them, or die in it.
+/// Lists every system call by which the library reads or changes a cache. None is a cancellation
+/// point. Tests replace members in order to count calls, make one fail, or die in it.
 struct SystemCalls {
   int (*open)(int directory, const char* path, int flags, mode_t mode);
   int (*close)(int file);
@@ -35,7 +36,7 @@ struct SystemCalls {
 
 extern SystemCalls system_calls;
 
-/// Repeats a call that a signal interrupted.
+/// Makes a call, and repeats it for as long as it fails with EINTR.
 template <class Call>
 auto uninterrupted(const Call& call) {
   auto result = call();
@@ -45,10 +46,10 @@ auto uninterrupted(const Call& call) {
   return result;
 }
 
-/// Throws std::system_error for errno: "cannot ACTION PATH: reason".
+/// Throws a std::system_error for errno, with the message "cannot ACTION PATH: reason".
 [[noreturn]] void throw_errno(std::string_view action, std::string_view path);
 
-/// Gives errno back to the host program as it was.
+/// Restores errno at destruction, so that the host program does not see our failures.
 class PreservedErrno {
 public:
   PreservedErrno() = default;

@@ -1,9 +1,8 @@
 #include "store/counters.hpp"
 
 #include "os/bytes.hpp"
-#include "store/bookkeeping_file.hpp"
+#include "store/bookkeeping.hpp"
 #include "store/layout.hpp"
-#include "store/torn_read.hpp"
 
 namespace syclcache {
 namespace {
@@ -12,25 +11,25 @@ using namespace std::chrono_literals;
 
 /// A holder needs microseconds, but on a crowded machine it may lose the processor meanwhile.
 /// After this we write without the lock, and at worst one process's counts are lost.
-constexpr os::Duration lock_patience = 500ms;
+constexpr os::Duration counters_lock_timeout = 500ms;
 
-struct Record {
+struct CountersRecord {
   Counters counters;
   Digest digest;
 };
 
 std::optional<Counters> read_from(const os::File& file) {
   return retry_torn_read([&file]() -> std::optional<Counters> {
-    std::string content(sizeof(Record), '\0');
+    std::string content(sizeof(CountersRecord), '\0');
     file.read_at(content, 0);
-    const auto record = ByteReader(content).read<Record>();
+    const auto record = ByteReader(content).read<CountersRecord>();
     return record.digest == Digest::of(bytes_of(record.counters)) ? std::optional(record.counters)
                                                                   : std::nullopt;
   });
 }
 
 void write_to(const os::File& file, const Counters& counters) {
-  file.write_at(bytes_of(Record{counters, Digest::of(bytes_of(counters))}), 0);
+  file.write_at(bytes_of(CountersRecord{counters, Digest::of(bytes_of(counters))}), 0);
 }
 
 } // namespace
@@ -52,7 +51,7 @@ Counters read_counters(const Tree& tree) {
 }
 
 void add_to_counters(const Tree& tree, const Counters& increments) {
-  const BookkeepingFile locked(tree, counters_name, lock_patience);
+  const BookkeepingFile locked(tree, counters_name, counters_lock_timeout);
   write_to(locked.file(), read_from(locked.file()).value_or(Counters{}) += increments);
 }
 
@@ -63,10 +62,10 @@ void add_to_counter(const Tree& tree, Counter counter, std::uint64_t increment) 
 }
 
 void zero_counters(const Tree& tree) {
-  write_to(BookkeepingFile(tree, counters_name, lock_patience).file(), {});
+  write_to(BookkeepingFile(tree, counters_name, counters_lock_timeout).file(), {});
 }
 
-bool counters_hold_junk(const os::File& file) {
+bool counters_are_damaged(const os::File& file) {
   return file.status().size != 0 && !read_from(file);
 }
 

@@ -6,38 +6,39 @@
 #include <cstdint>
 #include <string_view>
 
+// This header reads and updates a store's statistics.
 namespace syclcache {
 
-/// The numbers are positions in the file: add at the end, and never reorder.
+/// Names one statistic. The numbers are positions in the file, so add at the end and never reorder.
 enum class Counter {
-  /// Requests that an entry answered, also after a wait for someone else's build.
+  /// Counts requests that an entry answered, including after a wait for someone else's build.
   Hits,
-  /// Requests that could have been cached and that no entry answered.
+  /// Counts requests that could have been cached and that no entry answered.
   Misses,
-  /// Every real compile or link that passed through us, whether it succeeded or not.
+  /// Counts every real compile or link that passed through us, whether or not it succeeded.
   Builds,
   Stores,
-  /// Entries that were found damaged.
+  /// Counts entries that were found damaged.
   Corrupt,
-  /// Entries that the driver refused.
+  /// Counts entries that the driver refused.
   Rejected,
   Uncacheable,
   Evictions,
-  /// Results that were not stored because one alone is larger than the size limit.
+  /// Counts results that were not stored because each alone is larger than the size limit.
   TooLarge,
-  /// Reads and writes of a store that failed.
+  /// Counts failed reads and writes of a store.
   Errors,
-  /// Nanoseconds in those builds.
+  /// Sums the nanoseconds spent in the builds that `Builds` counts.
   BuildTime,
-  /// Nanoseconds that hits have saved unless another cache would have answered them. Release 0.1.0
+  /// Sums the nanoseconds saved by hits that another cache might have answered too. Release 0.1.0
   /// counted every hit here.
   TimeMaybeSaved,
-  /// Nanoseconds that the other hits' builds would have taken, less the time of the hits.
+  /// Sums the nanoseconds saved by all other hits: the time of their builds, less that of the hits.
   TimeSaved,
 };
 
-/// A store's running totals. The file is 32 integers of 64 bits and their digest; if that is wrong,
-/// counting starts again from zero.
+/// Holds a store's running totals. The file has 32 integers of 64 bits, and their digest. If the
+/// digest is wrong, counting starts again from zero.
 class Counters {
 public:
   static constexpr std::size_t capacity = 32;
@@ -51,13 +52,13 @@ private:
   std::array<std::uint64_t, capacity> values_{};
 };
 
-/// Writes nothing.
+/// Returns the totals, which are zero if the file is missing or damaged. It writes nothing.
 Counters read_counters(const Tree& tree);
 void add_to_counters(const Tree& tree, const Counters& increments);
 void add_to_counter(const Tree& tree, Counter counter, std::uint64_t increment);
 void zero_counters(const Tree& tree);
 
-/// Whether the file holds anything else than a writer leaves there.
-bool counters_hold_junk(const os::File& file);
+/// Returns whether the file holds something that no writer would have left there.
+bool counters_are_damaged(const os::File& file);
 
 } // namespace syclcache

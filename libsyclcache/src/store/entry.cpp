@@ -3,15 +3,14 @@
 #include "os/bytes.hpp"
 #include "os/compression.hpp"
 #include "os/text.hpp"
-#include "store/entry_header.hpp"
 
 #include <algorithm>
 #include <cstddef>
 
-// Format version 1. Integers are little-endian, and nothing is padded.
+// This is format version 1 of an entry. Integers are little-endian, and nothing is padded.
 //
 //   entry   := header key details binary inputs
-//   header  := the 120 bytes of EntryHeader (store/entry_header.hpp)
+//   header  := the 120 bytes of EntryHeader
 //   key     := fields (key/fields.hpp); their digest is the entry's name
 //   details := fields; see encode_details(). A reader skips names that it does not know
 //   binary  := what the driver loads; never empty
@@ -22,6 +21,12 @@
 namespace syclcache {
 namespace {
 
+constexpr std::uint32_t format_version = 1;
+
+Digest digest_of_header(const EntryHeader& header) {
+  return Digest::of(bytes_of(header).substr(0, offsetof(EntryHeader, header_digest)));
+}
+
 std::string_view checked(std::string_view section, const Digest& digest, std::string_view what) {
   if (Digest::of(section) != digest) {
     throw FormatError(concat("the checksum of the ", what, " is wrong"));
@@ -29,17 +34,17 @@ std::string_view checked(std::string_view section, const Digest& digest, std::st
   return section;
 }
 
-/// An entry whose header has been checked.
-class Reader {
+/// Reads the sections of an entry, after checking its header.
+class EntryReader {
 public:
-  Reader(const os::File& file, std::uint64_t size, const Digest& key) : file_(file) {
+  EntryReader(const os::File& file, std::uint64_t size, const Digest& key) : file_(file) {
     first_size_ = file.read_at({first_.data(), std::min<std::uint64_t>(size, first_.size())}, 0);
     header_ = EntryHeader::parse({first_.data(), first_size_}, size, key);
   }
 
   const EntryHeader& header() const { return header_; }
 
-  /// Reads again nothing that came with the header.
+  /// Fills `bytes` from the file, reusing whatever was read together with the header.
   void read(std::span<char> bytes, std::uint64_t offset) const {
     const std::string_view first(first_.data(), first_size_);
     const std::size_t known =
@@ -77,7 +82,58 @@ private:
   EntryHeader header_{};
 };
 
+/// A piece of this size is hashed while it is still in the processor's cache.
+constexpr std::uint64_t check_piece_size = 256 << 10;
+
+/// Checks that the fields are well formed. It decodes nothing, since a million empty fields would
+/// take far more memory than bytes.
+void check_fields(std::string_view encoded) {
+  for (ByteReader reader(encoded); !reader.at_end();) {
+    take_field(reader);
+  }
+}
+
 } // namespace
+
+EntryHeader EntryHeader::parse(std::string_view start, std::optional<std::uint64_t> size,
+                               const std::optional<Digest>& key) {
+  if (start.size() < sizeof(EntryHeader)) {
+    throw FormatError(size.value_or(start.size()) == 0 ? "the file is empty"
+                                                       : "the file ends inside its header");
+  }
+  const auto header = ByteReader(start).read<EntryHeader>();
+  if (bytes_of(header.signature) != entry_signature) {
+    throw FormatError("the file does not start as an entry does");
+  }
+  if (digest_of_header(header) != header.header_digest) {
+    throw FormatError("the checksum of the header is wrong");
+  }
+  if (header.version != format_version) {
+    throw FormatError(concat("format version ", header.version, " does not belong here"));
+  }
+  if (!header.sizes_are_possible()) {
+    throw FormatError("the header gives an impossible length");
+  }
+  if (size && header.file_size() != *size) {
+    throw FormatError(concat("the file has ", *size, " bytes instead of ", header.file_size()));
+  }
+  if (key && header.key_digest != *key) {
+    throw FormatError(concat("the file holds the entry of another key, ", header.key_digest.hex()));
+  }
+  return header;
+}
+
+void EntryHeader::seal() {
+  entry_signature.copy(signature.data(), signature.size());
+  version = format_version;
+  header_digest = digest_of_header(*this);
+}
+
+bool EntryHeader::sizes_are_possible() const {
+  return key_size <= max_entry_text_size && details_size <= max_entry_text_size &&
+         binary_size > 0 && binary_size <= max_entry_code_size &&
+         inputs_size <= max_entry_code_size;
+}
 
 std::string encode_details(const EntryDetails& details) {
   std::string encoded;
@@ -163,7 +219,7 @@ std::string encode_entry(const Key& key, const EntryDetails& details, std::strin
 }
 
 Entry read_entry(const os::File& file, std::uint64_t size, const Key& key) {
-  const Reader reader(file, size, key.digest());
+  const EntryReader reader(file, size, key.digest());
   const EntryHeader& header = reader.header();
 
   // One buffer takes all three sections, shifted so that the binary is aligned.
@@ -183,11 +239,11 @@ Entry read_entry(const os::File& file, std::uint64_t size, const Key& key) {
 }
 
 EntrySummary read_entry_summary(const os::File& file, std::uint64_t size, const Digest& key) {
-  return Reader(file, size, key).read_summary();
+  return EntryReader(file, size, key).read_summary();
 }
 
 std::string read_recorded_inputs(const os::File& file, std::uint64_t size, const Digest& key) {
-  const Buffer frame = Reader(file, size, key).read_inputs();
+  const Buffer frame = EntryReader(file, size, key).read_inputs();
   return frame.empty() ? std::string() : decompress(frame.view(), max_entry_code_size);
 }
 
@@ -195,6 +251,100 @@ bool looks_like_entry(const os::File& file) {
   std::array<char, entry_signature.size()> start{};
   file.read_at(start, 0);
   return bytes_of(start) == entry_signature;
+}
+
+void EntryCheck::add(std::string_view piece) {
+  if (!header_) {
+    const std::string_view part = piece.substr(0, sizeof(EntryHeader) - start_.size());
+    start_ += part;
+    position_ += part.size();
+    piece.remove_prefix(part.size());
+    if (start_.size() < sizeof(EntryHeader)) {
+      return;
+    }
+    header_ = EntryHeader::parse(start_, size_, key_);
+  }
+  if (!add_to_sections(*header_, piece).empty()) {
+    throw FormatError(concat("the file has more than its ", header_->file_size(), " bytes"));
+  }
+}
+
+/// Adds the piece to the sections that it belongs to. Returns whatever lies beyond the last
+/// section.
+std::string_view EntryCheck::add_to_sections(const EntryHeader& header, std::string_view piece) {
+  struct Extent {
+    std::uint64_t end;
+    const Digest& digest;
+    std::string_view name;
+  };
+  const Extent extents[] = {{header.details_offset(), header.key_digest, "key"},
+                            {header.binary_offset(), header.details_digest, "details"},
+                            {header.inputs_offset(), header.binary_digest, "binary"},
+                            {header.file_size(), header.inputs_digest, "recorded inputs"}};
+  for (; section_ < std::size(extents); ++section_) {
+    const Extent& extent = extents[section_];
+    const std::string_view part = piece.substr(0, extent.end - position_);
+    if (position_ < header.binary_offset()) {
+      start_ += part;
+    }
+    position_ += part.size();
+    piece.remove_prefix(part.size());
+    if (position_ < extent.end) {
+      if (!part.empty()) {
+        (digester_ ? *digester_ : digester_.emplace()).add(part);
+      }
+      break;
+    }
+    if (digest_of_section(part) != extent.digest) {
+      throw FormatError(concat("the checksum of the ", extent.name, " is wrong"));
+    }
+  }
+  return piece;
+}
+
+Digest EntryCheck::digest_of_section(std::string_view last_part) {
+  if (!digester_) {
+    return Digest::of(last_part);
+  }
+  digester_->add(last_part);
+  const Digest digest = digester_->take();
+  digester_.reset();
+  return digest;
+}
+
+EntryHeader EntryCheck::finish() const {
+  const EntryHeader header = EntryHeader::parse(start_, position_, key_);
+  check_fields(encoded_key());
+  check_fields(encoded_details());
+  return header;
+}
+
+std::string_view EntryCheck::encoded_key() const {
+  return std::string_view(start_).substr(sizeof(EntryHeader), header_.value().key_size);
+}
+
+std::string_view EntryCheck::encoded_details() const {
+  return std::string_view(start_).substr(header_.value().details_offset());
+}
+
+EntrySummary EntryCheck::summary() const {
+  return {decode_fields(encoded_key()), decode_details(encoded_details()),
+          header_.value().binary_size, header_.value().inputs_size};
+}
+
+EntryHeader check_file(EntryCheck& check, const os::File& file, std::uint64_t size) {
+  Buffer buffer(std::min(size, check_piece_size));
+  for (std::uint64_t offset = 0; offset < size; offset += buffer.size()) {
+    const auto piece = buffer.span().first(std::min<std::uint64_t>(buffer.size(), size - offset));
+    file.read_exactly(piece, offset);
+    check.add({piece.data(), piece.size()});
+  }
+  return check.finish();
+}
+
+void verify_entry(const os::File& file, std::uint64_t size, const Digest& key) {
+  EntryCheck check(size, key);
+  check_file(check, file, size);
 }
 
 } // namespace syclcache

@@ -1,11 +1,11 @@
 #include "store/file_digests.hpp"
 
-#include "key/file_hash.hpp"
+#include "key/digest.hpp"
 #include "os/bytes.hpp"
 #include "os/file_watch.hpp"
 #include "os/log.hpp"
+#include "store/bookkeeping.hpp"
 #include "store/layout.hpp"
-#include "store/ring.hpp"
 
 namespace syclcache {
 namespace {

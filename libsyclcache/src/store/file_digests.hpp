@@ -8,23 +8,27 @@
 #include <span>
 #include <string>
 
+// This header saves processes from hashing the same large compiler files again.
 namespace syclcache {
 
-/// The digests of a compiler's files. Those that lack a build id are known by their whole content,
-/// which runs to 400 MB for Intel's CPU runtime. So a store remembers each digest by the file's
-/// path and stamp, in a ring whose records are pairs of digests: of those two, and of the content.
+/// Computes and remembers the digests of a compiler's files. A file without a build id is
+/// identified by its whole content, which runs to 400 MB for Intel's CPU runtime. So a store
+/// remembers each digest under the file's path and os::FileStamp.
+///
+/// The store keeps them in a ring (store/bookkeeping.hpp), as pairs: the digest of the path and the
+/// stamp, then the digest of the content.
 class FileDigests {
 public:
-  /// Takes in what a store remembers. One that cannot be read or trusted is passed over.
+  /// Loads the digests that a store remembers. A store that cannot be read or trusted is skipped.
   void load(const std::string& root) noexcept { read(root, StoreAccess::Writable, known_); }
 
-  /// Looks among what was loaded, then in the read-only stores, and at last reads the file. Throws
-  /// std::runtime_error.
+  /// Returns the digest of a file's content. It tries the loaded digests, then those of the
+  /// read-only stores, and only then reads the file. Throws std::runtime_error.
   Digest of(const std::string& path, std::span<const std::string> readonly_roots = {});
 
-  /// Has a store remember the digests that were not among the loaded ones, or all that are known. A
-  /// failure is only logged.
+  /// Saves in a store the digests that were not among the loaded ones. A failure is only logged.
   void save_new(const std::string& root) const noexcept { save(root, new_); }
+  /// Saves all known digests in a store. A failure is only logged.
   void save_all(const std::string& root) const noexcept { save(root, known_); }
 
 private:
@@ -35,7 +39,7 @@ private:
 
   Table known_;
   Table new_;
-  /// Those of the read-only stores, once they have been asked.
+  /// This holds the digests of the read-only stores, once they have been read.
   std::optional<Table> others_;
 };
 

@@ -3,13 +3,13 @@
 #include "os/bytes.hpp"
 #include "os/compression.hpp"
 #include "os/log.hpp"
+#include "store/bookkeeping.hpp"
 #include "store/layout.hpp"
-#include "store/ring.hpp"
 
 #include <algorithm>
 
 // A miss is a zstd frame of fields, of which readers skip those that they do not know. A removal is
-// its time in nanoseconds, its Remover and the first half of each key, all in 8 bytes.
+// its time in nanoseconds, its RemovalCause and the first half of each key, all in 8 bytes.
 namespace syclcache {
 namespace {
 
@@ -75,7 +75,8 @@ Enumeration recorded_choice(const Fields& fields, std::string_view name, Enumera
 Removal decode_removal(std::string_view record) {
   ByteReader reader(record);
   Removal removal{os::Time(os::Duration(reader.read<std::uint64_t>() & INT64_MAX))};
-  removal.remover = reader.read<std::uint64_t>() == 0 ? Remover::Eviction : Remover::Maintenance;
+  removal.remover =
+      reader.read<std::uint64_t>() == 0 ? RemovalCause::Eviction : RemovalCause::Maintenance;
   while (!reader.at_end()) {
     removal.half_keys.push_back(reader.read<std::uint64_t>());
   }
@@ -123,7 +124,7 @@ Miss decode_miss(std::string_view record) {
             .key = Digest::from_hex(text("key")),
             .target = text("target"),
             .working_folder = text("working_folder"),
-            .obstacle = recorded_choice(fields, "obstacle", Obstacle::Outdated),
+            .obstacle = recorded_choice(fields, "obstacle", LookupProblem::Outdated),
             .obstacle_detail = text("obstacle_detail"),
             .outcome = recorded_choice(fields, "outcome", MissOutcome::GivenUp),
             .reason = text("reason")};
@@ -175,7 +176,7 @@ bool Removal::includes(const Digest& key) const {
   return std::ranges::find(half_keys, key.half()) != half_keys.end();
 }
 
-void record_removal(const Tree& tree, Remover remover, std::span<const Digest> keys) {
+void record_removal(const Tree& tree, RemovalCause remover, std::span<const Digest> keys) {
   try {
     while (!keys.empty()) {
       const auto batch = keys.first(std::min(keys.size(), max_keys_in_removal));

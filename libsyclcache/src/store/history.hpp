@@ -7,86 +7,94 @@
 #include <string>
 #include <vector>
 
-// What `syclcache explain` needs and the entries do not tell: the latest misses and the latest
-// removals, each in a ring (store/ring.hpp). A hit has nothing to do with either.
+// This header records a store's latest misses and removals, which `syclcache explain` needs and the
+// entries do not tell. Each kind is kept in a ring (store/bookkeeping.hpp), and a hit touches
+// neither.
+//
+// The numbers of the three enumerations are written to disk, so do not change them.
 namespace syclcache {
 
-/// What the lookup met. The numbers of these three enumerations are in the files.
-enum class Obstacle { None, Unreadable, Damaged, Refused, RebuildMode, Outdated };
+/// Says why a lookup could not use an entry. It is `None` if there simply was no entry.
+enum class LookupProblem { None, Unreadable, Damaged, Refused, RebuildMode, Outdated };
 
-/// What became of the request.
+/// Says what became of a request after its miss.
 enum class MissOutcome {
   Stored,
   NotStored,
   BuildFailed,
   Denied,
   Uncacheable,
-  /// Another process is to store it, and has not yet said what came of that.
+  /// Another process is to store the result, and has not yet reported how that went.
   HandedOver,
-  /// The driver crashed or stalled in that process, so it is not tried again.
+  /// The driver crashed or stalled in that other process, so storing is not tried again.
   GivenUp,
 };
 
-enum class Remover { Eviction, Maintenance };
+/// Says whether entries were evicted by a writer, or removed by a command such as `prune`.
+enum class RemovalCause { Eviction, Maintenance };
 
+/// Describes one request that the cache did not answer.
 struct Miss {
-  /// When the lookup gave up, and when the build was over.
+  /// `time` is when the lookup failed, and `finished` is when the build ended.
   os::Time time;
   os::Time finished;
   std::string program;
-  /// The path of the program's file. It is empty in the records of release 0.1.0.
+  /// This is the path of the program's file. It is empty in the records of release 0.1.0.
   std::string executable;
-  /// When its process first missed, which also tells one run of a program from another.
+  /// This is the time of the process's first miss, and so tells one run of a program from another.
   os::Time run;
-  /// The store's count of hits when this was recorded. It tells how many have come since.
+  /// This is the store's count of hits at the time of the miss. It tells how many have come since.
   std::uint64_t hits_before = 0;
-  /// Nothing for an uncacheable build.
+  /// An uncacheable build has no key.
   std::optional<Digest> key;
-  /// Empty if there were too many to keep.
+  /// This is empty if the fields were too large to record.
   Fields key_fields;
-  /// The keys of the precompiled entries that would have done as well.
+  /// These are the keys of precompiled entries that would also have answered the request.
   std::vector<Digest> alternatives;
-  /// The device's `intel_gpu_*` name, if it has one.
+  /// This is the device's `intel_gpu_*` name, if it has one.
   std::string target;
-  /// Where the compiler worked, and the -I folders by the start of their headers' names in the key,
-  /// such as "header.$I0". Only for a request with headers.
+  /// These two are set only for a request with headers. They hold the compiler's working folder and
+  /// the -I folders. Each of the latter is listed under the prefix that its headers have in the
+  /// key, such as "header.$I0".
   std::string working_folder;
   Fields include_folders;
-  /// The first few, if the driver was asked.
+  /// These are the names of the first few kernels, if the driver was asked for them.
   std::vector<std::string> kernels;
-  Obstacle obstacle = Obstacle::None;
+  LookupProblem obstacle = LookupProblem::None;
   std::string obstacle_detail;
   MissOutcome outcome = MissOutcome::Stored;
-  /// Why it was uncacheable, or was not stored.
+  /// This says why the build was uncacheable, or was not stored.
   std::string reason;
 };
 
-/// A record with the key and the time of one that was handed over completes that one: it has the
-/// outcome, the reason, the kernels and the end.
+/// Records a miss. If an earlier record has the same key and time, and the outcome `HandedOver`,
+/// this one completes it with its outcome, reason, kernels and finishing time.
 void record_miss(const Tree& tree, const Miss& miss);
 
-/// A miss as the record holds it. Decoding throws FormatError.
+/// Returns the record for a miss.
 std::string encode_miss(const Miss& miss);
+/// Parses the record of a miss. Throws FormatError.
 Miss decode_miss(std::string_view record);
 
-/// The oldest first.
+/// Returns the recorded misses, the oldest first.
 std::vector<Miss> read_misses(const Tree& tree);
 
-/// Removes the record of misses, which has the options and paths of builds.
+/// Removes the record of misses, which reveals the options and paths of builds.
 void forget_misses(const Tree& tree);
 
-/// Entries that were removed together.
+/// Describes entries that were removed together.
 struct Removal {
   os::Time time;
-  Remover remover = Remover::Eviction;
-  /// Half of each key, which is enough to tell them apart.
+  RemovalCause remover = RemovalCause::Eviction;
+  /// These are the first 64 bits of each key, which is enough to tell them apart.
   std::vector<std::uint64_t> half_keys;
 
   bool includes(const Digest& key) const;
 };
 
-/// A failure is only logged: it is no reason to fail the removal.
-void record_removal(const Tree& tree, Remover remover, std::span<const Digest> keys);
+/// Records that entries were removed. A failure is only logged, since the removal itself has
+/// succeeded.
+void record_removal(const Tree& tree, RemovalCause remover, std::span<const Digest> keys);
 
 std::vector<Removal> read_removals(const Tree& tree);
 

@@ -1,20 +1,23 @@
 #include "store/lease.hpp"
 
-#include "os/blocked_signals.hpp"
-#include "os/cancellation.hpp"
-#include "os/interruption.hpp"
+#include "os/directory.hpp"
 #include "os/log.hpp"
-#include "os/names.hpp"
+#include "os/signals.hpp"
+#include "os/system_calls.hpp"
 #include "store/layout.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
+#include <string_view>
 #include <system_error>
 #include <thread>
 #include <utility>
 
+#include <poll.h>
+#include <termios.h>
 #include <unistd.h>
 
 namespace syclcache {
@@ -22,14 +25,29 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// More dead holders than this in a row: the build itself is killing them.
+bool terminal_takes_output() {
+  termios modes{};
+  if (::tcgetattr(STDERR_FILENO, &modes) != 0) {
+    return false;
+  }
+  // With `stty tostop` the user has asked for no output from jobs in the background.
+  const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
+  if ((modes.c_lflag & TOSTOP) != 0 && foreground > 0 && foreground != ::getpgrp()) {
+    return false;
+  }
+  // A write would block after Ctrl-S, or where nobody reads the other side.
+  pollfd terminal{.fd = STDERR_FILENO, .events = POLLOUT};
+  return ::poll(&terminal, 1, 0) == 1 && terminal.revents == POLLOUT;
+}
+
+/// If more holders than this die in a row, the build itself is killing them.
 constexpr unsigned max_generations = 64;
 
 constinit thread_local unsigned leases_of_this_thread = 0;
 
-enum class Verdict { Finished, Dead, OutOfTime };
+enum class LeaseWaitResult { Finished, Dead, OutOfTime };
 
-struct Sighting {
+struct LeaseState {
   std::string line;
   bool owner_is_dead = false;
 };
@@ -38,19 +56,19 @@ std::optional<os::Directory> shard_for(const Tree& tree, const Digest& key) {
   return tree.directory().open_directory(shard_name(shard_of(key)));
 }
 
-/// Nothing if the lease is gone, or cannot be read.
-std::optional<Sighting> look_at(const os::Directory& shard, const std::string& name) {
+/// Reads a lease file. Returns nothing if it is gone, or cannot be read.
+std::optional<LeaseState> read_lease_state(const os::Directory& shard, const std::string& name) {
   try {
     const auto file = shard.open_file(name, os::Access::Read);
     if (!file) {
       return std::nullopt;
     }
     const std::string line = read_lease_line(*file);
-    return Sighting{line, owner_is_dead(shard, *file, line.substr(0, line.find(' ')))};
+    return LeaseState{line, owner_is_dead(shard, *file, line.substr(0, line.find(' ')))};
   } catch (const std::system_error& error) {
     if (error.code().value() == EACCES) {
       // Another member of a shared root has not yet given it its permissions.
-      return Sighting{};
+      return LeaseState{};
     }
     // Not every file system says ESTALE of an open file that another host has removed.
     log::debug(error.what());
@@ -63,14 +81,14 @@ bool is_held_by_this_process(const os::Directory& shard, std::string_view line) 
          (line.starts_with('-') || line.starts_with(host_tag(shard)));
 }
 
-/// How long a holder has been listened to in vain, by our own clock, since the holder's may
-/// disagree.
-class Silence {
+/// Measures how long a holder has shown no sign of life. It uses our own clock, since the holder's
+/// may disagree.
+class SilenceTimer {
 public:
-  explicit Silence(os::Duration takeover) : longest_step_(takeover / 2) {}
+  explicit SilenceTimer(os::Duration takeover) : longest_step_(takeover / 2) {}
 
-  /// A batch system or a hypervisor that has paused us may have paused the holder too. So no one
-  /// gap between two looks is enough to take it for dead.
+  /// Returns the time so far. A batch system or a hypervisor that has paused us may have paused the
+  /// holder too, so no single gap between two polls is enough to take it for dead.
   os::Duration so_far() {
     return total_ += std::min(std::exchange(step_, {}).elapsed(), longest_step_);
   }
@@ -83,55 +101,76 @@ private:
 
 /// Sleeps in proportion to the wait so far: a short build is not overslept, and a long one is not
 /// accompanied by a storm of requests to the file server.
-void pause_between_looks(const os::Stopwatch& waited) {
+void pause_between_polls(const os::Stopwatch& waited) {
   throw_if_interrupted();
   std::this_thread::sleep_for(std::clamp<os::Duration>(waited.elapsed() / 16, 1ms, 250ms));
 }
 
 /// Watches one generation of a lease until there is something to do. No file is open while it
 /// sleeps.
-Verdict watch(const Tree& tree, const Digest& key, unsigned generation, const LeaseTiming& timing,
-              const os::Stopwatch& waited) {
+LeaseWaitResult watch(const Tree& tree, const Digest& key, unsigned generation,
+                      const LeaseTiming& timing, const os::Stopwatch& waited) {
   std::string last_line;
-  Silence silence(timing.takeover);
-  for (;; pause_between_looks(waited)) {
+  SilenceTimer silence(timing.takeover);
+  for (;; pause_between_polls(waited)) {
     // Opening both anew makes an NFS client ask the server, also about the entry that it
     // remembers as not found.
     const auto shard = shard_for(tree, key);
     const std::string name = lease_name(key, generation);
     if (!shard) {
-      return Verdict::Finished;
+      return LeaseWaitResult::Finished;
     }
-    auto seen = look_at(*shard, name);
+    auto seen = read_lease_state(*shard, name);
     // An absence or a silence may be no more than what this host remembers of the file.
     if (!seen || (seen->line == last_line && silence.so_far() > timing.takeover / 4)) {
       os::refresh_name(*shard, name);
-      seen = look_at(*shard, name);
+      seen = read_lease_state(*shard, name);
     }
     if (!seen) {
-      return Verdict::Finished;
+      return LeaseWaitResult::Finished;
     }
     if (seen->line != last_line) {
       last_line = seen->line;
-      silence = Silence(timing.takeover);
+      silence = SilenceTimer(timing.takeover);
     }
     if (seen->owner_is_dead || silence.so_far() > timing.takeover ||
         shard->status_of(lease_name(key, generation + 1))) {
       // A holder that finished after we opened its file has let go of the lock too.
-      return shard->status_of(name) ? Verdict::Dead : Verdict::Finished;
+      return shard->status_of(name) ? LeaseWaitResult::Dead : LeaseWaitResult::Finished;
     }
     if (waited.elapsed() >= timing.wait) {
-      return Verdict::OutOfTime;
+      return LeaseWaitResult::OutOfTime;
     }
     if (waited.elapsed() > timing.notice && !is_held_by_this_process(*shard, last_line)) {
-      tell_of_wait();
+      print_wait_notice();
     }
   }
 }
 
 } // namespace
 
-/// A thread that calls a function at intervals.
+void print_wait_notice() noexcept {
+  constexpr std::string_view line =
+      "syclcache: waiting for another process that is building the same device code\n";
+  // It holds an id and not a flag, so that a forked child speaks for itself.
+  static constinit std::atomic<pid_t> told_by = 0;
+  const os::PreservedErrno preserved;
+  const os::DeferredCancellation deferred;
+  // The job may go into the background between the check and the write, and must not stop then.
+  const os::BlockedSignals blocked(os::only_signal(SIGTTOU));
+  const pid_t self = ::getpid();
+  if (told_by != self && terminal_takes_output() && told_by.exchange(self) != self) {
+    os::uninterrupted([&] { return ::write(STDERR_FILENO, line.data(), line.size()); });
+  }
+}
+
+void print_wait_notice_if_long(os::Duration waited) noexcept {
+  if (waited > long_wait) {
+    print_wait_notice();
+  }
+}
+
+/// Runs a thread that calls a function at intervals.
 class Lease::Heartbeat {
 public:
   Heartbeat(std::function<void()> beat, os::Duration interval) : beat_(std::move(beat)) {
@@ -192,11 +231,11 @@ std::unique_ptr<Lease> Lease::acquire(const Tree& tree, const Digest& key,
     }
     log::debug(is_nested ? "not waiting, inside another build, for " : "waiting for ", key.hex(),
                ", which someone else is building");
-    const Verdict verdict = watch(tree, key, generation, own_timing, waited);
-    if (verdict == Verdict::OutOfTime && !is_nested) {
+    const LeaseWaitResult result = watch(tree, key, generation, own_timing, waited);
+    if (result == LeaseWaitResult::OutOfTime && !is_nested) {
       log::warning("gave up waiting for ", key.hex(), "; lease_wait sets how long");
     }
-    if (verdict != Verdict::Dead) {
+    if (result != LeaseWaitResult::Dead) {
       if (const auto shard = shard_for(tree, key)) {
         os::refresh_name(*shard, entry_name(key));
       }
@@ -273,7 +312,7 @@ void Lease::release() noexcept {
     try {
       // A dead holder may have begun to write the entry.
       if (const auto shard = generation_ > 0 ? tree_.scan(shard_of(key_)) : std::nullopt) {
-        remove_litter(*shard);
+        remove_stale_files(*shard);
       }
     } catch (const std::exception& error) {
       log::debug(error.what());

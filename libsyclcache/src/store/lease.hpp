@@ -1,42 +1,57 @@
 #pragma once
 
+#include "os/clock.hpp"
 #include "store/tree.hpp"
-#include "store/wait_notice.hpp"
 #include "store/work_file.hpp"
 
 #include <memory>
 #include <optional>
 
+// This header makes sure that, of all who need the same build at once, one builds and the others
+// wait.
 namespace syclcache {
 
+/// A program that stands still for longer than this seems to hang.
+inline constexpr os::Duration long_wait = std::chrono::seconds(3);
+
+/// Prints that this process is waiting for another's build, if standard error is a terminal that
+/// takes the line without blocking. A process prints it only once.
+void print_wait_notice() noexcept;
+
+/// Calls print_wait_notice() if `waited` is above `long_wait`.
+void print_wait_notice_if_long(os::Duration waited) noexcept;
+
+/// Holds the time limits for waiting on a lease.
 struct LeaseTiming {
-  /// The longest wait for a holder that lives.
+  /// A waiter gives up on a live holder after this long.
   os::Duration wait;
-  /// How long a holder may show no sign of life.
+  /// A holder that shows no sign of life for this long is taken for dead.
   os::Duration takeover;
   /// After this long, a process that waits for another says so on its terminal.
   os::Duration notice = long_wait;
 };
 
-/// Tells other threads, processes and hosts that a key is being built, so that they wait for the
-/// entry. It only saves work: whatever goes wrong with it ends in a build.
+/// Tells other threads, processes and machines that a key is being built, so that they wait for the
+/// entry. A lease only saves work: if anything goes wrong with it, the waiter builds too.
 ///
-/// A lease file has one line: the holder's host tag, its process id and a counter that it raises
+/// A lease file has one line: the holder's host_tag(), its process id, and a counter that it raises
 /// while it lives. A dead holder's file is never replaced, since two waiters could then both
-/// succeed. Instead they race to create the next generation, which O_EXCL gives to one of them.
+/// succeed. Instead they race to create a file with the next generation number, which O_EXCL gives
+/// to one of them.
 ///
-/// Neither a holder nor a waiter keeps a descriptor, which the host might close and use again.
+/// Neither a holder nor a waiter keeps a descriptor open, which the host program might close and
+/// reuse.
 class Lease {
 public:
-  /// Takes the lease, or waits until its holder is done or the time is up and returns null. Either
-  /// way the entry may exist by now. Where a program defers signals, one
-  /// ends the wait with Interrupted.
+  /// Takes the lease. If somebody else has it, waits until they are done or the time is up, and
+  /// returns null. Either way the entry may exist by now. In a program that defers signals, a
+  /// signal ends the wait with Interrupted.
   ///
-  /// A waiter does not ask again when a holder leaves no entry behind. Its build failed or could
-  /// not be stored, and a thousand ranks should then build side by side and not in turn.
+  /// A waiter does not try again when the holder leaves no entry behind. That build failed or could
+  /// not be stored, and a thousand MPI ranks should then build side by side and not in turn.
   ///
-  /// A thread that holds a lease does not wait for another: the holder may be this very thread, or
-  /// be about to ask for what this one holds. Release a lease on the thread that has taken it.
+  /// A thread that holds a lease does not wait for another, because the other's holder may be this
+  /// very thread, or may be about to wait for it. Release a lease on the thread that took it.
   static std::unique_ptr<Lease> acquire(const Tree& tree, const Digest& key,
                                         const LeaseTiming& timing);
 
@@ -46,7 +61,8 @@ public:
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  /// Gives it up. Destruction does so too, but then has to wait for a thread to wake and end.
+  /// Releases the lease. The destructor does so too, but also waits for the heartbeat thread to
+  /// end.
   void release() noexcept;
 
 private:
@@ -54,7 +70,7 @@ private:
 
   void write_line(const os::File& file);
   void beat();
-  /// Returns whether it has reached the shard.
+  /// Removes the lease files of all generations. Returns whether it could open their shard.
   bool remove_files() const noexcept;
 
   Tree tree_;
@@ -62,9 +78,9 @@ private:
   unsigned generation_;
   /// A forked child must leave its parent's lease alone.
   pid_t creator_;
-  /// Empty once the lease has been released.
-  std::optional<os::LastingLock> lock_;
-  /// The line without its counter.
+  /// This is empty once the lease has been released.
+  std::optional<os::MappedLock> lock_;
+  /// This is the file's line without its counter.
   std::string line_start_;
   std::uint64_t beats_ = 0;
   std::unique_ptr<Heartbeat> heartbeat_;

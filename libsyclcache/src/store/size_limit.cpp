@@ -2,10 +2,9 @@
 
 #include "os/bytes.hpp"
 #include "os/log.hpp"
-#include "store/bookkeeping_file.hpp"
+#include "store/bookkeeping.hpp"
+#include "store/eviction.hpp"
 #include "store/layout.hpp"
-#include "store/torn_read.hpp"
-#include "store/usage.hpp"
 
 #include <cstddef>
 #include <optional>
@@ -16,13 +15,13 @@ namespace syclcache {
 namespace {
 
 /// After this we write without the lock. A raise that is lost is made again at the next write.
-constexpr std::chrono::milliseconds limit_lock_patience{100};
+constexpr std::chrono::milliseconds limit_lock_timeout{100};
 
-/// What a store remembers. Its limit is the larger of the two.
+/// Holds the two limits that a store records. The larger one applies.
 struct Limits {
-  /// The limit from any other source than SYCLCACHE_MAX_SIZE.
+  /// This is the limit from any source other than SYCLCACHE_MAX_SIZE.
   std::optional<SizeLimit> configured;
-  /// The largest size that a writer has had from that variable, which a nightly job lacks.
+  /// This is the largest size that a writer has had from that variable, which a nightly job lacks.
   std::optional<std::uint64_t> of_variable;
 
   bool is_fixed() const { return configured && configured->source == LimitSource::Fixed; }
@@ -193,7 +192,7 @@ std::uint64_t adopt_limit(const Tree& tree, SizeLimit proposed) {
     size = limit_among(after, proposed, is_private).size;
     if (after != record) {
       // Somebody may have changed it meanwhile.
-      const BookkeepingFile locked(tree, limit_name, limit_lock_patience);
+      const BookkeepingFile locked(tree, limit_name, limit_lock_timeout);
       write_limits(locked.file(), with_proposal(read_limits(locked.file()).value_or(before),
                                                 proposed, is_private));
     }
@@ -204,7 +203,7 @@ std::uint64_t adopt_limit(const Tree& tree, SizeLimit proposed) {
 }
 
 void record_limit(const Tree& tree, SizeLimit limit) {
-  write_limits(BookkeepingFile(tree, limit_name, limit_lock_patience).file(),
+  write_limits(BookkeepingFile(tree, limit_name, limit_lock_timeout).file(),
                with_proposal({}, limit, true));
 }
 

@@ -1,16 +1,17 @@
 #include "store/tree.hpp"
 
+#include "os/directory.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
-#include "os/names.hpp"
+#include "os/signals.hpp"
 #include "os/system_calls.hpp"
 #include "store/entry.hpp"
 #include "store/layout.hpp"
-#include "store/sharing.hpp"
 #include "store/trust.hpp"
 
 #include <system_error>
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace syclcache {
@@ -20,24 +21,54 @@ namespace {
 constexpr std::string_view cache_tag = "Signature: 8a477f597d28d172789f06886806bc55\n"
                                        "# This directory is a cache made by syclcache.\n";
 
-// Until adopt() has run, nobody else can get in.
+// Until apply_root_permissions() has run, nobody else can get in.
 constexpr mode_t private_directory = 0700;
 constexpr mode_t private_file = 0600;
 
 /// Each retry needs another process to remove the shard within a few microseconds.
 constexpr int max_attempts = 8;
 
-/// An unmarked tree may also be a copy of just our shards. Not this many of those are all damaged.
+/// An unmarked tree may be a copy of just our shards. It is foreign once this many files in a row
+/// are not entries, since so many would not all be damaged.
 constexpr unsigned foreign_sample_size = 16;
+
+/// Returns whether a file or directory still has the private permissions that it was created with.
+/// It gets its real ones in a second step, since the umask is the host program's. In a shared root
+/// another member can come between the two steps, and the creator can die there.
+bool awaits_sharing(const os::FileStatus& status) {
+  return (status.permissions & S_IRWXG) == 0;
+}
+
+/// Waits until the name has its permissions or is gone. If that does not happen and it is empty, it
+/// is removed, so that the caller can create it again.
+void await_sharing(const os::Directory& parent, const std::string& name) {
+  // The creator needs microseconds, but on a crowded machine it may lose the processor meanwhile.
+  // Should it be slower than this, it only loses one write.
+  constexpr std::chrono::milliseconds timeout{500};
+  for (const os::Stopwatch waited;; os::sleep_uncancelled(timeout / 100)) {
+    const auto status = parent.status_of(name);
+    if (!status || !awaits_sharing(*status)) {
+      return;
+    }
+    if (waited.elapsed() > timeout) {
+      if (!parent.try_remove_empty_directory(name) && status->size == 0) {
+        parent.try_remove_file(name);
+      }
+      return;
+    }
+  }
+}
 
 bool holds_entry(const os::Directory& shard, const std::string& name) {
   const auto file = shard.open_file(name, os::Access::Read);
   return file && looks_like_entry(*file);
 }
 
-/// The root's permissions are the one gate. What lies below it is readable for all who get that
-/// far, and in a shared root writable for the group, whatever the umask is.
-void adopt(const os::FileStatus& root, const os::File& created, os::FileKind kind) {
+/// Gives a new file or directory its permissions. Only those of the root restrict access: what lies
+/// below it is readable for all who get that far, and in a shared root writable for the group,
+/// whatever the umask is.
+void apply_root_permissions(const os::FileStatus& root, const os::File& created,
+                            os::FileKind kind) {
   const mode_t directory_permissions = is_shared(root) ? 02775 : 0755;
   if (::geteuid() == 0 && root.owner != 0) {
     // An administrator's maintenance must not leave files that the owner cannot change.
@@ -46,7 +77,8 @@ void adopt(const os::FileStatus& root, const os::File& created, os::FileKind kin
   created.set_permissions(directory_permissions & (kind == os::FileKind::Directory ? 07777 : 0666));
 }
 
-/// Opens what another member of a shared root may have created and not yet adopted.
+/// Opens something that another member of a shared root may have created and not yet given its
+/// permissions.
 template <class Open>
 auto open_among_members(const os::FileStatus& root, const os::Directory& parent,
                         const std::string& name, const Open& open) {
@@ -61,18 +93,19 @@ auto open_among_members(const os::FileStatus& root, const os::Directory& parent,
   return open();
 }
 
-/// A killed process may have left it private. It must not fill with what others cannot reach.
-void finish_adoption(const os::FileStatus& root, const os::File& file) {
+/// Gives permissions to a file or directory that a killed process has left private. It must not
+/// fill with data that others cannot reach.
+void finish_permissions(const os::FileStatus& root, const os::File& file) {
   if (is_shared(root)) {
     const os::FileStatus status = file.status();
     if (awaits_sharing(status) && status.owner == ::geteuid() && status.group == root.group) {
-      adopt(root, file, status.kind);
+      apply_root_permissions(root, file, status.kind);
     }
   }
 }
 
 struct OpenedDirectory {
-  /// Nothing if the name is taken by something else, or has vanished again.
+  /// This is empty if the name is taken by something else, or has vanished again.
   std::optional<os::Directory> directory;
   bool created = false;
 };
@@ -91,9 +124,9 @@ OpenedDirectory open_or_create_below(const os::FileStatus& root, const os::Direc
     opened.directory = open();
   }
   if (opened.directory && opened.created) {
-    adopt(root, opened.directory->file(), os::FileKind::Directory);
+    apply_root_permissions(root, opened.directory->file(), os::FileKind::Directory);
   } else if (opened.directory) {
-    finish_adoption(root, opened.directory->file());
+    finish_permissions(root, opened.directory->file());
   }
   return opened;
 }
@@ -118,7 +151,7 @@ std::optional<Tree> Tree::open(const std::string& root) {
     return std::nullopt;
   }
   Tree tree(std::move(*directory), root_directory->file().status());
-  os::check_is_not_misled(root, tree.root_);
+  os::check_symlink_owners(root, tree.root_);
   tree.marked_ = tree.has_mark();
   return tree;
 }
@@ -178,8 +211,8 @@ bool Tree::is_private() const {
 
 bool Tree::looks_foreign() const {
   const os::Directory top = directory();
-  unsigned strangers = 0;
-  for (unsigned index = 0; index < shard_count && strangers < foreign_sample_size; ++index) {
+  unsigned foreign_files = 0;
+  for (unsigned index = 0; index < shard_count && foreign_files < foreign_sample_size; ++index) {
     const auto shard = top.open_directory(shard_name(index));
     for (const std::string& name : shard ? shard->names() : std::vector<std::string>()) {
       const auto parsed = parse_name(index, name);
@@ -189,13 +222,13 @@ bool Tree::looks_foreign() const {
         if (holds_entry(*shard, name)) {
           return false;
         }
-        if (++strangers == foreign_sample_size) {
+        if (++foreign_files == foreign_sample_size) {
           break;
         }
       }
     }
   }
-  return strangers > 0;
+  return foreign_files > 0;
 }
 
 bool Tree::has_mark() const {
@@ -216,7 +249,7 @@ std::optional<os::File> Tree::create_file(const os::Directory& parent,
                                           const std::string& name) const {
   auto file = parent.create_file(name, private_file);
   if (file) {
-    adopt(root_, *file, os::FileKind::Regular);
+    apply_root_permissions(root_, *file, os::FileKind::Regular);
   }
   return file;
 }
@@ -305,7 +338,7 @@ os::File Tree::open_bookkeeping(const std::string& name) const {
     } else if (auto file = open_among_members(root_, top, name, open)) {
       // Through a hard link, we would write to a file that lies outside.
       if (os::is_only_name(top, name, *file)) {
-        finish_adoption(root_, *file);
+        finish_permissions(root_, *file);
         return std::move(*file);
       }
       clear_name(top, name);

@@ -7,78 +7,84 @@
 #include <string>
 #include <vector>
 
+// This header creates and walks the directories of a store. The tree is the directory ROOT/v1, and
+// the shards are its 256 subdirectories: see store/layout.hpp.
 namespace syclcache {
 
-/// A file in an entry's place, as a listing shows it. It may be damaged.
+/// Describes a file that has an entry's name. Its content has not been checked.
 struct StoredEntry {
   Digest key;
   std::uint64_t size = 0;
   os::Time last_used;
 };
 
-/// Those files of a shard that are ours.
+/// Lists the files in one shard that belong to syclcache.
 struct Shard {
   unsigned index = 0;
   os::Directory directory;
   std::vector<StoredEntry> entries;
-  /// The names of leases and temporary files, whether in use or abandoned.
+  /// These are the names of leases and temporary files, whether in use or abandoned.
   std::vector<std::string> work_files;
 };
 
-/// A file that was to be created in a shard, and the shard.
+/// Holds the result of Tree::create_in_shard().
 struct CreatedFile {
   os::Directory shard;
-  /// Nothing if the name was taken.
+  /// This is empty if the name was taken.
   std::optional<os::File> file;
 };
 
-/// Frees one of our names of whatever has taken it. A directory with something in it is not ours to
-/// remove, and is renamed.
+/// Removes whatever occupies a name that syclcache needs. A directory that is not empty is not ours
+/// to remove, so it is renamed instead.
 void clear_name(const os::Directory& parent, const std::string& name);
 
-/// A store's directory ROOT/v1, opened for changing or for walking it. A hit has no need of one.
-/// It may be shared between threads.
+/// Gives access to a store's directory ROOT/v1, for changing or walking it. A hit does not need
+/// one. It may be shared between threads.
 ///
-/// A writer's tree keeps no descriptor, since it lives through a build, during which the host may
-/// close ours and open files of its own under the same numbers. It opens the directory for each
-/// step.
+/// A tree from open_or_create() keeps no descriptor, and opens the directory again for each step.
+/// It lives through a build, during which the host program may close our descriptors and reuse
+/// their numbers.
 class Tree {
 public:
-  /// For maintenance, which loads no code and so need not trust the tree. Creates nothing, and
-  /// returns nothing if there is no tree.
+  /// Opens the tree for maintenance, which loads no code and so need not trust it. Creates nothing,
+  /// and returns nothing if there is no tree.
   static std::optional<Tree> open(const std::string& root);
 
-  /// For writers. Throws UnusableRoot or std::system_error.
+  /// Opens the tree for a writer, and creates it if necessary. Throws UnusableRoot or
+  /// std::system_error.
   static Tree open_or_create(const std::string& root);
 
-  /// Throws UnusableRoot or std::system_error if a writer's tree has gone, or has changed hands.
+  /// Returns the open directory. Throws UnusableRoot or std::system_error if a writer's tree has
+  /// been removed, or can no longer be trusted.
   os::Directory directory() const;
 
-  /// Returns a copy that keeps the directory open, for a run of steps with no build between them.
+  /// Returns a copy that keeps the directory open, for a series of steps with no build between
+  /// them.
   Tree kept_open() const;
 
-  /// Whether syclcache has written here. In a tree where it has not, names like ours may be some
-  /// other program's: then only files that start as entries do are taken for ours.
+  /// Returns whether syclcache has written here before. If not, files with names like ours may be
+  /// another program's, and only those that start with an entry's signature count as ours.
   bool is_marked() const { return marked_; }
 
-  /// Throws UnusableRoot if such files are here. A write would mark the tree, and eviction would
-  /// then take them for old entries.
+  /// Throws UnusableRoot if the tree is unmarked and holds another program's files with names like
+  /// ours. A write would mark the tree, and eviction would then take them for old entries.
   void check_is_not_foreign() const;
 
-  /// Whether the root is this user's own, and is not shared with a group.
+  /// Returns whether the root belongs to this user, and is not shared with a group.
   bool is_private() const;
 
-  /// Nothing if there is no such shard.
+  /// Lists the files of a shard. Returns nothing if the shard does not exist.
   std::optional<Shard> scan(unsigned shard) const;
 
-  /// Creates the shard too, if need be.
+  /// Creates a file in a shard, and the shard too if necessary.
   CreatedFile create_in_shard(unsigned shard, const std::string& name) const;
 
-  /// So that an emptied store takes no space. Writers cope with a shard that vanishes.
+  /// Removes an empty shard, so that an emptied store takes no space. Writers cope with a shard
+  /// that vanishes.
   void remove_shard_if_empty(unsigned shard) const;
 
-  /// Opens or creates one of the tree's own files for reading and writing. A link of either kind in
-  /// its place is replaced.
+  /// Opens or creates a bookkeeping file, such as the counters, for reading and writing. A symbolic
+  /// or hard link in its place is replaced.
   os::File open_bookkeeping(const std::string& name) const;
 
 private:

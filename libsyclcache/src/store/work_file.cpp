@@ -1,8 +1,8 @@
 #include "store/work_file.hpp"
 
+#include "os/directory.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
-#include "os/names.hpp"
 #include "store/layout.hpp"
 
 #include <system_error>
@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t tag_size = 16;
 
-/// More than a host's clock is off by if it was set in the wrong time zone.
+/// This is more than a machine's clock is off by if it was set in the wrong time zone.
 constexpr os::Duration clock_tolerance = 26h;
 /// A live lease is written every second and an entry is written in one go.
 constexpr os::Duration abandoned_after = 1h;
@@ -39,15 +39,15 @@ bool lease_was_left_empty(const os::Directory& shard, const std::string& name) {
          os::is_unlocked(*file) && read_lease_line(*file).empty();
 }
 
-/// A work file that is not known to be in use.
-struct Suspect {
+/// Describes a work file that is stale, or seems to be.
+struct StaleFile {
   std::string name;
-  /// Set for another host's lease, against which there is only its date.
+  /// This is set for another machine's lease, whose date is the only sign that it is stale.
   std::optional<os::Time> dated;
   std::string line;
 };
 
-std::optional<Suspect> examine(const Shard& shard, const std::string& name) {
+std::optional<StaleFile> examine(const Shard& shard, const std::string& name) {
   const auto status = shard.directory.status_of(name);
   if (!status) {
     return std::nullopt;
@@ -64,23 +64,24 @@ std::optional<Suspect> examine(const Shard& shard, const std::string& name) {
     const std::string tag = named_tag.empty() ? line.substr(0, tag_size) : named_tag;
     if (tag.empty() ? lease_was_left_empty(shard.directory, name)
                     : owner_is_dead(shard.directory, *file, tag)) {
-      return Suspect{name};
+      return StaleFile{name};
     }
     if (seems_old && line.ends_with('\n')) {
       return tag == host_tag(shard.directory)
                  ? std::nullopt
-                 : std::optional(Suspect{name, status->modified, line});
+                 : std::optional(StaleFile{name, status->modified, line});
     }
   } catch (const std::system_error& error) {
     log::debug(error.what());
   }
-  return seems_old ? std::optional(Suspect{name}) : std::nullopt;
+  return seems_old ? std::optional(StaleFile{name}) : std::nullopt;
 }
 
-/// Those that are dead for certain, and those in doubt for which `is_dead` says so.
+/// Returns the work files that are certainly stale, and those in doubt for which `is_dead` returns
+/// true.
 template <class Test>
 std::vector<std::string> names_of_dead(const Shard& shard, const Test& is_dead) {
-  std::vector<Suspect> suspects;
+  std::vector<StaleFile> suspects;
   for (const std::string& name : shard.work_files) {
     try {
       if (auto suspect = examine(shard, name)) {
@@ -91,7 +92,7 @@ std::vector<std::string> names_of_dead(const Shard& shard, const Test& is_dead) 
     }
   }
   std::vector<std::string> names;
-  for (const Suspect& suspect : suspects) {
+  for (const StaleFile& suspect : suspects) {
     try {
       // An owner that has just finished has let go of its lock too, but then the name is gone.
       if ((!suspect.dated || is_dead(suspect)) && shard.directory.status_of(suspect.name)) {
@@ -138,9 +139,9 @@ std::string read_lease_line(const os::File& file) {
   return line;
 }
 
-std::vector<std::string> find_litter(const Shard& shard) {
+std::vector<std::string> find_stale_files(const Shard& shard) {
   bool waited = false;
-  return names_of_dead(shard, [&](const Suspect& lease) {
+  return names_of_dead(shard, [&](const StaleFile& lease) {
     if (!std::exchange(waited, true)) {
       std::this_thread::sleep_for(3 * longest_heartbeat);
     }
@@ -150,9 +151,9 @@ std::vector<std::string> find_litter(const Shard& shard) {
   });
 }
 
-void remove_litter(const Shard& shard) {
+void remove_stale_files(const Shard& shard) {
   // The shard's date is from the same clock as the lease's if a server sets them both.
-  const auto is_old_by_both_clocks = [&shard](const Suspect& lease) {
+  const auto is_old_by_both_clocks = [&shard](const StaleFile& lease) {
     const auto is_far = [&lease](os::Time time) {
       return std::chrono::abs(time - *lease.dated) > clock_tolerance;
     };

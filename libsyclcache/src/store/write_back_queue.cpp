@@ -1,8 +1,8 @@
 #include "store/write_back_queue.hpp"
 
-#include "os/cancellation.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
+#include "os/signals.hpp"
 #include "os/system_calls.hpp"
 #include "store/layout.hpp"
 
@@ -23,12 +23,13 @@ constexpr off_t place_count = 128;
 /// Each compile takes a few hundred MB.
 constexpr int most_turns = 4;
 
-/// A byte beyond the places that stands for something, and by all odds for nothing else.
+/// Returns the byte whose lock stands for a name. It lies beyond the places, and two names almost
+/// never share one.
 off_t byte_for(const Digest& name) {
   return place_count + static_cast<off_t>(name.half() >> 2);
 }
 
-/// False if somebody else holds the byte.
+/// Locks one byte. Returns false if somebody else holds it.
 bool lock_byte(const os::File& file, off_t byte, int command = F_OFD_SETLK) {
   flock range{.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
   if (os::uninterrupted(

@@ -3,7 +3,6 @@
 #include "config/load.hpp"
 #include "config/paths.hpp"
 #include "os/text.hpp"
-#include "os/urls.hpp"
 #include "support/catch.hpp"
 
 namespace syclcache::test {

@@ -1,8 +1,8 @@
 // Entries that are damaged in every place, and other things that lie where an entry belongs.
 #include "os/bytes.hpp"
-#include "store/entry_check.hpp"
+#include "store/entry.hpp"
 #include "support/catch.hpp"
-#include "unit/faults/scene.hpp"
+#include "unit/faults/cache_folder.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,8 +16,8 @@ void verify(const std::string& path, const Digest& key) {
 }
 
 struct OneEntry {
-  Scene scene;
-  Settings settings = settings_for(scene.root);
+  CacheFolder original;
+  Settings settings = settings_for(original.root);
   Digest key = key_number(0).digest();
   std::string path = entry_path(settings.dir, key);
 

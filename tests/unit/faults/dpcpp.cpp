@@ -1,6 +1,6 @@
 // Every call fails in turn while DPC++'s cache is being repaired.
+#include "admin/catalog.hpp"
 #include "admin/dpcpp/tree.hpp"
-#include "admin/verify.hpp"
 #include "support/catch.hpp"
 #include "unit/dpcpp_item.hpp"
 #include "unit/faults/sweep.hpp"
@@ -55,20 +55,20 @@ int make_locks_stale(const std::string& root) {
 TEST_CASE("any call of a repair of DPC++'s cache may fail") {
   const Item untouched{.options = "-O2"};
   const Item hidden;
-  const Scene scene;
-  add(scene.root, untouched, 0, sound_binary);
-  add(scene.root, hidden, 0, sound_binary.substr(0, 20));
-  add(scene.root, hidden, 1, sound_binary);
-  scene.write("root/cache_size.txt", "1");
+  const CacheFolder original;
+  add(original.root, untouched, 0, sound_binary);
+  add(original.root, hidden, 0, sound_binary.substr(0, 20));
+  add(original.root, hidden, 1, sound_binary);
+  original.write("root/cache_size.txt", "1");
 
   admin::Verification report;
-  const auto check = [&](const Copy& copy, const Fault& fault) {
+  const auto check = [&](const CacheCopy& copy, const Fault& fault) {
     CAPTURE(report.errors, files_under(copy.root));
     REQUIRE(has_at(copy.root, untouched, 0));
     const bool hidden_is_whole = has_at(copy.root, hidden, 0) || has_at(copy.root, hidden, 1);
     // Its two files move one by one, and a lasting fault keeps the first from moving back.
-    REQUIRE(
-        (hidden_is_whole || (fault.course == Fault::Course::Lasting && !report.errors.empty())));
+    REQUIRE((hidden_is_whole ||
+             (fault.persistence == Fault::Persistence::Permanent && !report.errors.empty())));
 
     const int locks = make_locks_stale(copy.root);
     if (fault.is_harmless()) {
@@ -85,9 +85,9 @@ TEST_CASE("any call of a repair of DPC++'s cache may fail") {
     REQUIRE(has_at(copy.root, untouched, 0));
     REQUIRE(has_at(copy.root, hidden, 0) == hidden_is_whole);
   };
-  sweep(scene, {.work = [&](const Copy& copy) { report = verify(copy.root, true); },
-                .check = check,
-                .is_slow = true});
+  sweep(original, {.work = [&](const CacheCopy& copy) { report = verify(copy.root, true); },
+                   .check = check,
+                   .is_slow = true});
 }
 
 } // namespace syclcache::test

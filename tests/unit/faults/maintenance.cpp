@@ -1,10 +1,9 @@
 // Every call of a repair, a prune and an import fails in turn.
-#include "admin/own/catalog.hpp"
+#include "admin/catalog.hpp"
+#include "admin/own_store.hpp"
 #include "admin/prune.hpp"
-#include "admin/verify.hpp"
 #include "support/catch.hpp"
-#include "transfer/pack/export.hpp"
-#include "transfer/pack/import.hpp"
+#include "transfer/pack/operations.hpp"
 #include "unit/faults/sweep.hpp"
 
 namespace syclcache::test {
@@ -27,14 +26,14 @@ admin::Verification repair(const std::string& root) {
 } // namespace
 
 TEST_CASE("any call of a repair may fail") {
-  const Scene scene;
-  store_old_entries(scene.root, {0, 1});
-  damage_entry(scene.root, 1);
-  leave_dead_builder(scene.root, 1);
+  const CacheFolder original;
+  store_old_entries(original.root, {0, 1});
+  damage_entry(original.root, 1);
+  leave_dead_builder(original.root, 1);
 
   admin::Verification report;
-  const auto check = [&](const Copy& copy, const Fault& fault) {
-    const Contents after(copy.root);
+  const auto check = [&](const CacheCopy& copy, const Fault& fault) {
+    const CacheContents after(copy.root);
     CAPTURE(report.errors);
     REQUIRE(after.sound == Numbers{0});
     bool complains = !report.errors.empty();
@@ -55,30 +54,30 @@ TEST_CASE("any call of a repair may fail") {
     }
     if (!after.damaged.empty()) {
       REQUIRE(repair(copy.root).errors.empty());
-      REQUIRE(Contents(copy.root).damaged.empty());
+      REQUIRE(CacheContents(copy.root).damaged.empty());
     }
-    require_litter_is_collected(copy.root);
+    require_stale_files_are_removed(copy.root);
   };
-  sweep(scene, {.work = [&](const Copy& copy) { report = repair(copy.root); },
-                .check = check,
-                .is_slow = true});
+  sweep(original, {.work = [&](const CacheCopy& copy) { report = repair(copy.root); },
+                   .check = check,
+                   .is_slow = true});
 }
 
 TEST_CASE("any call of a prune may fail") {
-  const Scene scene;
-  store_old_entries(scene.root, {0, 1});
+  const CacheFolder original;
+  store_old_entries(original.root, {0, 1});
 
   // Room for one entry and its shard; or an age between those of the two.
   const admin::PrunePolicy policy = GENERATE(
       admin::PrunePolicy{.max_size = 3 * block_size},
-      admin::PrunePolicy{.used_before = os::now() - std::chrono::hours(2 * scene_numbers - 1)});
-  const auto prune = [&policy](const Copy& copy) {
+      admin::PrunePolicy{.used_before = os::now() - std::chrono::hours(2 * entry_count - 1)});
+  const auto prune = [&policy](const CacheCopy& copy) {
     return report_of(
         [&] { return admin::prune_cache(*admin::open_store(copy.root), policy, false); });
   };
   admin::Pruning report;
-  const auto check = [&](const Copy& copy, const Fault& fault) {
-    const Contents after(copy.root);
+  const auto check = [&](const CacheCopy& copy, const Fault& fault) {
+    const CacheContents after(copy.root);
     CAPTURE(report.errors, after.sound);
     REQUIRE(after.sound.contains(1));
     REQUIRE(report.removed <= 2 - after.sound.size());
@@ -88,35 +87,36 @@ TEST_CASE("any call of a prune may fail") {
     }
     if (after.sound.contains(0)) {
       REQUIRE(prune(copy).removed == 1);
-      REQUIRE(Contents(copy.root).sound == Numbers{1});
+      REQUIRE(CacheContents(copy.root).sound == Numbers{1});
     }
   };
-  sweep(scene,
-        {.work = [&](const Copy& copy) { report = prune(copy); }, .check = check, .is_slow = true});
+  sweep(original, {.work = [&](const CacheCopy& copy) { report = prune(copy); },
+                   .check = check,
+                   .is_slow = true});
 }
 
 TEST_CASE("any call of an import may fail") {
-  const Scene scene;
+  const CacheFolder original;
   {
     const Scratch sender;
     store_old_entries(sender / "root", {1, 2, 3});
-    transfer::PackSink sink(scene / "pack");
+    transfer::PackSink sink(original / "pack");
     transfer::export_pack(sender / "root", {}, transfer::Inputs::Keep, sink);
   }
   // Of the pack's entries one is there, one is damaged and one is missing.
-  store_old_entries(scene.root, {0, 1, 2});
-  damage_entry(scene.root, 2);
+  store_old_entries(original.root, {0, 1, 2});
+  damage_entry(original.root, 2);
   const Numbers all = {0, 1, 2, 3};
 
-  Settings settings = settings_for(scene.root);
-  const auto import_into = [&settings](const Copy& copy) {
+  Settings settings = settings_for(original.root);
+  const auto import_into = [&settings](const CacheCopy& copy) {
     settings.dir = copy.root;
     return report_of([&] { return transfer::import_pack(settings, copy / "pack"); });
   };
   transfer::ImportReport report;
   bool pack_was_unreadable = false;
-  const auto check = [&](const Copy& copy, const Fault& fault) {
-    const Contents after(copy.root);
+  const auto check = [&](const CacheCopy& copy, const Fault& fault) {
+    const CacheContents after(copy.root);
     CAPTURE(report.errors, after.sound);
     pack_was_unreadable |= fault.step.call == "read" && fault.step.target == "./pack";
     REQUIRE(lost({0, 1}, after.sound).empty());
@@ -129,11 +129,11 @@ TEST_CASE("any call of an import may fail") {
     if (after.sound != all) {
       REQUIRE((!report.complete || fault.may_pass_for_absence()));
       REQUIRE(import_into(copy).complete);
-      REQUIRE(Contents(copy.root).sound == all);
+      REQUIRE(CacheContents(copy.root).sound == all);
     }
-    require_litter_is_collected(copy.root);
+    require_stale_files_are_removed(copy.root);
   };
-  sweep(scene, {[&](const Copy& copy) { report = import_into(copy); }, check});
+  sweep(original, {[&](const CacheCopy& copy) { report = import_into(copy); }, check});
   CHECK((pack_was_unreadable || trials_per_sample() > 1));
 }
 

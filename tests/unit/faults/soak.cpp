@@ -1,11 +1,11 @@
 // Writers, readers, prune and verify share a small cache, and are killed at random.
-#include "admin/own/catalog.hpp"
+#include "admin/catalog.hpp"
+#include "admin/own_store.hpp"
 #include "admin/prune.hpp"
-#include "admin/verify.hpp"
 #include "support/catch.hpp"
 #include "support/command.hpp"
 #include "support/random.hpp"
-#include "unit/faults/scene.hpp"
+#include "unit/faults/cache_folder.hpp"
 #include "unit/forked.hpp"
 
 #include <atomic>
@@ -32,7 +32,7 @@ constexpr Role roles[] = {Role::Writer, Role::Reader, Role::Writer, Role::Writer
 constexpr std::size_t spared = 2;
 
 /// In memory that all the processes share.
-struct Board {
+struct SharedState {
   std::atomic<bool> is_over;
   std::atomic<std::uint64_t> hits;
   std::atomic<std::uint64_t> builds;
@@ -40,11 +40,12 @@ struct Board {
   std::atomic<std::uint64_t> verifications;
 };
 
-std::shared_ptr<Board> make_board() {
-  void* memory =
-      ::mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+std::shared_ptr<SharedState> make_board() {
+  void* memory = ::mmap(nullptr, sizeof(SharedState), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   REQUIRE(memory != MAP_FAILED);
-  return {new (memory) Board(), [](Board* board) { ::munmap(board, sizeof(Board)); }};
+  return {new (memory) SharedState(),
+          [](SharedState* shared_state) { ::munmap(shared_state, sizeof(SharedState)); }};
 }
 
 std::string code_for(int number) {
@@ -58,37 +59,38 @@ void fail_unless(bool condition, const std::string& message) {
   }
 }
 
-void run_program(const Settings& settings, Board& board, Random& random) {
+void run_program(const Settings& settings, SharedState& shared_state, Random& random) {
   Cache cache(settings);
   for (int request = 0; request < 8; ++request) {
     // Programs ask for much the same at the same time, so they meet at the leases.
     const int number = static_cast<int>(
-        (random.one_in(2) ? random.any() : board.builds / 8 * 37 + random.below(2)) % key_count);
+        (random.one_in(2) ? random.any() : shared_state.builds / 8 * 37 + random.below(2)) %
+        key_count);
     ScriptedBuilder builder;
     builder.binary = code_for(number);
     builder.while_building = [&] { std::this_thread::sleep_for(1us * random.size(2000)); };
     const BuildResult result = cache.get_or_build(request_number(number), some_gpu(), builder);
     fail_unless(builder.program == builder.binary, concat("wrong code for request ", number));
-    ++(result.outcome == Outcome::Hit ? board.hits : board.builds);
+    ++(result.outcome == Outcome::Hit ? shared_state.hits : shared_state.builds);
   }
 }
 
-void play(Role role, Settings settings, Board& board, Random random) {
+void play(Role role, Settings settings, SharedState& shared_state, Random random) {
   settings.mode = role == Role::Reader ? Mode::ReadOnly : Mode::On;
-  while (!board.is_over) {
+  while (!shared_state.is_over) {
     if (role == Role::Pruner) {
       // Mostly it only tidies up, which leaves it to the writers to keep the limit.
       const admin::PrunePolicy policy{.max_size = random.one_in(16) ? limit / 2 : 0};
       const auto report = admin::prune_cache(*admin::open_store(settings.dir), policy, false);
       fail_unless(report.errors.empty(), join(report.errors, " "));
-      ++board.prunes;
+      ++shared_state.prunes;
     } else if (role == Role::Verifier) {
       const auto report = admin::verify_cache(*admin::open_store(settings.dir), random.one_in(4));
       fail_unless(report.errors.empty(), join(report.errors, " "));
       fail_unless(report.problems.empty(), report.problems.empty() ? "" : report.problems[0].text);
-      ++board.verifications;
+      ++shared_state.verifications;
     } else {
-      run_program(settings, board, random);
+      run_program(settings, shared_state, random);
       continue;
     }
     std::this_thread::sleep_for(1ms * random.below(300));
@@ -138,13 +140,13 @@ TEST_CASE("a crowd that is killed at random gets right code and keeps the limit"
   settings.lease_wait = 1h;
   settings.lease_takeover = 200ms;
   Tree::open_or_create(settings.dir);
-  const auto board = make_board();
+  const auto shared_state = make_board();
   Random random(key_count);
 
   Crowd crowd;
   const auto start = [&](std::size_t index) {
     const Random own(key_count + 1 + random.below(1 << 30));
-    crowd[index].emplace([&] { play(roles[index], settings, *board, own); });
+    crowd[index].emplace([&] { play(roles[index], settings, *shared_state, own); });
   };
   for (std::size_t index = 0; index < crowd.size(); ++index) {
     start(index);
@@ -153,7 +155,7 @@ TEST_CASE("a crowd that is killed at random gets right code and keeps the limit"
   std::uint64_t kills = 0;
   std::uint64_t peak = 0;
   const auto has_seen_everything = [&] {
-    return board->prunes > 0 && board->verifications > 0 && board->hits > 0 &&
+    return shared_state->prunes > 0 && shared_state->verifications > 0 && shared_state->hits > 0 &&
            counters_of(settings.dir)[Counter::Evictions] > 0 && peak > limit * 9 / 10;
   };
   const os::Stopwatch clock;
@@ -163,8 +165,8 @@ TEST_CASE("a crowd that is killed at random gets right code and keeps the limit"
     REQUIRE(clock.elapsed() < length + patience);
     // Each kill may leave an entry uncounted for a while. So the work done sets their pace, or a
     // slow machine would kill most writers and have too few left to count again.
-    const std::uint64_t due = board->builds + random.below(24);
-    wait_until([&] { return board->builds >= due; });
+    const std::uint64_t due = shared_state->builds + random.below(24);
+    wait_until([&] { return shared_state->builds >= due; });
     const std::size_t victim = spared + random.below(crowd.size() - spared);
     REQUIRE(crowd[victim]->kill() == -SIGKILL);
     start(victim);
@@ -174,22 +176,22 @@ TEST_CASE("a crowd that is killed at random gets right code and keeps the limit"
       is_enough = is_enough || has_seen_everything();
     }
   }
-  board->is_over = true;
+  shared_state->is_over = true;
   for (auto& process : crowd) {
     wait_until([&] { return process->has_ended(); });
     CHECK(process->wait() == 0);
   }
 
   CHECK(disk_use(settings.dir) <= limit * 12 / 10);
-  require_litter_is_collected(settings.dir);
+  require_stale_files_are_removed(settings.dir);
   CHECK(admin::verify_cache(*admin::open_store(settings.dir), false).problems.empty());
   const Counters counters = counters_of(settings.dir);
   CHECK(counters[Counter::Corrupt] == 0);
-  std::puts(concat(board->hits.load(), " hits, ", board->builds.load(), " builds, ",
+  std::puts(concat(shared_state->hits.load(), " hits, ", shared_state->builds.load(), " builds, ",
                    counters[Counter::Evictions], " evictions, ", counters[Counter::Errors],
-                   " errors, ", board->prunes.load(), " prunes, ", board->verifications.load(),
-                   " verifications, ", kills, " kills; at most ", peak * 100 / limit,
-                   "% of the limit")
+                   " errors, ", shared_state->prunes.load(), " prunes, ",
+                   shared_state->verifications.load(), " verifications, ", kills,
+                   " kills; at most ", peak * 100 / limit, "% of the limit")
                 .c_str());
 }
 

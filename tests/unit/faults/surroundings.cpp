@@ -1,5 +1,5 @@
 // File systems that lack something, and junk where the bookkeeping belongs.
-#include "os/file_lock.hpp"
+#include "os/file.hpp"
 #include "support/catch.hpp"
 #include "support/interception.hpp"
 #include "unit/forked.hpp"

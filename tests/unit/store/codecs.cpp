@@ -5,7 +5,7 @@
 #include "os/compression.hpp"
 #include "os/text.hpp"
 #include "store/layout.hpp"
-#include "transfer/pack/manifest.hpp"
+#include "transfer/pack/format.hpp"
 #include "unit/properties.hpp"
 
 #include <cmath>

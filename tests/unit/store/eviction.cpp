@@ -1,5 +1,5 @@
 // The size limit.
-#include "store/draft.hpp"
+#include "store/store.hpp"
 #include "support/catch.hpp"
 #include "support/interception.hpp"
 #include "unit/scripted_builder.hpp"
@@ -124,7 +124,7 @@ TEST_CASE("a store shrinks towards a limit that was lowered") {
   CHECK(disk_use(root) <= limit);
 }
 
-TEST_CASE("many writers at the limit keep near it and leave no litter") {
+TEST_CASE("many writers at the limit keep near it and leave no stale files") {
   const Scratch scratch;
   const std::string root = scratch / "root";
   const Tree tree = Tree::open_or_create(root);

@@ -1,11 +1,11 @@
 // tests/golden/v1 is a cache as format version 1 writes it. Every later release must hit on it,
 // and write what the earlier ones can read.
 #include "unit/golden.hpp"
-#include "cache/precompiled.hpp"
+#include "cache/candidate.hpp"
 #include "os/bytes.hpp"
 #include "os/compression.hpp"
-#include "store/entry_check.hpp"
-#include "store/usage.hpp"
+#include "store/entry.hpp"
+#include "store/eviction.hpp"
 #include "support/catch.hpp"
 #include "support/paths.hpp"
 #include "unit/scripted_builder.hpp"

@@ -102,16 +102,18 @@ TEST_CASE("a live holder on another host is waited for, up to the limit") {
   CHECK(exists(lease_path(settings)));
 }
 
-TEST_CASE("an empty lease is litter only once no host can be about to write it") {
+TEST_CASE("an empty lease is stale only once no host can be about to write it") {
   const Scratch scratch;
   const Settings settings = settings_for(scratch / "root");
   const Tree tree = Tree::open_or_create(settings.dir);
-  const auto litter = [&] { return find_litter(*tree.scan(shard_of(key_number(0).digest()))); };
+  const auto stale_files = [&] {
+    return find_stale_files(*tree.scan(shard_of(key_number(0).digest())));
+  };
   write_file(lease_path(settings), "");
   make_older(lease_path(settings), 5);
-  CHECK(litter().empty());
+  CHECK(stale_files().empty());
   make_older(lease_path(settings), 60);
-  CHECK(litter().size() == 1);
+  CHECK(stale_files().size() == 1);
 }
 
 TEST_CASE("one failed read of a lease does not end the wait") {
@@ -185,7 +187,7 @@ TEST_CASE("a forked child that returns from a build leaves its parent's lease al
   REQUIRE(::waitpid(child, &status, 0) == child);
   CHECK(status == 0);
   CHECK(work_files_of(scratch / "root").size() == 1);
-  CHECK(find_litter(*tree.scan(shard_of(key_number(0).digest()))).empty());
+  CHECK(find_stale_files(*tree.scan(shard_of(key_number(0).digest()))).empty());
 }
 
 } // namespace syclcache::test

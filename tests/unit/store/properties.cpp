@@ -1,13 +1,12 @@
 // What is written to a store comes back as it was.
 #include "unit/properties.hpp"
 #include "os/text.hpp"
+#include "store/bookkeeping.hpp"
 #include "store/counters.hpp"
-#include "store/draft.hpp"
-#include "store/entry_check.hpp"
+#include "store/entry.hpp"
+#include "store/eviction.hpp"
 #include "store/history.hpp"
-#include "store/ring.hpp"
 #include "store/store.hpp"
-#include "store/usage.hpp"
 #include "support/files.hpp"
 
 #include <map>
@@ -101,7 +100,7 @@ TEST_CASE_METHOD(EmptyStore, "counters add up") {
     for (std::size_t each = 0; each < sums.size(); ++each) {
       REQUIRE(read[static_cast<Counter>(each)] == sums[each]);
     }
-    REQUIRE_FALSE(counters_hold_junk(open(counters_name)));
+    REQUIRE_FALSE(counters_are_damaged(open(counters_name)));
   });
 }
 
@@ -125,7 +124,7 @@ TEST_CASE_METHOD(EmptyStore, "the usage table has what was last saved in each sl
       saved[shard] = {usage.bytes, usage.count, usage.oldest};
     }
     table.save();
-    REQUIRE_FALSE(usage_holds_junk(open(usage_name)));
+    REQUIRE_FALSE(usage_is_damaged(open(usage_name)));
   });
 }
 
@@ -148,7 +147,7 @@ TEST_CASE_METHOD(EmptyStore, "a ring has its latest records, and none that it wa
     REQUIRE(std::ranges::all_of(
         ends, [&](const auto& given) { return std::ranges::count(records, given.first) == 1; }));
     REQUIRE(open(misses_name).status().size <= ring_size);
-    REQUIRE_FALSE(ring_holds_junk(open(misses_name)));
+    REQUIRE_FALSE(ring_is_damaged(open(misses_name)));
   });
 }
 
@@ -165,7 +164,7 @@ TEST_CASE_METHOD(EmptyStore, "a miss comes back") {
                     .working_folder = any_bytes(random),
                     .include_folders = some(random, 3, [&] { return Field{text(), text()}; }),
                     .kernels = some(random, 4, text),
-                    .obstacle = static_cast<Obstacle>(random.below(5)),
+                    .obstacle = static_cast<LookupProblem>(random.below(5)),
                     .obstacle_detail = any_bytes(random),
                     .outcome = static_cast<MissOutcome>(random.below(5)),
                     .reason = any_bytes(random)};
@@ -180,7 +179,7 @@ TEST_CASE_METHOD(EmptyStore, "a miss comes back") {
 TEST_CASE_METHOD(EmptyStore, "removals come back, however many records they take") {
   for_random_cases(40, [&](Random& random) {
     const auto keys = some(random, 1200, [&] { return any_digest(random); });
-    const auto remover = static_cast<Remover>(random.below(2));
+    const auto remover = static_cast<RemovalCause>(random.below(2));
     tree.directory().remove_file(removals_name);
     record_removal(tree, remover, keys);
     const std::vector<Removal> read = read_removals(tree);

@@ -1,6 +1,6 @@
 // Whose size limit a store is kept to, and by whose clock its entries age.
 #include "store/size_limit.hpp"
-#include "admin/own/catalog.hpp"
+#include "admin/own_store.hpp"
 #include "admin/prune.hpp"
 #include "support/catch.hpp"
 #include "unit/scripted_builder.hpp"

@@ -1,4 +1,4 @@
-#include "os/interruption.hpp"
+#include "os/signals.hpp"
 
 #include <atomic>
 #include <csignal>

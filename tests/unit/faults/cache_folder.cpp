@@ -1,9 +1,9 @@
-#include "unit/faults/scene.hpp"
+#include "unit/faults/cache_folder.hpp"
 
-#include "admin/own/catalog.hpp"
+#include "admin/own_store.hpp"
 #include "admin/prune.hpp"
 #include "os/bytes.hpp"
-#include "store/entry_check.hpp"
+#include "store/entry.hpp"
 #include "store/work_file.hpp"
 #include "support/catch.hpp"
 
@@ -14,7 +14,7 @@
 namespace syclcache::test {
 namespace {
 
-const Key& scene_key(int number) {
+const Key& cached_key(int number) {
   static std::map<int, Key> keys;
   return (keys.contains(number) ? keys.find(number)
                                 : keys.emplace(number, key_number(number)).first)
@@ -27,8 +27,8 @@ std::string code_number(int number) {
   return std::string(5000, static_cast<char>('a' + number));
 }
 
-Answer ask_for_code(const Settings& settings, int number,
-                    const std::function<void()>& while_building) {
+RequestOutcome ask_for_code(const Settings& settings, int number,
+                            const std::function<void()>& while_building) {
   ScriptedBuilder builder;
   builder.binary = code_number(number);
   builder.while_building = while_building;
@@ -40,14 +40,14 @@ void store_old_entries(const std::string& root, const Numbers& numbers) {
   const Settings settings = settings_for(root);
   for (const int number : numbers) {
     REQUIRE(ask_for_code(settings, number).result.stored);
-    make_older(path_of_entry(root, number), std::int64_t{7200} * (scene_numbers - number));
+    make_older(path_of_entry(root, number), std::int64_t{7200} * (entry_count - number));
   }
   // The usage table learns of the dates.
   admin::prune_cache(*admin::open_store(root), {}, false);
 }
 
 std::string path_of_entry(const std::string& root, int number) {
-  return entry_path(root, scene_key(number).digest());
+  return entry_path(root, cached_key(number).digest());
 }
 
 void damage_entry(const std::string& root, int number) {
@@ -62,9 +62,9 @@ void leave_dead_builder(const std::string& root, int number) {
   write_file(shard + temporary_name(key, tag), "half an entry");
 }
 
-Contents::Contents(const std::string& root) {
-  for (int number = 0; number < scene_numbers; ++number) {
-    const Key& key = scene_key(number);
+CacheContents::CacheContents(const std::string& root) {
+  for (int number = 0; number < entry_count; ++number) {
+    const Key& key = cached_key(number);
     if (const auto file = os::File::open(entry_path(root, key.digest()), os::Links::Refuse)) {
       try {
         const std::uint64_t size = file->status().size;
@@ -84,12 +84,12 @@ Numbers lost(const Numbers& before, const Numbers& after) {
   return missing;
 }
 
-void require_litter_is_collected(const std::string& root) {
-  const std::vector<std::string> litter = work_files_of(root);
-  if (litter.empty()) {
+void require_stale_files_are_removed(const std::string& root) {
+  const std::vector<std::string> stale_files = work_files_of(root);
+  if (stale_files.empty()) {
     return;
   }
-  for (const std::string& file : litter) {
+  for (const std::string& file : stale_files) {
     // Far from the hour after which any work file goes, but more than an empty lease is given.
     make_older(concat(root, '/', file), 61);
   }
@@ -99,11 +99,11 @@ void require_litter_is_collected(const std::string& root) {
   REQUIRE(work_files_of(root) == std::vector<std::string>());
 }
 
-Scene::Scene()
+CacheFolder::CacheFolder()
     : Scratch(::access("/dev/shm", W_OK) == 0 ? "/dev/shm"
                                               : std::filesystem::temp_directory_path()) {}
 
-Copy::Copy(const Scene& original) {
+CacheCopy::CacheCopy(const CacheFolder& original) {
   namespace fs = std::filesystem;
   for (const auto& item : fs::recursive_directory_iterator(original.path())) {
     const std::string copy = path() + item.path().string().substr(original.path().size());

@@ -1,15 +1,15 @@
-#include "store/ring.hpp"
+#include "store/bookkeeping.hpp"
 
 #include "os/bytes.hpp"
-#include "store/bookkeeping_file.hpp"
-#include "store/torn_read.hpp"
+#include "os/log.hpp"
+#include "store/layout.hpp"
 
 namespace syclcache {
 namespace {
 
 /// After this we write without the lock. Two writers may then take the same place, and the digests
 /// tell which record has survived.
-constexpr std::chrono::milliseconds ring_lock_patience{50};
+constexpr std::chrono::milliseconds ring_lock_timeout{50};
 
 constexpr std::uint32_t frame_mark = 0x474e5289;
 constexpr std::size_t frame_alignment = 8;
@@ -39,7 +39,8 @@ std::string framed(std::string_view content) {
   return frame;
 }
 
-/// Nothing unless the bytes start with a whole frame.
+/// Returns the content of the frame at the start of the bytes, or nothing if no intact frame is
+/// there.
 std::optional<std::string_view> unframed(std::string_view bytes) {
   if (bytes.size() < sizeof(FrameHeader)) {
     return std::nullopt;
@@ -71,12 +72,29 @@ std::optional<std::uint64_t> next_offset_in(const os::File& file) {
 
 } // namespace
 
+BookkeepingFile::BookkeepingFile(const Tree& tree, const std::string& name, os::Duration timeout) {
+  const Tree opened = tree.kept_open();
+  file_ = opened.open_bookkeeping(name);
+  lock_.emplace(*file_, os::Duration::zero());
+  try {
+    const std::string mark = name + stalled_suffix;
+    const bool is_marked = opened.directory().status_of(mark).has_value();
+    if (is_marked && lock_->held()) {
+      opened.directory().try_remove_file(mark);
+    } else if (!is_marked && lock_->is_busy() && lock_.emplace(*file_, timeout).is_busy()) {
+      opened.open_bookkeeping(mark);
+    }
+  } catch (const std::runtime_error& error) {
+    log::debug(error.what());
+  }
+}
+
 void append_to_ring(const Tree& tree, const std::string& name, std::string_view record) {
   if (record.size() > max_ring_record_size) {
     return;
   }
   const std::string frame = framed(record);
-  const BookkeepingFile locked(tree, name, ring_lock_patience);
+  const BookkeepingFile locked(tree, name, ring_lock_timeout);
   const os::File& file = locked.file();
   std::uint64_t offset = next_offset_in(file).value_or(first_record_offset);
   if (offset + frame.size() > ring_size) {
@@ -105,7 +123,7 @@ std::vector<std::string> read_ring(const Tree& tree, const std::string& name) {
   return records;
 }
 
-bool ring_holds_junk(const os::File& file) {
+bool ring_is_damaged(const os::File& file) {
   return file.status().size != 0 && !retry_torn_read([&file] { return next_offset_in(file); });
 }
 
