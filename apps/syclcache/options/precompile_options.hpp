@@ -11,7 +11,8 @@
 namespace syclcache::cli {
 
 inline constexpr Option api_option{"--api", "API", "Only for opencl, or only for level_zero"};
-inline constexpr Option ocloc_option{"--ocloc", "PATH", "The offline compiler, if not the ocloc on PATH"};
+inline constexpr Option ocloc_option{"--ocloc", "PATH",
+                                     "The offline compiler, if not the ocloc on PATH"};
 
 /// TargetChoice holds the values of --target.
 struct TargetChoice {

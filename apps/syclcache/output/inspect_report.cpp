@@ -3,9 +3,9 @@
 #include "admin/kernel_names.hpp"
 #include "config/units.hpp"
 #include "os/text.hpp"
+#include "output/console.hpp"
 #include "output/json_writer.hpp"
 #include "output/phrases.hpp"
-#include "output/console.hpp"
 #include "precompile/files/found_image.hpp"
 
 #include <algorithm>
@@ -43,7 +43,7 @@ void print_destination_report(const Destination& destination, const DestinationR
   const std::string verdict = !report.builds.empty()
                                   ? concat("up to ", counted(report.builds.size(), "build"))
                               : report.unpredictable.empty() ? "compiles nothing"
-                                                              : "may compile";
+                                                             : "may compile";
   print(styled(concat(destination.device.name, " through ", name_of(destination.api), ": ", verdict,
                       " at run time"),
                Style::Heading));
@@ -213,7 +213,8 @@ void write_omission(JsonWriter& json, const Omission& omission) {
   json.begin_object().member("name", omission.name).member("reason", omission.reason).end();
 }
 
-void write_destination_report(JsonWriter& json, const Destination& destination, const DestinationReport& report) {
+void write_destination_report(JsonWriter& json, const Destination& destination,
+                              const DestinationReport& report) {
   const char* answer = report.unpredictable.empty() ? "no" : "maybe";
   json.begin_object().member("target", destination.device.name);
   json.member("api", name_of(destination.api))

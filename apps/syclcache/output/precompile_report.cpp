@@ -75,8 +75,9 @@ private:
 std::string totals_of(const PrecompileOptions& options, const PrecompileResult& result) {
   std::vector<std::string> drivers;
   if (result.ocloc) {
-    drivers.push_back(options.for_any_driver ? "any driver"
-                                            : "driver " + printable(result.ocloc->ocloc().version()));
+    drivers.push_back(options.for_any_driver
+                          ? "any driver"
+                          : "driver " + printable(result.ocloc->ocloc().version()));
   }
   if (options.for_present_devices) {
     drivers.emplace_back("the devices present");

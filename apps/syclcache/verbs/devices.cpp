@@ -1,9 +1,9 @@
 #include "cli/verb.hpp"
 #include "options/precompile_options.hpp"
 #include "os/signals.hpp"
+#include "output/console.hpp"
 #include "output/json_writer.hpp"
 #include "output/phrases.hpp"
-#include "output/console.hpp"
 
 namespace syclcache::cli {
 namespace {

@@ -1,9 +1,9 @@
+#include "precompile/precompile.hpp"
 #include "cli/verb.hpp"
 #include "options/precompile_options.hpp"
 #include "os/signals.hpp"
 #include "output/console.hpp"
 #include "output/precompile_report.hpp"
-#include "precompile/precompile.hpp"
 
 namespace syclcache::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "cli/verb.hpp"
 #include "options/precompile_options.hpp"
 #include "os/signals.hpp"
-#include "output/json_writer.hpp"
 #include "output/console.hpp"
+#include "output/json_writer.hpp"
 #include "precompile/ocloc.hpp"
 
 namespace syclcache::cli {

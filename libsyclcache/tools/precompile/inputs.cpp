@@ -3,12 +3,12 @@
 #include "config/units.hpp"
 #include "image/spirv.hpp"
 #include "intel/options.hpp"
-#include "source/headers.hpp"
 #include "os/bytes.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
 #include "precompile/dpcpp/predict.hpp"
 #include "precompile/files/program_files.hpp"
+#include "source/headers.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -88,8 +88,8 @@ constexpr std::string_view accepted_inputs =
 
 /// What `icpx -fsycl` puts into an image when it is given no flag that bears on it.
 std::string default_dpcpp_options() {
-  return concat(option_spelling(BuildOption::DpcppRegisterMode), "pvc:",
-                option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero));
+  return concat(option_spelling(BuildOption::DpcppRegisterMode),
+                "pvc:", option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero));
 }
 
 std::string read_bytes(const std::string& path) {
@@ -125,7 +125,7 @@ Constants constants_for(std::string_view spirv, const ConstantTexts& texts,
 class InputPredictor {
 public:
   InputPredictor(const InputOptions& options, std::span<const Destination> destinations,
-                  const os::Environment& environment)
+                 const os::Environment& environment)
       : options_(options), destinations_(destinations), environment_(environment) {}
 
   void add(const std::string& path) {
@@ -284,8 +284,8 @@ std::string encode_constant(std::string_view text, const ConstantDeclaration& de
 }
 
 Prediction predict_inputs(std::span<const std::string> paths, const InputOptions& options,
-                         std::span<const Destination> destinations,
-                         const os::Environment& environment) {
+                          std::span<const Destination> destinations,
+                          const os::Environment& environment) {
   InputPredictor predictor(options, destinations, environment);
   for (const std::string& path : paths) {
     predictor.add(path);

@@ -41,7 +41,7 @@ struct InputOptions {
 /// extension ".cl". Throws InvalidValue, with the name, the cause and the remedy, for the first
 /// path that is unusable.
 Prediction predict_inputs(std::span<const std::string> paths, const InputOptions& options,
-                         std::span<const Destination> destinations,
-                         const os::Environment& environment);
+                          std::span<const Destination> destinations,
+                          const os::Environment& environment);
 
 } // namespace syclcache

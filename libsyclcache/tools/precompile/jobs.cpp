@@ -120,7 +120,7 @@ std::uint64_t cost_of(const BuildRequest& request) {
 }
 
 std::vector<CompileJob> plan_jobs(Prediction& prediction, const Compilers& compilers,
-                           std::span<const std::string> named_files) {
+                                  std::span<const std::string> named_files) {
   add_compiles_for_links(prediction.builds);
   JobList list(named_files);
   for (const PredictedBuild& build : prediction.builds) {
@@ -170,8 +170,9 @@ void keep_share(std::vector<PredictedBuild>& builds, const WorkShare& share) {
     loads.emplace(load - unit.cost, number);
     owner = number;
   }
-  std::erase_if(builds,
-                [&](const PredictedBuild& build) { return owners.at(work_unit_of(build)) != share.number; });
+  std::erase_if(builds, [&](const PredictedBuild& build) {
+    return owners.at(work_unit_of(build)) != share.number;
+  });
 }
 
 } // namespace syclcache

@@ -52,7 +52,7 @@ std::uint64_t cost_of(const BuildRequest& request);
 /// file among `named_files`, it throws InvalidValue instead. Such a file also gets a PlannedEntry
 /// of its own when another has the same key, so that each has a result.
 std::vector<CompileJob> plan_jobs(Prediction& prediction, const Compilers& compilers,
-                           std::span<const std::string> named_files);
+                                  std::span<const std::string> named_files);
 
 /// A WorkShare is the part of the work that one of several processes does, as --shard gives it. The
 /// processes do not talk to each other.

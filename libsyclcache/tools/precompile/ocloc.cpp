@@ -25,8 +25,8 @@ constexpr std::string_view how_to_get_ocloc =
 
 /// ocloc prints lines that start like these around the compiler's own log.
 constexpr std::string_view status_lines[] = {"Compilation from IR", "Build succeeded.",
-                                        "Build failed with error code",
-                                        "Command was: ", "Linker execution has succeeded!"};
+                                             "Build failed with error code",
+                                             "Command was: ", "Linker execution has succeeded!"};
 
 std::string without_status_lines(std::string_view output) {
   std::string log;
@@ -66,7 +66,8 @@ CompilerOutput run_step(const Workspace& workspace, os::Command step, const Time
           ? std::optional(std::max(*limit.timeout - limit.watch.elapsed(), os::Duration(1)))
           : std::nullopt;
   const os::ProcessResult result = workspace.run(std::move(step), time_left);
-  CompilerOutput outcome{.log = without_status_lines(result.output), .net_time = result.processor_time};
+  CompilerOutput outcome{.log = without_status_lines(result.output),
+                         .net_time = result.processor_time};
   if (result.timed_out) {
     outcome.failure =
         concat("ocloc was stopped at the timeout of ", format_duration(*limit.timeout));

@@ -128,10 +128,9 @@ PrecompileResult precompile(const PrecompileOptions& options,
   }
   result.jobs =
       plan_jobs(result.prediction, {result.ocloc.get(), result.drivers.get()}, options.inputs);
-  result.job_results =
-      options.is_dry_run
-          ? look_up_jobs(Cache(options.settings), result.jobs, LookupMode::ReadOnly, nullptr)
-          : fill_cache(options, result.jobs, callbacks);
+  result.job_results = options.is_dry_run ? look_up_jobs(Cache(options.settings), result.jobs,
+                                                         LookupMode::ReadOnly, nullptr)
+                                          : fill_cache(options, result.jobs, callbacks);
   return result;
 }
 

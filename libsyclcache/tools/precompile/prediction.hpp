@@ -74,6 +74,7 @@ struct Prediction {
 /// Returns a destination for each target with each API, in their order. Where a target's devices
 /// differ in a capability, or where it is not known, the destination claims to have it: an image
 /// too many is better than one too few.
-std::vector<Destination> destinations_for(std::span<const Target* const> targets, std::span<const Api> apis);
+std::vector<Destination> destinations_for(std::span<const Target* const> targets,
+                                          std::span<const Api> apis);
 
 } // namespace syclcache

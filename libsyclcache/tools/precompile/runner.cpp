@@ -68,7 +68,8 @@ void replace_file(const os::Directory& folder, const std::string& name, std::str
 /// JobBuilder serves each of a job's entries in turn, from one compilation.
 class JobBuilder : public Builder {
 public:
-  JobBuilder(const CompileJob& job, std::optional<os::Duration> timeout) : job_(job), timeout_(timeout) {}
+  JobBuilder(const CompileJob& job, std::optional<os::Duration> timeout)
+      : job_(job), timeout_(timeout) {}
 
   bool load(Entry entry) override {
     found_ = std::move(entry);
@@ -91,7 +92,7 @@ public:
     const PredictedBuild& build = job_.build();
     // A new process beside others takes up to half as much processor time again as a program does.
     details.build_time = build.recorded_time ? std::min(output_->net_time, *build.recorded_time)
-                                              : output_->net_time * 2 / 3;
+                                             : output_->net_time * 2 / 3;
     if (!build.program.empty()) {
       details.program = build.program;
     }
@@ -212,8 +213,8 @@ bool CompileJobResult::has(EntryState state) const {
                      [state](const EntryResult& entry) { return entry.state == state; });
 }
 
-std::vector<CompileJobResult> look_up_jobs(const Cache& cache, std::span<const CompileJob> jobs, LookupMode use,
-                                   const OutputFolder* output) {
+std::vector<CompileJobResult> look_up_jobs(const Cache& cache, std::span<const CompileJob> jobs,
+                                           LookupMode use, const OutputFolder* output) {
   std::vector<CompileJobResult> results;
   results.reserve(jobs.size());
   for (const CompileJob& job : jobs) {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "admin/parallel.hpp"
 #include "cache/cache.hpp"
 #include "precompile/jobs.hpp"
-#include "admin/parallel.hpp"
 
 #include <functional>
 #include <optional>
@@ -69,8 +69,8 @@ enum class LookupMode {
 
 /// Returns a result for each job, in which every entry is either cached or pending. The cached
 /// binaries are also written to `output`, unless that is null.
-std::vector<CompileJobResult> look_up_jobs(const Cache& cache, std::span<const CompileJob> jobs, LookupMode use,
-                                   const OutputFolder* output);
+std::vector<CompileJobResult> look_up_jobs(const Cache& cache, std::span<const CompileJob> jobs,
+                                           LookupMode use, const OutputFolder* output);
 
 /// RunOptions controls run_jobs().
 struct RunOptions {

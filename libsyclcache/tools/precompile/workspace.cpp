@@ -1,8 +1,8 @@
 #include "precompile/workspace.hpp"
 
-#include "source/headers.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
+#include "source/headers.hpp"
 
 #include <csignal>
 #include <cstdlib>

@@ -1,8 +1,8 @@
 // These test how many compilers run at once.
 #include "precompile/capacity.hpp"
+#include "admin/parallel.hpp"
 #include "support/catch.hpp"
 #include "support/command.hpp"
-#include "admin/parallel.hpp"
 
 #include <atomic>
 #include <mutex>

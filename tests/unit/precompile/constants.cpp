@@ -1,6 +1,6 @@
-#include "precompile/inputs.hpp"
 #include "config/units.hpp"
 #include "os/text.hpp"
+#include "precompile/inputs.hpp"
 #include "support/catch.hpp"
 
 using namespace syclcache;

@@ -50,10 +50,10 @@ IndexedImage index_image(const FoundImage& image) {
   const ImageFormat format =
       image.kind == PayloadKind::Spirv ? ImageFormat::Spirv : ImageFormat::Native;
   IndexedImage entry{.found = &image,
-                       .outline = {.code = Image::borrowing(format, "")},
-                       .virtual_sets = virtual_sets_of(image),
-                       .has_constants =
-                           !properties_in(image, "SYCL/specialization constants").empty()};
+                     .outline = {.code = Image::borrowing(format, "")},
+                     .virtual_sets = virtual_sets_of(image),
+                     .has_constants =
+                         !properties_in(image, "SYCL/specialization constants").empty()};
   try {
     fill_outline(entry.outline, image);
   } catch (const std::runtime_error& error) {

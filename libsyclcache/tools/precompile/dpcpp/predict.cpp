@@ -146,10 +146,10 @@ std::string hidden_input_of(const FoundImage& image, const os::Environment& envi
 class DpcppPredictor {
 public:
   DpcppPredictor(ImageIndex& index, const Destination& destination,
-             const os::Environment& environment, Prediction& prediction)
+                 const os::Environment& environment, Prediction& prediction)
       : index_(index), destination_(destination), environment_(environment),
-        prediction_(prediction), uses_(choose_images(index, destination)),
-        finder_(index, uses_), is_linked_(index.size()) {}
+        prediction_(prediction), uses_(choose_images(index, destination)), finder_(index, uses_),
+        is_linked_(index.size()) {}
 
   void run() {
     for (std::size_t position = 0; position < index_.size(); ++position) {
@@ -235,7 +235,7 @@ private:
   }
 
   void add_builds(std::vector<std::size_t> inputs, const DpcppOptions& options,
-              const std::string& ambiguity) {
+                  const std::string& ambiguity) {
     const std::size_t main = inputs.front();
     const FoundImage& image = *index_[main].found;
     const std::size_t others = inputs.size() - 1;
@@ -277,8 +277,8 @@ private:
 } // namespace
 
 Prediction predict_dpcpp(std::span<const FoundImage> images,
-                        std::span<const Destination> destinations,
-                        const os::Environment& environment) {
+                         std::span<const Destination> destinations,
+                         const os::Environment& environment) {
   ImageIndex index(images);
   Prediction prediction;
   for (const Destination& destination : destinations) {

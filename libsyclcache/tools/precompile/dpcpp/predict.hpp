@@ -1,8 +1,8 @@
 #pragma once
 
 #include "os/environment.hpp"
-#include "precompile/prediction.hpp"
 #include "precompile/files/found_image.hpp"
+#include "precompile/prediction.hpp"
 
 #include <span>
 
@@ -14,7 +14,7 @@ namespace syclcache {
 /// destination, every image ends up in a build or in an omission. One that cannot be read is
 /// omitted as Unpredictable.
 Prediction predict_dpcpp(std::span<const FoundImage> images,
-                        std::span<const Destination> destinations,
-                        const os::Environment& environment);
+                         std::span<const Destination> destinations,
+                         const os::Environment& environment);
 
 } // namespace syclcache

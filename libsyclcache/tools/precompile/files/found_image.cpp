@@ -1,8 +1,8 @@
 #include "precompile/files/found_image.hpp"
 
 #include "config/units.hpp"
-#include "intel/zebin.hpp"
 #include "image/spirv.hpp"
+#include "intel/zebin.hpp"
 #include "os/compression.hpp"
 #include "os/elf.hpp"
 #include "os/text.hpp"

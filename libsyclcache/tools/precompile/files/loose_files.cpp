@@ -1,9 +1,9 @@
 #include "precompile/files/loose_files.hpp"
 
 #include "config/units.hpp"
-#include "intel/zebin.hpp"
 #include "image/spirv.hpp"
 #include "intel/device_image.hpp"
+#include "intel/zebin.hpp"
 #include "os/directory.hpp"
 #include "os/text.hpp"
 #include "precompile/files/found_image.hpp"

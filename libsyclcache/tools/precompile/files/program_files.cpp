@@ -65,7 +65,8 @@ struct LoaderCacheRecord {
   std::uint64_t cpu_features;
 };
 
-/// RecordedBuilds can share their text, so one of any length would let a small file fill the memory.
+/// Records can share their text, so one of any length would let a small file fill the
+/// memory.
 std::string_view path_at(std::string_view cache, std::size_t offset) {
   return c_string_at(ByteReader(cache.substr(0, offset + PATH_MAX)).skip(offset));
 }

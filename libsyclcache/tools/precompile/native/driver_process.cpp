@@ -3,11 +3,11 @@
 #include "cache/reporting.hpp"
 #include "config/paths.hpp"
 #include "config/units.hpp"
+#include "intel/quirks.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 #include "precompile/native/helper_protocol.hpp"
 #include "precompile/workspace.hpp"
-#include "intel/quirks.hpp"
 #include "store/history.hpp"
 
 #include <algorithm>
@@ -204,10 +204,11 @@ DeviceList DriverProcess::find_devices(std::span<const Api> apis) {
     use_digests_of(concat(workspace.path(), '/', scratch_root));
     const auto encoded = failure.empty() ? workspace.read(helper_file::devices) : std::nullopt;
     const DeviceList found =
-        encoded ? decode_devices(*encoded)
-                : DeviceList{
-                      .problems = {failure.empty() ? "the driver ended its process" : failure}};
-    device_list.devices.insert(device_list.devices.end(), found.devices.begin(), found.devices.end());
+        encoded
+            ? decode_devices(*encoded)
+            : DeviceList{.problems = {failure.empty() ? "the driver ended its process" : failure}};
+    device_list.devices.insert(device_list.devices.end(), found.devices.begin(),
+                               found.devices.end());
     for (const std::string& problem : found.problems) {
       device_list.problems.push_back(concat(name_of(api), ": ", problem));
     }
@@ -277,9 +278,10 @@ DriverCompiler::DriverCompiler(DriverProcess drivers, std::span<const Api> apis)
 
 const PresentDevice& DriverCompiler::device_for(const PredictedBuild& build) const {
   const Destination& place = *build.destination;
-  return *std::find_if(device_list_.devices.begin(), device_list_.devices.end(), [&](const auto& device) {
-    return device.api() == place.api && device.index == place.device_index;
-  });
+  return *std::find_if(device_list_.devices.begin(), device_list_.devices.end(),
+                       [&](const auto& device) {
+                         return device.api() == place.api && device.index == place.device_index;
+                       });
 }
 
 std::optional<Omission> DriverCompiler::omission_for(const PredictedBuild& build) const {

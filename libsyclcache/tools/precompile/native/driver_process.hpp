@@ -112,7 +112,8 @@ public:
   std::optional<Omission> omission_for(const PredictedBuild& build) const override;
   Candidate entry_for(const PredictedBuild& build) const override;
   std::vector<std::string> setup_for(const PredictedBuild& build) const override;
-  CompilerOutput compile(const PredictedBuild& build, std::optional<os::Duration> timeout) const override;
+  CompilerOutput compile(const PredictedBuild& build,
+                         std::optional<os::Duration> timeout) const override;
 
 private:
   const PresentDevice& device_for(const PredictedBuild& build) const;

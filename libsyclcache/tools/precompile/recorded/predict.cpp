@@ -4,15 +4,15 @@
 #include "image/spirv.hpp"
 #include "intel/code_settings.hpp"
 #include "intel/options.hpp"
-#include "source/headers.hpp"
+#include "intel/quirks.hpp"
 #include "key/request.hpp"
 #include "os/bytes.hpp"
 #include "os/environment.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
 #include "precompile/recorded/records.hpp"
-#include "intel/quirks.hpp"
 #include "precompile/workspace.hpp"
+#include "source/headers.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -121,9 +121,10 @@ std::optional<Image> Bfloat16Libraries::counterpart_of(const Image& library) con
 using Tokens = std::vector<std::string>;
 
 /// -ftarget-register-alloc-mode=pvc:MODE becomes one of these on PVC, the Data Center GPU Max.
-constexpr std::string_view pvc_register_options[] = {option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero),
-                                                     option_spelling(BuildOption::LargeRegisters, Api::LevelZero),
-                                                     option_spelling(BuildOption::SmallRegisters, Api::LevelZero)};
+constexpr std::string_view pvc_register_options[] = {
+    option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero),
+    option_spelling(BuildOption::LargeRegisters, Api::LevelZero),
+    option_spelling(BuildOption::SmallRegisters, Api::LevelZero)};
 
 bool has_token(const Tokens& tokens, std::string_view token) {
   return std::ranges::find(tokens, token) != tokens.end();
@@ -167,7 +168,9 @@ private:
     if (had_it == gets_pvc_options(destination_.target)) {
       return;
     }
-    const auto place = tokens.begin() + (!tokens.empty() && tokens.front() == option_spelling(BuildOption::DebugInfo) ? 1 : 0);
+    const auto place =
+        tokens.begin() +
+        (!tokens.empty() && tokens.front() == option_spelling(BuildOption::DebugInfo) ? 1 : 0);
     if (!had_it) {
       tokens.emplace(place, option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero));
       guess("the program has DPC++'s default register option for PVC");
@@ -189,7 +192,8 @@ private:
       // DPC++ gives OpenCL nothing in the place of these two.
       std::erase(tokens, optimised);
       std::erase(tokens, option_spelling(BuildOption::LargeBuffers, Api::LevelZero));
-    } else if (!has_token(tokens, option_spelling(BuildOption::Unoptimised, Api::LevelZero)) && !has_token(tokens, option_spelling(BuildOption::Esimd))) {
+    } else if (!has_token(tokens, option_spelling(BuildOption::Unoptimised, Api::LevelZero)) &&
+               !has_token(tokens, option_spelling(BuildOption::Esimd))) {
       tokens.emplace_back(optimised);
     }
     guess(concat("the program, which was seen on ", name_of(record_.api),
@@ -311,14 +315,14 @@ private:
       }
     }
     prediction_.builds.push_back({.name = record.name,
-                                 .destination = &destination,
-                                 .request = std::move(translation.request),
-                                 .guess = join(translation.guesses, "; "),
-                                 .workspace = workspace_,
-                                 .program = record.program,
-                                 .recorded_time = stays || record.device == destination.device.name
-                                                      ? record.time
-                                                      : std::nullopt});
+                                  .destination = &destination,
+                                  .request = std::move(translation.request),
+                                  .guess = join(translation.guesses, "; "),
+                                  .workspace = workspace_,
+                                  .program = record.program,
+                                  .recorded_time = stays || record.device == destination.device.name
+                                                       ? record.time
+                                                       : std::nullopt});
   }
 
   /// Swaps in the library that the destination needs. Returns false if it cannot be found.
@@ -378,7 +382,7 @@ Translation translate_dpcpp_record(const RecordedBuild& record, const Destinatio
 }
 
 Prediction predict_recorded(const std::string& root, std::span<const Destination> destinations,
-                           const os::Environment& environment) {
+                            const os::Environment& environment) {
   return RecordPredictor(read_records(root, environment), environment).run(destinations);
 }
 

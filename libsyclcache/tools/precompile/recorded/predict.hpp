@@ -30,6 +30,6 @@ Translation translate_dpcpp_record(const RecordedBuild& record, const Destinatio
 /// Predicts what the programs whose builds are recorded in the cache at `root` will ask of the
 /// destinations. It writes nothing to that cache. Throws UnusableRoot.
 Prediction predict_recorded(const std::string& root, std::span<const Destination> destinations,
-                           const os::Environment& environment);
+                            const os::Environment& environment);
 
 } // namespace syclcache

@@ -1,8 +1,8 @@
 #include "precompile/recorded/records.hpp"
 
-#include "admin/dpcpp/item_files.hpp"
 #include "admin/dpcpp/folder.hpp"
 #include "admin/dpcpp/inspection.hpp"
+#include "admin/dpcpp/item_files.hpp"
 #include "admin/kernel_names.hpp"
 #include "admin/layouts.hpp"
 #include "admin/listing.hpp"
@@ -76,7 +76,8 @@ Fields settings_of_entry(const EntrySummary& summary) {
 
 /// Returns the entry's record, or none if the entry has vanished. Throws, with a message for the
 /// user, if it has no usable record.
-std::vector<RecordedBuild> read_record(const std::string& root, const admin::DescribedEntry& entry) {
+std::vector<RecordedBuild> read_record(const std::string& root,
+                                       const admin::DescribedEntry& entry) {
   if (!entry.summary) {
     throw FormatError(entry.problem);
   }
@@ -94,14 +95,14 @@ std::vector<RecordedBuild> read_record(const std::string& root, const admin::Des
     return {};
   }
   const EntryDetails& details = entry.summary->details;
-  return {RecordedBuild{.request = std::move(request),
-                 .api = entry.field(key_field::api) == name_of(Api::OpenCl) ? Api::OpenCl
-                                                                            : Api::LevelZero,
-                 .target = target_of_entry(entry),
-                 .settings = settings_of_entry(*entry.summary),
-                 .program = details.program,
-                 .device = std::string(entry.field(key_field::device_name)),
-                 .time = details.is_time_net ? std::optional(details.build_time) : std::nullopt}};
+  return {RecordedBuild{
+      .request = std::move(request),
+      .api = entry.field(key_field::api) == name_of(Api::OpenCl) ? Api::OpenCl : Api::LevelZero,
+      .target = target_of_entry(entry),
+      .settings = settings_of_entry(*entry.summary),
+      .program = details.program,
+      .device = std::string(entry.field(key_field::device_name)),
+      .time = details.is_time_net ? std::optional(details.build_time) : std::nullopt}};
 }
 
 /// Gathers records, and the reasons why some entries have none.
@@ -149,8 +150,9 @@ void add_own_records(const std::string& root, RecordList& list) {
 }
 
 /// Only the .src file is needed, so an item whose binary is damaged is as good as any.
-std::vector<RecordedBuild> read_dpcpp_item(const admin::dpcpp::ItemFolder& folder, std::uint32_t number,
-                                    const os::Environment& environment) {
+std::vector<RecordedBuild> read_dpcpp_item(const admin::dpcpp::ItemFolder& folder,
+                                           std::uint32_t number,
+                                           const os::Environment& environment) {
   if (folder.kind() != admin::dpcpp::FolderKind::Programs) {
     throw std::runtime_error("DPC++ compiled it from source at run time, and kept no source");
   }
@@ -251,7 +253,8 @@ std::size_t second_option_in(std::string_view word) {
     return last_on_level_zero.size();
   }
   // Macros, paths and quoted text may hold anything.
-  if (!word.starts_with('-') || word.starts_with(option_spelling(BuildOption::Define)) || word.starts_with(option_spelling(BuildOption::IncludeFolder)) ||
+  if (!word.starts_with('-') || word.starts_with(option_spelling(BuildOption::Define)) ||
+      word.starts_with(option_spelling(BuildOption::IncludeFolder)) ||
       word.find_first_of("'\"") != std::string_view::npos) {
     return std::string_view::npos;
   }
@@ -347,8 +350,8 @@ DpcppOptions separate_dpcpp_options(std::string_view joined) {
 }
 
 std::vector<RecordedBuild> records_for_dpcpp_key(const admin::dpcpp::SourceFile& source,
-                                          std::string_view images,
-                                          const os::Environment& environment) {
+                                                 std::string_view images,
+                                                 const os::Environment& environment) {
   if (!is_spirv(images)) {
     throw std::runtime_error(
         "it was made from a native binary, which is for one device and driver");
@@ -360,8 +363,8 @@ std::vector<RecordedBuild> records_for_dpcpp_key(const admin::dpcpp::SourceFile&
   }
   const admin::dpcpp::DeviceString device(source.device);
   RecordedBuild record{.api = device.api().value_or(Api::OpenCl),
-                .target = device.target(),
-                .is_known_as_dpcpp = true};
+                       .target = device.target(),
+                       .is_known_as_dpcpp = true};
   const DpcppOptions options = separate_dpcpp_options(source.options);
   if (!options.link.empty()) {
     record.guesses.push_back(concat("its link options are '", options.link, '\''));

@@ -73,7 +73,7 @@ DpcppOptions separate_dpcpp_options(std::string_view joined);
 /// says. Returns one record, without a name, or for a link one for each order in which DPC++ may
 /// pass the images. Throws std::runtime_error, with a message for the user, if that is impossible.
 std::vector<RecordedBuild> records_for_dpcpp_key(const admin::dpcpp::SourceFile& source,
-                                          std::string_view images,
-                                          const os::Environment& environment);
+                                                 std::string_view images,
+                                                 const os::Environment& environment);
 
 } // namespace syclcache

@@ -160,8 +160,6 @@ int answer_or_explain(std::span<char*> arguments) {
 
 } // namespace
 
-
-
 } // namespace syclcache
 
 int main(int argc, char** argv) {

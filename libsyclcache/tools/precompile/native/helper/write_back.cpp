@@ -1,11 +1,11 @@
 #include "precompile/native/helper/write_back.hpp"
 
 #include "cache/cache.hpp"
-#include "source/headers.hpp"
-#include "os/signals.hpp"
 #include "os/log.hpp"
+#include "os/signals.hpp"
 #include "precompile/native/driver_process.hpp"
 #include "precompile/workspace.hpp"
+#include "source/headers.hpp"
 #include "store/layout.hpp"
 #include "store/write_back_queue.hpp"
 
