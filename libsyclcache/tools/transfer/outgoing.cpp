@@ -1,9 +1,9 @@
 #include "transfer/outgoing.hpp"
 
-#include "admin/own/disclosure.hpp"
+#include "admin/disclosure.hpp"
 #include "intel/zebin.hpp"
 #include "os/bytes.hpp"
-#include "store/entry_check.hpp"
+#include "store/entry.hpp"
 #include "store/layout.hpp"
 
 #include <algorithm>

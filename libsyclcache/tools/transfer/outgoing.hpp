@@ -12,8 +12,10 @@ namespace syclcache {
 class EntryCheck;
 }
 
+// Every entry that goes into a pack or to a remote is checked and read here.
 namespace syclcache::transfer {
 
+/// Inputs says whether entries leave with the source or SPIR-V that they were built from.
 enum class Inputs {
   Keep,
   /// Leaves out the recorded inputs, the build log, which may quote source, and the intermediate
@@ -22,23 +24,26 @@ enum class Inputs {
   Drop,
 };
 
-/// Is told how many entries are withheld, if any are, before the others are written or sent.
+/// This callback learns how many entries Inputs::Drop withholds, before the others are written or
+/// sent. It is not called if there are none.
 using WithheldNotice = std::function<void(std::uint64_t)>;
 
-/// A local entry that has been verified and can be sent. It stays readable if it is evicted or
-/// replaced meanwhile. Only with Inputs::Drop is it held in memory.
+/// OutgoingEntry is a local entry that has been verified and can be sent. It stays readable if it
+/// is evicted or replaced meanwhile. It is held in memory only with Inputs::Drop.
 class OutgoingEntry {
 public:
-  /// Nothing if it has vanished. Throws FormatError if it is damaged, or std::system_error.
+  /// Opens and verifies the entry. Returns nothing if it has vanished. Throws FormatError if it is
+  /// damaged, and std::system_error if it cannot be read.
   static std::optional<OutgoingEntry> open(const std::string& root, const Digest& key,
                                            Inputs inputs);
 
   std::uint64_t size() const { return size_; }
 
-  /// Fills `bytes` unless the entry ends first, and returns how many were read. Throws as above.
+  /// Fills `bytes` unless the entry ends first, and returns how many were read. Throws as open()
+  /// does.
   std::size_t read_at(std::span<char> bytes, std::uint64_t offset) const;
 
-  /// Whether Inputs::Drop rules it out. It then has no bytes.
+  /// Returns whether Inputs::Drop forbids sending the entry, which then has no bytes.
   bool is_withheld() const { return is_withheld_; }
 
 private:

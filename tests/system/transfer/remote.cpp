@@ -173,6 +173,7 @@ TEST_CASE("entries go through an S3 server and come back, whatever happens to it
   const S3Server server;
   const Site site{"s3://bucket", server.variables()};
   check_round_trip(site.folder("a b+c%/ü"));
+  check_round_trip(site.folder("%2f&a=b;c,?#~*('!$:)"));
   check_concurrent_pushes(site.folder("concurrent"));
   check_damage(site.folder("damage"), sample_group, [&](const auto& path, const auto& file) {
     server.overwrite("damage/" + path, file);

@@ -1,28 +1,18 @@
+#include "transfer/remote/remote.hpp"
 #include "config/units.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
-#include "transfer/remote/groups.hpp"
+#include "transfer/remote/address.hpp"
 #include "transfer/remote/listing.hpp"
 #include "transfer/remote/s3_remote.hpp"
-#include "transfer/remote/signature.hpp"
 
 // Nothing here makes a request.
 namespace syclcache::test {
 namespace {
 
 using namespace transfer;
-
-/// With the keys and the time of the examples in Amazon's "Signature Calculations for the
-/// Authorization Header".
-Fields sign_example(std::string_view query, std::string token = {}) {
-  using namespace std::chrono;
-  return signed_headers(
-      {"GET", "examplebucket.s3.amazonaws.com", "/", query, Sha256().hex()},
-      {"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY", std::move(token)},
-      "us-east-1", sys_days(2013y / May / 24));
-}
 
 /// Feeds the text a byte at a time.
 template <class Reader>
@@ -62,21 +52,26 @@ TEST_CASE("a folder is named by its path or its URL, and a doubtful word is no f
   }
 }
 
-TEST_CASE("signatures are those of Amazon's examples") {
-  const auto authorization = [](const Fields& headers) {
-    return std::string(value_of(headers, "authorization"));
-  };
-  CHECK(authorization(sign_example(canonical_query({{"prefix", "J"}, {"max-keys", "2"}}))) ==
-        "AWS4-HMAC-SHA256 Credential=AKIAIOSFODNN7EXAMPLE/20130524/us-east-1/s3/aws4_request,"
-        "SignedHeaders=host;x-amz-content-sha256;x-amz-date,"
-        "Signature=34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7");
-  CHECK_THAT(authorization(sign_example(canonical_query({{"lifecycle", ""}}))),
-             contains("fea454ca298b7da1c68078a5d1bdbfbbe0d65c699e0f91ac7a200a0136783543"));
-
-  const Fields with_token = sign_example("", "token");
-  CHECK(value_of(with_token, "x-amz-security-token") == "token");
-  CHECK_THAT(authorization(with_token), contains("x-amz-date;x-amz-security-token,"));
+TEST_CASE("a query is written as it will be signed") {
   CHECK(canonical_query({{"b", "x/y z+="}, {"a", "~"}}) == "a=~&b=x%2Fy%20z%2B%3D");
+  CHECK(canonical_query({{"prefix", ""}, {"max-keys", "2"}}) == "max-keys=2&prefix=");
+}
+
+TEST_CASE("a page's token is passed over only if it has a plus that libcurl cannot sign") {
+  const auto next_page = [](std::string_view token, bool allows_plus) {
+    const NameVisitor ignore = [](const RemoteName&) {};
+    BucketPageReader reader(ignore);
+    reader.receiver().begin();
+    reader.receiver().take(
+        concat("<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>", token,
+               "</NextContinuationToken><Contents><Key>p/b</Key></Contents><CommonPrefixes>"
+               "<Prefix>p/a/</Prefix></CommonPrefixes></ListBucketResult>"));
+    reader.finish();
+    return canonical_query({reader.next_page(allows_plus).value()});
+  };
+  CHECK(next_page("x+y", true) == "continuation-token=x%2By");
+  CHECK(next_page("x/y", false) == "continuation-token=x%2Fy");
+  CHECK(next_page("x+y", false) == "start-after=p%2Fb");
 }
 
 TEST_CASE("a bucket's address follows from the variables") {

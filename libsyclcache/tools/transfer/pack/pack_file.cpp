@@ -4,8 +4,7 @@
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 
-#include <climits>
-#include <cstdlib>
+#include <boost/filesystem/operations.hpp>
 
 #include <fcntl.h>
 #include <poll.h>
@@ -15,7 +14,8 @@
 namespace syclcache::transfer {
 namespace {
 
-/// Only for a signal that comes just before the wait begins, or to another thread.
+/// Polling ends at a signal. This timeout only covers one that comes just before the wait begins,
+/// or goes to another thread.
 constexpr int signal_check_milliseconds = 200;
 
 /// Unlike os::File::open(), it waits for the other end of a FIFO.
@@ -61,10 +61,13 @@ bool names_standard_output(const std::string& path) {
           named.st_ino == output.st_ino);
 }
 
-/// So that a symbolic link to a pack goes on leading to it.
+/// Resolves symbolic links, so that a link to a pack goes on leading to it once it is replaced.
 std::string behind_links(const std::string& path) {
-  char resolved[PATH_MAX];
-  return ::realpath(path.c_str(), resolved) != nullptr ? resolved : os::absolute_path(path);
+  const std::string absolute = os::absolute_path(path);
+  boost::system::error_code error;
+  // Without a base, Boost asks for the working folder, and throws if that has been removed.
+  const boost::filesystem::path resolved = boost::filesystem::canonical(absolute, "/", error);
+  return error ? absolute : resolved.string();
 }
 
 } // namespace
@@ -116,12 +119,12 @@ PackSink::PackSink(const std::string& path) : is_standard_output_(names_standard
 }
 
 void PackSink::create_beside(const std::string& path) {
-  const std::size_t name_start = path.rfind('/') + 1;
-  folder_ = os::Directory::open(path.substr(0, name_start));
-  if (!folder_ || name_start == path.size()) {
+  const boost::filesystem::path file(path);
+  folder_ = os::Directory::open(file.parent_path().string());
+  if (!folder_ || path.ends_with('/')) {
     throw std::system_error(folder_ ? EISDIR : ENOENT, std::generic_category());
   }
-  replacement_.emplace(*folder_, path.substr(name_start));
+  replacement_.emplace(*folder_, file.filename().string());
 }
 
 void PackSink::write(std::string_view bytes) {

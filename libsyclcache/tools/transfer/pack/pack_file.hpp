@@ -1,37 +1,41 @@
 #pragma once
 
-#include "os/replacement.hpp"
+#include "os/directory.hpp"
 
-// Where a pack's bytes come from and go to. The path "-" stands for standard input or output.
+// These classes read and write the bytes of a pack, which is a file of exported entries. The path
+// "-" stands for standard input or output.
 namespace syclcache::transfer {
 
 inline constexpr std::string_view standard_stream = "-";
 
-/// A file or a pipe, read once from start to end.
+/// PackSource reads a file or a pipe once, from start to end.
 class PackSource {
 public:
   /// Throws InvalidValue for a terminal, a folder, or a file that cannot be opened.
   explicit PackSource(const std::string& path);
 
-  /// For messages.
+  /// Returns the name by which messages call it.
   const std::string& name() const { return file_.path(); }
 
-  /// 0 at the end. Throws std::system_error, or Interrupted even while it waits.
+  /// Returns how many bytes were read, which is 0 at the end. Throws std::system_error, or
+  /// Interrupted even while it waits.
   std::size_t read(std::span<char> bytes);
 
 private:
   os::File file_;
-  /// Set for a file that we have opened. A stream has a position of its own.
+  /// The position in a regular file that we have opened. A stream keeps its own position.
   std::optional<std::uint64_t> offset_;
 };
 
-/// A file appears whole, at commit(), or not at all. A pipe or a device is written as it is.
+/// PackSink writes a pack. A file appears whole, at commit(), or not at all. A pipe or a device is
+/// written directly.
 class PackSink {
 public:
   /// Throws InvalidValue for a terminal, a folder, or a file that cannot be created.
   explicit PackSink(const std::string& path);
 
-  /// Whether the pack goes where standard output did when this was made, under whatever name.
+  /// Returns whether the pack goes to what was standard output at construction, under whatever
+  /// name.
   bool is_standard_output() const { return is_standard_output_; }
 
   std::uint64_t size() const { return size_; }
@@ -44,7 +48,7 @@ private:
 
   /// The pack goes to the replacement if there is one, and else to the stream.
   std::optional<os::Directory> folder_;
-  std::optional<os::Replacement> replacement_;
+  std::optional<os::AtomicFile> replacement_;
   os::File stream_{-1, ""};
   std::uint64_t size_ = 0;
   bool is_standard_output_;

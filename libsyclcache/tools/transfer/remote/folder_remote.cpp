@@ -1,9 +1,8 @@
-#include "transfer/remote/folder_remote.hpp"
+#include "transfer/remote/remote.hpp"
 
 #include "config/units.hpp"
-#include "os/buffer.hpp"
-#include "os/names.hpp"
-#include "os/replacement.hpp"
+#include "os/bytes.hpp"
+#include "os/directory.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 #include "store/tree.hpp"
@@ -11,6 +10,8 @@
 
 #include <algorithm>
 #include <system_error>
+
+#include <boost/filesystem/path.hpp>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -100,8 +101,7 @@ public:
     for (std::uint64_t offset = 0;; offset += piece.size()) {
       check_may_go_on();
       const std::size_t size = as_remote_step([&] { return file->read_at(piece.span(), offset); });
-      receiver.take(piece.view().substr(0, size));
-      if (size < piece.size()) {
+      if (!receiver.take(piece.view().substr(0, size)) || size < piece.size()) {
         return true;
       }
     }
@@ -112,9 +112,9 @@ public:
       const auto directory = open(folder_of(path));
       const auto top = os::status_of(path_);
       if (!directory || !top) {
-        throw RemoteError(concat(path_, folder_of(path), " has gone. Push again"));
+        throw RemoteError(concat(path_, folder_of(path), "/ has gone. Push again"));
       }
-      os::Replacement replacement(*directory, name_in_folder(path));
+      os::AtomicFile replacement(*directory, name_in_folder(path));
       const os::File& file = replacement.file();
       give_to_owner(*top, file);
       file.set_permissions(is_shared(*top) ? 0664 : 0644);
@@ -129,10 +129,10 @@ public:
 
 private:
   static std::string folder_of(const std::string& path) {
-    return path.substr(0, path.rfind('/') + 1);
+    return boost::filesystem::path(path).parent_path().string();
   }
   static std::string name_in_folder(const std::string& path) {
-    return path.substr(path.rfind('/') + 1);
+    return boost::filesystem::path(path).filename().string();
   }
 
   /// Root must not leave files in a user's folder that the user cannot replace.
@@ -144,7 +144,7 @@ private:
 
   os::FileStatus checked_status(const os::Directory& top) const {
     const os::FileStatus status = top.file().status();
-    os::check_is_not_misled(path_, status);
+    os::check_symlink_owners(path_, status);
     return status;
   }
 

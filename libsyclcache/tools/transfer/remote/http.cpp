@@ -1,9 +1,14 @@
 #include "transfer/remote/http.hpp"
 
+#include "config/units.hpp"
+#include "os/log.hpp"
+#include "os/machine.hpp"
+#include "os/signals.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
 #include <climits>
+#include <thread>
 
 #include <curl/curl.h>
 
@@ -15,12 +20,12 @@ constexpr std::size_t max_error_text_size = 64 << 10;
 /// In bytes a second. A server that trickles more slowly than this has in effect stalled.
 constexpr long least_transfer_speed = 256;
 
-/// What libcurl's callbacks work on.
+/// Exchange is the state of one attempt, on which libcurl's callbacks work.
 struct Exchange {
   CURL* handle;
   const HttpRequest& request;
   const std::function<void()>& check;
-  HttpAnswer answer;
+  HttpResponse response;
   std::uint64_t sent = 0;
   bool has_had_enough = false;
   std::exception_ptr failure;
@@ -50,10 +55,10 @@ std::size_t on_body_received(char* bytes, std::size_t /*one*/, std::size_t count
     const long status = exchange.status();
     if (exchange.request.receiver != nullptr && status / 100 == 2 &&
         status == exchange.request.wanted_status.value_or(status)) {
-      exchange.request.receiver->take({bytes, count});
+      exchange.has_had_enough = !exchange.request.receiver->take({bytes, count});
     } else {
-      exchange.answer.text.append(bytes, count);
-      exchange.has_had_enough = exchange.answer.text.size() > max_error_text_size;
+      exchange.response.text.append(bytes, count);
+      exchange.has_had_enough = exchange.response.text.size() > max_error_text_size;
     }
   });
   return is_taken && !exchange.has_had_enough ? count : 0;
@@ -65,7 +70,7 @@ std::size_t on_header_received(char* bytes, std::size_t /*one*/, std::size_t cou
     constexpr std::string_view name = "x-amz-bucket-region:";
     const std::string_view line(bytes, count);
     if (to_lower(line.substr(0, name.size())) == name) {
-      exchange.answer.bucket_region = trim(line.substr(name.size()));
+      exchange.response.bucket_region = trim(line.substr(name.size()));
     }
   });
   return is_taken ? count : 0;
@@ -95,13 +100,24 @@ int on_tick(void* context, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
 
 using HeaderList = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
 
-HeaderList header_list(const Fields& headers) {
-  // Waiting for "100 Continue" would cost each upload a round trip.
-  HeaderList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
-  for (const auto& [name, value] : headers) {
-    if (!list || curl_slist_append(list.get(), concat(name, ": ", value).c_str()) == nullptr) {
+HeaderList header_list(const HttpRequest& request) {
+  HeaderList list(nullptr, curl_slist_free_all);
+  const auto append = [&list](const std::string& line) {
+    curl_slist* head = curl_slist_append(list.get(), line.c_str());
+    if (head == nullptr) {
       throw std::bad_alloc();
     }
+    if (!list) {
+      list.reset(head);
+    }
+  };
+  // Waiting for "100 Continue" would cost each upload a round trip. But libcurl 7.88 would sign
+  // this line, which it does not send, so a signed upload keeps the header and just does not wait.
+  if (!request.s3_region) {
+    append("Expect:");
+  }
+  for (const auto& [name, value] : request.headers) {
+    append(concat(name, ": ", value));
   }
   return list;
 }
@@ -130,14 +146,14 @@ bool is_transient_failure(CURLcode code) {
 }
 
 /// libcurl's longer messages are not used, since some quote a proxy's URL with its password.
-std::string describe_failure(CURLcode code, const Authorities& authorities) {
+std::string describe_failure(CURLcode code, const CaBundle& ca_bundle) {
   switch (code) {
   case CURLE_PEER_FAILED_VERIFICATION:
     return concat("its certificate is not trusted, has expired or is for another name. If the site "
                   "has its own authority, name that one's certificate in ",
-                  authorities.variable);
+                  ca_bundle.variable);
   case CURLE_SSL_CACERT_BADFILE:
-    return concat("the certificates to trust cannot be read. Check ", authorities.variable);
+    return concat("the certificates to trust cannot be read. Check ", ca_bundle.variable);
   case CURLE_OPERATION_TIMEDOUT:
     return "it did not answer in time";
   case CURLE_COULDNT_CONNECT:
@@ -156,18 +172,33 @@ CURL* new_curl_handle() {
   return handle;
 }
 
+constexpr os::Duration first_retry_pause = std::chrono::milliseconds(250);
+constexpr os::Duration longest_retry_pause = std::chrono::seconds(10);
+
+/// Returns between half of the pause and all of it, so that a thousand nodes that failed together
+/// do not return together.
+os::Duration with_jitter(os::Duration pause) {
+  const os::Duration half = pause / 2;
+  return half + os::Duration(os::random_number() % half.count());
+}
+
 } // namespace
 
-HttpConnection::HttpConnection(Authorities authorities, os::Duration patience)
-    : authorities_(std::move(authorities)), patience_(patience),
+bool libcurl_can_sign_plus() {
+  const unsigned version = curl_version_info(CURLVERSION_NOW)->version_num;
+  return version < CURL_VERSION_BITS(8, 14, 0) || version >= CURL_VERSION_BITS(8, 19, 0);
+}
+
+HttpConnection::HttpConnection(CaBundle ca_bundle, os::Duration timeout)
+    : ca_bundle_(std::move(ca_bundle)), timeout_(timeout),
       handle_(new_curl_handle(), curl_easy_cleanup) {}
 
-HttpAnswer HttpConnection::perform(const HttpRequest& request, os::Duration time_limit,
-                                   const std::function<void()>& check) {
+HttpResponse HttpConnection::perform(const HttpRequest& request, os::Duration time_limit,
+                                     const std::function<void()>& check) {
   using std::chrono::milliseconds;
   CURL* handle = handle_.get();
   Exchange exchange{handle, request, check};
-  const HeaderList headers = header_list(request.headers);
+  const HeaderList headers = header_list(request);
   const auto set = [handle](CURLoption option, auto value) {
     if (const CURLcode code = curl_easy_setopt(handle, option, value); code != CURLE_OK) {
       throw RemoteError(concat("libcurl refuses a request: ", curl_easy_strerror(code)));
@@ -181,8 +212,8 @@ HttpAnswer HttpConnection::perform(const HttpRequest& request, os::Duration time
   set(CURLOPT_USERAGENT, "syclcache");
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_TIMEOUT_MS, limit_in<milliseconds>(time_limit));
-  set(CURLOPT_CONNECTTIMEOUT_MS, limit_in<milliseconds>(patience_));
-  set(CURLOPT_LOW_SPEED_TIME, limit_in<std::chrono::seconds>(patience_));
+  set(CURLOPT_CONNECTTIMEOUT_MS, limit_in<milliseconds>(timeout_));
+  set(CURLOPT_LOW_SPEED_TIME, limit_in<std::chrono::seconds>(timeout_));
   set(CURLOPT_LOW_SPEED_LIMIT, least_transfer_speed);
   set(CURLOPT_WRITEFUNCTION, on_body_received);
   set(CURLOPT_WRITEDATA, &exchange);
@@ -191,9 +222,13 @@ HttpAnswer HttpConnection::perform(const HttpRequest& request, os::Duration time
   set(CURLOPT_XFERINFOFUNCTION, on_tick);
   set(CURLOPT_XFERINFODATA, &exchange);
   set(CURLOPT_NOPROGRESS, 0L);
-  if (!authorities_.file.empty()) {
-    set(CURLOPT_CAINFO, authorities_.file.c_str());
+  if (!ca_bundle_.file.empty()) {
+    set(CURLOPT_CAINFO, ca_bundle_.file.c_str());
     curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
+  }
+  if (request.s3_region) {
+    set(CURLOPT_AWS_SIGV4, concat("aws:amz:", *request.s3_region, ":s3").c_str());
+    set(CURLOPT_EXPECT_100_TIMEOUT_MS, 0L);
   }
   if (!request.user.empty() || !request.password.empty()) {
     set(CURLOPT_USERNAME, request.user.c_str());
@@ -215,19 +250,84 @@ HttpAnswer HttpConnection::perform(const HttpRequest& request, os::Duration time
   if (exchange.failure) {
     std::rethrow_exception(exchange.failure);
   }
-  HttpAnswer answer = std::move(exchange.answer);
+  HttpResponse response = std::move(exchange.response);
   // A server that refuses an upload may hang up on the rest of it. Its status still counts.
   if (code == CURLE_OK || exchange.has_had_enough || exchange.status() >= 300) {
-    answer.status = exchange.status();
-    answer.is_transient = is_transient_status(answer.status);
+    response.status = exchange.status();
+    response.is_transient = is_transient_status(response.status);
     curl_off_t seconds = 0;
     curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
-    answer.pause = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, INT_MAX));
+    response.pause = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, INT_MAX));
   } else {
-    answer.failure = describe_failure(code, authorities_);
-    answer.is_transient = is_transient_failure(code);
+    response.failure = describe_failure(code, ca_bundle_);
+    response.is_transient = is_transient_failure(code);
   }
-  return answer;
+  return response;
+}
+
+void HttpClient::check_may_go_on() const {
+  throw_if_interrupted();
+  if (time_left() <= os::Duration::zero()) {
+    throw RemoteError(concat("the time limit of ", format_duration(limits_.time_limit), " is up"));
+  }
+}
+
+void HttpClient::pause(os::Duration duration) const {
+  for (const os::Stopwatch paused; paused.elapsed() < duration;) {
+    check_may_go_on();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
+HttpConnection HttpClient::take_connection() {
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) {
+    return {ca_bundle_, limits_.timeout};
+  }
+  HttpConnection connection = std::move(idle_.back());
+  idle_.pop_back();
+  return connection;
+}
+
+HttpResponse HttpClient::send(const HttpRequest& request,
+                              bool (*says_to_retry)(const HttpResponse&)) {
+  HttpConnection connection = take_connection();
+  HttpResponse response;
+  os::Duration next_pause = first_retry_pause;
+  for (std::uint64_t retries = 0;; ++retries) {
+    check_may_go_on();
+    response = connection.perform(request, time_left(), [this] { check_may_go_on(); });
+    response.is_transient |= says_to_retry != nullptr && says_to_retry(response);
+    log::debug(request.method, ' ', request.url, ": ",
+               response.status == 0 ? response.failure : concat(response.status));
+    const os::Duration wait =
+        std::max(with_jitter(next_pause), std::min(response.pause, longest_retry_pause));
+    // Sitting out the time limit would help nobody, and hide what the server has said.
+    const bool is_last_answer = response.status != 0 && wait >= time_left();
+    if (!response.is_transient || retries == limits_.retries || is_last_answer) {
+      break;
+    }
+    pause(wait);
+    next_pause = std::min(next_pause * 2, longest_retry_pause);
+  }
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(connection));
+  return response;
+}
+
+std::string describe_response(const HttpResponse& response) {
+  if (response.status == 0) {
+    return response.failure;
+  }
+  std::string text = concat("the server answers ", response.status);
+  if (response.status / 100 == 3) {
+    text += ". Redirects are not followed: name the server that holds the entries";
+  } else if (response.status == 413) {
+    text += ". Raise its limit on the size of an upload";
+  } else if (response.status == 507) {
+    text += ". It is out of space";
+  }
+  return text;
 }
 
 } // namespace syclcache::transfer

@@ -1,14 +1,16 @@
 #include "transfer/remote/s3_remote.hpp"
 
 #include "config/units.hpp"
-#include "os/buffer.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
+#include "transfer/remote/address.hpp"
 #include "transfer/remote/listing.hpp"
-#include "transfer/remote/signature.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
+
+#include <openssl/evp.h>
 
 namespace syclcache::transfer {
 namespace {
@@ -16,27 +18,39 @@ namespace {
 /// A page usually has a thousand names.
 constexpr int max_bucket_pages = 10'000;
 
-constexpr std::string_view s3_authorities_variable = "AWS_CA_BUNDLE";
+constexpr std::string_view s3_ca_bundle_variable = "AWS_CA_BUNDLE";
 
 bool is_host_label(std::string_view text) {
   return text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
+/// Returns the body's SHA-256 in hexadecimal. libcurl does not hash a body that it streams. If the
+/// body went unsigned, the server would store one that was damaged on its way or, without TLS, one
+/// that somebody had exchanged.
 std::string digest_of_body(const Body& body) {
-  Sha256 digest;
+  const auto require = [](bool has_succeeded) {
+    if (!has_succeeded) {
+      throw std::runtime_error("OpenSSL cannot compute SHA-256");
+    }
+  };
+  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(),
+                                                                   EVP_MD_CTX_free);
+  require(context && EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1);
   Buffer buffer(std::size_t{64} << 10);
   for (std::uint64_t offset = 0; offset < body.size; offset += buffer.size()) {
     const auto piece =
         buffer.span().first(std::min<std::uint64_t>(buffer.size(), body.size - offset));
     body.read_at(piece, offset);
-    digest.add({piece.data(), piece.size()});
+    require(EVP_DigestUpdate(context.get(), piece.data(), piece.size()) == 1);
   }
-  return digest.hex();
+  std::array<unsigned char, 32> digest{};
+  require(EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) == 1);
+  return to_hex(std::string(digest.begin(), digest.end()));
 }
 
 /// The one word, such as "NoSuchKey", by which S3 names an error. The rest of its answer may quote
 /// the access key and the session token.
-std::string s3_error_code(const HttpAnswer& answer) {
+std::string s3_error_code(const HttpResponse& response) {
   constexpr std::size_t max_code_size = 64;
   std::string code;
   try {
@@ -45,7 +59,7 @@ std::string s3_error_code(const HttpAnswer& answer) {
       if (name == "Code" && text.size() <= max_code_size && std::ranges::all_of(text, is_letter)) {
         code = text;
       }
-    }).feed(answer.text);
+    }).feed(response.text);
   } catch (const FormatError&) {
     // A proxy's page, say. The status has to do.
     code.clear();
@@ -55,7 +69,7 @@ std::string s3_error_code(const HttpAnswer& answer) {
 
 /// Whether the error is one that the standard retry mode of Amazon's SDKs takes for transient or
 /// for throttling, whatever the status. S3 sends RequestTimeout with 400.
-bool has_transient_code(const HttpAnswer& answer) {
+bool has_transient_code(const HttpResponse& response) {
   constexpr std::string_view codes[] = {"BandwidthLimitExceeded",
                                         "LimitExceededException",
                                         "PriorRequestNotComplete",
@@ -71,7 +85,7 @@ bool has_transient_code(const HttpAnswer& answer) {
                                         "ThrottlingException",
                                         "TooManyRequestsException",
                                         "TransactionInProgressException"};
-  return answer.status >= 400 && std::ranges::count(codes, s3_error_code(answer)) > 0;
+  return response.status >= 400 && std::ranges::count(codes, s3_error_code(response)) > 0;
 }
 
 /// Returns the variable that names another server than Amazon's, or nothing.
@@ -86,31 +100,33 @@ std::string_view endpoint_variable(const os::Environment& environment) {
 
 class S3Remote final : public Remote {
 public:
-  S3Remote(const Address& address, const os::Environment& environment, const Patience& patience)
+  S3Remote(const Address& address, const os::Environment& environment, const RequestLimits& limits)
       : location_(locate_bucket(address.host, environment)), prefix_(address.path.substr(1)),
         endpoint_variable_(endpoint_variable(environment)),
         credentials_(aws_credentials(environment)),
         has_key_in_variable_(os::value_of(environment, "AWS_ACCESS_KEY_ID").has_value()),
-        client_({s3_authorities_variable,
-                 os::value_of(environment, s3_authorities_variable).value_or("")},
-                patience) {}
+        client_(
+            {s3_ca_bundle_variable, os::value_of(environment, s3_ca_bundle_variable).value_or("")},
+            limits) {}
 
   void list(const std::string& folder, const NameVisitor& visit) override {
-    std::string continuation;
+    std::optional<Field> position;
     for (int page = 0; page < max_bucket_pages; ++page) {
       Fields query = {{"list-type", "2"}, {"prefix", prefix_ + folder}, {"delimiter", "/"}};
-      if (!continuation.empty()) {
-        query.push_back({"continuation-token", continuation});
+      if (position) {
+        query.push_back(*position);
       }
       BucketPageReader reader(visit);
       expect_success(send("GET", "", canonical_query(query), nullptr, &reader.receiver()));
       reader.finish();
-      if (reader.continuation().empty()) {
+      const std::optional<Field> next = reader.next_page(libcurl_can_sign_plus());
+      if (!next) {
         return;
       }
-      if (std::exchange(continuation, reader.continuation()) == reader.continuation()) {
+      if (position && position->value == next->value) {
         break;
       }
+      position = next;
     }
     throw FormatError("it does not end");
   }
@@ -120,11 +136,11 @@ public:
   }
 
   bool get(const std::string& path, const Receiver& receiver) override {
-    const HttpAnswer answer = send("GET", prefix_ + path, "", nullptr, &receiver);
-    if (answer.status == 404) {
+    const HttpResponse response = send("GET", prefix_ + path, "", nullptr, &receiver);
+    if (response.status == 404) {
       return false;
     }
-    expect_success(answer);
+    expect_success(response);
     return true;
   }
 
@@ -135,35 +151,37 @@ public:
 private:
   bool is_anonymous() const { return credentials_.key_id.empty(); }
 
-  HttpAnswer send(const std::string& method, const std::string& object, const std::string& query,
-                  const Body* body, const Receiver* receiver) {
+  HttpResponse send(const std::string& method, const std::string& object, const std::string& query,
+                    const Body* body, const Receiver* receiver) {
     const Address& endpoint = location_.endpoint;
     const std::string path = url_escaped(endpoint.path + object, Slashes::Keep);
-    const std::string digest = body != nullptr ? digest_of_body(*body) : Sha256().hex();
-    const auto make_request = [&] {
-      HttpRequest request{.method = method,
-                          .url = concat(endpoint.origin(), path, query.empty() ? "" : "?", query),
-                          .body = body,
-                          .receiver = receiver};
-      if (!is_anonymous()) {
-        request.headers = signed_headers({method, endpoint.host, path, query, digest}, credentials_,
-                                         location_.region, os::now());
+    HttpRequest request{.method = method,
+                        .url = concat(endpoint.origin(), path, query.empty() ? "" : "?", query),
+                        .body = body,
+                        .receiver = receiver};
+    if (!is_anonymous()) {
+      request.user = credentials_.key_id;
+      request.password = credentials_.secret;
+      request.s3_region = location_.region;
+      request.headers = {
+          {"x-amz-content-sha256", digest_of_body(body != nullptr ? *body : Body{})}};
+      if (!credentials_.session_token.empty()) {
+        request.headers.push_back({"x-amz-security-token", credentials_.session_token});
       }
-      return request;
-    };
-    return client_.send(make_request, has_transient_code);
+    }
+    return client_.send(request, has_transient_code);
   }
 
   /// Amazon redirects a request that went to another region: with 307 while the bucket is new, and
   /// with 301 from then on.
-  std::string remedy_for_region(const HttpAnswer& answer) const {
+  std::string remedy_for_region(const HttpResponse& response) const {
     constexpr std::size_t max_region_size = 32;
-    const std::string& region = answer.bucket_region;
+    const std::string& region = response.bucket_region;
     const bool is_named =
         !region.empty() && region.size() <= max_region_size && is_host_label(region);
     std::string remedy =
         concat("Set AWS_REGION to the bucket's region", is_named ? ", " + region : "");
-    if (answer.status / 100 != 3) {
+    if (response.status / 100 != 3) {
       return remedy;
     }
     if (!endpoint_variable_.empty()) {
@@ -172,16 +190,21 @@ private:
     return region == location_.region ? "The bucket may be new: try again later" : remedy;
   }
 
-  std::string remedy_for(const HttpAnswer& answer, std::string_view code) const {
+  std::string remedy_for(const HttpResponse& response, std::string_view code) const {
     if (code == "NoSuchBucket") {
       return "Create the bucket, or check its name";
+    }
+    if (code == "SignatureDoesNotMatch" && prefix_.find('+') != std::string::npos &&
+        !libcurl_can_sign_plus()) {
+      return "libcurl 8.14 to 8.18 cannot sign a prefix that has a '+'. Use another prefix, or "
+             "another version of libcurl";
     }
     if (code == "RequestTimeTooSkewed") {
       return "Set this machine's clock";
     }
-    if (answer.status / 100 == 3 || code == "AuthorizationHeaderMalformed" ||
+    if (response.status / 100 == 3 || code == "AuthorizationHeaderMalformed" ||
         code == "IllegalLocationConstraintException") {
-      return remedy_for_region(answer);
+      return remedy_for_region(response);
     }
     if (code == "ExpiredToken" || code == "TokenRefreshRequired" || code == "InvalidToken") {
       return concat(code == "InvalidToken" ? "The session token is not valid for these credentials"
@@ -194,26 +217,26 @@ private:
     if (code == "RequestTimeout") {
       return "The upload stalled: try fewer --jobs, or more --retries";
     }
-    if (answer.status == 401 || answer.status == 403) {
+    if (response.status == 401 || response.status == 403) {
       return is_anonymous() ? "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
                             : "Check the credentials, and what they are allowed to do";
     }
     return "";
   }
 
-  void expect_success(const HttpAnswer& answer) const {
-    if (answer.succeeded()) {
+  void expect_success(const HttpResponse& response) const {
+    if (response.succeeded()) {
       return;
     }
-    if (answer.status == 0) {
-      throw RemoteError(concat(location_.endpoint.origin(), ": ", answer.failure));
+    if (response.status == 0) {
+      throw RemoteError(concat(location_.endpoint.origin(), ": ", response.failure));
     }
-    const std::string code = s3_error_code(answer);
-    const std::string remedy = remedy_for(answer, code);
+    const std::string code = s3_error_code(response);
+    const std::string remedy = remedy_for(response, code);
     const std::string named = code.empty() ? "" : concat(" (", code, ')');
     throw RemoteError(remedy.empty()
-                          ? describe_answer(answer) + named
-                          : concat("the server answers ", answer.status, named, ". ", remedy));
+                          ? describe_response(response) + named
+                          : concat("the server answers ", response.status, named, ". ", remedy));
   }
 
   const BucketLocation location_;
@@ -239,6 +262,19 @@ Address parse_endpoint(std::string_view variable, const std::string& url) {
 
 } // namespace
 
+std::string canonical_query(const Fields& parameters) {
+  std::vector<std::pair<std::string, std::string>> escaped;
+  for (const auto& [name, value] : parameters) {
+    escaped.emplace_back(url_escaped(name, Slashes::Escape), url_escaped(value, Slashes::Escape));
+  }
+  std::ranges::sort(escaped);
+  std::string query;
+  for (const auto& [name, value] : escaped) {
+    query += concat(query.empty() ? "" : "&", name, '=', value);
+  }
+  return query;
+}
+
 BucketLocation locate_bucket(const std::string& bucket, const os::Environment& environment) {
   const std::string region =
       os::value_of(environment, "AWS_REGION")
@@ -261,8 +297,8 @@ BucketLocation locate_bucket(const std::string& bucket, const os::Environment& e
 }
 
 std::unique_ptr<Remote> open_s3_remote(const Address& address, const os::Environment& environment,
-                                       const Patience& patience) {
-  return std::make_unique<S3Remote>(address, environment, patience);
+                                       const RequestLimits& limits) {
+  return std::make_unique<S3Remote>(address, environment, limits);
 }
 
 } // namespace syclcache::transfer

@@ -1,7 +1,7 @@
-#include "transfer/remote/web_remote.hpp"
+#include "transfer/remote/remote.hpp"
 
 #include "os/text.hpp"
-#include "transfer/remote/credentials.hpp"
+#include "transfer/remote/address.hpp"
 #include "transfer/remote/listing.hpp"
 
 #include <atomic>
@@ -9,16 +9,16 @@
 namespace syclcache::transfer {
 namespace {
 
-constexpr std::string_view web_authorities_variable = "SYCLCACHE_HTTP_CA_BUNDLE";
+constexpr std::string_view web_ca_bundle_variable = "SYCLCACHE_HTTP_CA_BUNDLE";
 
 class WebRemote final : public Remote {
 public:
-  WebRemote(const Address& address, const os::Environment& environment, const Patience& patience)
+  WebRemote(const Address& address, const os::Environment& environment, const RequestLimits& limits)
       : origin_(address.origin()), root_(address.path),
         credentials_(web_credentials(address, environment)),
-        client_({web_authorities_variable,
-                 os::value_of(environment, web_authorities_variable).value_or("")},
-                patience) {}
+        client_({web_ca_bundle_variable,
+                 os::value_of(environment, web_ca_bundle_variable).value_or("")},
+                limits) {}
 
   void list(const std::string& folder, const NameVisitor& visit) override {
     if (lacks_propfind_ || !list_by_properties(root_ + folder, visit)) {
@@ -29,55 +29,55 @@ public:
   void create_folder(const std::string& folder) override { create_collection(root_ + folder); }
 
   bool get(const std::string& path, const Receiver& receiver) override {
-    const HttpAnswer answer = send(root_ + path, {.method = "GET", .receiver = &receiver});
-    if (answer.status == 404) {
+    const HttpResponse response = send(root_ + path, {.method = "GET", .receiver = &receiver});
+    if (response.status == 404) {
       return false;
     }
-    expect_success(answer);
+    expect_success(response);
     return true;
   }
 
   void put(const std::string& path, const Body& body) override {
-    const HttpAnswer answer =
+    const HttpResponse response =
         send(root_ + path, {.method = "PUT",
                             .headers = {{"Content-Type", "application/octet-stream"}},
                             .body = &body});
-    if (answer.status == 405 || answer.status == 501) {
-      throw RemoteError(concat(describe_answer(answer), ". Allow PUT on it"));
+    if (response.status == 405 || response.status == 501) {
+      throw RemoteError(concat(describe_response(response), ". Allow PUT on it"));
     }
-    expect_success(answer);
+    expect_success(response);
   }
 
 private:
-  HttpAnswer send(const std::string& path, HttpRequest request) {
+  HttpResponse send(const std::string& path, HttpRequest request) {
     request.url = origin_ + url_escaped(path, Slashes::Keep);
     request.user = credentials_.user;
     request.password = credentials_.password;
     if (!credentials_.token.empty()) {
       request.headers.push_back({"Authorization", "Bearer " + credentials_.token});
     }
-    return client_.send([&request] { return request; });
+    return client_.send(request);
   }
 
-  /// False if the index has to be asked.
+  /// Lists the folder by PROPFIND. Returns false if the index has to be asked instead.
   bool list_by_properties(const std::string& folder, const NameVisitor& visit) {
     constexpr long multi_status = 207;
     PropertiesReader reader(visit);
-    const HttpAnswer answer = send(folder, {.method = "PROPFIND",
-                                            .headers = {{"Depth", "1"}},
-                                            .receiver = &reader.receiver(),
-                                            .wanted_status = multi_status});
-    if (answer.status == 0 || answer.is_transient) {
-      expect_success(answer);
+    const HttpResponse response = send(folder, {.method = "PROPFIND",
+                                                .headers = {{"Depth", "1"}},
+                                                .receiver = &reader.receiver(),
+                                                .wanted_status = multi_status});
+    if (response.status == 0 || response.is_transient) {
+      expect_success(response);
     }
-    if (answer.status == multi_status) {
+    if (response.status == multi_status) {
       reader.finish();
       return true;
     }
     // Servers refuse a method in many ways: some ask for credentials that reading does not need,
     // some say that the folder is not there, and some send their index. GET tells what is really
     // the matter.
-    if (answer.status != 404) {
+    if (response.status != 404) {
       lacks_propfind_ = true;
     }
     return false;
@@ -85,19 +85,19 @@ private:
 
   void list_by_index(const std::string& folder, const NameVisitor& visit) {
     IndexReader reader(visit);
-    const HttpAnswer answer = send(folder, {.method = "GET", .receiver = &reader.receiver()});
-    if (answer.status == 403 || answer.status == 405) {
+    const HttpResponse response = send(folder, {.method = "GET", .receiver = &reader.receiver()});
+    if (response.status == 403 || response.status == 405) {
       // PROPFIND found no folder, but another push may have created it since.
       if (!lacks_propfind_ && list_by_properties(folder, visit)) {
         return;
       }
-      throw RemoteError(concat(describe_answer(answer),
+      throw RemoteError(concat(describe_response(response),
                                ". Either the credentials do not allow reading, or it lists no "
                                "folders: then turn on its folder index (autoindex in nginx) or "
                                "WebDAV's PROPFIND"));
     }
-    if (answer.status != 404) {
-      expect_success(answer);
+    if (response.status != 404) {
+      expect_success(response);
       reader.finish();
     }
   }
@@ -105,26 +105,26 @@ private:
   /// Many servers have no MKCOL and no need of it, so a refusal is left for PUT to find.
   void create_collection(const std::string& folder) {
     constexpr long parent_is_missing = 409;
-    const HttpAnswer answer = send(folder, {.method = "MKCOL"});
-    if (answer.status == 0) {
-      expect_success(answer);
+    const HttpResponse response = send(folder, {.method = "MKCOL"});
+    if (response.status == 0) {
+      expect_success(response);
     }
-    if (answer.status == parent_is_missing && folder != "/") {
+    if (response.status == parent_is_missing && folder != "/") {
       create_collection(folder.substr(0, folder.rfind('/', folder.size() - 2) + 1));
       send(folder, {.method = "MKCOL"});
     }
   }
 
-  void expect_success(const HttpAnswer& answer) const {
-    if (answer.status == 401 || answer.status == 403) {
-      throw RemoteError(concat(describe_answer(answer), ". ",
+  void expect_success(const HttpResponse& response) const {
+    if (response.status == 401 || response.status == 403) {
+      throw RemoteError(concat(describe_response(response), ". ",
                                credentials_.empty()
                                    ? "Set SYCLCACHE_HTTP_USER and SYCLCACHE_HTTP_PASSWORD, or "
                                      "SYCLCACHE_HTTP_TOKEN"
                                    : "Check the credentials, and what they are allowed to do"));
     }
-    if (!answer.succeeded()) {
-      throw RemoteError(describe_answer(answer));
+    if (!response.succeeded()) {
+      throw RemoteError(describe_response(response));
     }
   }
 
@@ -138,8 +138,8 @@ private:
 } // namespace
 
 std::unique_ptr<Remote> open_web_remote(const Address& address, const os::Environment& environment,
-                                        const Patience& patience) {
-  return std::make_unique<WebRemote>(address, environment, patience);
+                                        const RequestLimits& limits) {
+  return std::make_unique<WebRemote>(address, environment, limits);
 }
 
 } // namespace syclcache::transfer

@@ -1,36 +1,35 @@
-#include "transfer/intake.hpp"
+#include "transfer/incoming.hpp"
 
 #include "os/bytes.hpp"
 #include "store/counters.hpp"
 #include "store/layout.hpp"
 #include "store/trust.hpp"
-#include "store/writability.hpp"
 
 #include <system_error>
 
 namespace syclcache::transfer {
 namespace {
 
-enum class Occupant { None, Sound, Damaged };
+enum class LocalCopy { None, Sound, Damaged };
 
-Occupant occupant_of(const std::string& root, const Digest& key) {
+LocalCopy check_local_copy(const std::string& root, const Digest& key) {
   const std::string path = entry_path(root, key);
   const auto status = os::status_of(path, os::Links::Refuse);
   if (status && status->kind != os::FileKind::Regular) {
-    return Occupant::Damaged;
+    return LocalCopy::Damaged;
   }
   try {
     const auto file = status ? os::File::open(path, os::Links::Refuse) : std::nullopt;
     if (!file) {
-      return Occupant::None;
+      return LocalCopy::None;
     }
     verify_entry(*file, file->status().size, key);
-    return Occupant::Sound;
+    return LocalCopy::Sound;
   } catch (const FormatError&) {
-    return Occupant::Damaged;
+    return LocalCopy::Damaged;
   } catch (const std::system_error&) {
     // An entry that cannot be read is of no more use than a damaged one.
-    return Occupant::Damaged;
+    return LocalCopy::Damaged;
   }
 }
 
@@ -44,7 +43,7 @@ void count_evictions(const Tree& tree, std::uint64_t count) {
 
 } // namespace
 
-Intake::Intake(const Settings& settings, bool evicts)
+Importer::Importer(const Settings& settings, bool evicts)
     : root_(settings.dir), proposed_(proposed_limit(settings)), evicts_(evicts) {
   if (!allows_writing(settings.mode)) {
     throw UnusableRoot(concat("nothing can be stored while the mode is '", name_of(settings.mode),
@@ -55,12 +54,12 @@ Intake::Intake(const Settings& settings, bool evicts)
   max_size_ = limit_for_writing(settings).size;
 }
 
-IntakeCounts Intake::counts() const {
+ImportCounts Importer::counts() const {
   const std::lock_guard lock(mutex_);
   return counts_;
 }
 
-const Tree& Intake::tree() {
+const Tree& Importer::tree() {
   const std::lock_guard lock(mutex_);
   if (!tree_) {
     adopt_limit(tree_.emplace(Tree::open_or_create(root_)), proposed_);
@@ -68,20 +67,20 @@ const Tree& Intake::tree() {
   return *tree_;
 }
 
-Admission Intake::publish(Draft& draft, const EntryHeader& header) {
+ImportStatus Importer::publish(EntryWriter& draft, const EntryHeader& header) {
   // A program may have stored or mended the entry while ours was on its way. Should it do so
   // between this look and the rename, one good entry replaces another.
-  const Occupant occupant = occupant_of(root_, header.key_digest);
-  if (occupant == Occupant::Sound) {
-    return count(Admission::Present);
+  const LocalCopy local = check_local_copy(root_, header.key_digest);
+  if (local == LocalCopy::Sound) {
+    return count(ImportStatus::Present);
   }
-  const bool replaces = occupant == Occupant::Damaged;
+  const bool replaces = local == LocalCopy::Damaged;
   const Tree& store = tree();
   // Our own threads queue here instead of polling for the usage table's lock.
   std::unique_lock lock(mutex_);
   const PublishResult result =
       draft.publish(replaces ? Existing::Replace : Existing::Keep, evicts_ ? max_size_ : 0, true);
-  const bool stored = result.publication == Publication::Stored;
+  const bool stored = result.outcome == PublishOutcome::Stored;
   counts_.size += stored ? header.file_size() : 0;
   counts_.evictions += result.evictions;
   if (result.evictions != 0) {
@@ -89,25 +88,25 @@ Admission Intake::publish(Draft& draft, const EntryHeader& header) {
   }
   lock.unlock();
   if (!stored) {
-    return count(Admission::Present);
+    return count(ImportStatus::Present);
   }
-  return count(replaces ? Admission::Replaced : Admission::Added);
+  return count(replaces ? ImportStatus::Replaced : ImportStatus::Added);
 }
 
-Admission Intake::count(Admission admission) {
+ImportStatus Importer::count(ImportStatus status) {
   const std::lock_guard lock(mutex_);
-  counts_.added += admission == Admission::Added ? 1 : 0;
-  counts_.replaced += admission == Admission::Replaced ? 1 : 0;
-  counts_.present += admission == Admission::Present ? 1 : 0;
-  counts_.too_large += admission == Admission::TooLarge ? 1 : 0;
-  return admission;
+  counts_.added += status == ImportStatus::Added ? 1 : 0;
+  counts_.replaced += status == ImportStatus::Replaced ? 1 : 0;
+  counts_.present += status == ImportStatus::Present ? 1 : 0;
+  counts_.too_large += status == ImportStatus::TooLarge ? 1 : 0;
+  return status;
 }
 
-Arrival::Arrival(Intake& intake, std::optional<std::uint64_t> size,
-                 const std::optional<Digest>& key)
-    : intake_(intake), check_(size, key) {}
+IncomingEntry::IncomingEntry(Importer& importer, std::optional<std::uint64_t> size,
+                             const std::optional<Digest>& key)
+    : importer_(importer), check_(size, key) {}
 
-void Arrival::add(std::string_view piece) {
+void IncomingEntry::add(std::string_view piece) {
   throw_if_interrupted();
   check_.add(piece);
   const auto& header = check_.header();
@@ -123,23 +122,23 @@ void Arrival::add(std::string_view piece) {
   }
 }
 
-void Arrival::begin(const EntryHeader& header) {
-  if (occupant_of(intake_.root_, header.key_digest) == Occupant::Sound) {
-    refusal_ = Admission::Present;
-  } else if (!fits_alone(header.file_size(), intake_.max_size_)) {
-    refusal_ = Admission::TooLarge;
+void IncomingEntry::begin(const EntryHeader& header) {
+  if (check_local_copy(importer_.root_, header.key_digest) == LocalCopy::Sound) {
+    refusal_ = ImportStatus::Present;
+  } else if (!fits_alone(header.file_size(), importer_.max_size_)) {
+    refusal_ = ImportStatus::TooLarge;
   } else {
     guard_.emplace();
-    draft_.emplace(intake_.tree(), header.key_digest).append(start_);
+    draft_.emplace(importer_.tree(), header.key_digest).append(start_);
   }
 }
 
-Admission Arrival::finish() {
+ImportStatus IncomingEntry::finish() {
   if (refusal_) {
-    return intake_.count(*refusal_);
+    return importer_.count(*refusal_);
   }
   const EntryHeader header = check_.finish();
-  return intake_.publish(draft_.value(), header);
+  return importer_.publish(draft_.value(), header);
 }
 
 } // namespace syclcache::transfer

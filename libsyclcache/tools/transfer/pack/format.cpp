@@ -1,4 +1,4 @@
-#include "transfer/pack/reader.hpp"
+#include "transfer/pack/format.hpp"
 
 #include "config/units.hpp"
 #include "os/bytes.hpp"
@@ -6,12 +6,28 @@
 #include "store/layout.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <nlohmann/json.hpp>
 
 namespace syclcache::transfer {
 namespace {
+
+constexpr std::uint64_t pack_version = 1;
+
+nlohmann::json parse_member(std::string_view text) {
+  return nlohmann::json::parse(text, nullptr, false);
+}
+
+std::uint64_t count_in(const nlohmann::json& object, const char* name, std::string_view member) {
+  const auto found = object.find(name);
+  if (found == object.end() || !found->is_number_unsigned()) {
+    throw FormatError(concat(member, " does not have the number '", name, '\''));
+  }
+  return found->get<std::uint64_t>();
+}
 
 constexpr std::size_t pack_buffer_size = 256 << 10;
 
@@ -22,13 +38,52 @@ constexpr std::int64_t max_header_size = 1 << 20;
 
 constexpr std::uint64_t max_manifest_size = 64 << 10;
 
-/// For all members that are not entries, each with a block for its header. That is room for every
-/// shard's folder in a pack that was put together again with tar.
+/// This bounds all members that are not entries, each with a block for its header. That leaves room
+/// for every shard's folder in a pack that was put together again with tar.
 constexpr std::uint64_t max_stray_size = 4 << 20;
 
 constexpr std::size_t max_shown_name_size = 100;
 
+constexpr int output_block_size = 256 << 10;
+
 } // namespace
+
+std::string encode_manifest(const Manifest& manifest) {
+  return concat(R"({"version": )", pack_version, R"(, "entries": )", manifest.entries,
+                R"(, "disk_size": )", manifest.disk_size, R"(, "inputs": )",
+                manifest.has_inputs ? "true" : "false", "}\n");
+}
+
+Manifest decode_manifest(std::string_view text, std::string_view pack) {
+  const nlohmann::json object = parse_member(text);
+  if (const auto version = count_in(object, "version", manifest_member); version > pack_version) {
+    throw InvalidValue(concat(pack, " is a pack of version ", version,
+                              ", and this syclcache reads version ", pack_version,
+                              ". Use a newer syclcache."));
+  }
+  const auto inputs = object.find("inputs");
+  return {count_in(object, "entries", manifest_member),
+          count_in(object, "disk_size", manifest_member),
+          inputs != object.end() && *inputs == true};
+}
+
+std::string encode_pack_end(std::uint64_t entries) {
+  return concat(R"({"entries": )", entries, "}\n");
+}
+
+std::uint64_t decode_pack_end(std::string_view text) {
+  return count_in(parse_member(text), "entries", end_member);
+}
+
+std::string member_name(const Digest& key) {
+  return concat(tree_name, '/', shard_name(shard_of(key)), '/', entry_name(key));
+}
+
+std::optional<Digest> key_of_member(std::string_view name) {
+  const std::vector<std::string> parts = split(name, "/");
+  const auto key = parts.size() == 3 ? Digest::from_hex(parts[1] + parts[2]) : std::nullopt;
+  return key && member_name(*key) == name ? key : std::nullopt;
+}
 
 std::string DamagedPack::sentence(std::string_view pack) const {
   return concat(pack, " is damaged: ", what(), ". Copy or export it again.");
@@ -102,7 +157,7 @@ void PackReader::fail() const {
   throw DamagedPack(is_cut ? "it is cut short" : reason);
 }
 
-/// Folders are no members to us.
+/// Skips folders.
 std::optional<PackReader::Member> PackReader::next_member() {
   for (;;) {
     // What the caller has left of the last member does not count towards this header.
@@ -192,6 +247,80 @@ std::optional<PackedEntry> PackReader::next() {
     throw DamagedPack(concat("it was made with ", *final_count_, " entries, and has ", entries_));
   }
   return std::nullopt;
+}
+
+PackWriter::PackWriter(PackSink& sink)
+    : sink_(sink), archive_(archive_write_new(), archive_write_free) {
+  archive* handle = archive_.get();
+  if (handle == nullptr) {
+    throw std::bad_alloc();
+  }
+  // Plain ustar, but for a member of 8 GiB or more.
+  require(archive_write_set_format_pax_restricted(handle) == ARCHIVE_OK);
+  // A libarchive without zstd offers to run a program instead, and says so with a warning.
+  require(archive_write_add_filter_zstd(handle) == ARCHIVE_OK);
+  require(archive_write_set_filter_option(handle, "zstd", "compression-level", "3") == ARCHIVE_OK);
+  require(archive_write_set_bytes_per_block(handle, output_block_size) == ARCHIVE_OK);
+  // The zstd program would take padding after the frame for damage.
+  require(archive_write_set_bytes_in_last_block(handle, 1) == ARCHIVE_OK);
+  require(archive_write_open(handle, this, nullptr, deliver, nullptr) == ARCHIVE_OK);
+}
+
+PackWriter::~PackWriter() {
+  // Freeing an archive completes it, and one that was given up must not look complete.
+  abandoned_ = true;
+}
+
+ssize_t PackWriter::deliver(archive* /*handle*/, void* self, const void* bytes,
+                            std::size_t size) noexcept {
+  auto& writer = *static_cast<PackWriter*>(self);
+  try {
+    if (!writer.abandoned_) {
+      writer.sink_.write({static_cast<const char*>(bytes), size});
+    }
+    return static_cast<ssize_t>(size);
+  } catch (...) {
+    writer.failure_ = std::current_exception();
+    return -1;
+  }
+}
+
+void PackWriter::require(bool succeeded) const {
+  if (failure_) {
+    std::rethrow_exception(failure_);
+  }
+  if (!succeeded) {
+    const char* reason = archive_error_string(archive_.get());
+    throw std::runtime_error(
+        concat("cannot write a pack: ", reason != nullptr ? reason : "libarchive has failed"));
+  }
+}
+
+void PackWriter::begin_member(const std::string& name, std::uint64_t size) {
+  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> member(archive_entry_new(),
+                                                                        archive_entry_free);
+  if (!member) {
+    throw std::bad_alloc();
+  }
+  // The owner and the time stay zero.
+  archive_entry_set_pathname(member.get(), name.c_str());
+  archive_entry_set_mode(member.get(), AE_IFREG | 0644);
+  archive_entry_set_size(member.get(), static_cast<la_int64_t>(size));
+  require(archive_write_header(archive_.get(), member.get()) == ARCHIVE_OK);
+}
+
+void PackWriter::write(std::string_view bytes) {
+  require(archive_write_data(archive_.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
+}
+
+void PackWriter::add_member(const std::string& name, std::string_view bytes) {
+  begin_member(name, bytes.size());
+  write(bytes);
+}
+
+void PackWriter::finish() {
+  require(archive_write_close(archive_.get()) == ARCHIVE_OK);
+  sink_.commit();
 }
 
 } // namespace syclcache::transfer
