@@ -1,5 +1,4 @@
 #include "cli/command_line.hpp"
-#include "cli/transfer_actions.hpp"
 #include "launch/pending_entries.hpp"
 #include "launch/transfer_program.hpp"
 #include "os/log.hpp"
@@ -10,7 +9,7 @@
 namespace syclcache::cli {
 namespace {
 
-/// False if the verb must not run.
+/// Loads the configuration and reports its problems. Returns false if the verb must not run.
 bool configure(Invocation& invocation, BadConfiguration policy) {
   SettingValues flags;
   if (const auto dir = invocation.value("--dir")) {
@@ -29,7 +28,7 @@ bool configure(Invocation& invocation, BadConfiguration policy) {
   }
   const bool refuses =
       policy == BadConfiguration::Refuse || (policy == BadConfiguration::RefuseIfMisleading &&
-                                             invocation.configuration.may_mislead_upkeep);
+                                             invocation.configuration.errors_affect_maintenance);
   for (const std::string& error : invocation.configuration.errors) {
     (refuses ? print_error : print_warning)(error);
   }

@@ -1,4 +1,4 @@
-#include "cli/option_parser.hpp"
+#include "cli/command_line.hpp"
 
 // The only file that includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>

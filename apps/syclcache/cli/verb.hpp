@@ -10,23 +10,27 @@
 #include <string_view>
 #include <vector>
 
+// These types describe a verb of the command, such as `list`, and one call of it.
 namespace syclcache::cli {
 
+/// ExitStatus is the status with which the command ends.
 enum class ExitStatus {
   Done = 0,
   /// Damage was found, or a part of the work failed.
   Failed = 1,
-  /// Wrong usage or unusable input. A verb may throw InvalidValue or UnusableRoot instead.
+  /// The usage was wrong, or the input unusable. A verb may throw InvalidValue or UnusableRoot
+  /// instead.
   Unusable = 2,
-  // As a shell has them.
+  // These two have the values that a shell gives them.
   CannotExecute = 126,
   NotFound = 127,
 };
 
+/// Option describes one option, for the parser, the help and the completions.
 struct Option {
-  /// With its dashes: "--limit".
+  /// The name with its dashes, such as "--limit".
   std::string_view name;
-  /// What the help calls its value. Empty for a flag, which has none.
+  /// What the help calls the value. It is empty for a flag, which has none.
   std::string_view value_name;
   std::string_view help;
   /// Another spelling, such as "-j".
@@ -37,13 +41,13 @@ struct Option {
 
 inline constexpr Option json_option{"--json", "", "Print one JSON object"};
 
-/// What the user asked of a verb.
+/// Invocation holds what the user asked of a verb.
 struct Invocation {
   /// The options that were given, by Option::name, each with its values in order.
   std::map<std::string, std::vector<std::string>, std::less<>> options;
   std::vector<std::string> operands;
   os::Environment environment;
-  /// With --dir applied.
+  /// The configuration, with --dir applied.
   Configuration configuration;
 
   const Settings& settings() const { return configuration.settings; }
@@ -55,14 +59,14 @@ struct Invocation {
     return found == options.end() ? std::vector<std::string>() : found->second;
   }
 
-  /// The last one given.
+  /// Returns the option's last value, or nothing if it was not given.
   std::optional<std::string> value(std::string_view option) const {
     const std::vector<std::string> all = values(option);
     return all.empty() ? std::nullopt : std::optional(all.back());
   }
 
-  /// The value as `parse` reads it. If that throws InvalidValue, the message gets the option's
-  /// name.
+  /// Returns the last value as `parse` reads it. If that throws InvalidValue, the option's name is
+  /// added to the message.
   template <class Result>
   std::optional<Result> parsed(std::string_view option, Result (*parse)(std::string_view)) const {
     try {
@@ -74,6 +78,7 @@ struct Invocation {
   }
 };
 
+/// Operands says how many arguments a verb takes besides its options.
 enum class Operands {
   None,
   One,
@@ -83,29 +88,33 @@ enum class Operands {
   Command,
 };
 
-/// What happens to errors in the configuration before the verb runs.
+/// BadConfiguration says how errors in the configuration are treated before the verb runs.
 enum class BadConfiguration {
   Refuse,
-  /// For upkeep, which a bad setting that it does not use must not stop.
+  /// Refuses only errors that could make the verb act on the wrong cache or limit. A bad setting
+  /// that maintenance does not use must not stop it.
   RefuseIfMisleading,
   Warn,
   LeaveToVerb,
 };
 
-/// How long the verb first waits for entries that other processes are storing for programs that
-/// may have ended. A verb that only shows the cache must not hang on a busy one.
+/// PendingEntries says how long the verb first waits for entries that background processes are
+/// storing, for programs that may have ended. A verb that only shows the cache must not hang on a
+/// busy one.
 enum class PendingEntries { Ignore, WaitBriefly, Wait };
 
+/// Verb describes one verb: its help, its options, and the function that performs it.
 struct Verb {
   std::string_view name;
-  /// One line.
+  /// One line for the help.
   std::string_view summary;
-  /// Every verb has --dir and --help besides.
+  /// The verb's own options. Every verb has --dir and --help besides.
   std::vector<Option> options;
   Operands operands = Operands::None;
-  /// As the usage line shows them: "KEY". Brackets around a command make it optional.
+  /// The operands as the usage line shows them, such as "KEY". Brackets around a command make it
+  /// optional.
   std::string_view operand_names;
-  /// Whole command lines.
+  /// Whole command lines for the help.
   std::vector<std::string_view> examples;
   BadConfiguration bad_configuration = BadConfiguration::Refuse;
   PendingEntries pending_entries = PendingEntries::Ignore;

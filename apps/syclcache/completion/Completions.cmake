@@ -1,6 +1,5 @@
 # Has the command write its completions, and installs them where the shells look.
-target_sources(syclcache_verbs PRIVATE
-  completion/bash.cpp completion/fish.cpp completion/values.cpp completion/zsh.cpp)
+target_sources(syclcache_verbs PRIVATE completion/shells.cpp)
 if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
   message(STATUS "The command cannot run here, so its completions are not installed")
   return()

@@ -4,13 +4,14 @@
 
 #include <span>
 
-// Completion scripts, written from the table of verbs.
+// These functions write each shell's completion script from the table of verbs.
 namespace syclcache::cli {
 
 std::string bash_completions(std::span<const Verb> verbs);
 std::string zsh_completions(std::span<const Verb> verbs);
 std::string fish_completions(std::span<const Verb> verbs);
 
+/// Shell pairs the name of a shell with the function that writes its script.
 struct Shell {
   std::string_view name;
   std::string (*completions)(std::span<const Verb>);

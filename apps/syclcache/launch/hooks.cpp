@@ -1,18 +1,16 @@
 #include "launch/hooks.hpp"
 
-#include "cli/transfer_actions.hpp"
 #include "config/paths.hpp"
 #include "hook/names.hpp"
 #include "intel/code_settings.hpp"
-#include "os/system_calls.hpp"
+#include "launch/transfer_program.hpp"
 #include "output/console.hpp"
 #include "store/trust.hpp"
-#include "store/writability.hpp"
 
 #include <algorithm>
-#include <climits>
-#include <cstdlib>
 #include <system_error>
+
+#include <boost/filesystem/operations.hpp>
 
 namespace syclcache::cli {
 namespace {
@@ -33,16 +31,15 @@ constexpr Hook hooks[] = {
 #endif
 };
 
-std::string real_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  if (::realpath(path.c_str(), resolved) == nullptr) {
-    os::throw_errno("find", path);
+/// Resolves the symbolic links in an absolute path. Throws std::system_error if it leads nowhere.
+boost::filesystem::path real_path(const std::string& path) {
+  boost::system::error_code error;
+  // Without a base, Boost asks for the working folder, and throws if that has been removed.
+  boost::filesystem::path resolved = boost::filesystem::canonical(path, "/", error);
+  if (error) {
+    throw std::system_error(error.value(), std::generic_category(), "cannot find " + path);
   }
   return resolved;
-}
-
-std::string parent_of(const std::string& path) {
-  return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
 }
 
 std::optional<std::string> locate(const Hook& hook) {
@@ -51,7 +48,7 @@ std::optional<std::string> locate(const Hook& hook) {
     if (!hook.companion.empty()) {
       real_path(concat(folder, hook.companion));
     }
-    return real_path(concat(folder, hook.file));
+    return real_path(concat(folder, hook.file)).string();
   } catch (const std::system_error& error) {
     print_warning(concat(error.what(), ". Nothing is cached through ", hook.variable,
                          " until syclcache is installed again."));
@@ -97,7 +94,8 @@ void add_hook(std::vector<Assignment>& assignments, const Hook& hook, std::strin
     assignments.push_back(put_in_front("ASAN_OPTIONS", "verify_asan_link_order=0", variables));
     // A space ends an item of LD_PRELOAD, but not one of the path on which bare names are found.
     if (path.find(' ') != std::string::npos && path.find_first_of(":;") == std::string::npos) {
-      assignments.push_back(put_in_front("LD_LIBRARY_PATH", parent_of(path), variables));
+      const std::string folder = boost::filesystem::path(path).parent_path().string();
+      assignments.push_back(put_in_front("LD_LIBRARY_PATH", folder, variables));
       path = hook.file;
     }
   }
@@ -154,7 +152,7 @@ void warn_if_root_is_unusable(const Settings& settings) {
 } // namespace
 
 std::string hook_folder() {
-  const std::string own_folder = concat(parent_of(real_path("/proc/self/exe")), '/');
+  const std::string own_folder = concat(real_path("/proc/self/exe").parent_path().string(), '/');
   // The transfer program lies among the hooks.
   return is_transfer_program() ? own_folder : concat(own_folder, SYCLCACHE_HOOKS_FROM_BIN, '/');
 }

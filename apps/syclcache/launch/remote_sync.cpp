@@ -1,8 +1,7 @@
 #include "launch/remote_sync.hpp"
 
-#include "admin/own/disclosure.hpp"
-#include "admin/own/listing.hpp"
-#include "launch/errand.hpp"
+#include "admin/disclosure.hpp"
+#include "admin/listing.hpp"
 #include "launch/supervisor.hpp"
 #include "launch/transfer_program.hpp"
 #include "output/console.hpp"
@@ -153,9 +152,9 @@ int RemoteSync::transfer(const std::string& verb, const std::vector<std::string>
     arguments.insert(arguments.end(), options.begin(), options.end());
     arguments.insert(arguments.end(), {"--", *invocation_.value(remote_option.name)});
     arguments.insert(arguments.end(), keys.begin(), keys.end());
-    const ErrandResult errand = run_errand(std::move(arguments), invocation_.environment, limit);
-    const os::ProcessResult& result = errand.process;
-    interruption = errand.interruption;
+    const TimedRun run = run_with_time_limit(std::move(arguments), invocation_.environment, limit);
+    const os::ProcessResult& result = run.process;
+    interruption = run.interruption;
 
     const std::size_t complaints = relay_as_warnings(result.errors);
     if (result.timed_out) {

@@ -4,6 +4,7 @@
 #include "os/system_calls.hpp"
 #include "output/console.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include <sys/prctl.h>
@@ -41,6 +42,43 @@ bool wait_for_signal(const sigset_t& awaited, os::Duration limit, siginfo_t& sig
   const timespec timeout{limit / 1s, (limit % 1s).count()};
   return ::sigtimedwait(&awaited, &signal, &timeout) > 0;
 }
+
+/// libcurl lets a waiting transfer look up about once a second.
+constexpr os::Duration longest_cleanup = std::chrono::seconds(2);
+
+/// Holds back the signals that ask a program to end, and the one that a child's end sends.
+class HeldSignals {
+public:
+  HeldSignals() : child_action_(std::signal(SIGCHLD, SIG_DFL)) {
+    ::sigemptyset(&held_);
+    ::sigaddset(&held_, SIGCHLD);
+    for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
+      struct sigaction action{};
+      if (::sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
+        ::sigaddset(&held_, signal);
+      }
+    }
+    ::sigprocmask(SIG_BLOCK, &held_, &mask_);
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() {
+    std::signal(SIGCHLD, child_action_);
+    ::sigprocmask(SIG_SETMASK, &mask_, nullptr);
+  }
+
+  /// Waits briefly for a signal. Returns one that asks us to end, or else 0.
+  int take() const {
+    constexpr timespec moment{0, 20'000'000};
+    const int signal = ::sigtimedwait(&held_, nullptr, &moment);
+    return signal < 0 || signal == SIGCHLD ? 0 : signal;
+  }
+
+private:
+  void (*child_action_)(int);
+  sigset_t held_{};
+  sigset_t mask_{};
+};
 
 } // namespace
 
@@ -115,6 +153,27 @@ void end_by_signal(int signal) {
   ::raise(signal);
   // The first process of a container cannot signal itself to death.
   ::_exit(128 + signal);
+}
+
+TimedRun run_with_time_limit(std::vector<std::string> arguments, const os::Environment& environment,
+                             os::Duration limit) {
+  const os::Stopwatch watch;
+  const os::Duration cleanup = std::min(limit / 20, longest_cleanup);
+  const HeldSignals signals;
+  os::ChildProcess child({.arguments = std::move(arguments),
+                          .environment = environment,
+                          .ends_with_descendants = true});
+  int interruption = 0;
+  while (!child.has_ended() && interruption == 0 && watch.elapsed() < limit - cleanup) {
+    interruption = signals.take();
+  }
+  const bool is_cut_short = !child.has_ended();
+  if (is_cut_short) {
+    ::kill(child.id(), SIGTERM);
+  }
+  TimedRun result{child.wait(cleanup), interruption};
+  result.process.timed_out = is_cut_short && interruption == 0;
+  return result;
 }
 
 } // namespace syclcache::cli

@@ -1,14 +1,15 @@
 #include "options/cache_options.hpp"
 
-#include "admin/kinds/places.hpp"
-#include "admin/own/catalog.hpp"
-#include "admin/walk.hpp"
-#include "options/values.hpp"
+#include "admin/layouts.hpp"
+#include "admin/own_store.hpp"
+#include "launch/transfer_program.hpp"
+#include "options/common_options.hpp"
 #include "output/console.hpp"
 #include "output/reports.hpp"
 #include "store/trust.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 namespace syclcache::cli {
 namespace {
@@ -20,7 +21,8 @@ Layout parse_layout(std::string_view text) {
   return admin::all_layouts[parse_choice(text, layout_names())];
 }
 
-/// Where our cache is by default if `root` is $SYCL_CACHE_DIR. Empty unless it is there.
+/// Returns the folder that our cache has by default if `root` is $SYCL_CACHE_DIR, or an empty
+/// string if it holds no cache.
 std::string store_inside(const std::string& root) {
   try {
     const std::string inner = root + "/syclcache";
@@ -83,6 +85,16 @@ CacheChoice every_cache(const Invocation& invocation) {
   }
   admin::drop_repeats(choice.errors);
   return choice;
+}
+
+bool is_regular_file(const std::string& path) {
+  try {
+    const auto status = os::status_of(path);
+    return status && status->kind == os::FileKind::Regular;
+  } catch (const std::system_error&) {
+    // Opening it as a cache will say what is wrong.
+    return false;
+  }
 }
 
 } // namespace
@@ -166,6 +178,39 @@ CacheChoice chosen_caches(const Invocation& invocation) {
   const Layout kind = layout.value_or(Layout::Syclcache);
   return {{admin::open_catalog(default_root(kind, invocation.settings(), invocation.environment),
                                kind)}};
+}
+
+std::optional<std::string> named_pack(const Invocation& invocation,
+                                      std::span<const std::string> operands) {
+  if (operands.size() > 1) {
+    throw InvalidValue(concat("the argument '", operands[1], "' is not expected. Name one pack."));
+  }
+  if (!operands.empty()) {
+    return operands.front();
+  }
+  const std::string& dir = invocation.settings().dir;
+  return invocation.has("--dir") && is_regular_file(dir) ? std::optional(dir) : std::nullopt;
+}
+
+CacheChoice caches_to_show(const Invocation& invocation, std::span<const std::string> operands) {
+  CacheChoice choice = chosen_caches_or_pack(invocation, operands);
+  if (operands.empty()) {
+    add_read_only_stores(choice, invocation);
+  }
+  return choice;
+}
+
+CacheChoice chosen_caches_or_pack(const Invocation& invocation,
+                                  std::span<const std::string> operands) {
+  const auto pack = named_pack(invocation, operands);
+  if (!pack) {
+    return chosen_caches(invocation);
+  }
+  if (invocation.has(all_option.name) || invocation.has(layout_option.name)) {
+    throw InvalidValue(concat("--all and --layout are for caches, and '", *pack,
+                              "' is taken for a pack. Name a cache's folder with --dir."));
+  }
+  return {{pack_catalog(*pack)}};
 }
 
 } // namespace syclcache::cli

@@ -71,7 +71,7 @@ std::string heading_of(const Miss& miss) {
   return heading;
 }
 
-/// Empty if the reason has said it all.
+/// Says what happened after the miss. Returns an empty string if the reason has said it all.
 std::string ending_of(const Miss& miss) {
   switch (miss.outcome) {
   case MissOutcome::Stored:

@@ -1,6 +1,6 @@
 #include "output/json_writer.hpp"
 
-#include "os/urls.hpp"
+#include "os/text.hpp"
 #include "output/console.hpp"
 
 #include <algorithm>

@@ -9,8 +9,8 @@
 
 namespace syclcache::cli {
 
-/// Prints a report's one object piece by piece, so that its size does not matter. It starts with
-/// the member `schema`. Bytes that are not UTF-8 become U+FFFD.
+/// JsonWriter prints a report as one object, piece by piece, so that its size does not matter. It
+/// starts with the member `schema`. Bytes that are not UTF-8 become U+FFFD.
 ///
 ///     JsonWriter json;
 ///     json.member("count", 1).key("entries").begin_array();
@@ -20,7 +20,8 @@ class JsonWriter {
 public:
   JsonWriter();
 
-  /// A writer of one value that prints nothing, so that any thread can prepare it for insert().
+  /// Returns a writer for one value that prints nothing, so that any thread can prepare the value
+  /// for insert().
   static JsonWriter part();
   JsonWriter& insert(const JsonWriter& part) { return literal(part.pending_); }
 
@@ -29,16 +30,16 @@ public:
   JsonWriter& begin_array() { return begin("[", ']'); }
   JsonWriter& end();
 
-  /// Ends whatever is still open.
+  /// Ends whatever is still open, and prints the rest.
   void finish();
 
   JsonWriter& null() { return literal("null"); }
   JsonWriter& value(std::string_view text);
   JsonWriter& value(std::span<const std::string> texts);
   JsonWriter& value(double number);
-  /// In seconds.
+  /// Writes a duration in seconds.
   JsonWriter& value(os::Duration duration);
-  /// In whole seconds since 1970.
+  /// Writes a time in whole seconds since 1970.
   JsonWriter& value(os::Time time);
 
   template <std::integral Integer>
@@ -55,7 +56,7 @@ public:
     return key(name).value(content);
   }
 
-  /// A member that is null if the text is empty.
+  /// Writes a member, whose value is null if the text is empty.
   JsonWriter& member_or_null(std::string_view name, std::string_view text) {
     return text.empty() ? key(name).null() : member(name, text);
   }

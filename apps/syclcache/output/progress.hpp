@@ -1,5 +1,6 @@
 #pragma once
 
+#include "admin/catalog.hpp"
 #include "os/clock.hpp"
 
 #include <condition_variable>
@@ -9,10 +10,11 @@
 #include <string>
 #include <thread>
 
+// Progress bars show how far long work has come.
 namespace syclcache::cli {
 
-/// A bar with the time left, on standard error if that is a terminal; elsewhere it prints nothing.
-/// It is wiped at destruction. Any thread may call at any time.
+/// Progress draws a bar with the time left on standard error, if that is a terminal. It wipes the
+/// bar when it is destroyed. Any thread may call it at any time.
 class Progress {
 public:
   /// The bar and the time go by weight, such as bytes, of which there is `total_weight` in `count`
@@ -24,7 +26,7 @@ public:
 
   bool is_shown() const { return is_shown_; }
 
-  /// One piece is done.
+  /// Records that one piece of work, of this weight, is done.
   void advance(std::uint64_t weight);
 
   /// Calls `printing` with the bar out of the way, and in one thread at a time.
@@ -47,5 +49,10 @@ private:
   std::condition_variable ended_;
   std::thread painter_;
 };
+
+/// Returns a watcher that draws a Progress for each stage of the work that turns out to take long,
+/// and wipes it when the stage's sink is destroyed. The watcher is empty unless standard error is a
+/// terminal.
+admin::StageWatcher terminal_stage_watcher();
 
 } // namespace syclcache::cli

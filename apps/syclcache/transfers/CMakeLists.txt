@@ -1,4 +1,4 @@
-add_executable(syclcache_transfer_program identity.cpp movement_report.cpp packs.cpp remote.cpp)
+add_executable(syclcache_transfer_program packs.cpp remote.cpp)
 target_link_libraries(syclcache_transfer_program PRIVATE syclcache_verbs syclcache_transfer)
 set_target_properties(syclcache_transfer_program PROPERTIES
   OUTPUT_NAME syclcache-transfer RUNTIME_OUTPUT_DIRECTORY ${SYCLCACHE_HOOK_OUTPUT_DIR})

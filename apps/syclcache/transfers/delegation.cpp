@@ -1,6 +1,6 @@
-#include "cli/transfer_actions.hpp"
 #include "launch/transfer_program.hpp"
 
+// In `syclcache`, whatever needs a pack or a remote hands over to syclcache-transfer.
 namespace syclcache::cli {
 
 bool is_transfer_program() {

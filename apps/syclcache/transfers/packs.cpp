@@ -1,17 +1,15 @@
-#include "cli/transfer_actions.hpp"
+#include "launch/transfer_program.hpp"
 #include "options/cache_options.hpp"
-#include "options/pack_options.hpp"
-#include "options/query_options.hpp"
+#include "options/common_options.hpp"
 #include "output/console.hpp"
 #include "output/phrases.hpp"
+#include "output/progress.hpp"
 #include "output/reports.hpp"
-#include "output/stage_progress.hpp"
-#include "transfer/pack/catalog.hpp"
-#include "transfer/pack/export.hpp"
-#include "transfer/pack/import.hpp"
+#include "transfer/pack/operations.hpp"
 
 #include <unistd.h>
 
+// These are the actions on packs, which run in syclcache-transfer.
 namespace syclcache::cli {
 namespace {
 
@@ -34,7 +32,7 @@ void report_export(const Invocation& invocation, const transfer::ExportReport& r
 }
 
 void report_import(const Invocation& invocation, const transfer::ImportReport& report) {
-  const transfer::IntakeCounts& counts = report.counts;
+  const transfer::ImportCounts& counts = report.counts;
   if (report.present_and_evicted != 0) {
     print_warning(concat("of what the cache had of this pack, ",
                          entry_count(report.present_and_evicted),
@@ -61,6 +59,10 @@ void report_import(const Invocation& invocation, const transfer::ImportReport& r
 }
 
 } // namespace
+
+bool is_transfer_program() {
+  return true;
+}
 
 ExitStatus export_action(const Invocation& invocation) {
   const admin::Query query = query_of(invocation);

@@ -1,24 +1,111 @@
-#include "admin/own/listing.hpp"
-#include "cli/transfer_actions.hpp"
+#include "admin/listing.hpp"
+#include "cli/verb.hpp"
+#include "launch/transfer_program.hpp"
 #include "options/cache_options.hpp"
-#include "options/compiler_options.hpp"
-#include "options/destination_options.hpp"
-#include "options/query_options.hpp"
-#include "options/remote_options.hpp"
-#include "options/values.hpp"
-#include "os/interruption.hpp"
+#include "options/common_options.hpp"
+#include "options/precompile_options.hpp"
+#include "os/signals.hpp"
 #include "output/console.hpp"
+#include "output/json_writer.hpp"
 #include "output/phrases.hpp"
-#include "output/stage_progress.hpp"
-#include "transfer/remote/pull.hpp"
-#include "transfer/remote/push.hpp"
-#include "transfers/movement_report.hpp"
+#include "output/progress.hpp"
+#include "output/reports.hpp"
+#include "store/size_limit.hpp"
+#include "transfer/remote/address.hpp"
+#include "transfer/remote/sync.hpp"
 
 #include <algorithm>
 #include <csignal>
 
+// These are the actions of `push` and `pull`, which run in syclcache-transfer.
 namespace syclcache::cli {
 namespace {
+
+enum class Direction { Push, Pull };
+
+std::vector<std::string> failures_of(Direction direction, const std::string& url,
+                                     const transfer::TransferReport& report) {
+  const bool is_push = direction == Direction::Push;
+  std::vector<std::string> failures;
+  failures.reserve(report.errors.size() + report.damaged.size());
+  for (const std::string& error : report.errors) {
+    failures.push_back(concat(is_push ? "cannot push to " : "cannot pull from ", url, ": ", error,
+                              error.ends_with('.') ? "" : "."));
+  }
+  for (const auto& [key, path, problem] : report.damaged) {
+    failures.push_back(
+        is_push ? concat("the entry ", key.hex(), " is damaged, and was not sent: ", problem,
+                         ". Run 'syclcache verify --repair'.")
+                : concat(url, path, " is damaged: ", problem,
+                         ". Delete it there or, on a machine that has the entry, run 'syclcache "
+                         "push --replace ",
+                         url, ' ', key.hex(), "'."));
+  }
+  return failures;
+}
+
+std::string transfer_line(Direction direction, bool is_dry_run, const std::string& url,
+                          const transfer::TransferReport& report) {
+  const bool is_push = direction == Direction::Push;
+  std::string line = concat(is_dry_run ? (is_push ? "Would push " : "Would pull ")
+                                       : (is_push ? "Pushed " : "Pulled "),
+                            entry_count(report.copied.size()));
+  if (report.size != 0) {
+    line += concat(" (", format_size(report.size), ')');
+  }
+  line += concat(is_push ? " to " : " from ", url);
+  return concat(line, unless_zero(report.present, is_push ? "there already" : "here already", ';'),
+                unless_zero(report.vanished, "vanished", ';'),
+                unless_zero(report.no_room, "too many for the size limit", ';'),
+                unless_zero(report.withheld, "left out", ';'),
+                unless_zero(report.damaged.size(), "damaged", ';'),
+                unless_zero(report.left, "left undone", ';'));
+}
+
+ExitStatus report_transfer(const Invocation& invocation, Direction direction,
+                           const transfer::Address& address,
+                           const transfer::TransferReport& report) {
+  const bool is_dry_run = invocation.has("--dry-run");
+  const std::string url = address.shown();
+  const std::vector<std::string> failures = failures_of(direction, url, report);
+  if (invocation.wants_json()) {
+    JsonWriter json;
+    json.member("url", url).member("dry_run", is_dry_run);
+    json.member(direction == Direction::Push ? "pushed" : "pulled", report.copied.size());
+    json.member("size", report.size).member("present", report.present);
+    json.member("vanished", report.vanished);
+    if (direction == Direction::Pull) {
+      json.member("no_room", report.no_room);
+    } else {
+      json.member("withheld", report.withheld).member("may_hold_ir", std::uint64_t{0});
+    }
+    json.member("damaged", report.damaged.size()).member("remaining", report.left);
+    json.key("keys").begin_array();
+    for (const Digest& key : report.copied) {
+      json.value(key.hex());
+    }
+    json.end().key("damaged_keys").begin_array();
+    for (const transfer::DamagedEntry& entry : report.damaged) {
+      json.value(entry.key.hex());
+    }
+    json.end().member("failures", failures).finish();
+  } else if (report.errors.empty() || !report.copied.empty() || report.left != 0) {
+    print(printable(transfer_line(direction, is_dry_run, url, report)) + ".\n");
+  }
+  if (direction == Direction::Pull && report.vanished != 0 && report.copied.empty()) {
+    print_warning(concat(url, " lists ", entry_count(report.vanished),
+                         " that it does not deliver. Unless it is being pruned, check that it "
+                         "serves the files as well as the folders."));
+  }
+  if (report.no_room != 0) {
+    print_warning(concat("the size limit of ",
+                         format_size(limit_for_writing(invocation.settings()).size),
+                         " leaves no room for ", entry_count(report.no_room),
+                         ", and a pull evicts nothing. Raise it with 'syclcache limit SIZE', "
+                         "run 'syclcache prune', or pull less with --target."));
+  }
+  return report_errors(failures);
+}
 
 /// Each takes a thread, a connection and a few files, of which a process may usually have 1024.
 constexpr std::uint64_t max_transfer_jobs = 128;
@@ -48,17 +135,17 @@ transfer::Address address_of(const Invocation& invocation) {
 
 std::unique_ptr<transfer::Remote> remote_at(const transfer::Address& address,
                                             transfer::RemoteUse use, const Invocation& invocation) {
-  transfer::Patience patience;
-  patience.timeout =
-      invocation.parsed(silence_option.name, parse_time_to_wait).value_or(patience.timeout);
-  patience.retries = invocation.parsed(retries_option.name, parse_count).value_or(patience.retries);
-  patience.time_limit =
-      invocation.parsed(time_limit_option.name, parse_time_to_wait).value_or(patience.time_limit);
-  return transfer::open_remote(address, use, invocation.environment, patience);
+  transfer::RequestLimits limits;
+  limits.timeout =
+      invocation.parsed(silence_option.name, parse_time_to_wait).value_or(limits.timeout);
+  limits.retries = invocation.parsed(retries_option.name, parse_count).value_or(limits.retries);
+  limits.time_limit =
+      invocation.parsed(time_limit_option.name, parse_time_to_wait).value_or(limits.time_limit);
+  return transfer::open_remote(address, use, invocation.environment, limits);
 }
 
-transfer::MovementOptions movement_options_of(const Invocation& invocation) {
-  transfer::MovementOptions options{.is_dry_run = invocation.has("--dry-run"),
+transfer::TransferOptions transfer_options_of(const Invocation& invocation) {
+  transfer::TransferOptions options{.is_dry_run = invocation.has("--dry-run"),
                                     .watcher = terminal_stage_watcher()};
   options.jobs =
       invocation.parsed(transfer_jobs_option.name, parse_transfer_jobs).value_or(options.jobs);
@@ -76,7 +163,7 @@ void prepare_signals_for_transfer() {
   ::sigprocmask(SIG_UNBLOCK, &termination, nullptr);
 }
 
-/// Those that have one of the keys, or all if there are no keys.
+/// Returns the entries that have one of the keys, or all entries if there are no keys.
 std::vector<StoredEntry> with_keys(std::vector<StoredEntry> entries,
                                    std::span<const std::string> keys) {
   if (keys.empty()) {
@@ -126,7 +213,7 @@ transfer::GroupChoice chosen_groups(const Invocation& invocation) {
     choice.add_target(*target);
   }
   if (targets.native) {
-    const DeviceSurvey survey = find_drivers(invocation).find_devices(apis);
+    const DeviceList survey = find_drivers(invocation).find_devices(apis);
     std::vector<DeviceIdentity> devices;
     devices.reserve(survey.devices.size());
     for (const PresentDevice& device : survey.devices) {
@@ -147,7 +234,7 @@ transfer::GroupChoice chosen_groups(const Invocation& invocation) {
 ExitStatus push_action(const Invocation& invocation) {
   const transfer::Address address = address_of(invocation);
   const auto remote = remote_at(address, transfer::RemoteUse::Push, invocation);
-  const transfer::MovementOptions options = movement_options_of(invocation);
+  const transfer::TransferOptions options = transfer_options_of(invocation);
   check_root_is_vouched_for(invocation);
   note_other_caches(invocation);
   warn_of_target_list(invocation);
@@ -157,14 +244,14 @@ ExitStatus push_action(const Invocation& invocation) {
       with_keys(std::move(selection.entries), std::span(invocation.operands).subspan(1));
 
   prepare_signals_for_transfer();
-  transfer::Movement movement = transfer::push(
+  transfer::TransferReport report = transfer::push(
       root, entries, *remote,
       {.inputs = invocation.has("--no-inputs") ? transfer::Inputs::Drop : transfer::Inputs::Keep,
        .replaces = invocation.has("--replace"),
        .notice = [](std::uint64_t count) { print_warning(withheld_entries(count)); }},
       options);
-  movement.errors.insert(movement.errors.end(), selection.errors.begin(), selection.errors.end());
-  return report_movement(invocation, Direction::Push, address, movement);
+  report.errors.insert(report.errors.end(), selection.errors.begin(), selection.errors.end());
+  return report_transfer(invocation, Direction::Push, address, report);
 }
 
 ExitStatus pull_action(const Invocation& invocation) {
@@ -173,9 +260,9 @@ ExitStatus pull_action(const Invocation& invocation) {
   }
   const transfer::Address address = address_of(invocation);
   const auto remote = remote_at(address, transfer::RemoteUse::Pull, invocation);
-  const transfer::MovementOptions options = movement_options_of(invocation);
+  const transfer::TransferOptions options = transfer_options_of(invocation);
   prepare_signals_for_transfer();
-  return report_movement(
+  return report_transfer(
       invocation, Direction::Pull, address,
       transfer::pull(invocation.settings(), *remote, chosen_groups(invocation), options));
 }

@@ -1,20 +1,72 @@
+#include "cache/reporting.hpp"
+#include "cli/verb.hpp"
 #include "doctor/checks.hpp"
 #include "doctor/drivers.hpp"
+#include "doctor/program/report.hpp"
 #include "launch/hooks.hpp"
-#include "launch/watched_run.hpp"
-#include "options/compiler_options.hpp"
-#include "os/interruption.hpp"
+#include "launch/pending_entries.hpp"
+#include "launch/supervisor.hpp"
+#include "options/precompile_options.hpp"
+#include "os/process.hpp"
+#include "os/signals.hpp"
 #include "output/console.hpp"
 #include "output/explanations.hpp"
 #include "output/json_writer.hpp"
 #include "output/phrases.hpp"
 
 #include <algorithm>
+#include <system_error>
+#include <variant>
 
 #include <sys/wait.h>
+#include <unistd.h>
 
+// `doctor` checks this machine, or watches one program run, and prints what it finds.
 namespace syclcache::cli {
 namespace {
+
+struct WatchedRun {
+  /// The status as waitpid() gives it.
+  int wait_status = 0;
+  doctor::ProgramReport report;
+};
+
+SummaryFile create_diagnosis_file(const os::Environment& environment) try {
+  return SummaryFile(os::value_of(environment, "TMPDIR").value_or("/tmp"));
+} catch (const std::system_error& error) {
+  throw InvalidValue(concat(error.what(), ". Set TMPDIR to a folder that you may write to."));
+}
+
+/// Runs the invocation's command as `run` does, and reports on it. With --json, the command's
+/// output goes to standard error. If it cannot be started, this says why and returns the status for
+/// that.
+std::variant<WatchedRun, ExitStatus> run_watched(const Invocation& invocation) {
+  os::Environment environment = invocation.environment;
+  for (const Assignment& assignment : cache_variables(invocation)) {
+    environment[assignment.name] = assignment.value;
+  }
+  const SummaryFile events = create_diagnosis_file(environment);
+  environment[diagnosis_file_variable] = events.path();
+  // The status alone cannot tell that the command has not started, since a shell ends with 127 too.
+  const os::File not_started = os::create_memory_file("syclcache-not-started");
+  const auto start = [&] {
+    if (invocation.wants_json()) {
+      ::dup2(STDERR_FILENO, STDOUT_FILENO);
+    }
+    const ExitStatus failure = execute(invocation.operands, environment);
+    [[maybe_unused]] const int ignored = ::ftruncate(not_started.descriptor(), 1);
+    return static_cast<int>(failure);
+  };
+  doctor::ProcessWatch watch(environment);
+  const int status = supervise(start, [&watch] { return watch.look(); });
+  if (not_started.status().size > 0) {
+    return static_cast<ExitStatus>(WEXITSTATUS(status));
+  }
+  const std::vector<Event> reported = decode_events(events.content());
+  wait_for_pending_entries(invocation.settings(), PendingEntries::WaitBriefly);
+  return WatchedRun{status,
+                    doctor::report_on_program(reported, watch, status, invocation.settings())};
+}
 
 using doctor::Finding;
 using doctor::Findings;
@@ -30,7 +82,7 @@ Findings examine(const Invocation& invocation) {
   const std::uint64_t largest_entry = doctor::check_roots(invocation.settings(), findings);
   doctor::check_record(invocation.settings(), largest_entry, findings);
 
-  doctor::Surroundings surroundings{concat(hook_folder(), driver_helper_name),
+  doctor::CheckContext surroundings{concat(hook_folder(), driver_helper_name),
                                     invocation.environment, invocation.environment,
                                     invocation.settings()};
   for (const Assignment& assignment : hook_variables(invocation)) {
@@ -101,7 +153,7 @@ void write_run(JsonWriter& json, const WatchedRun& run) {
   write_explanations(json.end().key("misses"), run.report.misses);
 }
 
-/// Not a table, which would cut a path or a remedy short in order to fit the terminal.
+/// Does not use a Table, which would cut a path or a remedy short in order to fit the terminal.
 void print_findings(const Findings& findings) {
   constexpr std::size_t status_width = 9;
   constexpr std::size_t check_width = 19;

@@ -1,7 +1,7 @@
 #include "admin/explain/explain.hpp"
 
 #include "options/cache_options.hpp"
-#include "options/values.hpp"
+#include "options/common_options.hpp"
 #include "output/console.hpp"
 #include "output/explanations.hpp"
 #include "output/phrases.hpp"

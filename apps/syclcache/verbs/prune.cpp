@@ -1,15 +1,55 @@
 #include "admin/prune.hpp"
-
-#include "admin/kinds/places.hpp"
+#include "admin/findings.hpp"
+#include "admin/layouts.hpp"
+#include "cli/verb.hpp"
 #include "options/cache_options.hpp"
-#include "options/query_options.hpp"
-#include "output/pruning.hpp"
-#include "output/stage_progress.hpp"
+#include "options/common_options.hpp"
+#include "output/console.hpp"
+#include "output/phrases.hpp"
+#include "output/progress.hpp"
+#include "output/reports.hpp"
 
 #include <algorithm>
 
+// `prune` and `clear` remove entries.
 namespace syclcache::cli {
 namespace {
+
+void write_pruning_members(JsonWriter& json, const admin::Pruning& result, bool dry_run) {
+  json.member("dry_run", dry_run);
+  json.member("removed", result.removed).member("freed", result.freed);
+  json.member("remaining", result.remaining).member("size", result.remaining_size);
+  json.member("litter", result.litter).member("failures", result.errors);
+  json.member("notes", result.notes);
+}
+
+void print_pruning(const admin::Pruning& result, bool dry_run) {
+  const std::string litter =
+      result.litter == 0 ? "" : " and " + counted(result.litter, "abandoned file");
+  print(concat(dry_run ? "Would remove " : "Removed ", entry_count(result.removed), " (",
+               format_size(result.freed), ')', litter, ", leaving ", entry_count(result.remaining),
+               " (", format_size(result.remaining_size), ").\n"));
+  print_lines(result.notes);
+}
+
+/// Reports on `prune` or `clear`. There is a result for each of the chosen caches.
+ExitStatus report_pruning(const Invocation& invocation, const CacheChoice& caches,
+                          std::span<const admin::Pruning> results, bool dry_run) {
+  admin::Pruning total{.errors = caches.errors};
+  for (const admin::Pruning& result : results) {
+    total += result;
+  }
+  if (invocation.wants_json()) {
+    JsonWriter json;
+    write_report(
+        json, caches, [&] { write_pruning_members(json, total, dry_run); },
+        [&](std::size_t index) { write_pruning_members(json, results[index], dry_run); });
+    json.finish();
+  } else {
+    print_report(caches, [&](std::size_t index) { print_pruning(results[index], dry_run); });
+  }
+  return report_errors(total.errors);
+}
 
 std::optional<admin::StaleRule> stale_rule_of(const Invocation& invocation) {
   admin::StaleRule rule{.only_replaced = invocation.has("--replaced")};
@@ -82,6 +122,18 @@ ExitStatus prune(const Invocation& invocation) {
   return report_pruning(invocation, caches, results, dry_run);
 }
 
+ExitStatus clear(const Invocation& invocation) {
+  const bool dry_run = invocation.has(dry_run_option.name);
+  const CacheChoice caches = chosen_caches(invocation);
+  std::vector<admin::Pruning> results;
+  results.reserve(caches.catalogs.size());
+  for (const auto& catalog : caches.catalogs) {
+    results.push_back(
+        admin::prune_cache(*catalog, {.everything = true}, dry_run, terminal_stage_watcher()));
+  }
+  return report_pruning(invocation, caches, results, dry_run);
+}
+
 } // namespace
 
 Verb prune_verb() {
@@ -102,6 +154,17 @@ Verb prune_verb() {
           .bad_configuration = BadConfiguration::RefuseIfMisleading,
           .pending_entries = PendingEntries::WaitBriefly,
           .action = prune};
+}
+
+Verb clear_verb() {
+  return {.name = "clear",
+          .summary = "Remove every entry, and the record of misses",
+          .options = {dry_run_option, all_option, layout_option, json_option},
+          .examples = {"syclcache clear", "syclcache clear --dir /scratch/cache --dry-run",
+                       "syclcache clear --layout driver"},
+          .bad_configuration = BadConfiguration::RefuseIfMisleading,
+          .pending_entries = PendingEntries::WaitBriefly,
+          .action = clear};
 }
 
 } // namespace syclcache::cli

@@ -1,15 +1,17 @@
-#include "cache/summary_file.hpp"
+#include "cache/reporting.hpp"
 #include "cli/verb.hpp"
 #include "launch/hooks.hpp"
 #include "launch/pending_entries.hpp"
 #include "launch/remote_sync.hpp"
 #include "launch/supervisor.hpp"
 #include "output/console.hpp"
+#include "output/json_writer.hpp"
 #include "output/phrases.hpp"
 
 #include <memory>
 #include <system_error>
 
+// `run` starts a program under the cache, and `env` prints the same environment for a shell.
 namespace syclcache::cli {
 namespace {
 
@@ -33,7 +35,8 @@ std::string summary_line(const Counters& counters) {
   return line;
 }
 
-/// Nothing if no summary can be made.
+/// Creates the file in which the programs report their counters. Warns and returns null if it
+/// cannot.
 std::unique_ptr<SummaryFile> open_summary(const os::Environment& environment) {
   try {
     return std::make_unique<SummaryFile>(os::value_of(environment, "TMPDIR").value_or("/tmp"));
@@ -54,8 +57,8 @@ void summarize(const SummaryFile& file, const os::Environment& outer_environment
   }
 }
 
-/// For when there is work to do after the command. Returns only if there turns out to be none, or
-/// none can be done, and the command has not been started.
+/// Runs the command as a child, does the work that follows it, and ends as the command did. It
+/// returns, without having started the command, only if there is no such work or none can be done.
 void execute_and_wait(const Invocation& invocation, os::Environment environment, RemoteSync& sync) {
   auto summary = invocation.has("--summary") ? open_summary(environment) : nullptr;
   if (summary) {
@@ -95,6 +98,37 @@ ExitStatus run(const Invocation& invocation) {
   return execute(invocation.operands, environment);
 }
 
+/// A list is extended when the line is evaluated, since it may be saved and used in other shells.
+std::string shell_line(const Assignment& assignment) {
+  const std::string& name = assignment.name;
+  if (assignment.item.empty()) {
+    return concat("export ", name, '=', shell_quoted(assignment.value), ";\n");
+  }
+  const std::string item = shell_quoted(assignment.item);
+  const std::string extended = assignment.end == ListEnd::Front
+                                   ? concat(item, "\"${", name, ":+:$", name, "}\"")
+                                   : concat("\"${", name, ":+$", name, ":}\"", item);
+  return concat("case \":${", name, "-}:\" in *:", item, ":*) ;; *) ", name, '=', extended,
+                " ;; esac; export ", name, ";\n");
+}
+
+ExitStatus env(const Invocation& invocation) {
+  const std::vector<Assignment> assignments = cache_variables(invocation);
+  if (invocation.wants_json()) {
+    JsonWriter json;
+    json.key("variables").begin_object();
+    for (const Assignment& assignment : assignments) {
+      json.member(assignment.name, assignment.value);
+    }
+    json.finish();
+  } else {
+    for (const Assignment& assignment : assignments) {
+      print(shell_line(assignment));
+    }
+  }
+  return ExitStatus::Done;
+}
+
 } // namespace
 
 Verb run_verb() {
@@ -115,6 +149,15 @@ Verb run_verb() {
                        "mpirun -n 64 syclcache run --dir /scratch/cache -- ./solver"},
           .bad_configuration = BadConfiguration::Warn,
           .action = run};
+}
+
+Verb env_verb() {
+  return {.name = "env",
+          .summary = "Print the settings of 'run' as shell lines",
+          .options = {keep_other_caches_option, json_option},
+          .examples = {"eval \"$(syclcache env)\"", "syclcache env > /etc/profile.d/syclcache.sh"},
+          .bad_configuration = BadConfiguration::Warn,
+          .action = env};
 }
 
 } // namespace syclcache::cli
