@@ -94,7 +94,7 @@ private:
   std::string_view rest_;
 };
 
-/// The text up to the next NUL, which must exist.
+/// Returns the text up to the next NUL, which must exist.
 inline std::string_view c_string_at(ByteReader reader) {
   const std::string_view rest = reader.take(reader.remaining());
   const std::size_t end = rest.find('\0');

@@ -8,7 +8,7 @@ namespace syclcache::os {
 
 using Duration = std::chrono::nanoseconds;
 
-/// A wall-clock time, such as a file's date. Other hosts' clocks may disagree with ours.
+/// Holds a wall-clock time, such as a file's date. Other hosts' clocks may disagree with ours.
 using Time = std::chrono::sys_time<Duration>;
 
 inline Time now() {

@@ -1,4 +1,4 @@
-// Config files, and the paths in them and in variables.
+// Tests config files, and the paths in them and in variables.
 #include "support/files.hpp"
 #include "config/load.hpp"
 #include "config/paths.hpp"

@@ -1,4 +1,4 @@
-// Entries that are damaged in every place, and other things that lie where an entry belongs.
+// Tests entries with damage in every position, and other kinds of file in an entry's place.
 #include "os/bytes.hpp"
 #include "store/entry.hpp"
 #include "support/catch.hpp"

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr int wanted = 3;
 
-/// So that there is a step in the middle of the entry.
+/// Cuts the first write short, so that there is a step in the middle of the entry.
 Interception::Observer halving_the_first_write(const CacheCopy& copy) {
   return [&copy, done = false](const Call& call) mutable {
     const bool is_first = !done && call.name == "write" && target_of(call, copy).ends_with(".tmp");

@@ -31,7 +31,7 @@ constexpr Role roles[] = {Role::Writer, Role::Reader, Role::Writer, Role::Writer
                           Role::Writer, Role::Reader, Role::Pruner, Role::Verifier};
 constexpr std::size_t spared = 2;
 
-/// In memory that all the processes share.
+/// This lies in memory that all the processes share.
 struct SharedState {
   std::atomic<bool> is_over;
   std::atomic<std::uint64_t> hits;

@@ -1,4 +1,4 @@
-// File systems that lack something, and junk where the bookkeeping belongs.
+// Tests file systems that lack features, limits, cancelled threads and damaged bookkeeping files.
 #include "os/file.hpp"
 #include "support/catch.hpp"
 #include "support/interception.hpp"

@@ -1,4 +1,4 @@
-// What is encoded in memory comes back as it was.
+// Tests that each in-memory encoding decodes to what was encoded.
 #include "config/units.hpp"
 #include "image/properties.hpp"
 #include "os/bytes.hpp"
@@ -13,7 +13,7 @@
 namespace syclcache::test {
 namespace {
 
-/// Of every magnitude.
+/// Returns random numbers of every magnitude.
 std::uint64_t any_number(Random& random) {
   return random.any() >> random.below(64);
 }

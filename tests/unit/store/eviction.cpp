@@ -1,4 +1,4 @@
-// The size limit.
+// Tests that eviction keeps a store within its size limit.
 #include "store/store.hpp"
 #include "support/catch.hpp"
 #include "support/interception.hpp"
@@ -17,7 +17,7 @@ void store(const Tree& tree, int number, std::uint64_t max_size, std::size_t siz
           max_size);
 }
 
-/// As `du` would count it, but for the bookkeeping.
+/// Returns the store's size as `du` would count it, without the bookkeeping files.
 std::uint64_t disk_use(const std::string& root) {
   std::uint64_t size = 0;
   for (const StoredEntry& entry : entries_of(root)) {

@@ -13,7 +13,7 @@
 namespace syclcache::test {
 namespace {
 
-/// Has every kind of field.
+/// Returns a request that has every kind of field.
 BuildRequest golden_request() {
   const BuildRequest source{
       .operation = Operation::Compile,

@@ -1,7 +1,8 @@
-// One build for each key, among threads and with holders that die, stall or are far away.
 #include "store/lease.hpp"
 #include "support/catch.hpp"
 #include "support/interception.hpp"
+#include "support/terminal.hpp"
+#include "unit/forked.hpp"
 #include "unit/scripted_builder.hpp"
 
 #include <atomic>
@@ -9,14 +10,16 @@
 #include <thread>
 
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
+// Tests that each key is built once, also when the holder of its lease dies, stalls or is remote.
 namespace syclcache::test {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// How many of 16 threads, started together, build.
+/// Returns how many of 16 threads, started together, build.
 int builds_among_threads(const Settings& settings, const std::function<void()>& while_building,
                          bool succeeds = true) {
   constexpr int count = 16;
@@ -188,6 +191,69 @@ TEST_CASE("a forked child that returns from a build leaves its parent's lease al
   CHECK(status == 0);
   CHECK(work_files_of(scratch / "root").size() == 1);
   CHECK(find_stale_files(*tree.scan(shard_of(key_number(0).digest()))).empty());
+}
+
+// The next test checks what a process prints while it waits for another's build.
+
+TEST_CASE("a long wait is told once, and only to a terminal that wants it", "[fork]") {
+  using namespace std::chrono_literals;
+  enum Situation : char {
+    Foreground,
+    Background,
+    BackgroundWithTostop,
+    Suspended,
+    File,
+    Short,
+    OwnThread
+  };
+  const Situation situation =
+      GENERATE(Foreground, Background, BackgroundWithTostop, Suspended, File, Short, OwnThread);
+  CAPTURE(static_cast<int>(situation));
+  const Scratch scratch;
+  const Tree tree = Tree::open_or_create(scratch / "root");
+  const Digest key = key_number(0).digest();
+  PseudoTerminal terminal;
+  const std::string file = scratch.write("errors", "");
+
+  const auto wait_twice = [&] {
+    for (int count = 0; count < 2; ++count) {
+      Lease::acquire(tree, key, {20ms, 1h, situation == Short ? os::Duration(1h) : 0s});
+    }
+  };
+  Forked session([&] {
+    ::setsid();
+    const int descriptor = ::open((situation == File ? file : terminal.path()).c_str(), O_RDWR);
+    ::dup2(descriptor, STDERR_FILENO);
+    if (termios modes{};
+        situation == BackgroundWithTostop && ::tcgetattr(descriptor, &modes) == 0) {
+      modes.c_lflag |= TOSTOP;
+      ::tcsetattr(descriptor, TCSANOW, &modes);
+    } else if (situation == Suspended) {
+      ::tcflow(descriptor, TCOOFF);
+    }
+    const auto lease = Lease::acquire(tree, key, {1h, 1h});
+    if (situation == OwnThread) {
+      std::thread(wait_twice).join();
+      return;
+    }
+    Forked job([&] {
+      if (situation == Background || situation == BackgroundWithTostop) {
+        ::setpgid(0, 0);
+      }
+      // A thread of its own has not inherited the count of the leases that it holds.
+      std::thread(wait_twice).join();
+    });
+    if (job.wait_until_stopped() || job.wait() != 0) {
+      ::_exit(1);
+    }
+  });
+  CHECK(session.wait() == 0);
+  const bool is_told = situation == Foreground || situation == Background;
+  CHECK(terminal.shown() ==
+        (is_told
+             ? "syclcache: waiting for another process that is building the same device code\r\n"
+             : ""));
+  CHECK(read_file(file).empty());
 }
 
 } // namespace syclcache::test

@@ -1,4 +1,4 @@
-// What is written to a store comes back as it was.
+// Tests that whatever is written to a store reads back unchanged.
 #include "unit/properties.hpp"
 #include "os/text.hpp"
 #include "store/bookkeeping.hpp"

@@ -1,4 +1,4 @@
-// Whose size limit a store is kept to, and by whose clock its entries age.
+// Tests whose size limit a store is kept to, and by whose clock its entries age.
 #include "store/size_limit.hpp"
 #include "admin/own_store.hpp"
 #include "admin/prune.hpp"
