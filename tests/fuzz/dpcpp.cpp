@@ -1,6 +1,6 @@
 // The input is an item of DPC++'s cache: its .src file, the line "==bin", and its .bin file.
-#include "admin/dpcpp/hash.hpp"
 #include "admin/dpcpp/inspection.hpp"
+#include "admin/dpcpp/item_files.hpp"
 #include "admin/dpcpp/payload.hpp"
 #include "fuzz/harness/scratch.hpp"
 #include "fuzz/harness/target.hpp"
@@ -14,7 +14,7 @@ namespace {
 
 namespace dpcpp = admin::dpcpp;
 
-bool lies_in_file(dpcpp::Extent extent, std::string_view file) {
+bool lies_in_file(dpcpp::FileRange extent, std::string_view file) {
   return extent.offset <= file.size() && extent.size <= file.size() - extent.offset;
 }
 
@@ -32,7 +32,7 @@ std::vector<std::string> place_of(std::string_view bytes) {
 }
 
 /// A listing reads only parts of large code. Zeros at its end make any code large.
-void check_as_large_code(const os::File& file, dpcpp::Extent code) {
+void check_as_large_code(const os::File& file, dpcpp::FileRange code) {
   constexpr std::uint64_t large_size = 300 << 10;
   const auto whole = attempt([&] { return dpcpp::read_labels(file, code); });
   const os::File longer = open_scratch_file("large", dpcpp::read_extent(file, code));
@@ -47,7 +47,7 @@ void check_binary_file(std::string_view bytes) {
   const os::File file = open_scratch_file("item/0.bin", bytes);
   if (const auto extents = attempt([&] { return dpcpp::read_binary_extents(file); })) {
     expect(!extents->empty() && extents->front().size > 0, "there is a binary to load");
-    for (const dpcpp::Extent extent : *extents) {
+    for (const dpcpp::FileRange extent : *extents) {
       expect(lies_in_file(extent, bytes), "a binary lies in its file");
     }
     // It is slow, so one input in four gets it.
@@ -65,10 +65,10 @@ void fuzz_dpcpp(std::string_view input) {
   check_binary_file(input);
 
   // Source that is compiled at run time has no .src file.
-  const dpcpp::Folder folder(
+  const dpcpp::ItemFolder folder(
       os::Directory::open(scratch_folder() + "/item").value(), std::move(steps),
       source.empty() ? dpcpp::FolderKind::CompiledSource : dpcpp::FolderKind::Programs, 0);
-  const dpcpp::Inspection inspection = dpcpp::inspect_item(folder, 0);
+  const dpcpp::ItemCheck inspection = dpcpp::inspect_item(folder, 0);
   const admin::DescribedEntry described = dpcpp::describe_item(folder, 0);
   expect(described.summary.has_value() == described.problem.empty() && !described.unreadable,
          "an item is listed, or is said to be damaged");

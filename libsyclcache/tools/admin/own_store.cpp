@@ -1,6 +1,6 @@
 #include "admin/own_store.hpp"
 
-#include "admin/catalog.hpp"
+#include "admin/parallel.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 #include "store/counters.hpp"

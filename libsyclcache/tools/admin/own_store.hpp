@@ -1,7 +1,6 @@
 #pragma once
 
 #include "admin/catalog.hpp"
-#include "admin/parallel.hpp"
 #include "store/trust.hpp"
 
 #include <functional>

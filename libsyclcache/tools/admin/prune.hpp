@@ -1,7 +1,6 @@
 #pragma once
 
 #include "admin/catalog.hpp"
-#include "admin/findings.hpp"
 
 #include <chrono>
 #include <cstdint>
@@ -54,6 +53,7 @@ private:
     auto operator<=>(const DriverInstance&) const = default;
   };
 
+  /// DriverEntry holds what is needed to judge one entry.
   struct DriverEntry {
     Digest key;
     const DriverInstance* instance = nullptr;

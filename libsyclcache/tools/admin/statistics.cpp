@@ -1,6 +1,7 @@
 #include "admin/statistics.hpp"
 
 #include "admin/own_store.hpp"
+#include "admin/parallel.hpp"
 #include "store/eviction.hpp"
 
 #include <algorithm>

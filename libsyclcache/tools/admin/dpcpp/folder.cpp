@@ -1,7 +1,7 @@
 #include "admin/dpcpp/folder.hpp"
 
 #include "admin/dpcpp/item_files.hpp"
-#include "admin/own_store.hpp"
+#include "admin/parallel.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>

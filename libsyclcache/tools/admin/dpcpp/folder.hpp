@@ -94,6 +94,7 @@ private:
 /// called from several threads at once.
 using FolderVisitor = std::function<bool(ItemFolder&)>;
 
+/// EmptyFolders says whether a walk removes the empty folders that it finds, or only counts them.
 enum class EmptyFolders { Keep, Remove };
 
 /// FolderWalk is the result of walk_folders().

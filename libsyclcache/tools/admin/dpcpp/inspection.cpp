@@ -82,7 +82,7 @@ Digest digest_of_key(const SourceFile& source, std::string_view images) {
 
 /// Reads the kernels' names and the target, and ignores damage. A listing can do without them, and
 /// inspect_item() judges the code.
-Labels labels_or_none(const os::File& file, Extent code) {
+Labels labels_or_none(const os::File& file, FileRange code) {
   try {
     return read_labels(file, code);
   } catch (const FormatError&) {
@@ -119,7 +119,7 @@ Fields fields_of(const SourceFile& source, const os::File& file, ZebinTarget bui
 
 EntrySummary summarize(const ItemFolder& folder, std::uint32_t number) {
   const os::File binary = open_half(folder, number, FileRole::Binary);
-  const Extent code = read_binary_extents(binary).front();
+  const FileRange code = read_binary_extents(binary).front();
   EntrySummary summary{.details = {.created = binary.status().modified}, .binary_size = code.size};
   std::vector<std::string>& kernels = summary.details.kernels;
   Labels labels = labels_or_none(binary, code);
@@ -163,7 +163,7 @@ ItemCheck inspect_item(const ItemFolder& folder, std::uint32_t number) {
       inspection.key = Digest();
     }
     const os::File file = open_half(folder, number, FileRole::Binary);
-    const std::vector<Extent> binaries = read_binary_extents(file);
+    const std::vector<FileRange> binaries = read_binary_extents(file);
     // The others were for other devices, and no runtime ever loaded them.
     const std::string binary = read_extent(file, binaries.front());
     check_code("binary", [&] { check_binary(binary, is_from_intel_driver); });

@@ -29,7 +29,7 @@ public:
     return std::bit_cast<std::uint64_t>(bytes);
   }
 
-  Extent skip(std::uint64_t size, std::string_view meaning) {
+  FileRange skip(std::uint64_t size, std::string_view meaning) {
     if (size > remaining()) {
       reject(concat("is cut short or has an oversized length: it gives ", size, " bytes for the ",
                     meaning, ", and ", remaining(), " follow"));
@@ -38,10 +38,10 @@ public:
     return {position_ - size, size};
   }
 
-  Extent record(std::string_view meaning) { return skip(number(meaning), meaning); }
+  FileRange record(std::string_view meaning) { return skip(number(meaning), meaning); }
 
   std::string text(std::string_view meaning) {
-    const Extent extent = record(meaning);
+    const FileRange extent = record(meaning);
     if (extent.size > max_text_size) {
       reject(concat("has an oversized length: it gives ", extent.size, " bytes for the ", meaning));
     }
@@ -89,7 +89,7 @@ SourceFile read_source(const os::File& file) {
   return source;
 }
 
-std::vector<Extent> read_binary_extents(const os::File& file) {
+std::vector<FileRange> read_binary_extents(const os::File& file) {
   RecordReader reader(file, ".bin");
   const std::uint64_t first = reader.number("binary");
   // Each record takes eight bytes at least, so a sound count never equals what is left. A file
@@ -101,7 +101,7 @@ std::vector<Extent> read_binary_extents(const os::File& file) {
     reader.reject(concat("is cut short or has an oversized length: it starts with ", first,
                          ", and ", reader.remaining(), " bytes follow"));
   }
-  std::vector<Extent> binaries;
+  std::vector<FileRange> binaries;
   while (binaries.size() < first) {
     binaries.push_back(reader.record("binary"));
   }
@@ -112,7 +112,7 @@ std::vector<Extent> read_binary_extents(const os::File& file) {
   return binaries;
 }
 
-std::string read_extent(const os::File& file, Extent extent) {
+std::string read_extent(const os::File& file, FileRange extent) {
   if (extent.size > max_extent_size) {
     throw std::runtime_error(
         concat(file.path(), " holds ", extent.size, " bytes of code, which is too much to read"));

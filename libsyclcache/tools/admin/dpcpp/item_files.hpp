@@ -23,8 +23,8 @@
 // a file is damaged, and another std::runtime_error if it cannot be read.
 namespace syclcache::admin::dpcpp {
 
-/// Extent says where a record's bytes lie in their file.
-struct Extent {
+/// FileRange says where a record's bytes lie in their file.
+struct FileRange {
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
 };
@@ -37,7 +37,7 @@ struct SourceFile {
   /// These are the values of all specialization constants as they lie in memory, if there are any.
   std::string constants;
   /// The images of a link follow one another.
-  Extent images;
+  FileRange images;
 };
 
 /// Opens a file for reading. Throws if it has vanished or is not a regular file.
@@ -47,10 +47,10 @@ SourceFile read_source(const os::File& file);
 
 /// Finds the binaries in a .bin file. There is at least one, and the first, which is the one that
 /// DPC++ loads, is not empty.
-std::vector<Extent> read_binary_extents(const os::File& file);
+std::vector<FileRange> read_binary_extents(const os::File& file);
 
 /// Reads the bytes. Throws if there are more than max_extent_size.
-std::string read_extent(const os::File& file, Extent extent);
+std::string read_extent(const os::File& file, FileRange extent);
 
 /// This is DPC++'s own default limit on the size of an image.
 inline constexpr std::uint64_t max_extent_size = std::uint64_t{1} << 30;

@@ -81,7 +81,7 @@ Labels labels_in(std::string_view code) {
 
 /// A zebin names its kernels in its section table. That, the names and the notes are read to their
 /// places in a copy whose other pages are never touched, and so take no memory.
-Labels labels_in_large_elf(const os::File& file, Extent code, const os::ElfHeader& header) {
+Labels labels_in_large_elf(const os::File& file, FileRange code, const os::ElfHeader& header) {
   if (!header.is_64_bit || header.kind.type == opencl_container_type ||
       header.names_index >= header.section_count || code.size > max_extent_size) {
     return {};
@@ -137,7 +137,7 @@ void check_binary(std::string_view binary, bool is_from_intel_driver) {
   }
 }
 
-Labels read_labels(const os::File& file, Extent code) {
+Labels read_labels(const os::File& file, FileRange code) {
   const std::string start = read_extent(file, {code.offset, std::min(code.size, listed_size)});
   if (start.size() == code.size) {
     return labels_in(start);

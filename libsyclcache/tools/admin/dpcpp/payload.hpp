@@ -27,6 +27,6 @@ struct Labels {
 /// Reads the labels of the code in a part of a file. Of a large SPIR-V module or GPU binary it
 /// reads only the parts with names and notes. Of a large link it sees only the first module, so
 /// callers also read the labels of the item's binary.
-Labels read_labels(const os::File& file, Extent code);
+Labels read_labels(const os::File& file, FileRange code);
 
 } // namespace syclcache::admin::dpcpp

@@ -11,7 +11,7 @@
 // writes.
 namespace syclcache::admin::dpcpp {
 
-/// RepairGoal says what a plan is to achieve besides that.
+/// RepairGoal holds the caller's wishes for the plan of one folder.
 struct RepairGoal {
   /// These items are to be removed even if they are sound.
   std::set<std::uint32_t> to_remove;

@@ -1,6 +1,5 @@
 #include "admin/dpcpp/tree.hpp"
 
-#include "admin/catalog.hpp"
 #include "admin/dpcpp/folder.hpp"
 #include "admin/dpcpp/inspection.hpp"
 #include "admin/dpcpp/lock.hpp"

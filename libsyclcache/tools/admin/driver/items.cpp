@@ -1,7 +1,7 @@
 #include "admin/driver/items.hpp"
 
 #include "admin/findings.hpp"
-#include "admin/own_store.hpp"
+#include "admin/parallel.hpp"
 #include "image/spirv.hpp"
 #include "intel/zebin.hpp"
 #include "key/key.hpp"

@@ -1,6 +1,5 @@
 #include "admin/driver/tree.hpp"
 
-#include "admin/catalog.hpp"
 #include "admin/driver/items.hpp"
 #include "os/bytes.hpp"
 #include "os/directory.hpp"

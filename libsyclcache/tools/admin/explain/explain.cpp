@@ -173,7 +173,7 @@ Explanation explain_one(const Miss& miss, std::optional<NearestEntry> nearest,
   return explanation;
 }
 
-std::vector<Explanation> explain_all(std::span<const Miss> misses, Candidates candidates,
+std::vector<Explanation> explain_all(std::span<const Miss> misses, NearestEntries candidates,
                                      const MissHistory& history, RecordedTexts& texts) {
   CodeMatcher matcher(texts);
   std::vector<Explanation> explanations;

@@ -111,13 +111,13 @@ public:
     }
   }
 
-  Candidates take() { return std::move(nearest_); }
+  NearestEntries take() { return std::move(nearest_); }
 
 private:
   std::span<const Miss> misses_;
   std::map<std::string, std::vector<std::size_t>> by_term_;
   std::mutex mutex_;
-  Candidates nearest_;
+  NearestEntries nearest_;
 };
 
 /// The start of a large source is enough to recognise it by.
@@ -201,8 +201,8 @@ std::optional<std::string_view> RecordedTexts::text_of(const Digest& key, std::s
   return request != nullptr ? text_in(*request, field) : std::nullopt;
 }
 
-Candidates find_nearest(std::span<const Miss> misses, std::span<const std::string> roots,
-                        std::vector<std::string>& errors) {
+NearestEntries find_nearest(std::span<const Miss> misses, std::span<const std::string> roots,
+                            std::vector<std::string>& errors) {
   NearestSearch search(misses);
   for (const std::string& root : search.is_needed() ? roots : std::span<const std::string>()) {
     const auto visit = [&](unsigned, const std::optional<Shard>& shard) {
@@ -224,7 +224,7 @@ Candidates find_nearest(std::span<const Miss> misses, std::span<const std::strin
   return search.take();
 }
 
-Candidates find_nearest_among_own(std::span<const Miss> misses, const std::string& root) {
+NearestEntries find_nearest_among_own(std::span<const Miss> misses, const std::string& root) {
   NearestSearch search(misses);
   std::set<Digest> seen;
   for (const Miss& miss : misses) {

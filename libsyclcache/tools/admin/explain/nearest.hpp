@@ -41,17 +41,17 @@ struct NearestEntry {
   unsigned distance = 0;
 };
 
-/// Candidates has a few entries for each miss, the nearest first.
-using Candidates = std::vector<std::vector<NearestEntry>>;
+/// NearestEntries has a few entries for each miss, the nearest first.
+using NearestEntries = std::vector<std::vector<NearestEntry>>;
 
 /// Finds the most similar of the entries that were made before each miss: those with the same
 /// images, and those of a program of the same name with a kernel of the same name. It reads each
 /// entry's header once, and adds what cannot be read to `errors`.
-Candidates find_nearest(std::span<const Miss> misses, std::span<const std::string> roots,
-                        std::vector<std::string>& errors);
+NearestEntries find_nearest(std::span<const Miss> misses, std::span<const std::string> roots,
+                            std::vector<std::string>& errors);
 
 /// Does the same among only the entries that these misses have made, whatever the cache's size.
-Candidates find_nearest_among_own(std::span<const Miss> misses, const std::string& root);
+NearestEntries find_nearest_among_own(std::span<const Miss> misses, const std::string& root);
 
 /// CodeMatcher tells an earlier version of a miss's code from other code that only has a kernel of
 /// the same name, in a program of the same name. Both names say little: think of `python3` or
