@@ -2,23 +2,25 @@
 
 #include <syclcache/context.hpp>
 
+// Kernel bundles, which compile, link and build groups of kernels in separate steps, as SYCL's do.
+
 namespace syclcache {
 
 struct Bundle;
 
 enum class bundle_state { input, object, executable };
 
-/// Kernels for some devices of one context, on their way from images to programs. It is a value:
-/// changing one leaves its copies alone.
+/// A set of kernels for some devices of one context, as images, objects or executable programs. It
+/// is a value: changing a bundle leaves its copies alone.
 class SYCLCACHE_API kernel_bundle {
 public:
-  /// The named kernels or, with no names, every registered one that suits a device. Images are
-  /// chosen as by context::get_kernel(), except that only an executable bundle can hold a native
-  /// one. With no devices, it is for all of the context's.
+  /// Creates a bundle of the named kernels or, with no names, of every registered kernel that suits
+  /// a device. Images are chosen as by context::get_kernel(), except that only an executable bundle
+  /// can hold a native one. With no devices, the bundle is for all of the context's.
   kernel_bundle(const context& owner, bundle_state state, std::span<const std::string> kernels = {},
                 std::span<const device> devices = {});
 
-  /// Just these images, which need not have kernels.
+  /// Creates a bundle of exactly these images, which need not have kernels.
   static kernel_bundle from_images(const context& owner, bundle_state state,
                                    std::span<const image> images,
                                    std::span<const device> devices = {});
@@ -28,13 +30,13 @@ public:
   std::vector<std::string> kernel_names() const;
   bool has_kernel(std::string_view name, device target = {}) const;
 
-  /// Of an input bundle, in each image that has the constant. The name is one from the property
-  /// set "SYCL/specialization constants", and may stand for a structure.
+  /// Sets a specialization constant of an input bundle, in each image that has the constant. A name
+  /// is one from the property set "SYCL/specialization constants", and may stand for a structure.
   void set_constant(std::uint32_t id, std::size_t size, const void* value);
   void set_constant(std::string_view name, std::size_t size, const void* value);
 
-  /// Of an executable bundle. The second also checks that the bundle belongs to the context in
-  /// which the kernel is going to run.
+  /// Returns a kernel of an executable bundle. The second form also checks that the bundle belongs
+  /// to the context in which the kernel is going to run.
   kernel get_kernel(std::string_view name, device target = {}) const;
   kernel get_kernel(std::string_view name, const context& user, device target = {}) const;
 
@@ -44,22 +46,23 @@ private:
   std::shared_ptr<const Bundle> state_;
 };
 
-// Options are added to each image's own.
+// In the functions below, `options` are added to each image's own.
 
-/// From input to object. SPIR-V is compiled only when a link misses the cache, so its errors come
-/// from link().
+/// Compiles an input bundle to an object bundle. SPIR-V is compiled only when a link misses the
+/// cache, so its errors come from link().
 SYCLCACHE_API kernel_bundle compile(const kernel_bundle& input, std::string_view options = {});
 
-/// From objects to one program for each device that they all have. What they import and do not
-/// export themselves comes from the registered images.
+/// Links object bundles into one program for each device that they all have. What they import and
+/// do not export themselves comes from the registered images.
 SYCLCACHE_API kernel_bundle link(std::span<const kernel_bundle> objects,
                                  std::string_view options = {});
 
-/// From input to executable, a program for each image. With no options and no constants set, these
-/// are the very programs that context::get_kernel() uses.
+/// Builds an input bundle into an executable one, with a program for each image. With no options
+/// and no constants set, these are the same programs that context::get_kernel() uses.
 SYCLCACHE_API kernel_bundle build(const kernel_bundle& input, std::string_view options = {});
 
-/// The kernels of bundles of one context, state and set of devices.
+/// Returns a bundle with the kernels of all the bundles, which must have the same context, state
+/// and devices.
 SYCLCACHE_API kernel_bundle join(std::span<const kernel_bundle> bundles);
 
 } // namespace syclcache

@@ -7,21 +7,23 @@
 #include <string>
 #include <string_view>
 
+// The cache on disk, for use with a compiler of your own.
+
 namespace syclcache {
 
-/// The library's version, such as "0.1.0".
+/// Returns the library's version, such as "0.1.0".
 SYCLCACHE_API std::string_view version() noexcept;
 
-/// One thing that decides a compiler's output. The value may be any bytes, of any size.
+/// One input that decides a compiler's output. The value may be any bytes, of any size.
 struct key_part {
   std::string_view name;
   std::string_view value;
 };
 
-/// The cache on disk for a compiler of your own. Returns the bytes stored under these fields, in
-/// this order, or else calls `build` and stores what it returns. Of the threads and processes that
-/// ask at once, one builds and the others wait. What `build` throws reaches the caller, and then
-/// nothing is stored; nor is an empty result. A call from inside `build` never waits.
+/// Returns the bytes that are stored under these fields, in this order, or else calls `build` and
+/// stores what it returns. Of the threads and processes that ask at once, one builds and the others
+/// wait. What `build` throws reaches the caller, and then nothing is stored; nor is an empty
+/// result. A call from inside `build` never waits.
 ///
 /// The fields must cover everything: the input, the options, the target, the compiler's version.
 SYCLCACHE_API std::string get_or_build(std::span<const key_part> fields,

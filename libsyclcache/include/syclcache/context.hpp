@@ -5,12 +5,14 @@
 
 #include <span>
 
+// Contexts, from which a program gets its kernels by name.
+
 namespace syclcache {
 
 class DeviceContext;
 
-/// A cl_device_id or a ze_device_handle_t. Without one, it stands for the first device of the
-/// context or bundle that it is given to.
+/// Holds a cl_device_id or a ze_device_handle_t. A default-constructed one stands for the first
+/// device of the context or bundle that it is given to.
 class device {
 public:
   device() noexcept = default;
@@ -24,8 +26,9 @@ private:
   void* handle_ = nullptr;
 };
 
+/// What a context keeps in memory.
 struct memory_use {
-  /// An estimate of what the cached programs hold, in us and in the driver.
+  /// An estimate of what the cached programs hold, in the library and in the driver.
   std::uint64_t bytes = 0;
   std::uint64_t programs = 0;
   std::uint64_t evictions = 0;
@@ -38,21 +41,23 @@ class SYCLCACHE_API context {
 public:
   /// Retains the driver's context. Without devices, it takes all of that context's.
   context(const registry& images, _cl_context* handle, std::span<const device> devices = {});
-  /// The driver's context must outlive this and all that comes from it.
+  /// Uses a Level Zero context, which must outlive this object and all that comes from it.
   context(const registry& images, _ze_context_handle_t* handle, std::span<const device> devices);
 
   std::vector<device> devices() const;
   bool operator==(const context& other) const noexcept { return state_ == other.state_; }
 
-  /// The kernel from the registered image that suits the device best, linked with the images that
-  /// export what it imports. Once it is in memory, this takes no system call and no allocation.
+  /// Returns the kernel from the registered image that suits the device best, linked with the
+  /// images that export what it imports. Once the kernel is in memory, this takes no system call
+  /// and no allocation.
   kernel get_kernel(std::string_view name, device target = {}) const;
 
-  /// The program of one image. `options` are added to the image's own.
+  /// Returns the program of one image. `options` are added to the image's own.
   program get_program(const image& source, device target = {}, std::string_view options = {},
                       const constant_values& constants = {}) const;
 
-  /// The program of OpenCL C that is not registered. Its headers are read anew at each call.
+  /// Returns the program of OpenCL C source that is not registered. Its headers are read anew at
+  /// each call.
   program build_source(std::string_view source, device target = {},
                        std::string_view options = {}) const;
 
@@ -61,8 +66,8 @@ public:
   program adopt(_cl_program* built, device target = {}) const;
   program adopt(_ze_module_handle_t* built, device target = {}) const;
 
-  /// Above this many bytes, the programs that were used longest ago and that nobody holds are
-  /// released. 0 is no limit. It starts as the setting `memory_limit`.
+  /// Sets the number of bytes above which programs that nobody holds are released, least recently
+  /// used first. 0 means no limit. The initial value is the setting `memory_limit`.
   void set_memory_limit(std::uint64_t bytes) const;
   memory_use memory() const;
 

@@ -10,13 +10,17 @@
 #include <variant>
 #include <vector>
 
+// Device images and their registry. An image is the code of some kernels, as SPIR-V, OpenCL C or a
+// native binary.
+
 namespace syclcache {
 
 class Access;
 class ImageRegistry;
 struct DeviceImage;
 
-/// A number, or bytes. Text is bytes without a NUL at the end.
+/// A named value that describes an image: a number, or bytes. Text is bytes without a NUL at the
+/// end.
 struct property {
   std::string name;
   std::variant<std::uint32_t, std::string> value;
@@ -24,13 +28,14 @@ struct property {
   unsigned unused_bits = 0;
 };
 
+/// A named group of properties, as DPC++ attaches them to an image.
 struct property_set {
-  /// Such as "SYCL/device requirements".
+  /// The set's name, such as "SYCL/device requirements".
   std::string name;
   std::vector<property> properties;
 };
 
-/// Read and write the text of DPC++'s `.prop` files. Order is kept.
+/// These read and write the text of DPC++'s `.prop` files, and keep the order.
 SYCLCACHE_API std::vector<property_set> parse_properties(std::string_view text);
 SYCLCACHE_API std::string format_properties(const std::vector<property_set>& sets);
 
@@ -43,25 +48,28 @@ enum class image_format {
   native,
 };
 
+/// Describes an image that is to be registered.
 struct image_description {
-  /// They are copied. A zstd frame is decompressed.
+  /// The image's content, which is copied. A zstd frame is decompressed.
   std::string_view bytes;
   image_format format = image_format::detect;
-  /// May be left empty for SPIR-V and for Intel GPU binaries, which name their kernels.
+  /// The kernels' names. They may be left out for SPIR-V and for Intel GPU binaries, which name
+  /// their kernels.
   std::vector<std::string> kernels;
   std::string compile_options;
   std::string link_options;
   std::vector<property_set> properties;
   /// For a native image, "spir64_gen" (the default) or "spir64_x86_64".
   std::string target_spec;
-  /// What error messages call it. It has no effect on anything else.
+  /// The name of the image in error messages. It has no other effect.
   std::string label;
 };
 
 /// A registered image. Copies refer to the same registration.
 class SYCLCACHE_API image {
 public:
-  /// 32 digits that come from the content alone: the decompressed bytes, options and properties.
+  /// Returns 32 hexadecimal digits that depend on the content alone: the decompressed bytes,
+  /// options and properties.
   std::string id() const;
   const std::vector<std::string>& kernels() const noexcept;
 
@@ -75,12 +83,12 @@ private:
 /// thread may use it at any time.
 class SYCLCACHE_API registry {
 public:
-  /// A new, empty one.
+  /// Creates an empty registry.
   registry();
 
   image register_image(const image_description& description);
 
-  /// Programs, kernels and bundles that were made from it stay valid.
+  /// Removes an image. Programs, kernels and bundles that were made from it stay valid.
   void unregister_image(const image& registered);
 
 private:

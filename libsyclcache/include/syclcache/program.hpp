@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+// Built programs and their kernels.
+
 namespace syclcache {
 
 class Access;
@@ -26,7 +28,8 @@ public:
   const std::string& name() const noexcept;
   bool operator==(const kernel& other) const noexcept { return state_ == other.state_; }
 
-  /// The handle, for queries; null on the other API. To set arguments, take a kernel_lock.
+  /// These return the driver's handle for queries, or null on the other API. To set arguments, take
+  /// a kernel_lock.
   _cl_kernel* opencl() const noexcept;
   _ze_kernel_handle_t* level_zero() const noexcept;
 
@@ -36,8 +39,8 @@ private:
   std::shared_ptr<LoadedKernel> state_;
 };
 
-/// Arguments are part of a kernel's state, which all threads share. Hold this from the first
-/// argument until the launch has been enqueued.
+/// Locks a kernel's arguments, which all threads share. Hold it from the first argument until the
+/// launch has been enqueued.
 class SYCLCACHE_API kernel_lock {
 public:
   explicit kernel_lock(const kernel& locked);
@@ -45,7 +48,7 @@ public:
   kernel_lock& operator=(const kernel_lock&) = delete;
   ~kernel_lock();
 
-  /// As clSetKernelArg and zeKernelSetArgumentValue.
+  /// Sets an argument, as clSetKernelArg and zeKernelSetArgumentValue do.
   void set_argument(std::uint32_t index, std::size_t size, const void* value);
 
 private:
@@ -55,14 +58,14 @@ private:
 /// A driver's executable program or module, for one device. Copies refer to the same one.
 class SYCLCACHE_API program {
 public:
-  /// The same object each time.
+  /// Returns the kernel of this name, which is the same object each time.
   kernel get_kernel(std::string_view name) const;
   std::vector<std::string> kernel_names() const;
-  /// That of the real build, also when the program came from the cache.
+  /// Returns the log of the real build, also when the program came from the cache.
   const std::string& build_log() const noexcept;
   bool operator==(const program& other) const noexcept { return state_ == other.state_; }
 
-  /// The handle, which stays the library's; null on the other API.
+  /// These return the driver's handle, which the library still owns, or null on the other API.
   _cl_program* opencl() const noexcept;
   _ze_module_handle_t* level_zero() const noexcept;
 

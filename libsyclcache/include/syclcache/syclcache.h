@@ -53,7 +53,7 @@ typedef void* syclcache_device;
 SYCLCACHE_API const char* syclcache_version(void);
 SYCLCACHE_API void syclcache_free(void* memory);
 
-/* Of this thread's last failure, until its next one. The texts are never NULL. */
+/* These describe this thread's last failure, until its next one. The texts are never NULL. */
 SYCLCACHE_API const char* syclcache_last_message(void);
 SYCLCACHE_API const char* syclcache_last_build_log(void);
 SYCLCACHE_API int syclcache_last_driver_code(void);
@@ -66,13 +66,14 @@ typedef struct syclcache_key_part {
   size_t size;
 } syclcache_key_part;
 
-/* Appends its result to `output` and returns 0. After any other value nothing is stored. */
+/* A callback appends its result to `output` and returns 0. Otherwise nothing is stored. */
 typedef int (*syclcache_build_callback)(void* user_data, syclcache_output* output);
 
 SYCLCACHE_API syclcache_status syclcache_output_append(syclcache_output* output, const void* bytes,
                                                        size_t size);
 
-/* The bytes stored under these fields, or else those that `build` makes. A NUL follows them. */
+/* Returns the bytes stored under these fields, or else those that `build` makes. A NUL follows
+ * them. */
 SYCLCACHE_API syclcache_status syclcache_get_or_build(const syclcache_key_part* fields,
                                                       size_t field_count,
                                                       syclcache_build_callback build,
@@ -94,7 +95,7 @@ typedef struct syclcache_property {
   unsigned unused_bits;
 } syclcache_property;
 
-/* From the text of a `.prop` file, which may be empty. */
+/* Parses the text of a `.prop` file, which may be empty. */
 SYCLCACHE_API syclcache_status syclcache_properties_parse(const char* text, size_t size,
                                                           syclcache_properties** properties);
 SYCLCACHE_API syclcache_status syclcache_properties_format(const syclcache_properties* properties,
@@ -117,7 +118,7 @@ enum {
   SYCLCACHE_FORMAT_NATIVE = 3
 };
 
-/* All but the bytes is optional. Source needs its format and its kernels named. */
+/* Describes an image. Only the bytes are required, but source needs its format and kernels too. */
 typedef struct syclcache_image_description {
   size_t struct_size;
   const void* bytes;
@@ -194,7 +195,8 @@ SYCLCACHE_API syclcache_status syclcache_context_build_source(const syclcache_co
                                                               const char* options,
                                                               syclcache_program** program);
 
-/* These enter no cache. A program is retained; a module must outlive the result. */
+/* These wrap a program that was built elsewhere, and enter it in no cache. An OpenCL program is
+ * retained; a module must outlive the result. */
 SYCLCACHE_API syclcache_status syclcache_context_adopt_opencl(const syclcache_context* context,
                                                               struct _cl_program* built,
                                                               syclcache_device device,
@@ -204,7 +206,7 @@ SYCLCACHE_API syclcache_status syclcache_context_adopt_level_zero(const syclcach
                                                                   syclcache_device device,
                                                                   syclcache_program** program);
 
-/* 0 is no limit. */
+/* Sets the bytes above which programs that nobody holds are released. 0 means no limit. */
 SYCLCACHE_API syclcache_status syclcache_context_set_memory_limit(const syclcache_context* context,
                                                                   uint64_t bytes);
 SYCLCACHE_API syclcache_status syclcache_context_memory(const syclcache_context* context,
@@ -229,7 +231,7 @@ SYCLCACHE_API struct _ze_kernel_handle_t*
 syclcache_kernel_level_zero(const syclcache_kernel* kernel);
 
 SYCLCACHE_API void syclcache_program_release(syclcache_program* program);
-/* On Level Zero, not before the kernel has finished running. */
+/* On Level Zero, do not call this before the kernel has finished running. */
 SYCLCACHE_API void syclcache_kernel_release(syclcache_kernel* kernel);
 
 /* Hold a lock from the first argument until the launch has been enqueued, all on one thread. */
@@ -245,7 +247,8 @@ SYCLCACHE_API void syclcache_kernel_lock_release(syclcache_kernel_lock* lock);
 
 enum { SYCLCACHE_STATE_INPUT = 0, SYCLCACHE_STATE_OBJECT = 1, SYCLCACHE_STATE_EXECUTABLE = 2 };
 
-/* With no kernels, it has all that suit a device. With no devices, it is for all the context's. */
+/* Creates a bundle. With no kernels named, it has all that suit a device. With no devices, it is
+ * for all of the context's. */
 SYCLCACHE_API syclcache_status syclcache_bundle_create(
     const syclcache_context* context, int state, const char* const* kernels, size_t kernel_count,
     const syclcache_device* devices, size_t device_count, syclcache_bundle** bundle);

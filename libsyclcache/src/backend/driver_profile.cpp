@@ -1,8 +1,9 @@
 #include "backend/driver_profile.hpp"
 
-#include "cache/diagnosis.hpp"
-#include "cache/process_cache.hpp"
+#include "cache/cache.hpp"
+#include "cache/reporting.hpp"
 #include "intel/compiler_files.hpp"
+#include "intel/options.hpp"
 #include "intel/targets.hpp"
 #include "os/bytes.hpp"
 #include "os/file_watch.hpp"
@@ -25,15 +26,15 @@ using Stamps = std::vector<std::pair<std::string, std::optional<os::FileStamp>>>
 
 class LoadedDriver final : public RunningDriver {
 public:
-  LoadedDriver(DriverFamily family, bool needs_salt, std::string path, Stamps stamps)
-      : family_(family), needs_salt_(needs_salt), path_(std::move(path)),
+  LoadedDriver(const DriverQuirks& quirks, bool needs_salt, std::string path, Stamps stamps)
+      : quirks_(quirks), needs_salt_(needs_salt), path_(std::move(path)),
         stamps_(std::move(stamps)) {}
 
   std::string why_changed(Depth depth) const override try {
     if (depth >= Depth::ConfigFiles) {
       notice_changed_config_files();
     }
-    std::string reason = why_settings_are_unknown(family_);
+    std::string reason = why_settings_are_unknown(quirks_.family);
     for (const auto& [path, stamp] : stamps_) {
       if (depth == Depth::CompilerFiles && reason.empty() && os::stamp_of(path) != stamp) {
         reason = concat(path, " has changed since the driver started");
@@ -50,13 +51,13 @@ public:
 
   std::string only_for_program() const override {
     // What another process stores, it has built with the settings that the key names.
-    return may_have_unseen_settings() && (family_ != DriverFamily::Pocl || !hands_over)
+    return may_have_unseen_settings() && !uses_helper()
                ? concat(os::program_name(), ' ', os::loaded_libraries().front().build_id)
                : "";
   }
 
   std::string library_for_helper(const BuildRequest& request) const override {
-    if (family_ != DriverFamily::Pocl || !hands_over) {
+    if (!uses_helper()) {
       return {};
     }
     // An object or a library has no machine code yet.
@@ -64,7 +65,9 @@ public:
   }
 
 private:
-  DriverFamily family_;
+  bool uses_helper() const { return quirks_.compiles_kernels_for_binary && hands_over; }
+
+  const DriverQuirks& quirks_;
   bool needs_salt_;
   std::string path_;
   Stamps stamps_;
@@ -95,30 +98,29 @@ private:
   std::optional<os::MemoryMap> map_;
 };
 
-/// Before version 23.22 it had no switch, and was on wherever its folder existed.
-bool has_own_cache(const DeviceIdentity& gpu, const os::Environment& variables) {
-  constexpr std::uint64_t build_of_23_22 = 26516;
-  return os::value_of(variables, "NEO_CACHE_PERSISTENT") != "0" ||
-         parse_unsigned(driver_build_number(gpu.driver_version)).value_or(0) < build_of_23_22;
+/// Returns whether the driver's own cache is on under these variables.
+bool uses_own_cache(const DriverQuirks& quirks, const DeviceIdentity& device,
+                    const os::Environment& variables) {
+  const auto& [variable, off_value, first_build] = quirks.cache_switch;
+  const bool is_switched_off =
+      !variable.empty() && os::value_of(variables, variable) == off_value &&
+      parse_unsigned(driver_build_number(device.driver_version)).value_or(0) >= first_build;
+  return quirks.has_cache && !is_switched_off;
 }
 
-/// Fills in which other caches the program would have if it ran alone. A driver that we do not know
-/// is taken to have one.
-void note_other_caches(DeviceProfile& profile, DriverFamily family, bool gpu_has_cache) {
-  const os::Environment variables = os::current_environment(
-      [](std::string_view name) { return name.find("_CACHE") != std::string_view::npos; });
-  const auto is = [&](std::string_view name, std::string_view value) {
-    return os::value_of(variables, name) == value;
-  };
-  profile.dpcpp_has_cache = is("SYCL_CACHE_PERSISTENT", "1");
-  profile.driver_has_cache = family == DriverFamily::IntelGpu ? gpu_has_cache
-                             : family == DriverFamily::Pocl   ? !is("POCL_KERNEL_CACHE", "0")
-                             : profile.identity.vendor.starts_with("NVIDIA")
-                                 ? !is("CUDA_CACHE_DISABLE", "1")
-                                 : family != DriverFamily::IntelCpu;
+/// Fills in which other caches the program would have if it ran alone. For a driver that needs a
+/// salt, `is_salted` has the answer, from the variables of the driver's start.
+void note_other_caches(DeviceProfile& profile, const DriverQuirks& quirks, bool is_salted) {
+  constexpr std::string_view dpcpp_switch = "SYCL_CACHE_PERSISTENT";
+  const os::Environment variables = os::current_environment([&](std::string_view name) {
+    return name == dpcpp_switch || name == quirks.cache_switch.variable;
+  });
+  profile.dpcpp_has_cache = os::value_of(variables, dpcpp_switch) == "1";
+  profile.driver_has_cache =
+      quirks.needs_salt ? is_salted : uses_own_cache(quirks, profile.identity, variables);
 }
 
-/// IGC is packaged apart, and is upgraded without any change to the driver's version.
+/// Returns the ids of the loaded libraries of IGC, the Intel Graphics Compiler.
 std::string ids_of_igc(std::span<const os::Library> libraries, const FileHasher& hash) {
   std::set<std::string> ids;
   for (const os::Library& library : libraries) {
@@ -134,24 +136,25 @@ std::string ids_of_igc(std::span<const os::Library> libraries, const FileHasher&
 
 /// Fills in the ids of the driver and its compiler. Returns the stamps of the files that are not
 /// loaded. Throws std::runtime_error.
-Stamps identify_files(DeviceProfile& profile, DriverFamily family, const os::Library& driver,
+Stamps identify_files(DeviceProfile& profile, const DriverQuirks& quirks, const os::Library& driver,
                       std::span<const os::Library> libraries, bool takes_spirv) {
-  const bool is_gpu = family == DriverFamily::IntelGpu;
+  const bool has_igc = quirks.compiles_with_igc;
   const std::vector<CompilerFile> files =
-      is_gpu ? files_of_igc(libraries) : files_of_driver(family, driver, libraries, takes_spirv);
+      has_igc ? files_of_igc(libraries)
+              : files_of_driver(quirks.family, driver, libraries, takes_spirv);
   Stamps stamps;
   for (const auto& [name, file, use] : files) {
     if (file.start == 0) {
       stamps.emplace_back(file.path, os::stamp_of(file.path));
     } else if (const auto stamp =
-                   is_gpu && use == FileUse::All ? os::stamp_of(file.path) : std::nullopt) {
+                   has_igc && use == FileUse::All ? os::stamp_of(file.path) : std::nullopt) {
       profile.files_modified = std::max(profile.files_modified, stamp->modified);
     }
   }
   StoredDigests digests;
   const FileHasher hash = std::ref(digests);
   profile.identity.driver_library = id_of(driver, hash);
-  profile.identity.compiler = is_gpu ? ids_of_igc(libraries, hash) : "";
+  profile.identity.compiler = has_igc ? ids_of_igc(libraries, hash) : "";
   profile.identity.files = ids_of(files, hash);
   digests.save();
   return stamps;
@@ -169,15 +172,15 @@ void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std:
   }
 }
 
-DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
+DeviceProfile complete_profile(DeviceIdentity identity, const DriverQuirks& quirks,
                                const void* driver_code, bool takes_spirv) {
   DeviceProfile profile{std::move(identity)};
-  bool needs_salt = family == DriverFamily::IntelGpu;
+  bool needs_salt = quirks.needs_salt;
   std::string path;
   Stamps stamps;
   try {
-    os::Environment variables = settings_at_start(family);
-    needs_salt = needs_salt && has_own_cache(profile.identity, variables);
+    os::Environment variables = settings_at_start(quirks.family);
+    needs_salt = needs_salt && uses_own_cache(quirks, profile.identity, variables);
     const std::vector<os::Library> libraries = os::loaded_libraries();
     const auto driver = std::ranges::find_if(
         libraries, [&](const os::Library& library) { return library.contains(driver_code); });
@@ -191,13 +194,13 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
       throw std::runtime_error("a debugger for kernels is attached");
     }
     path = os::absolute_path(driver->path);
-    stamps = identify_files(profile, family, *driver, libraries, takes_spirv);
-    if (const std::string config = installed_config_path(family, path); !config.empty()) {
+    stamps = identify_files(profile, quirks, *driver, libraries, takes_spirv);
+    if (const std::string config = installed_config_path(quirks.family, path); !config.empty()) {
       stamps.emplace_back(config, os::stamp_of(config));
       variables.merge(read_installed_config(config));
     }
     CodeSettings settings =
-        code_settings(family, variables, process_cache().settings().key_variables,
+        code_settings(quirks.family, variables, process_cache().settings().key_variables,
                       [&](std::string_view name) { return os::has_string(*driver, name); });
     profile.identity.settings = std::move(settings.values);
     if (!settings.needs_real_build.empty()) {
@@ -207,14 +210,14 @@ DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
     profile.why_uncacheable = error.what();
   }
   notice_changed_config_files();
-  note_other_caches(profile, family, needs_salt);
+  note_other_caches(profile, quirks, needs_salt);
   if (is_diagnosed()) {
     report_event(EventKind::Device, profile.identity.api,
                  concat(profile.identity.name, ", with driver ", profile.identity.driver_version,
                         path.empty() ? "" : concat(" (", path, ')')));
   }
   profile.driver =
-      std::make_shared<LoadedDriver>(family, needs_salt, std::move(path), std::move(stamps));
+      std::make_shared<LoadedDriver>(quirks, needs_salt, std::move(path), std::move(stamps));
   return profile;
 }
 

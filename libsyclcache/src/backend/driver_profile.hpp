@@ -2,8 +2,12 @@
 
 #include "backend/settings_watch.hpp"
 #include "cache/device_profile.hpp"
+#include "intel/quirks.hpp"
 
 #include <string>
+
+// The part of a device's profile that is found in the same way on both APIs: the files and the
+// settings of its driver.
 
 namespace syclcache {
 
@@ -12,11 +16,11 @@ void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std:
 
 /// Adds to a device's identity the files and the settings of its driver. `driver_code` is any
 /// address in the driver's library.
-DeviceProfile complete_profile(DeviceIdentity identity, DriverFamily family,
+DeviceProfile complete_profile(DeviceIdentity identity, const DriverQuirks& quirks,
                                const void* driver_code, bool takes_spirv);
 
-/// For a process that is there to get binaries, and so must not leave that to another. Call it
-/// before the first build.
+/// Makes this process read binaries itself, and never hand that to a helper. It is for the helper
+/// and other processes whose purpose is to get binaries. Call it before the first build.
 void keep_write_backs_in_process();
 
 } // namespace syclcache

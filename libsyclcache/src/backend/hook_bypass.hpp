@@ -8,14 +8,16 @@
 // that is set. It is the library that looks for the hook, so other programs pay nothing.
 namespace syclcache {
 
+/// A hook's function that returns the address of the calling thread's flag.
 using BusyFlag = bool* (*)();
 
-/// The layer offers its function as that of an extension, since its symbols are not global.
+/// The name under which the OpenCL layer offers its BusyFlag. It is offered as an extension
+/// function, since the layer's symbols are not global.
 inline constexpr char opencl_busy_flag_name[] = "syclcache_opencl_busy";
-/// The preloaded library exports its own.
+/// The name under which the Level Zero preload library exports its BusyFlag.
 inline constexpr char level_zero_busy_flag_name[] = "syclcache_level_zero_busy";
 
-/// While it lives, the hook leaves this thread's builds alone.
+/// Makes the hook pass on this thread's builds for as long as the object lives.
 class HookBypass {
 public:
   /// `flag` is null if there is no hook.

@@ -1,6 +1,6 @@
 #include "backend/settings_watch.hpp"
 
-#include "cache/process_cache.hpp"
+#include "cache/cache.hpp"
 #include "os/bytes.hpp"
 #include "os/file_watch.hpp"
 #include "os/log.hpp"

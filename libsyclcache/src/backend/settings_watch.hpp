@@ -4,7 +4,8 @@
 
 #include <string>
 
-// Drivers read their settings at various moments: when they start, when a context is made, at the
+// Notices when a program changes the variables and config files that decide a driver's code.
+// Drivers read these settings at various moments: when they start, when a context is made, at the
 // first build or at each. The key has the settings of the start. Once a program has shown a driver
 // any others, there is no telling which it uses, and nothing more is cached for that driver.
 namespace syclcache {
@@ -13,35 +14,40 @@ namespace syclcache {
 /// moment when drivers start and read them. Only the first call counts.
 void note_driver_start();
 
-/// The same for a caller that comes later, with a copy of `environ` and the folder of that moment.
+/// Does the same for a caller that comes later, with a copy of `environ` and the working folder of
+/// that moment.
 void note_driver_start(char** variables, std::string_view working_folder);
 
-/// The variables, and the lines of read_driver_config(), at that moment. Throws std::runtime_error
-/// if a config file could not be read.
+/// Returns the variables, and the lines of read_driver_config(), as they were at the driver's
+/// start. Throws std::runtime_error if a config file could not be read.
 os::Environment settings_at_start(DriverFamily family);
 
-/// Looks at the variables. Call it before each call in which a driver may read them.
+/// Compares the variables with those of the start. Call it before each call in which a driver may
+/// read them.
 void notice_changed_settings() noexcept;
 
-/// The same for the config files that drivers read again, which takes file system calls.
+/// Does the same for the config files that drivers read again, which takes file system calls.
 void notice_changed_config_files() noexcept;
 
-/// For the linked library, which sees none of the calls that start a driver and make a context.
-/// Notices whether the program has set some variable since the start, and taken that back.
+/// Notices whether the program has set some variable since the start, and taken that back. The
+/// linked library needs this, since it sees none of the calls that start a driver and make a
+/// context.
 void notice_undone_settings() noexcept;
 
-/// Whether that call has found an environment that the program had changed in other ways. Among
-/// such changes, one that was taken back leaves no trace.
+/// Returns whether notice_undone_settings() has found that the program changed its environment in
+/// any way. Among other changes, one that was taken back leaves no trace.
 bool may_have_unseen_settings();
 
-/// If a change that concerns the driver has been noticed, a sentence that says so. It looks at the
-/// variables first. Once there is a reason it stays, since a driver may keep what it has seen.
+/// Looks at the variables, and returns a message if any change that concerns the driver has been
+/// noticed. Once there is a reason it stays, since a driver may keep what it has seen.
 std::string why_settings_are_unknown(DriverFamily family);
 
-/// What a copy of `environ` from some moment after the start shows. Nothing is remembered.
+/// Returns a message if a copy of `environ` from some moment after the start shows such a change.
+/// Nothing is remembered.
 std::string why_settings_are_unknown(DriverFamily family, char** later_variables);
 
-/// A number for the changes that have been noticed so far. Runs that change alike get the same.
+/// Returns a hash of the changes that have been noticed so far. Runs that make the same changes get
+/// the same number.
 std::size_t settings_history();
 
 } // namespace syclcache

@@ -1,2 +1,2 @@
 syclcache_add_layer(cache
-  USES config image intel key os store)
+  USES config image intel key os source store)

@@ -1,15 +1,18 @@
 #include "cache/cache.hpp"
 
-#include "cache/miss_report.hpp"
-#include "cache/precompiled.hpp"
+#include "cache/candidate.hpp"
+#include "cache/reporting.hpp"
+#include "cache/resolution.hpp"
 #include "cache/salt.hpp"
-#include "cache/summary_file.hpp"
+#include "config/load.hpp"
 #include "config/units.hpp"
-#include "key/headers.hpp"
-#include "key/include_options.hpp"
-#include "os/cancellation.hpp"
 #include "os/log.hpp"
+#include "os/machine.hpp"
+#include "os/signals.hpp"
 #include "os/system_calls.hpp"
+#include "source/headers.hpp"
+
+#include <pthread.h>
 
 namespace syclcache {
 namespace {
@@ -47,13 +50,59 @@ std::string why_device_is_uncacheable(const BuildRequest& request, const DeviceP
   return device.driver ? device.driver->why_changed(has_source ? ConfigFiles : Variables) : "";
 }
 
-std::string why_driver_changed(const Plan& plan) {
+std::string why_driver_changed(const LookupPlan& plan) {
   return plan.device != nullptr && plan.device->driver
              ? plan.device->driver->why_changed(RunningDriver::Depth::CompilerFiles)
              : "";
 }
 
+constinit std::atomic<Cache*> the_cache = nullptr;
+
+Settings load_settings() {
+  if (os::runs_with_raised_privileges()) {
+    return {.mode = Mode::Off};
+  }
+  const os::Environment environment = os::current_environment();
+  report_counters_to(os::value_of(environment, summary_file_variable).value_or(""));
+  Configuration configuration = load_configuration(environment);
+  log::configure(configuration.settings.log_level, configuration.settings.log_file);
+  for (const std::string& error : configuration.errors) {
+    log::at(log::Level::Error, error);
+  }
+  for (const std::string& warning : configuration.warnings) {
+    log::warning(warning);
+  }
+  return std::move(configuration.settings);
+}
+
+Cache* create_cache() {
+  the_cache = new Cache(load_settings());
+  // The fork may have come before we were loaded.
+  if (os::is_forked_child()) {
+    the_cache.load()->enter_forked_child();
+  }
+  ::pthread_atfork(nullptr, nullptr, [] { the_cache.load()->enter_forked_child(); });
+  return the_cache;
+}
+
+/// The loader runs this after the program's own static destructors and atexit handlers.
+[[gnu::destructor]] void save_counters_at_exit() {
+  const os::PreservedErrno preserved;
+  if (Cache* cache = the_cache.load()) {
+    cache->flush_counters();
+  }
+}
+
 } // namespace
+
+std::string track_source_headers(BuildRequest& request, const std::vector<Header>& embedded) try {
+  if (request.image->format() == ImageFormat::Source) {
+    track_headers(request, embedded);
+  }
+  return {};
+} catch (const Untrackable& reason) {
+  return reason.what();
+}
 
 Cache::Cache(Settings settings) : settings_(std::move(settings)) {
   stores_.emplace_back(settings_.dir, StoreAccess::Writable);
@@ -73,11 +122,12 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
   if (!reason.empty()) {
     return build_uncached(reason, {.request = &request, .device = &device}, builder);
   }
-  Plan plan{.request = &request,
-            .device = &device,
-            .own = own_candidate(request, device),
-            .fallbacks = [&] { return precompiled_candidates(request, device); },
-            .describe_miss = [&] { return describe_other_targets(request, device, stores_); }};
+  LookupPlan plan{
+      .request = &request,
+      .device = &device,
+      .own = own_candidate(request, device),
+      .fallbacks = [&] { return precompiled_candidates(request, device); },
+      .describe_miss = [&] { return describe_other_targets(request, device, stores_); }};
   if (const std::string program = device.driver ? device.driver->only_for_program() : "";
       !program.empty()) {
     plan.fallbacks = [&] {
@@ -118,7 +168,7 @@ BuildResult Cache::get_or_build(Key key, Builder& builder) {
   return resolve({.own = {std::move(key)}}, builder);
 }
 
-BuildResult Cache::resolve(const Plan& plan, Builder& builder) {
+BuildResult Cache::resolve(const LookupPlan& plan, Builder& builder) {
   const std::string excluded = settings_.mode == Mode::Off
                                    ? "the mode is off"
                                    : why_size_is_excluded(plan.request, settings_);
@@ -132,7 +182,8 @@ BuildResult Cache::build_uncached(std::string_view reason, Builder& builder) {
   return build_uncached(reason, {}, builder);
 }
 
-BuildResult Cache::build_uncached(std::string_view reason, const Plan& plan, Builder& builder) {
+BuildResult Cache::build_uncached(std::string_view reason, const LookupPlan& plan,
+                                  Builder& builder) {
   count_uncacheable(reason);
   // One that is only too small or too large has a key, which a link or the library may use.
   const bool has_key = !plan.own.key.encoded().empty();
@@ -171,7 +222,7 @@ std::string Cache::build_directly(std::string_view why_uncacheable,
   }
 }
 
-BuildResult Cache::run_build(const Plan& plan, Builder& builder, bool is_watched) {
+BuildResult Cache::run_build(const LookupPlan& plan, Builder& builder, bool is_watched) {
   std::optional<Compilation>& compilation = builder.compilation();
   const bool is_first = !compilation;
   std::optional<HeaderWatch> headers;
@@ -200,7 +251,7 @@ BuildResult Cache::run_build(const Plan& plan, Builder& builder, bool is_watched
           .is_outdated = !compilation->why_outdated.empty()};
 }
 
-std::string Cache::salt(const Plan& plan) const {
+std::string Cache::salt(const LookupPlan& plan) const {
   const DeviceProfile* device = plan.device;
   if (settings_.mode == Mode::Off || device == nullptr || !device->driver ||
       !device->driver->needs_salt()) {
@@ -258,6 +309,11 @@ void Cache::flush_counters(const std::optional<Tree>& tree) noexcept {
   } catch (const std::exception& error) {
     log::debug("the counters were not saved: ", error.what());
   }
+}
+
+Cache& process_cache() {
+  static Cache* const cache = create_cache();
+  return *cache;
 }
 
 } // namespace syclcache

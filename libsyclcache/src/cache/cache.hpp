@@ -3,7 +3,7 @@
 #include "cache/builder.hpp"
 #include "cache/candidate.hpp"
 #include "cache/device_profile.hpp"
-#include "cache/tally.hpp"
+#include "cache/reporting.hpp"
 #include "config/settings.hpp"
 #include "key/key.hpp"
 #include "store/store.hpp"
@@ -12,12 +12,27 @@
 #include <functional>
 #include <string>
 
+// The entry to the cache on disk, through which the hooks, the linked library and the tools all
+// build.
+
 namespace syclcache {
 
-struct Plan;
+struct LookupPlan;
 
-/// The one way to get a program built. Any failure of the cache is a miss: only what the builder
-/// throws reaches the caller. It may be shared between threads.
+/// A request, with the verdict on whether it can be cached.
+struct CheckedRequest {
+  BuildRequest request;
+  /// If not empty, says why the request does not hold all that decides the result.
+  std::string why_uncacheable;
+};
+
+/// Adds to a request for source the headers that it includes, as track_headers() does, and leaves
+/// any other request alone. Returns why the headers cannot be tracked, or an empty string.
+std::string track_source_headers(BuildRequest& request, const std::vector<Header>& embedded = {});
+
+/// Looks a request up in the stores, and otherwise has it built and stores the result. Any failure
+/// of the cache is a miss: only what the builder throws reaches the caller. It may be shared
+/// between threads.
 class Cache {
 public:
   explicit Cache(Settings settings);
@@ -27,30 +42,32 @@ public:
 
   const Settings& settings() const { return settings_; }
 
-  /// For a device that is present. Precompiled entries for its target count too. If the request
-  /// does not say all that decides the result, `why_uncacheable` has the reason.
+  /// Loads or builds a program for a device that is present. Entries that were precompiled for the
+  /// device's target count too. If the request does not hold all that decides the result,
+  /// `why_uncacheable` has the reason.
   BuildResult get_or_build(const BuildRequest& request, const DeviceProfile& device,
                            Builder& builder, std::string_view why_uncacheable = {});
 
-  /// Makes this very entry ahead of time, unless it is there. One that another compiler made is
-  /// replaced. It counts builds and stores, but no hits or misses.
+  /// Makes exactly this entry ahead of time, unless it exists. An entry that another compiler made
+  /// is replaced. It counts builds and stores, but no hits or misses.
   BuildResult build_ahead(const BuildRequest& request, const Candidate& entry, Builder& builder,
                           bool may_evict = true);
 
-  /// What build_ahead() would find, with nothing counted or logged. With `record_use`, the entry is
-  /// not the next to be evicted.
+  /// Returns the entry that build_ahead() would find, and counts and logs nothing. With
+  /// `record_use`, the entry is marked as used, so that it is not the next to be evicted.
   std::optional<Entry> look_ahead(const Candidate& entry, bool record_use) const;
 
-  /// For a caller's own compiler, of whose inputs we know only the key.
+  /// Loads or builds with a caller's own compiler, of whose inputs only the key is known.
   BuildResult get_or_build(Key key, Builder& builder);
 
-  /// For a build of which not even the device is known. It only builds, and counts and logs that.
+  /// Builds for a device that cannot be identified, and counts and logs the build as uncacheable.
   BuildResult build_uncached(std::string_view reason, Builder& builder);
 
-  /// For a call to a compiler that neither looks for an entry nor makes one. `why_uncacheable` is
-  /// empty if it is only a step of a request that was counted already. `call` returns whether it
-  /// got as far as the compiler, and may run the host's own code: errno, exceptions and
-  /// cancellation pass through. Returns why the mode denies the call, or nothing if it was made.
+  /// Makes and counts a call to a compiler that neither looks for an entry nor makes one.
+  /// `why_uncacheable` is empty if the call is only a step of a request that was counted already.
+  /// `call` returns whether it got as far as the compiler, and may run the host's own code: errno,
+  /// exceptions and cancellation pass through. Returns why the mode denies the call, or an empty
+  /// string if it was made.
   std::string build_directly(std::string_view why_uncacheable, const std::function<bool()>& call);
 
   /// Adds what was counted to the writable store's counters. Builds and destruction do so too.
@@ -66,25 +83,30 @@ public:
 private:
   friend class Resolution;
 
-  BuildResult resolve(const Plan& plan, Builder& builder);
-  BuildResult build_uncached(std::string_view reason, const Plan& plan, Builder& builder);
+  BuildResult resolve(const LookupPlan& plan, Builder& builder);
+  BuildResult build_uncached(std::string_view reason, const LookupPlan& plan, Builder& builder);
   /// Lets a builder compile. With `is_watched`, it notes in the builder's
   /// compilation whether an input changes meanwhile.
-  BuildResult run_build(const Plan& plan, Builder& builder, bool is_watched);
-  std::string salt(const Plan& plan) const;
+  BuildResult run_build(const LookupPlan& plan, Builder& builder, bool is_watched);
+  std::string salt(const LookupPlan& plan) const;
   void count_build(os::Duration build_time);
   void count_uncacheable(std::string_view reason);
-  /// Through the writable store's tree, if the caller has it open.
+  /// Saves the counters through the writable store's tree, if the caller has it open.
   void flush_counters(const std::optional<Tree>& tree) noexcept;
   static BuildResult deny(std::string_view reason);
   bool may_write() const;
   bool may_record() const { return may_write() && !settings_.dir.empty(); }
 
   Settings settings_;
-  /// The writable one, then the read-only ones.
+  /// The writable store, then the read-only ones.
   std::deque<Store> stores_;
   Tally tally_;
   bool flushes_each_hit_ = false;
 };
+
+/// Returns the cache that this process's variables and config files describe. It is made on first
+/// use and never destroyed, because hosts build and release programs from static destructors. Its
+/// counters are saved at exit.
+Cache& process_cache();
 
 } // namespace syclcache

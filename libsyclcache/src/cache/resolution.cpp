@@ -1,12 +1,14 @@
 #include "cache/resolution.hpp"
 
-#include "cache/miss_report.hpp"
+#include "cache/reporting.hpp"
 #include "os/bytes.hpp"
-#include "os/interruption.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
-#include "store/copy.hpp"
+#include "os/signals.hpp"
+#include "source/headers.hpp"
+#include "store/counters.hpp"
 #include "store/size_limit.hpp"
+#include "store/store.hpp"
 #include "store/write_back_queue.hpp"
 
 #include <system_error>
@@ -23,6 +25,42 @@ void log_fields(const Key& key) {
   }
 }
 
+/// The key knows folders by their labels only, and people by their paths.
+void add_header_places(Miss& miss, const BuildRequest& request, const std::string& prefix) {
+  if (!request.headers.empty()) {
+    miss.working_folder = os::absolute_path(request.working_folder);
+    const std::vector<std::string> folders = parse_include_options(request.options).folders;
+    for (std::size_t index = 0; index < folders.size(); ++index) {
+      miss.include_folders.push_back(
+          {concat(prefix, key_field::header_prefix, folder_label(index)), folders[index]});
+    }
+  }
+  for (std::size_t index = 0; index < request.inputs.size(); ++index) {
+    add_header_places(miss, request.inputs[index],
+                      concat(prefix, key_field::input_prefix, index, '.'));
+  }
+}
+
+void finish_miss(Miss& miss) {
+  static const os::Time first_miss = miss.time;
+  miss.run = first_miss;
+  miss.finished = os::now();
+  miss.program = os::program_name();
+  miss.executable = os::executable_path();
+  if (is_diagnosed()) {
+    report_event(EventKind::Miss, {}, encode_miss(miss));
+  }
+}
+
+void record_with_hits(const Tree& tree, Miss& miss) {
+  try {
+    miss.hits_before = read_counters(tree)[Counter::Hits];
+  } catch (const std::runtime_error& error) {
+    log::debug("a miss is recorded without the count of hits: ", error.what());
+  }
+  record_miss(tree, miss);
+}
+
 } // namespace
 
 BuildResult Resolution::run() {
@@ -36,7 +74,7 @@ BuildResult Resolution::run() {
   const bool waits_for_helper = mode == Mode::RequireHit && !helpers_driver_.empty();
   if (waits_for_helper) {
     wait_for_write_backs(cache_.settings_.dir, cache_.settings_.lease_wait, plan_.own.key.digest(),
-                         tell_of_long_wait);
+                         print_wait_notice_if_long);
   } else if (mode != Mode::RequireHit) {
     prepare_to_store();
   }
@@ -48,7 +86,7 @@ BuildResult Resolution::run() {
 
   miss_.time = os::now();
   if (mode == Mode::Rebuild) {
-    miss_.obstacle = Obstacle::RebuildMode;
+    miss_.obstacle = LookupProblem::RebuildMode;
   }
   std::string name = plan_.own.key.digest().hex();
   if (plan_.describe_miss && (mode == Mode::RequireHit || log::enabled(log::Level::Info))) {
@@ -76,12 +114,13 @@ BuildResult Resolution::run() {
   return result;
 }
 
-void Resolution::note_obstacle(Obstacle obstacle, const Store& store, std::string_view detail) {
+void Resolution::note_obstacle(LookupProblem obstacle, const Store& store,
+                               std::string_view detail) {
   // What happened to a real entry says more than that some store cannot be read.
   if (obstacle > miss_.obstacle) {
     miss_.obstacle = obstacle;
-    const char* joint = obstacle == Obstacle::Outdated ? " " : ": ";
-    miss_.obstacle_detail = obstacle == Obstacle::Unreadable
+    const char* joint = obstacle == LookupProblem::Outdated ? " " : ": ";
+    miss_.obstacle_detail = obstacle == LookupProblem::Unreadable
                                 ? std::string(detail)
                                 : concat("in ", store.root(), detail.empty() ? "" : joint, detail);
   }
@@ -150,10 +189,10 @@ void Resolution::copy_to_writable(const Store& store, const Digest& key) {
         copy_entry(store, *tree_, key, copy_must_replace_ ? Existing::Replace : Existing::Keep,
                    adopt_limit(*tree_, proposed_limit(settings)));
     cache_.tally_.add(Counter::Evictions, evictions);
-    if (publication == Publication::Stored) {
+    if (publication == PublishOutcome::Stored) {
       cache_.tally_.add(Counter::Stores);
       log::info("copied ", key.hex(), " to ", settings.dir);
-    } else if (publication == Publication::TooLarge) {
+    } else if (publication == PublishOutcome::TooLarge) {
       cache_.tally_.add(Counter::TooLarge);
       log::info("not copied ", key.hex(), ": it does not fit the size limit");
     }
@@ -179,7 +218,7 @@ std::optional<Entry> Resolution::read(const Store& store, const Candidate& candi
       log::info("entry ", key.hex(), " was precompiled by the compiler with build id ",
                 entry->details.compiler, ", not ", candidate.compiler);
     } else if (const std::string why = entry ? candidate.why_outdated(*entry) : ""; !why.empty()) {
-      note_obstacle(Obstacle::Outdated, store, why);
+      note_obstacle(LookupProblem::Outdated, store, why);
       log::info("entry ", key.hex(), ' ', why);
     } else {
       return entry;
@@ -187,13 +226,13 @@ std::optional<Entry> Resolution::read(const Store& store, const Candidate& candi
   } catch (const FormatError& error) {
     if (!known) {
       cache_.tally_.add(Counter::Corrupt);
-      note_obstacle(Obstacle::Damaged, store, error.what());
+      note_obstacle(LookupProblem::Damaged, store, error.what());
       log::warning("entry ", key.hex(), " in ", store.root(), " is damaged: ", error.what());
     }
   } catch (const std::exception& error) {
     if (!known) {
       cache_.tally_.add(Counter::Errors);
-      note_obstacle(Obstacle::Unreadable, store, error.what());
+      note_obstacle(LookupProblem::Unreadable, store, error.what());
       log::warning(error.what());
     }
   }
@@ -236,7 +275,7 @@ bool Resolution::look_in(const Store& store, const Candidate& candidate) {
 
   cache_.tally_.add(Counter::Rejected);
   copy_must_replace_ |= &store == &cache_.stores_.front();
-  note_obstacle(Obstacle::Refused, store, "");
+  note_obstacle(LookupProblem::Refused, store, "");
   log::warning("the driver refused entry ", candidate.key.digest().hex(), " in ", store.root());
   if (own) {
     found_unusable_ = found_refused_ = true;
@@ -357,6 +396,51 @@ void Resolution::hand_over_entry(WriteBack entry, BuildResult& result) {
   miss_.outcome = MissOutcome::HandedOver;
   result.reason = "another process is storing it";
   log::info("handed over ", key.hex(), ": ", result.reason);
+}
+
+void report_hit() noexcept {
+  report_event(EventKind::Hit);
+}
+
+void report_start_of_miss(const LookupPlan& plan, const Settings& settings) noexcept try {
+  if (plan.counts_as_use && is_diagnosed()) {
+    report_event(
+        EventKind::MissStarted, Api::OpenCl,
+        concat(settings.dir, '\0', join(settings.readonly_dirs, std::string_view("\0", 1))));
+  }
+} catch (const std::bad_alloc&) {
+  report_event(EventKind::MissStarted);
+}
+
+void report_miss(const std::optional<Tree>& tree, const LookupPlan& plan, Miss miss) noexcept try {
+  if (!tree && !is_diagnosed()) {
+    return;
+  }
+  miss.key = plan.own.key.digest();
+  miss.key_fields = decode_fields(plan.own.key.encoded());
+  miss.target = plan.device != nullptr ? plan.device->identity.target : "";
+  if (plan.request != nullptr) {
+    add_header_places(miss, *plan.request, "");
+  }
+  finish_miss(miss);
+  if (tree) {
+    record_with_hits(*tree, miss);
+  }
+} catch (const std::exception& error) {
+  log::debug("the miss was not recorded: ", error.what());
+}
+
+void report_uncacheable(const std::string& root, std::string_view reason) noexcept try {
+  if (root.empty() && !is_diagnosed()) {
+    return;
+  }
+  Miss miss{.time = os::now(), .outcome = MissOutcome::Uncacheable, .reason = std::string(reason)};
+  finish_miss(miss);
+  if (!root.empty()) {
+    record_with_hits(Tree::open_or_create(root), miss);
+  }
+} catch (const std::exception& error) {
+  log::debug("the uncacheable build was not recorded: ", error.what());
 }
 
 } // namespace syclcache

@@ -10,30 +10,36 @@
 #include <optional>
 #include <vector>
 
+// The path of one request through the stores, and the reports that it leaves for `syclcache
+// explain` and `syclcache doctor`. A failure to report is only logged.
+
 namespace syclcache {
 
-/// Where to look for a request's result, and where to put it.
-struct Plan {
-  /// Null for a caller's own compiler.
+/// Says where to look for a request's result, and where to store it.
+struct LookupPlan {
+  /// The request, or null for a caller's own compiler.
   const BuildRequest* request = nullptr;
-  /// Null unless the compiler runs in this process.
+  /// The device, or null unless its driver runs in this process.
   const DeviceProfile* device = nullptr;
-  /// Looked up first, and where a build is stored.
+  /// The candidate that is looked up first, and under which a build is stored.
   Candidate own{Key({})};
-  /// Looked up next, in order. A function, since a hit should not pay for making their keys.
+  /// Returns the candidates to look up next, in order. It is a function, since a hit should not pay
+  /// for making their keys.
   std::function<std::vector<Candidate>()> fallbacks;
-  /// For people: what was nearly a hit, if anything. Asked only if somebody is going to be told.
+  /// Returns a message about what was nearly a hit, if anything was. It is called only if the miss
+  /// is going to be reported.
   std::function<std::string()> describe_miss;
-  /// Filling the cache ahead of time is not use of it.
+  /// Whether hits and misses are counted. They are not when the cache is filled ahead of time.
   bool counts_as_use = true;
   /// Whether other entries may be evicted to make room for this one.
   bool may_evict = true;
 };
 
-/// One request on its way: look up, take the lease, look again, build, write back.
+/// Resolves one request: it looks the key up, takes the lease, looks again, builds, and stores the
+/// result. The lease is a lock on the key, for which other processes wait instead of building too.
 class Resolution {
 public:
-  Resolution(Cache& cache, const Plan& plan, Builder& builder)
+  Resolution(Cache& cache, const LookupPlan& plan, Builder& builder)
       : cache_(cache), plan_(plan), builder_(builder) {}
 
   BuildResult run();
@@ -47,7 +53,7 @@ private:
   void prepare_to_store();
   void write_back(const Compilation& compilation, BuildResult& result);
   void hand_over_entry(WriteBack entry, BuildResult& result);
-  void note_obstacle(Obstacle obstacle, const Store& store, std::string_view detail);
+  void note_obstacle(LookupProblem obstacle, const Store& store, std::string_view detail);
   void report(const BuildResult& result);
   bool is_own_entry(const Store& store, const Candidate& candidate) const;
   bool has_other_cache() const;
@@ -55,26 +61,40 @@ private:
   bool record_first_use(const Store& store, const Candidate& candidate) const;
 
   Cache& cache_;
-  const Plan& plan_;
+  const LookupPlan& plan_;
   Builder& builder_;
-  /// A hit saves less by all of this time, which includes a wait for another's build.
+  /// The time that the request has taken, including any wait for another's build. It is subtracted
+  /// from the time that a hit saves.
   os::Stopwatch since_request_;
   std::string why_not_stored_;
   /// If not empty, another process is to store the entry, with this library as its driver.
   std::string helpers_driver_;
 
-  /// What is wrong with the entry in our own place, if there is one.
+  /// Whether the writable store has an unusable entry under our own key, and whether it was the
+  /// driver that refused it.
   bool found_unusable_ = false;
   bool found_refused_ = false;
 
-  /// The candidate at hand has an entry in the writable store that is of no use.
+  /// Whether the current candidate has an unusable entry in the writable store.
   bool copy_must_replace_ = false;
 
-  /// Filled in on the way, and recorded if this turns out to be one.
+  /// The record of a miss. It is filled in on the way, and saved if the request misses.
   Miss miss_;
 
   std::optional<Tree> tree_;
   std::unique_ptr<Lease> lease_;
 };
+
+/// Tells the doctor of a hit, if one runs the program.
+void report_hit() noexcept;
+/// Tells the doctor that a build is about to start, if one runs the program.
+void report_start_of_miss(const LookupPlan& plan, const Settings& settings) noexcept;
+
+/// Reports a miss to the doctor and, if there is a tree, records it in the cache. `miss` has what
+/// the lookup and the build have found out; the rest is taken from the plan.
+void report_miss(const std::optional<Tree>& tree, const LookupPlan& plan, Miss miss) noexcept;
+
+/// Reports an uncacheable build to the doctor and, unless `root` is empty, records it in the cache.
+void report_uncacheable(const std::string& root, std::string_view reason) noexcept;
 
 } // namespace syclcache

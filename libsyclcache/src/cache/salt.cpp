@@ -1,8 +1,8 @@
 #include "cache/salt.hpp"
 
-#include "key/source_scan.hpp"
 #include "os/machine.hpp"
 #include "os/text.hpp"
+#include "source/scanner.hpp"
 
 #include <algorithm>
 #include <ctime>

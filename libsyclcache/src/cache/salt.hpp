@@ -11,19 +11,20 @@
 // digest of all that. The driver's cache can then stay on, and serves what ours does not hold.
 namespace syclcache {
 
-/// The salt of a build, which need not be cacheable. `circumstances` is whatever decides the code
-/// beside the request and the device. Where even that may not say all, the salt is a fresh one.
+/// Returns the salt of a build, which need not be cacheable. `circumstances` is whatever decides
+/// the code beside the request and the device. Where even that may not say all, the salt is a fresh
+/// one.
 std::string salt_for(const BuildRequest& request, const DeviceIdentity& device,
                      std::string_view circumstances);
 
-/// A salt that no build has had, and that therefore makes the driver compile.
+/// Returns a salt that no build has had, and that therefore makes the driver compile.
 std::string fresh_salt();
 
-/// The options with the salt in front, where it cannot become another option's argument. An empty
-/// salt changes nothing.
+/// Returns the options with the salt in front, where it cannot become another option's argument. An
+/// empty salt changes nothing.
 std::string with_salt(std::string_view options, std::string_view salt);
 
-/// The reverse, for options that a driver reports.
+/// Removes the salt from options that a driver reports.
 std::string_view without_salt(std::string_view options);
 
 } // namespace syclcache

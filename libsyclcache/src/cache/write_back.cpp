@@ -1,12 +1,12 @@
 #include "cache/write_back.hpp"
 
-#include "cache/summary_file.hpp"
+#include "cache/reporting.hpp"
 #include "config/units.hpp"
 #include "os/bytes.hpp"
-#include "os/detached_process.hpp"
 #include "os/library.hpp"
 #include "os/log.hpp"
-#include "store/usage.hpp"
+#include "os/process.hpp"
+#include "store/eviction.hpp"
 #include "store/write_back_queue.hpp"
 
 #include <algorithm>
@@ -78,12 +78,12 @@ std::string store_product(const Tree& tree, WriteBack entry, const BuildProduct&
   const auto [publication, evictions] =
       publish(tree, entry.key.digest(), bytes, entry.existing, entry.max_size, entry.is_unused);
   tally.add(Counter::Evictions, evictions);
-  if (publication == Publication::TooLarge) {
+  if (publication == PublishOutcome::TooLarge) {
     tally.add(Counter::TooLarge);
     return concat("an entry of ", format_size(bytes.size()), " does not fit the size limit of ",
                   format_size(entry.max_size), ". Raise it with 'syclcache limit SIZE'.");
   }
-  if (publication == Publication::Stored) {
+  if (publication == PublishOutcome::Stored) {
     tally.add(Counter::Stores);
     log::info("stored ", entry.key.digest().hex(), ": ", format_size(bytes.size()), ", built in ",
               format_duration(details.build_time));

@@ -1,64 +1,66 @@
 #pragma once
 
 #include "cache/builder.hpp"
-#include "cache/tally.hpp"
-#include "store/draft.hpp"
+#include "cache/reporting.hpp"
 #include "store/history.hpp"
+#include "store/store.hpp"
 
-// Storing the result of a build, here or in another process. PoCL compiles a kernel at its first
-// launch, but asked for a program's binary it compiles them all. That triples the time of a cold
-// run, and a kernel that the program never launches can crash or stall it. So the program hands
-// the request to `syclcache-driver-helper`, which builds it again at the lowest priority.
+// Stores the result of a build, in this process or in another. The CPU driver PoCL compiles a
+// kernel at its first launch, but when it is asked for a program's binary it compiles them all.
+// That triples the time of a cold run, and a kernel that the program never launches can crash or
+// stall it. So the program hands the request to `syclcache-driver-helper`, which builds it again at
+// the lowest priority.
 namespace syclcache {
 
-/// All of a new entry but what the compiler has made.
+/// Everything that a new entry needs, except for the compiler's output.
 struct WriteBack {
   Key key;
   EntryDetails details;
-  /// From record_request(), or empty.
+  /// The request as record_request() encodes it, or an empty string.
   std::string recorded_request;
   Existing existing = Existing::Keep;
   std::uint64_t max_size = 0;
-  /// Whether it is made ahead of time.
+  /// Whether the entry is made ahead of time, so that no program has used it yet.
   bool is_unused = false;
   bool may_evict = true;
 };
 
-/// Why an entry that may not evict was not stored in a full cache.
+/// The reason that is given when the cache is full and the entry may not evict others.
 inline constexpr std::string_view no_room_reason =
     "the cache is full, and making room would evict the records that are being built again. Raise "
     "its limit with 'syclcache limit SIZE', or choose what goes with 'syclcache prune'.";
 
-/// Returns why the entry was not stored, or nothing. Throws if the store fails.
+/// Stores a build's output as an entry. Returns why it was not stored, or an empty string. Throws
+/// if the store fails.
 std::string store_product(const Tree& tree, WriteBack entry, const BuildProduct& product,
                           Tally& tally);
 
-/// What a program tells the process that stores an entry for it.
+/// The task that a program gives to the helper process that stores an entry for it.
 struct HandOver {
   WriteBack entry;
   std::string root;
   /// The path of the driver's library, and of the OpenCL loader's.
   std::string driver;
   std::string loader;
-  /// That of the miss, by which its record is found.
+  /// The time of the miss, by which the helper finds the miss's record.
   os::Time time;
   /// The program's process id.
   pid_t program = 0;
 };
 
-/// The file name of that program, which is installed beside the hooks.
+/// The file name of the helper, which is installed beside the hooks.
 inline constexpr std::string_view driver_helper_name = "syclcache-driver-helper";
-/// Its one argument for this task. The descriptors after the standard ones are the encoded
-/// HandOver, and its place in the queue (store/write_back_queue.hpp).
+/// The helper's one argument for this task. The two descriptors after the standard ones are the
+/// encoded HandOver and the task's place in the write-back queue.
 inline constexpr char write_back_task[] = "write-back";
 
 /// Starts the helper, unless one is at work on the key. Throws if it cannot.
 void hand_over(const Tree& tree, HandOver task);
 
-/// Throws FormatError.
+/// Parses the task that hand_over() has sent. Throws FormatError.
 HandOver decode_hand_over(std::string_view encoded);
 
-/// If a helper has given up on the key, the reason.
+/// Returns the reason if a helper has given up on the key.
 std::optional<std::string> why_given_up(const Tree& tree, const Digest& key);
 
 } // namespace syclcache

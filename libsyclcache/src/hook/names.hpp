@@ -2,17 +2,20 @@
 
 #include <string_view>
 
+// The file names of the hooks, which are the libraries that put the cache between an unchanged
+// program and its driver.
+
 namespace syclcache {
 
-/// How a hook gets into a process.
+/// Says how a hook gets into a process.
 struct HookName {
   std::string_view file;
-  /// The list through which a loader finds it.
+  /// The environment variable with the list through which a loader finds the hook.
   std::string_view variable;
-  /// What that loader splits the list at.
+  /// The characters at which that loader splits the list.
   std::string_view separators;
 
-  /// Whether an item of the list is a copy of it, in whatever folder.
+  /// Returns whether an item of the list is a copy of the hook, in whatever folder.
   bool is_named_by(std::string_view item) const { return item.substr(item.rfind('/') + 1) == file; }
 };
 

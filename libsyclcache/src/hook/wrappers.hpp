@@ -9,13 +9,14 @@ namespace syclcache {
 template <auto call>
 class Wrappers;
 
-/// Plain functions that do `call(next, arguments...)`, each for a `next` of its own. One name can
-/// mean several functions in a process: one for each OpenCL platform, or for each Level Zero loader
-/// and its table. The preload library uses this too, so it may need no C++ runtime.
+/// A pool of plain functions that do `call(next, arguments...)`, each for a `next` of its own. One
+/// name can mean several functions in a process: one for each OpenCL platform, or for each Level
+/// Zero loader and its table. The preload library uses this too, so it must need no C++ runtime.
 template <class Result, class Function, class... Arguments, Result (*call)(Function, Arguments...)>
 class Wrappers<call> {
 public:
-  /// The same for the same function, and a wrapper for itself. Null for null, or for one too many.
+  /// Returns the wrapper for `next`, which is the same at each call. A wrapper is returned as it
+  /// is. Returns null if `next` is null or the pool is used up.
   static Function around(Function next) { return choose(next, std::make_index_sequence<count>()); }
 
   static void* around_address(void* next) {

@@ -30,15 +30,15 @@ bool has_device(const Bundle& bundle, std::size_t device) {
 
 /// Makes one member of those that are built alike, and finds each kernel's member.
 Bundle indexed(Bundle bundle) {
-  using Likeness = std::tuple<std::size_t, Digest, std::string, Constants, const LoadedProgram*>;
-  std::map<Likeness, std::size_t> places;
+  using MemberKey = std::tuple<std::size_t, Digest, std::string, Constants, const LoadedProgram*>;
+  std::map<MemberKey, std::size_t> places;
   bundle.index.assign(bundle.context->backend().devices().size(), {});
   for (BundleMember& member : std::exchange(bundle.members, {})) {
-    const Unit& unit = member.unit;
+    const BuildUnit& unit = member.unit;
     const std::vector<std::string> kernels = std::exchange(member.kernels, {});
     const auto [place, is_new] =
-        places.emplace(Likeness(member.device, unit.image->identity, unit.options, unit.constants,
-                                member.program.get()),
+        places.emplace(MemberKey(member.device, unit.image->identity, unit.options, unit.constants,
+                                 member.program.get()),
                        bundle.members.size());
     BundleMember& merged =
         is_new ? bundle.members.emplace_back(member) : bundle.members[place->second];
@@ -75,19 +75,19 @@ Bundle advanced(Bundle picked) {
                                             : std::move(picked);
 }
 
-/// Adds a member for each device that `pick` finds an image for. It is an error only if there is
-/// no such device, and only if the caller asked for this in particular.
-void add_where_it_suits(Bundle& bundle, bool required,
-                        const std::function<BundleMember(std::size_t)>& pick) {
+/// Adds a copy of `member` for each device, with the image that `choose` finds for it. It is an
+/// error only if no device has one, and only if the caller asked for this member in particular.
+void add_where_it_suits(Bundle& bundle, BundleMember member, bool required,
+                        const std::function<ImageChoice(std::size_t device)>& choose) {
   std::size_t unsuited = 0;
   for (const std::size_t device : bundle.devices) {
-    try {
-      bundle.members.push_back(pick(device));
-    } catch (const error& failure) {
-      if (failure.code() != errc::no_suitable_image ||
-          (required && ++unsuited == bundle.devices.size())) {
-        throw;
-      }
+    const ImageChoice choice = choose(device);
+    if (choice.image) {
+      member.device = device;
+      member.unit.image = choice.image;
+      bundle.members.push_back(member);
+    } else if (required && ++unsuited == bundle.devices.size()) {
+      throw error(errc::no_suitable_image, choice.why_none);
     }
   }
 }
@@ -107,8 +107,10 @@ Members with_best_images(DeviceContext& context, const BundleMember& member) {
       return !registered || image->code.format() != ImageFormat::Native;
     });
     images.push_back(member.unit.image);
-    best.push_back(
-        {member.device, {context.choose(images, kernel, member.device, true)}, {kernel}, true});
+    best.push_back({member.device,
+                    {context.choose(images, kernel, member.device, true).value()},
+                    {kernel},
+                    true});
   }
   return best;
 }
@@ -153,10 +155,10 @@ Bundle bundle_of_kernels(Bundle empty, std::span<const std::string> names) {
   const bool native_allowed = empty.state == bundle_state::executable;
   const auto all = names.empty() ? context.registry().kernel_names() : std::vector<std::string>();
   for (const std::string& name : names.empty() ? all : names) {
-    add_where_it_suits(empty, !names.empty(), [&](std::size_t device) {
-      return BundleMember{
-          device, {context.choose_for_kernel(name, device, native_allowed)}, {name}, true};
-    });
+    add_where_it_suits(empty, {.kernels = {name}, .chosen = true}, !names.empty(),
+                       [&](std::size_t device) {
+                         return context.choose_for_kernel(name, device, native_allowed);
+                       });
   }
   return advanced(std::move(empty));
 }
@@ -164,10 +166,8 @@ Bundle bundle_of_kernels(Bundle empty, std::span<const std::string> names) {
 Bundle bundle_of_images(Bundle empty, const Images& images) {
   const bool native_allowed = empty.state == bundle_state::executable;
   for (const ImagePointer& image : images) {
-    add_where_it_suits(empty, true, [&](std::size_t device) {
-      return BundleMember{device,
-                          {empty.context->choose({image}, "the bundle", device, native_allowed)},
-                          image->kernels};
+    add_where_it_suits(empty, {.kernels = image->kernels}, true, [&](std::size_t device) {
+      return empty.context->choose({image}, "the bundle", device, native_allowed);
     });
   }
   return advanced(std::move(empty));
@@ -197,7 +197,7 @@ Bundle compile_bundle(Bundle input, std::string_view options) {
     member.unit.options = options;
     // Only source is compiled now, for the sake of its errors.
     if (member.unit.image->code.format() == ImageFormat::Source) {
-      input.context->realize(work_to_compile(member.unit), member.device);
+      input.context->get_or_build(request_to_compile(member.unit), member.device);
     }
   }
   input.state = bundle_state::object;
@@ -219,7 +219,7 @@ Bundle link_bundles(std::span<const Bundle* const> objects, std::string_view opt
 
   DeviceContext& context = *linked.context;
   for (const std::size_t device : linked.devices) {
-    std::vector<Unit> units;
+    std::vector<BuildUnit> units;
     for (const BundleMember& member : linked.members) {
       if (member.device == device) {
         units.push_back(member.unit);
@@ -229,9 +229,9 @@ Bundle link_bundles(std::span<const Bundle* const> objects, std::string_view opt
       continue;
     }
     const ProgramPointer program =
-        context.realize(work_to_link(std::move(units), options, context.registry(),
-                                     context.backend().capabilities(device)),
-                        device);
+        context.get_or_build(request_to_link(std::move(units), options, context.registry(),
+                                             context.backend().capabilities(device)),
+                             device);
     for (BundleMember& member : linked.members) {
       member.program = member.device == device ? program : member.program;
     }

@@ -4,32 +4,36 @@
 
 #include <syclcache/bundle.hpp>
 
+// The implementation of kernel bundles. Each function returns a new bundle, and throws
+// syclcache::error.
+
 namespace syclcache {
 
-/// An image's part in a bundle, for one device.
+/// One image of a bundle, for one device.
 struct BundleMember {
   std::size_t device = 0;
-  Unit unit;
-  /// Those of the image's kernels that the bundle has from it.
+  BuildUnit unit;
+  /// The image's kernels that the bundle takes from it.
   std::vector<std::string> kernels;
-  /// Whether we chose the image for these kernels, or else the caller named it.
+  /// Whether the library chose the image for these kernels. If not, the caller named it.
   bool chosen = false;
-  /// In an executable bundle.
+  /// The image's program, which is set only in an executable bundle.
   ProgramPointer program;
 };
 
-/// What a kernel_bundle is. Each function makes a new one, and throws syclcache::error.
+/// The state behind a kernel_bundle.
 struct Bundle {
   std::shared_ptr<DeviceContext> context;
   bundle_state state = bundle_state::input;
-  /// Indexes in the context. The first is the default.
+  /// The devices, by their index in the context. The first is the default.
   std::vector<std::size_t> devices;
   std::vector<BundleMember> members;
   /// For each device of the context, the member that has each kernel.
   std::vector<NameMap<std::size_t>> index;
 };
 
-/// `empty` gives the context, the state and the devices. No names means every kernel that suits.
+/// Fills a bundle with the named kernels or, with no names, with every kernel that suits a device.
+/// `empty` gives the context, the state and the devices.
 Bundle bundle_of_kernels(Bundle empty, std::span<const std::string> names);
 Bundle bundle_of_images(Bundle empty, const Images& images);
 
@@ -41,7 +45,7 @@ Bundle link_bundles(std::span<const Bundle* const> objects, std::string_view opt
 Bundle build_bundle(Bundle input, std::string_view options);
 Bundle join_bundles(std::span<const Bundle* const> bundles);
 
-/// Null stands for the bundle's first device.
+/// Returns a kernel of an executable bundle. A null `device` stands for the bundle's first.
 KernelPointer kernel_of(const Bundle& executable, std::string_view name, const void* device);
 
 } // namespace syclcache

@@ -1,12 +1,131 @@
 #include "library/device_context.hpp"
 
-#include "library/image_choice.hpp"
-#include "os/cancellation.hpp"
+#include "image/spirv.hpp"
+#include "library/images.hpp"
+#include "os/signals.hpp"
 #include "os/text.hpp"
+#include "source/headers.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace syclcache {
+namespace {
+
+std::string joined(std::string_view first, std::string_view second) {
+  return concat(first, first.empty() || second.empty() ? "" : " ", second);
+}
+
+/// Drivers take C strings, so they would silently build without the rest.
+void refuse_nul(std::string_view options) {
+  if (options.find('\0') != std::string_view::npos) {
+    throw error(errc::invalid_argument, "the options hold a NUL. Leave it out of their length.");
+  }
+}
+
+CheckedRequest with_headers(BuildRequest request) {
+  refuse_nul(request.options);
+  CheckedRequest checked{std::move(request)};
+  checked.why_uncacheable = track_source_headers(checked.request);
+  return checked;
+}
+
+CheckedRequest request_for(const BuildUnit& unit, Operation operation) {
+  const DeviceImage& image = *unit.image;
+  std::string options = joined(image.compile_options, unit.options);
+  if (operation == Operation::Build) {
+    options = joined(options, image.link_options);
+  }
+  return with_headers({.operation = operation,
+                       .image = image.code,
+                       .options = std::move(options),
+                       .constants = canonical_constants(image.code.bytes(), unit.constants)});
+}
+
+/// As with a dynamic linker, the first that was registered wins among equals.
+void add_exporters(std::vector<BuildUnit>& units, const ImageRegistry& registry,
+                   const DeviceCapabilities& device) {
+  std::set<std::string_view> defined;
+  for (const BuildUnit& unit : units) {
+    defined.insert(unit.image->exports.begin(), unit.image->exports.end());
+  }
+  for (std::size_t index = 0; index < units.size(); ++index) {
+    const BuildUnit importer = units[index];
+    for (const std::string& symbol : importer.image->imports) {
+      if (defined.contains(symbol)) {
+        continue;
+      }
+      const ImageRanking ranking =
+          rank_images(registry.exporting(symbol), device, NativeImages::Excluded);
+      if (ranking.groups.empty()) {
+        throw error(errc::build_failed,
+                    concat("image ", importer.image->label, " imports ", printable(symbol),
+                           ", which no registered image exports for ", device.name,
+                           ". Register the image that defines it.", ranking.objections));
+      }
+      const ImagePointer& exporter = ranking.groups.front().front();
+      defined.insert(exporter->exports.begin(), exporter->exports.end());
+      units.push_back({exporter, importer.options});
+    }
+  }
+}
+
+} // namespace
+
+CheckedRequest request_for_source(std::string_view source, std::string_view options) {
+  return with_headers(
+      {.image = Image::borrowing(ImageFormat::Source, source), .options = std::string(options)});
+}
+
+CheckedRequest request_to_compile(const BuildUnit& unit) {
+  return request_for(unit, Operation::Compile);
+}
+
+CheckedRequest request_to_build(const BuildUnit& unit, const ImageRegistry& registry,
+                                const DeviceCapabilities& device) {
+  return unit.image->imports.empty() ? request_for(unit, Operation::Build)
+                                     : request_to_link({unit}, {}, registry, device);
+}
+
+CheckedRequest request_to_link(std::vector<BuildUnit> units, std::string_view options,
+                               const ImageRegistry& registry, const DeviceCapabilities& device) {
+  refuse_nul(options);
+  add_exporters(units, registry, device);
+  CheckedRequest link{{.operation = Operation::Link}};
+  std::set<std::string_view> seen_options;
+  for (const BuildUnit& unit : units) {
+    CheckedRequest object = request_to_compile(unit);
+    link.request.inputs.push_back(std::move(object.request));
+    if (link.why_uncacheable.empty()) {
+      link.why_uncacheable = std::move(object.why_uncacheable);
+    }
+    if (seen_options.insert(unit.image->link_options).second) {
+      link.request.options = joined(link.request.options, unit.image->link_options);
+    }
+  }
+  link.request.options = joined(link.request.options, options);
+  return link;
+}
+
+bool is_current(const BuildRequest& request) {
+  const bool source = request.image && request.image->format() == ImageFormat::Source;
+  return (!source || headers_are_unchanged(request)) &&
+         std::all_of(request.inputs.begin(), request.inputs.end(), is_current);
+}
+
+bool takes_constant(const DeviceImage& image, std::uint32_t id, std::size_t size) {
+  if (image.code.format() != ImageFormat::Spirv) {
+    return false;
+  }
+  const auto declared = spirv_constants(image.code.bytes());
+  const auto found = declared.find(id);
+  if (found != declared.end() && found->second.size != size) {
+    throw error(errc::invalid_argument,
+                concat("specialization constant ", id, " of image ", image.label, " has ",
+                       found->second.size, " bytes, not ", size));
+  }
+  return found != declared.end();
+}
 
 DeviceContext::DeviceContext(std::shared_ptr<const ImageRegistry> registry,
                              std::shared_ptr<Backend> backend, std::uint64_t memory_limit)
@@ -72,23 +191,26 @@ KernelPointer DeviceContext::kernel(std::string_view name, std::size_t device) {
     return known;
   }
   const std::uint64_t generation = registry_->generation();
-  const ProgramPointer program = build({choose_for_kernel(name, device, true)}, device);
+  const ProgramPointer program = build({choose_for_kernel(name, device, true).value()}, device);
   KernelPointer found = program->kernel(name);
   add_shortcut(name, device, {program, found.get()}, generation);
   return found;
 }
 
-ImagePointer DeviceContext::choose(const Images& images, std::string_view what, std::size_t device,
-                                   bool native_allowed) {
-  std::function<void(const ImagePointer&)> load;
+ImageChoice DeviceContext::choose(const Images& images, std::string_view what, std::size_t device,
+                                  bool native_allowed) {
+  std::function<bool(const ImagePointer&)> load;
   if (native_allowed) {
-    load = [&](const ImagePointer& image) { build({image}, device); };
+    load = [&](const ImagePointer& image) {
+      return try_get_or_build(request_to_build({image}, *registry_, backend_->capabilities(device)),
+                              device) != nullptr;
+    };
   }
   return choose_image(images, what, backend_->capabilities(device), load);
 }
 
-ImagePointer DeviceContext::choose_for_kernel(std::string_view name, std::size_t device,
-                                              bool native_allowed) {
+ImageChoice DeviceContext::choose_for_kernel(std::string_view name, std::size_t device,
+                                             bool native_allowed) {
   const Images images = registry_->with_kernel(name);
   if (images.empty()) {
     throw error(errc::unknown_kernel,
@@ -97,20 +219,28 @@ ImagePointer DeviceContext::choose_for_kernel(std::string_view name, std::size_t
   return choose(images, concat("kernel '", name, '\''), device, native_allowed);
 }
 
-ProgramPointer DeviceContext::build(const Unit& unit, std::size_t device) {
-  return realize(work_to_build(unit, *registry_, backend_->capabilities(device)), device);
+ProgramPointer DeviceContext::build(const BuildUnit& unit, std::size_t device) {
+  return get_or_build(request_to_build(unit, *registry_, backend_->capabilities(device)), device);
 }
 
-ProgramPointer DeviceContext::realize(const Work& work, std::size_t device) {
+ProgramPointer DeviceContext::get_or_build(const CheckedRequest& checked, std::size_t device) {
+  ProgramPointer program = try_get_or_build(checked, device);
+  if (!program) {
+    throw error(errc::no_suitable_image, refused_binary_reason);
+  }
+  return program;
+}
+
+ProgramPointer DeviceContext::try_get_or_build(const CheckedRequest& checked, std::size_t device) {
   const os::DeferredCancellation deferred;
-  const BuildRequest& request = work.request;
+  const BuildRequest& request = checked.request;
   const auto make = [&] {
     const bool native = request.image && request.image->format() == ImageFormat::Native;
     auto made = native ? backend_->load(request, device)
-                       : backend_->make(request, device, work.why_uncacheable);
-    return std::make_shared<LoadedProgram>(backend_, std::move(made), programs_);
+                       : backend_->make(request, device, checked.why_uncacheable);
+    return made ? std::make_shared<LoadedProgram>(backend_, std::move(made), programs_) : nullptr;
   };
-  if (!work.why_uncacheable.empty()) {
+  if (!checked.why_uncacheable.empty()) {
     ProgramPointer program;
     programs_->retry_if_out_of_memory([&] { program = make(); });
     return program;

@@ -13,7 +13,7 @@ struct NameHash {
   std::size_t operator()(std::string_view name) const { return quick_hash(name); }
 };
 
-/// Can be searched with a string_view, and so without allocating.
+/// A hash map from names that can be searched with a string_view, and so without allocating.
 template <class Value>
 using NameMap = std::unordered_map<std::string, Value, NameHash, std::equal_to<>>;
 

@@ -1,10 +1,40 @@
 #include "library/program_cache.hpp"
 
 #include "os/log.hpp"
+#include "os/signals.hpp"
 
 #include <algorithm>
 
 namespace syclcache {
+
+LoadedProgram::~LoadedProgram() {
+  const os::DeferredCancellation deferred;
+  // Each needs those that follow.
+  kernels_.clear();
+  driver_.reset();
+  backend_.reset();
+}
+
+KernelPointer LoadedProgram::kernel(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  auto found = kernels_.find(name);
+  if (found == kernels_.end()) {
+    const os::DeferredCancellation deferred;
+    std::string own_name(name);
+    std::unique_ptr<DriverKernel> created;
+    const auto create = [&] { created = driver_->create_kernel(own_name); };
+    if (const auto cache = cache_.lock()) {
+      cache->retry_if_out_of_memory(create);
+    } else {
+      create();
+    }
+    auto loaded = std::make_unique<LoadedKernel>(api(), own_name, std::move(created));
+    const os::DeferredFork whole;
+    found = kernels_.emplace(own_name, std::move(loaded)).first;
+  }
+  return {shared_from_this(), found->second.get()};
+}
+
 namespace {
 
 /// Our records and the driver's objects around the code. It also keeps failures from being free.
@@ -17,7 +47,7 @@ bool would_recur(const error& failure) {
 
 } // namespace
 
-ProgramPointer ProgramCache::get(const std::string& key, const Recipe& recipe) {
+ProgramPointer ProgramCache::get(const std::string& key, const Factory& factory) {
   for (;;) {
     std::unique_lock lock(mutex_);
     auto found = slots_.find(key);
@@ -31,14 +61,18 @@ ProgramPointer ProgramCache::get(const std::string& key, const Recipe& recipe) {
       // The first to get here makes it. In a forked child, one whose maker was lost is made anew.
       const std::lock_guard turn(slot->making);
       if (!slot->done) {
-        return fill(key, *slot, recipe);
+        return fill(key, *slot, factory);
       }
       lock.lock();
     }
-    Made& made = slot->made;
+    MakeResult& made = slot->made;
     if (made.failure) {
       made.failed_at = clock_++;
       throw error(*made.failure);
+    }
+    if (made.is_refused) {
+      made.failed_at = clock_++;
+      return nullptr;
     }
     if (made.program) {
       touch(*made.program);
@@ -48,30 +82,34 @@ ProgramPointer ProgramCache::get(const std::string& key, const Recipe& recipe) {
   }
 }
 
-ProgramPointer ProgramCache::fill(const std::string& key, Slot& slot, const Recipe& recipe) {
-  Made made;
+ProgramPointer ProgramCache::fill(const std::string& key, Slot& slot, const Factory& factory) {
+  MakeResult made;
   bool keep = false;
   try {
     try {
-      retry_if_out_of_memory([&] { made.program = recipe.make(); });
-      made.size = made.program->driver().size();
-      touch(*made.program);
+      retry_if_out_of_memory([&] { made.program = factory.make(); });
+      if (made.program) {
+        made.size = made.program->driver().size();
+        touch(*made.program);
+      } else {
+        made = {.is_refused = true, .failed_at = clock_++};
+      }
     } catch (const error& failure) {
       made = {.failure = failure, .size = failure.build_log().size(), .failed_at = clock_++};
     }
-    keep = (!made.failure || would_recur(*made.failure)) && recipe.key_holds();
+    keep = (!made.failure || would_recur(*made.failure)) && factory.key_holds();
   } catch (...) {
-    settle(key, slot, {}, false);
+    complete(key, slot, {}, false);
     throw;
   }
-  settle(key, slot, made, keep);
+  complete(key, slot, made, keep);
   if (made.failure) {
     throw error(*made.failure);
   }
   return made.program;
 }
 
-void ProgramCache::settle(const std::string& key, Slot& slot, Made made, bool keep) {
+void ProgramCache::complete(const std::string& key, Slot& slot, MakeResult made, bool keep) {
   {
     const std::lock_guard lock(mutex_);
     const os::DeferredFork deferred;
@@ -101,7 +139,7 @@ void ProgramCache::evict_down_to(std::uint64_t size) {
   std::vector<std::pair<std::uint64_t, Place>> unused;
   for (auto place = slots_.begin(); place != slots_.end(); ++place) {
     // Should a thread take a program just after this look, its own pointer keeps it alive.
-    const Made& made = place->second->made;
+    const MakeResult& made = place->second->made;
     if (place->second->done && place->second.use_count() == 1 && made.program.use_count() <= 1) {
       unused.emplace_back(made.program ? made.program->last_used.load() : made.failed_at, place);
     }

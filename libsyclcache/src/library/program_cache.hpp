@@ -1,30 +1,86 @@
 #pragma once
 
-#include "library/loaded_program.hpp"
+#include "backend/backend.hpp"
+#include "library/name_map.hpp"
 #include "os/fork.hpp"
 
-#include <syclcache/context.hpp>
-
+#include <atomic>
 #include <functional>
 #include <optional>
 
+#include <syclcache/context.hpp>
+
+// The programs and kernels that the linked library keeps in memory.
+
 namespace syclcache {
 
-/// One context's programs in memory, and its builds that failed. Any thread may call at any time.
+class ProgramCache;
+
+/// The state behind a syclcache::kernel.
+class LoadedKernel {
+public:
+  LoadedKernel(Api its_api, std::string its_name, std::unique_ptr<DriverKernel> its_driver)
+      : api(its_api), name(std::move(its_name)), driver(std::move(its_driver)) {}
+
+  const Api api;
+  const std::string name;
+  const std::unique_ptr<DriverKernel> driver;
+  /// This is held from setting the arguments until the launch is enqueued.
+  os::Mutex argument_mutex;
+};
+
+/// A driver's program and the kernels that have been made from it.
+class LoadedProgram : public std::enable_shared_from_this<LoadedProgram> {
+public:
+  /// `cache` is asked to make room if the driver runs out of memory for a kernel.
+  LoadedProgram(std::shared_ptr<Backend> backend, std::unique_ptr<DriverProgram> driver,
+                std::weak_ptr<ProgramCache> cache)
+      : backend_(std::move(backend)), driver_(std::move(driver)), cache_(std::move(cache)) {}
+  LoadedProgram(const LoadedProgram&) = delete;
+  LoadedProgram& operator=(const LoadedProgram&) = delete;
+  ~LoadedProgram();
+
+  Api api() const { return backend_->api(); }
+  const DriverProgram& driver() const { return *driver_; }
+
+  /// Returns the kernel of this name, which is the same object each time. The pointer shares the
+  /// program's reference count, so a program is in use while any of its kernels is.
+  std::shared_ptr<LoadedKernel> kernel(std::string_view name);
+
+  /// The time of the latest use, on ProgramCache's clock.
+  std::atomic<std::uint64_t> last_used = 0;
+
+private:
+  std::shared_ptr<Backend> backend_;
+  std::unique_ptr<DriverProgram> driver_;
+  std::weak_ptr<ProgramCache> cache_;
+  os::Mutex mutex_;
+  NameMap<std::unique_ptr<LoadedKernel>> kernels_;
+};
+
+using ProgramPointer = std::shared_ptr<LoadedProgram>;
+using KernelPointer = std::shared_ptr<LoadedKernel>;
+
+/// Keeps one context's programs in memory, and remembers its failed builds. Any thread may call at
+/// any time.
 class ProgramCache {
 public:
-  struct Recipe {
+  /// Says how to make the program for a key.
+  struct Factory {
+    /// Makes the program. Returns null if the driver refuses a native image.
     std::function<ProgramPointer()> make;
-    /// Asked after `make`, however that ended: whether the key still says what it was made of.
+    /// Returns whether the key still describes the inputs. It is called after `make`, however that
+    /// ended.
     std::function<bool()> key_holds;
   };
 
-  /// 0 is no limit.
+  /// `limit` is in bytes, and 0 means no limit.
   explicit ProgramCache(std::uint64_t limit) : limit_(limit) {}
 
-  /// Follows the recipe unless the key has been made or is being made, and then shares that
-  /// outcome. An error that would only be repeated is remembered like a program.
-  ProgramPointer get(const std::string& key, const Recipe& recipe);
+  /// Returns the key's program, or null if the driver has refused it. The factory is called unless
+  /// the key has been made or is being made, in which case that outcome is shared. A refusal, and
+  /// an error that would only be repeated, are remembered like a program.
+  ProgramPointer get(const std::string& key, const Factory& factory);
 
   /// Notes a use that did not come through get().
   void touch(LoadedProgram& program) {
@@ -35,31 +91,34 @@ public:
     program.last_used.store(now, std::memory_order_relaxed);
   }
 
-  /// If the driver is out of memory, releases all that nobody holds and tries once more.
+  /// Calls `attempt`. If the driver is out of memory, releases all programs that nobody holds and
+  /// tries once more.
   void retry_if_out_of_memory(const std::function<void()>& attempt);
 
   void set_limit(std::uint64_t limit);
   memory_use use() const;
 
 private:
-  /// What has come of a recipe.
-  struct Made {
+  /// What a factory has returned or thrown.
+  struct MakeResult {
     ProgramPointer program;
     /// Each thread throws a copy of its own, since a handler may change what it catches.
     std::optional<error> failure;
+    /// Whether the driver has refused the binary of a native image.
+    bool is_refused = false;
     std::uint64_t size = 0;
     std::uint64_t failed_at = 0;
   };
   struct Slot {
-    /// The thread that makes the program holds it, so it is what the others wait for.
+    /// The thread that makes the program holds this, and the others wait for it.
     os::Mutex making;
     bool done = false;
-    Made made;
+    MakeResult made;
   };
   using SlotPointer = std::shared_ptr<Slot>;
 
-  ProgramPointer fill(const std::string& key, Slot& slot, const Recipe& recipe);
-  void settle(const std::string& key, Slot& slot, Made made, bool keep);
+  ProgramPointer fill(const std::string& key, Slot& slot, const Factory& factory);
+  void complete(const std::string& key, Slot& slot, MakeResult made, bool keep);
   void evict_down_to(std::uint64_t size);
 
   mutable os::Mutex mutex_;

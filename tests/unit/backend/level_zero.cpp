@@ -31,7 +31,7 @@ std::string key_of_link(const char* first_flags, const char* second_flags) {
   const ze_module_program_exp_desc_t program{
       ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC, nullptr, 2, sizes, modules, flags};
   descriptor.pNext = &program;
-  return make_key(request_of(descriptor), DeviceIdentity{}).encoded();
+  return make_key(request_of(descriptor).request, DeviceIdentity{}).encoded();
 }
 
 template <ze_device_type_t type, std::uint32_t vendor>
@@ -44,24 +44,26 @@ ze_result_t describe(ze_device_handle_t /*device*/, ze_device_properties_t* prop
 
 } // namespace
 
-TEST_CASE("a Level Zero descriptor that is not understood has no request") {
-  CHECK_THROWS_WITH(request_of(descriptor_of("kernel void compute() {}")), contains("not SPIR-V"));
-  CHECK_THROWS_WITH(request_of({.inputSize = 100}), contains("not SPIR-V"));
+TEST_CASE("a Level Zero descriptor that is not understood is uncacheable") {
+  CHECK_THAT(request_of(descriptor_of("kernel void compute() {}")).why_uncacheable,
+             contains("not SPIR-V"));
+  CHECK_THAT(request_of({.inputSize = 100}).why_uncacheable, contains("not SPIR-V"));
 
   ze_module_desc_t descriptor = descriptor_of(bytes_of(empty_spirv));
-  REQUIRE(request_of(descriptor).operation == Operation::Build);
+  REQUIRE(request_of(descriptor).why_uncacheable.empty());
+  REQUIRE(request_of(descriptor).request.operation == Operation::Build);
   const ze_module_constants_t no_lists{.numConstants = 1};
   descriptor.pConstants = &no_lists;
-  CHECK_THROWS_WITH(request_of(descriptor), contains("null"));
+  CHECK_THAT(request_of(descriptor).why_uncacheable, contains("null"));
 
   ze_module_program_exp_desc_t program{ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC};
   descriptor.pNext = &program;
-  CHECK_THROWS_WITH(request_of(descriptor), contains("no modules"));
+  CHECK_THAT(request_of(descriptor).why_uncacheable, contains("no modules"));
   program.pNext = &descriptor;
-  CHECK_THROWS_WITH(request_of(descriptor), contains("unknown extension"));
+  CHECK_THAT(request_of(descriptor).why_uncacheable, contains("unknown extension"));
 
-  CHECK_THROWS_WITH(request_of({.format = ZE_MODULE_FORMAT_FORCE_UINT32}),
-                    contains("unknown format"));
+  CHECK_THAT(request_of({.format = ZE_MODULE_FORMAT_FORCE_UINT32}).why_uncacheable,
+             contains("unknown format"));
 }
 
 TEST_CASE("spaces count in a Level Zero link only where the driver would run two flags together") {

@@ -1,12 +1,12 @@
 // What the cache makes of inputs that change during a build, of the files of a compiler, and of
 // entries that an earlier release may have stored under the wrong key.
 #include "cache/salt.hpp"
-#include "key/file_hash.hpp"
-#include "key/headers.hpp"
+#include "key/digest.hpp"
 #include "os/system_calls.hpp"
-#include "store/draft.hpp"
+#include "source/headers.hpp"
 #include "store/file_digests.hpp"
 #include "store/history.hpp"
+#include "store/store.hpp"
 #include "support/catch.hpp"
 #include "unit/scripted_builder.hpp"
 

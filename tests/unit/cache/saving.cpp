@@ -1,8 +1,8 @@
 // What the counters say that hits have saved. The entries here claim build times that dwarf a hit.
-#include "cache/process_cache.hpp"
+#include "cache/cache.hpp"
 #include "os/machine.hpp"
-#include "store/draft.hpp"
 #include "store/lease.hpp"
+#include "store/store.hpp"
 #include "support/catch.hpp"
 #include "support/interception.hpp"
 #include "unit/forked.hpp"

@@ -37,9 +37,7 @@ public:
     return std::make_unique<Program>(*this, request.image ? request.image->bytes() : "linked");
   }
 
-  std::unique_ptr<DriverProgram> load(const BuildRequest&, std::size_t) override {
-    throw error(errc::no_suitable_image, "the driver refuses it");
-  }
+  std::unique_ptr<DriverProgram> load(const BuildRequest&, std::size_t) override { return nullptr; }
 
   std::unique_ptr<DriverProgram> adopt(void*, std::size_t) override {
     return std::make_unique<Program>(*this, "adopted");
@@ -94,7 +92,7 @@ struct Runtime {
   }
 
   ProgramPointer variant(int number) const {
-    return context->realize(work_for_source("k", concat("-DN=", number)), 0);
+    return context->get_or_build(request_for_source("k", concat("-DN=", number)), 0);
   }
 
   Bundle bundle(bundle_state state, const std::vector<std::string>& kernels = {},
@@ -332,7 +330,7 @@ TEST_CASE_METHOD(Runtime, "source whose header changes during its build is not k
   const Scratch scratch;
   scratch.write("a.h", "old");
   const auto get = [&] {
-    return context->realize(work_for_source("#include <a.h>", "-I" + scratch.path()), 0);
+    return context->get_or_build(request_for_source("#include <a.h>", "-I" + scratch.path()), 0);
   };
   backend->while_building = [&](const BuildRequest&) { scratch.write("a.h", "new"); };
   const ProgramPointer mixed = get();
@@ -342,7 +340,9 @@ TEST_CASE_METHOD(Runtime, "source whose header changes during its build is not k
   CHECK(get() == get());
   CHECK(backend->builds == 2);
 
-  const auto untracked = [&] { return context->realize(work_for_source("__TIME__", ""), 0); };
+  const auto untracked = [&] {
+    return context->get_or_build(request_for_source("__TIME__", ""), 0);
+  };
   CHECK(untracked() != untracked());
 }
 
@@ -350,7 +350,7 @@ TEST_CASE_METHOD(Runtime, "a failure that a half-saved header may have caused is
   const Scratch scratch;
   scratch.write("a.h", "whole");
   const auto get = [&] {
-    return context->realize(work_for_source("#include <a.h>", "-I" + scratch.path()), 0);
+    return context->get_or_build(request_for_source("#include <a.h>", "-I" + scratch.path()), 0);
   };
   backend->while_building = [&](const BuildRequest&) {
     scratch.write("a.h", "who");
@@ -368,7 +368,7 @@ TEST_CASE_METHOD(Runtime, "options with a NUL are refused, since a driver would 
   const Bundle object = bundle(bundle_state::object);
   const Bundle* objects[] = {&object};
   const int builds = backend->builds;
-  CHECK(failure_of([&] { work_for_source("k", options); }) == errc::invalid_argument);
+  CHECK(failure_of([&] { request_for_source("k", options); }) == errc::invalid_argument);
   CHECK(failure_of([&] { build_bundle(bundle(bundle_state::input), options); }) ==
         errc::invalid_argument);
   CHECK(failure_of([&] { link_bundles(objects, options); }) == errc::invalid_argument);

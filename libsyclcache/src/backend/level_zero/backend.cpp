@@ -1,23 +1,23 @@
-#include "backend/backends.hpp"
-#include "backend/failure.hpp"
+#include "backend/backend.hpp"
 #include "backend/hook_bypass.hpp"
-#include "backend/level_zero/capabilities.hpp"
+#include "backend/level_zero/descriptor.hpp"
 #include "backend/level_zero/device.hpp"
-#include "backend/level_zero/job.hpp"
-#include "backend/level_zero/module_description.hpp"
-#include "cache/process_cache.hpp"
-#include "os/cancellation.hpp"
+#include "backend/level_zero/module.hpp"
+#include "cache/cache.hpp"
+#include "os/signals.hpp"
 
 #include <algorithm>
 
 #include <dlfcn.h>
 
+// The linked library's backend for Level Zero.
+
 namespace syclcache::level_zero {
 namespace {
 
-/// With the functions that only the linked library calls.
-struct Driver {
-  Driver() {
+/// The loader's functions, including those that only the linked library calls.
+struct LibraryFunctions {
+  LibraryFunctions() {
     loader.need(get_module_properties, "zeModuleGetProperties");
     loader.need(get_kernel_names, "zeModuleGetKernelNames");
     loader.need(create_kernel, "zeKernelCreate");
@@ -35,8 +35,8 @@ struct Driver {
 };
 
 /// Never destroyed: hosts release kernels from static destructors.
-const Driver& driver() {
-  static const Driver& loaded = *new Driver;
+const LibraryFunctions& driver() {
+  static const LibraryFunctions& loaded = *new LibraryFunctions;
   return loaded;
 }
 
@@ -137,11 +137,11 @@ public:
       : context_(context), devices_(std::move(devices)) {
     for (std::size_t index = 0; index < devices_.size(); ++index) {
       // The API does not say which devices a context has.
-      if (devices_[index] == nullptr || is_foreign(ze_, site(index).device)) {
+      if (devices_[index] == nullptr || is_foreign(ze_, owner(index).device)) {
         throw error(errc::wrong_device,
                     concat("device ", index, " of the list is not a Level Zero device"));
       }
-      capabilities_.push_back(capabilities_of(driver().loader, ze_, site(index).device));
+      capabilities_.push_back(capabilities_of(driver().loader, ze_, owner(index).device));
     }
   }
 
@@ -156,25 +156,28 @@ public:
                                       const std::string& why_uncacheable) override {
     const ModuleDescription description(request);
     const HookBypass bypass(busy_flag_);
-    JobResult result = run_job(site(device), process_cache(), description.get(), why_uncacheable);
-    Attempt& attempt = result.attempt;
-    if (!attempt.module && result.log) {
-      throw error(errc::not_cached, *result.log);
+    ModuleResult result =
+        get_or_build_module(owner(device), process_cache(), description.get(), why_uncacheable);
+
+    if (!result.module && result.replacement_log) {
+      throw error(errc::not_cached, *result.replacement_log);
     }
-    std::string log = result.log ? std::move(*result.log) : read_log(ze_, attempt.log);
-    if (!attempt.module) {
-      throw failure(errc::build_failed, concat("the ", name_of(request.operation)), attempt.error,
+    std::string log =
+        result.replacement_log ? std::move(*result.replacement_log) : read_log(ze_, result.log);
+    if (!result.module) {
+      throw failure(errc::build_failed, concat("the ", name_of(request.operation)), result.error,
                     std::move(log));
     }
-    return complete_program(std::move(attempt.module), std::move(log));
+    return complete_program(std::move(result.module), std::move(log));
   }
 
   std::unique_ptr<DriverProgram> load(const BuildRequest& request, std::size_t device) override {
     ze_result_t code = ZE_RESULT_SUCCESS;
-    std::optional<Attempt> loaded =
-        load_module(site(device), request.image->bytes(), request, &code);
+    std::optional<ModuleResult> loaded =
+        load_module(owner(device), request.image->bytes(), request, &code);
     if (!loaded) {
-      throw failed_load(failure(errc::no_suitable_image, "loading the binary", code));
+      throw_if_out_of_memory(failure(errc::no_suitable_image, "loading the binary", code));
+      return nullptr;
     }
     return complete_program(std::move(loaded->module), read_log(ze_, loaded->log));
   }
@@ -189,7 +192,7 @@ public:
   }
 
 private:
-  Site site(std::size_t device) const {
+  ModuleOwner owner(std::size_t device) const {
     return {ze_, context_, static_cast<ze_device_handle_t>(devices_[device])};
   }
 

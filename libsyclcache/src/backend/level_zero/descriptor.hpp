@@ -1,17 +1,49 @@
 #pragma once
 
-#include "backend/level_zero/functions.hpp"
+#include "backend/level_zero/device.hpp"
+#include "cache/cache.hpp"
 #include "key/request.hpp"
+
+#include <deque>
+
+// Converts between Level Zero's module descriptors and build requests.
 
 namespace syclcache::level_zero {
 
-/// What the descriptor asks for: a Build or, for a program of several modules, a Link of Compiles.
-/// The request borrows the images. Throws std::runtime_error, with the reason, if a request cannot
-/// say all that decides the result.
-BuildRequest request_of(const ze_module_desc_t& descriptor);
+/// Returns what the descriptor asks for: a Build or, for a program of several modules, a Link of
+/// Compiles. The request borrows the images. If no request can hold all that decides the result,
+/// the reason is set, and the request has only what a salt needs (see cache/salt.hpp).
+CheckedRequest request_of(const ze_module_desc_t& descriptor);
 
-/// What a salt has to know of a descriptor that request_of() refuses: its source, if it is OpenCL
-/// C.
-BuildRequest outline_of(const ze_module_desc_t& descriptor);
+/// The descriptor for a request. It owns all that the descriptor points to, except for the
+/// request's images, constants and base options. A Link of one input becomes a plain build, and a
+/// link's options go to each input.
+class ModuleDescription {
+public:
+  /// Throws syclcache::error for what the API cannot do.
+  explicit ModuleDescription(const BuildRequest& request);
+  ModuleDescription(const ModuleDescription&) = delete;
+  ModuleDescription& operator=(const ModuleDescription&) = delete;
+
+  const ze_module_desc_t& get() const { return descriptor_; }
+
+private:
+  struct Input {
+    std::string flags;
+    std::vector<std::uint32_t> ids;
+    std::vector<const void*> values;
+    ze_module_constants_t constants{};
+  };
+
+  void add(const BuildRequest& request, std::string flags);
+
+  std::deque<Input> inputs_;
+  std::vector<std::size_t> sizes_;
+  std::vector<const std::uint8_t*> images_;
+  std::vector<const char*> flags_;
+  std::vector<const ze_module_constants_t*> constants_;
+  ze_module_program_exp_desc_t program_{};
+  ze_module_desc_t descriptor_{};
+};
 
 } // namespace syclcache::level_zero

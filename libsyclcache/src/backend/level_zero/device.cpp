@@ -1,7 +1,9 @@
 #include "backend/level_zero/device.hpp"
 
 #include "backend/driver_profile.hpp"
-#include "os/memo.hpp"
+#include "intel/targets.hpp"
+#include "os/bytes.hpp"
+#include "os/fork.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -10,6 +12,42 @@
 #include <vector>
 
 namespace syclcache::level_zero {
+
+Functions find_functions(const std::function<void*(const char*)>& find) {
+  const auto need = [&]<class Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(find(name));
+    if (function == nullptr) {
+      throw std::runtime_error(concat("the Level Zero loader has no ", name));
+    }
+  };
+  Functions ze{};
+  need(ze.get_drivers, "zeDriverGet");
+  need(ze.get_driver_properties, "zeDriverGetProperties");
+  need(ze.get_extension_function, "zeDriverGetExtensionFunctionAddress");
+  need(ze.get_devices, "zeDeviceGet");
+  need(ze.get_sub_devices, "zeDeviceGetSubDevices");
+  need(ze.get_device_properties, "zeDeviceGetProperties");
+  need(ze.create_module, "zeModuleCreate");
+  need(ze.destroy_module, "zeModuleDestroy");
+  need(ze.get_native_binary, "zeModuleGetNativeBinary");
+  need(ze.get_log_string, "zeModuleBuildLogGetString");
+  need(ze.destroy_log, "zeModuleBuildLogDestroy");
+  ze.translate_handle =
+      reinterpret_cast<decltype(ze.translate_handle)>(find("zelLoaderTranslateHandle"));
+  return ze;
+}
+
+std::string describe(ze_result_t result) {
+  const std::uint32_t big_endian = __builtin_bswap32(result);
+  return concat("Level Zero error 0x", to_hex(bytes_of(big_endian)));
+}
+
+void check(ze_result_t result, const char* what) {
+  if (result != ZE_RESULT_SUCCESS) {
+    throw std::runtime_error(concat(what, " failed with ", describe(result)));
+  }
+}
+
 namespace {
 
 constexpr std::uint32_t intel_vendor_id = 0x8086;
@@ -75,8 +113,32 @@ DeviceProfile examine(const Functions& ze, const Hardware& hardware) {
                           .name = hardware.name,
                           .driver_version = version_of(ze, driver)};
   describe_intel_gpu(identity, hardware.ip_version, hardware.pci_id);
-  return complete_profile(std::move(identity), DriverFamily::IntelGpu, intel_gpu_code(ze, driver),
-                          true);
+  return complete_profile(std::move(identity), intel_gpu_quirks, intel_gpu_code(ze, driver), true);
+}
+
+/// ze_intel_device_module_dp_exp_properties_t, from the headers of Intel's GPU driver.
+struct DotProductQuery {
+  static constexpr std::uint32_t systolic = 2;
+
+  std::uint32_t stype = 0x30013;
+  void* next = nullptr;
+  std::uint32_t flags = 0;
+};
+
+/// Drivers that are too old for the query know only these GPUs with matrix units.
+bool is_early_systolic_gpu(const Hardware& hardware) {
+  const Target* target = target_of_device(hardware.ip_version, hardware.pci_id);
+  return target != nullptr &&
+         (target->name == "intel_gpu_pvc" || target->name.starts_with("intel_gpu_acm_"));
+}
+
+template <class Properties>
+Properties ask(const Loader& loader, const char* name, ze_device_handle_t device,
+               Properties properties) {
+  ze_result_t (*function)(ze_device_handle_t, Properties*) = nullptr;
+  loader.need(function, name);
+  check(function(device, &properties), name);
+  return properties;
 }
 
 } // namespace
@@ -102,6 +164,44 @@ const DeviceProfile& profile_of(const Functions& ze, ze_device_handle_t device) 
   const Hardware hardware = hardware_of(ze, device);
   static constinit os::Memo<Hardware, DeviceProfile> known;
   return known.get(hardware, [&] { return examine(ze, hardware); });
+}
+
+DeviceCapabilities capabilities_of(const Loader& loader, const Functions& ze,
+                                   ze_device_handle_t device) {
+  const Hardware hardware = hardware_of(ze, device);
+  DotProductQuery products;
+  const auto general = ask(loader, "zeDeviceGetProperties", device,
+                           ze_device_properties_t{ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES});
+  const auto compute =
+      ask(loader, "zeDeviceGetComputeProperties", device,
+          ze_device_compute_properties_t{ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES});
+  const auto images = ask(loader, "zeDeviceGetImageProperties", device,
+                          ze_device_image_properties_t{ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES});
+  const auto modules =
+      ask(loader, "zeDeviceGetModuleProperties", device,
+          ze_device_module_properties_t{ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES,
+                                        hardware.is_intel_gpu ? &products : nullptr});
+  const bool systolic =
+      hardware.is_intel_gpu &&
+      ((products.flags & DotProductQuery::systolic) != 0 || is_early_systolic_gpu(hardware));
+  const auto sizes = std::min<std::size_t>(compute.numSubGroupSizes, ZE_SUBGROUPSIZE_COUNT);
+  return {
+      .name = hardware.name,
+      .is_cpu = general.type == ZE_DEVICE_TYPE_CPU,
+      .is_gpu = general.type == ZE_DEVICE_TYPE_GPU,
+      .ip_version = hardware.is_intel_gpu ? hardware.ip_version : 0,
+      .pci_id = hardware.is_intel_gpu ? hardware.pci_id : 0,
+      .builds_spirv = modules.spirvVersionSupported != 0,
+      .has_fp16 = (modules.flags & ZE_DEVICE_MODULE_FLAG_FP16) != 0,
+      .has_fp64 = (modules.flags & ZE_DEVICE_MODULE_FLAG_FP64) != 0,
+      .has_atomic64 = (modules.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS) != 0,
+      .has_images = images.maxImageDims1D != 0,
+      .has_matrix_units = systolic,
+      // The API has no query for it, and the conversions came with the matrix units.
+      .has_native_bfloat16 = systolic,
+      .sub_group_sizes = {compute.subGroupSizes, compute.subGroupSizes + sizes},
+      .max_work_group_size = compute.maxTotalGroupSize,
+      .max_work_item_sizes = {compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ}};
 }
 
 } // namespace syclcache::level_zero

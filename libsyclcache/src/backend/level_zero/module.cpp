@@ -1,20 +1,26 @@
 #include "backend/level_zero/module.hpp"
 
-#include "backend/recompilation.hpp"
+#include "backend/driver_profile.hpp"
+#include "backend/level_zero/descriptor.hpp"
+#include "backend/level_zero/device.hpp"
+#include "cache/salt.hpp"
+#include "intel/quirks.hpp"
+#include "intel/zebin.hpp"
 #include "os/log.hpp"
 #include "os/text.hpp"
 
 #include <cstring>
+#include <stdexcept>
 
 namespace syclcache::level_zero {
 namespace {
 
-bool loader_wraps_handles(const Site& site) {
+bool loader_wraps_handles(const ModuleOwner& owner) {
   void* drivers_own = nullptr;
-  return site.ze.translate_handle != nullptr &&
-         site.ze.translate_handle(ZEL_HANDLE_DEVICE, site.device, &drivers_own) ==
+  return owner.ze.translate_handle != nullptr &&
+         owner.ze.translate_handle(ZEL_HANDLE_DEVICE, owner.device, &drivers_own) ==
              ZE_RESULT_SUCCESS &&
-         drivers_own != site.device;
+         drivers_own != owner.device;
 }
 
 ze_result_t abandon_log(ze_module_build_log_handle_t /*log*/) {
@@ -30,30 +36,94 @@ std::string load_flags(const BuildRequest& request) {
   return join(tokens_for_loading(flags), " ");
 }
 
+class ModuleBuilder final : public Builder {
+public:
+  ModuleBuilder(const ModuleOwner& owner, const ze_module_desc_t& descriptor,
+                const BuildRequest& request)
+      : owner_(owner), descriptor_(descriptor), request_(request) {}
+
+  bool load(Entry entry) override {
+    std::optional<ModuleResult> loaded = load_module(owner_, entry.binary, request_);
+    if (!loaded) {
+      return false;
+    }
+    result_ = std::move(*loaded);
+    if (read_log(owner_.ze, result_.log) != entry.details.log) {
+      result_.replacement_log = std::move(entry.details.log);
+    }
+    return true;
+  }
+
+  bool build(std::string_view salt) override {
+    ze_module_desc_t salted = descriptor_;
+    ze_module_program_exp_desc_t program{};
+    std::string flags;
+    const char* flags_text = nullptr;
+    // The driver does not keep the result of linking several modules.
+    if (!salt.empty() && request_.inputs.empty()) {
+      flags = with_salt(salted.pBuildFlags != nullptr ? salted.pBuildFlags : "", salt);
+      salted.pBuildFlags = flags.c_str();
+    } else if (!salt.empty() && request_.inputs.size() == 1) {
+      // Old drivers ignore the base flags of a program, and new ones join them to the module's own.
+      const std::string& own = request_.inputs.front().options;
+      flags = request_.base_options.empty() ? with_salt(own, salt) : concat(own, ' ', salt);
+      flags_text = flags.c_str();
+      program = *static_cast<const ze_module_program_exp_desc_t*>(descriptor_.pNext);
+      program.pBuildFlags = &flags_text;
+      salted.pNext = &program;
+    }
+    result_ = create_module(owner_, salted);
+    return result_.error == ZE_RESULT_SUCCESS;
+  }
+
+  BuildProduct read_back() override {
+    BuildProduct product{.binary = read_binary(owner_.ze, result_.module),
+                         .log = read_log(owner_.ze, result_.log)};
+    product.kernels = native_kernel_names(product.binary.view());
+    if (has_constants(request_)) {
+      drop_embedded_ir(product.binary.span());
+    }
+    return product;
+  }
+
+  ModuleResult finish(BuildResult outcome) {
+    if (outcome.outcome == Outcome::Denied) {
+      result_.replacement_log = std::move(outcome.reason);
+    }
+    return std::move(result_);
+  }
+
+private:
+  const ModuleOwner& owner_;
+  const ze_module_desc_t& descriptor_;
+  const BuildRequest& request_;
+  ModuleResult result_;
+};
+
 } // namespace
 
-Attempt create_module(const Site& site, const ze_module_desc_t& descriptor) {
+ModuleResult create_module(const ModuleOwner& owner, const ze_module_desc_t& descriptor) {
   ze_module_handle_t module = nullptr;
   ze_module_build_log_handle_t log = nullptr;
   const ze_result_t error =
-      site.ze.create_module(site.context, site.device, &descriptor, &module, &log);
+      owner.ze.create_module(owner.context, owner.device, &descriptor, &module, &log);
   if (error == ZE_RESULT_SUCCESS) {
-    return {error, Module(module, site.ze.destroy_module), BuildLog(log, site.ze.destroy_log)};
+    return {error, Module(module, owner.ze.destroy_module), BuildLog(log, owner.ze.destroy_log)};
   }
   // Old loaders forget to wrap the log of a failed build, and crash when they are given it back.
   return {.error = error,
-          .log = BuildLog(log, loader_wraps_handles(site) ? abandon_log : site.ze.destroy_log)};
+          .log = BuildLog(log, loader_wraps_handles(owner) ? abandon_log : owner.ze.destroy_log)};
 }
 
-std::optional<Attempt> load_module(const Site& site, std::string_view binary,
-                                   const BuildRequest& request, ze_result_t* code) {
+std::optional<ModuleResult> load_module(const ModuleOwner& owner, std::string_view binary,
+                                        const BuildRequest& request, ze_result_t* code) {
   const std::string flags = load_flags(request);
-  Attempt attempt =
-      create_module(site, {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
-                           .format = ZE_MODULE_FORMAT_NATIVE,
-                           .inputSize = binary.size(),
-                           .pInputModule = reinterpret_cast<const std::uint8_t*>(binary.data()),
-                           .pBuildFlags = flags.c_str()});
+  ModuleResult attempt =
+      create_module(owner, {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
+                            .format = ZE_MODULE_FORMAT_NATIVE,
+                            .inputSize = binary.size(),
+                            .pInputModule = reinterpret_cast<const std::uint8_t*>(binary.data()),
+                            .pBuildFlags = flags.c_str()});
   if (attempt.error != ZE_RESULT_SUCCESS) {
     log::debug("loading a binary failed with Level Zero error ", std::uint32_t{attempt.error});
     if (code != nullptr) {
@@ -61,7 +131,7 @@ std::optional<Attempt> load_module(const Site& site, std::string_view binary,
     }
     return std::nullopt;
   }
-  if (was_recompiled(read_log(site.ze, attempt.log))) {
+  if (was_recompiled(read_log(owner.ze, attempt.log))) {
     return std::nullopt;
   }
   return attempt;
@@ -89,6 +159,28 @@ std::string read_log(const Functions& ze, const BuildLog& log) {
   }
   text.resize(std::strlen(text.c_str()));
   return text;
+}
+
+ModuleResult get_or_build_module(const ModuleOwner& owner, Cache& cache,
+                                 const ze_module_desc_t& descriptor, std::string why_uncacheable) {
+  const auto note = [&why_uncacheable](std::string_view reason) {
+    if (why_uncacheable.empty()) {
+      why_uncacheable = reason;
+    }
+  };
+  const auto [request, why_not_understood] = request_of(descriptor);
+  note(why_not_understood);
+  const DeviceProfile* profile = nullptr;
+  notice_changed_settings();
+  try {
+    profile = &profile_of(owner.ze, owner.device);
+  } catch (const std::runtime_error& error) {
+    note(error.what());
+  }
+  ModuleBuilder builder(owner, descriptor, request);
+  return builder.finish(profile != nullptr
+                            ? cache.get_or_build(request, *profile, builder, why_uncacheable)
+                            : cache.build_uncached(why_uncacheable, builder));
 }
 
 } // namespace syclcache::level_zero

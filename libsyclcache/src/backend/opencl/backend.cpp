@@ -1,18 +1,162 @@
-#include "backend/backends.hpp"
-#include "backend/failure.hpp"
+#include "backend/backend.hpp"
 #include "backend/hook_bypass.hpp"
-#include "backend/loader.hpp"
-#include "backend/opencl/capabilities.hpp"
+#include "backend/opencl/build.hpp"
 #include "backend/opencl/device.hpp"
-#include "backend/opencl/maker.hpp"
+#include "backend/opencl/program.hpp"
+#include "cache/cache.hpp"
+#include "cache/salt.hpp"
 #include "intel/zebin.hpp"
-#include "os/cancellation.hpp"
+#include "os/signals.hpp"
+#include "source/headers.hpp"
 
 #include <algorithm>
 #include <numeric>
 
+#include <syclcache/error.hpp>
+
+// The linked library's backend for OpenCL.
+
 namespace syclcache::opencl {
+
 namespace {
+
+/// Returns the error for a driver call that failed. Its code is `otherwise` unless the driver is
+/// short of memory.
+error failure(errc otherwise, std::string_view what, cl_int code, std::string log = {}) {
+  const bool memory = code == CL_OUT_OF_HOST_MEMORY || code == CL_OUT_OF_RESOURCES ||
+                      code == CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  return failure_with_log(
+      memory ? errc::out_of_memory : otherwise,
+      concat(what, memory ? " ran out of memory," : " failed", " with OpenCL error ", code), code,
+      std::move(log));
+}
+
+/// Makes the calls for one request on one device, and takes each through the cache as the layer
+/// would if a host made them.
+class RequestRunner {
+public:
+  RequestRunner(const Dispatch& cl, cl_context context, cl_device_id device,
+                const std::string& why_uncacheable)
+      : cl_(cl), context_(context), device_(device), why_uncacheable_(why_uncacheable) {}
+
+  /// Returns the result of a request that succeeded. Throws syclcache::error for any other.
+  ProgramResult through_cache(const BuildRequest& request) {
+    ProgramResult result = run(request);
+    if (!result.denial.empty()) {
+      throw error(errc::not_cached, result.denial);
+    }
+    outdated_ |= result.is_outdated;
+    if (is_spirv_compile(request) && result.error == CL_SUCCESS && !result.program) {
+      return compile_after_hit(request);
+    }
+    return checked(request, std::move(result));
+  }
+
+private:
+  ProgramResult run(const BuildRequest& request) {
+    const auto call_driver = [&](std::string_view salt) {
+      return request.operation == Operation::Link ? link(request) : translate(request, salt);
+    };
+    const auto why_not_stored = [&] { return outdated_ ? "an input changed during the link" : ""; };
+    return get_or_build_program(cl_, process_cache(),
+                                {.context = context_,
+                                 .devices = {device_},
+                                 .request = request,
+                                 .why_uncacheable = why_uncacheable_,
+                                 .run = call_driver,
+                                 .why_not_stored = why_not_stored});
+  }
+
+  ProgramResult checked(const BuildRequest& request, ProgramResult attempt) const {
+    if (attempt.error != CL_SUCCESS) {
+      std::string log = attempt.program ? read_build_log(cl_, attempt.program.get(), device_) : "";
+      // A driver that refuses an option may leave no log.
+      const bool blames_options = attempt.error == CL_INVALID_BUILD_OPTIONS ||
+                                  attempt.error == CL_INVALID_COMPILER_OPTIONS ||
+                                  attempt.error == CL_INVALID_LINKER_OPTIONS;
+      const std::string options = blames_options
+                                      ? concat(", whose options '", printable(request.options),
+                                               "' the driver does not take,")
+                                      : "";
+      throw failure(errc::build_failed, concat("the ", name_of(request.operation), options),
+                    attempt.error, std::move(log));
+    }
+    return attempt;
+  }
+
+  Program create(const BuildRequest& request) const {
+    if (request.image->format() == ImageFormat::Native) {
+      throw native_link_input();
+    }
+    try {
+      return create_program(cl_, context_, *request.image, request.constants);
+    } catch (const DriverError& refusal) {
+      throw failure(errc::build_failed, "giving the image and its constants to the driver",
+                    refusal.code());
+    }
+  }
+
+  /// A request that the layer has recorded may have headers that the host gave as programs.
+  cl_int compile(cl_program program, const BuildRequest& request) const {
+    const std::vector<Header> embedded = embedded_headers(request);
+    std::vector<Program> owners;
+    std::vector<cl_program> headers;
+    std::vector<const char*> names;
+    for (const Header& header : embedded) {
+      headers.push_back(owners.emplace_back(create({.image = header.text})).get());
+      names.push_back(header.name.c_str());
+    }
+    return cl_.clCompileProgram(program, 1, &device_, request.options.c_str(),
+                                static_cast<cl_uint>(headers.size()),
+                                headers.empty() ? nullptr : headers.data(),
+                                names.empty() ? nullptr : names.data(), nullptr, nullptr);
+  }
+
+  /// Has the driver do a Build or a Compile.
+  ProgramResult translate(const BuildRequest& request, std::string_view salt) {
+    Program program = create(request);
+    const cl_int code =
+        request.operation == Operation::Build
+            ? cl_.clBuildProgram(program.get(), 1, &device_,
+                                 with_salt(request.options, salt).c_str(), nullptr, nullptr)
+            : compile(program.get(), request);
+    return {code, std::move(program)};
+  }
+
+  /// A hit on a compile of SPIR-V gives no object, and the link that takes it has missed.
+  ProgramResult compile_after_hit(const BuildRequest& request) {
+    ProgramResult attempt;
+    const std::string denial = process_cache().build_directly({}, [&] {
+      attempt = translate(request, {});
+      return true;
+    });
+    if (!denial.empty()) {
+      throw error(errc::not_cached, denial);
+    }
+    return checked(request, std::move(attempt));
+  }
+
+  ProgramResult link(const BuildRequest& request) {
+    std::vector<Program> objects;
+    std::vector<cl_program> handles;
+    handles.reserve(request.inputs.size());
+    for (const BuildRequest& input : request.inputs) {
+      handles.push_back(objects.emplace_back(through_cache(input).program).get());
+    }
+    ProgramResult attempt;
+    attempt.program = {cl_, cl_.clLinkProgram(context_, 1, &device_, request.options.c_str(),
+                                              static_cast<cl_uint>(handles.size()), handles.data(),
+                                              nullptr, nullptr, &attempt.error)};
+    return attempt;
+  }
+
+  const Dispatch& cl_;
+  cl_context context_;
+  cl_device_id device_;
+  const std::string& why_uncacheable_;
+  /// Once an input is outdated, so is the link that takes it.
+  bool outdated_ = false;
+};
 
 Dispatch load_functions() {
   const Loader loader("OpenCL", "an OpenCL loader (Debian's ocl-icd-libopencl1)");
@@ -51,15 +195,6 @@ const Dispatch& functions() {
   return cl;
 }
 
-/// What a driver holds for a program beside its code. These are the growth of a process for each
-/// program of one line, rounded up: a driver for CPUs keeps a part of its compiler with each.
-std::uint64_t overhead_of(DriverFamily family, bool is_from_binary) {
-  if (family == DriverFamily::IntelGpu) {
-    return 32 << 10;
-  }
-  return family == DriverFamily::IntelCpu && !is_from_binary ? 2 << 20 : 640 << 10;
-}
-
 class OpenClKernel final : public DriverKernel {
 public:
   OpenClKernel(cl_program program, const std::string& name) : name_(name) {
@@ -89,18 +224,17 @@ private:
 
 class OpenClProgram final : public DriverProgram {
 public:
-  OpenClProgram(MadeProgram made, cl_device_id device, std::uint64_t size)
-      : made_(std::move(made)), device_(device), size_(size) {}
+  OpenClProgram(Program program, std::string log, cl_device_id device, std::uint64_t size)
+      : program_(std::move(program)), log_(std::move(log)), device_(device), size_(size) {}
 
-  void* handle() const override { return made_.program.get(); }
-  const std::string& log() const override { return made_.log; }
+  void* handle() const override { return program_.get(); }
+  const std::string& log() const override { return log_; }
   std::uint64_t size() const override { return size_; }
 
   std::vector<std::string> kernel_names() const override {
-    cl_program program = made_.program.get();
+    cl_program program = program_.get();
     std::vector<std::string> names = read_kernel_names(functions(), program);
-    // Intel's GPU driver answers for the context's first device, whichever it has built for.
-    if (names.empty() && facts_of(functions(), device_).family == DriverFamily::IntelGpu) {
+    if (names.empty() && quirks_of(functions(), device_).lists_kernels_of_first_device) {
       try {
         return native_kernel_names(read_binary(functions(), program, device_, {device_}).view());
       } catch (const std::runtime_error& trouble) {
@@ -111,11 +245,12 @@ public:
   }
 
   std::unique_ptr<DriverKernel> create_kernel(const std::string& name) const override {
-    return std::make_unique<OpenClKernel>(made_.program.get(), name);
+    return std::make_unique<OpenClKernel>(program_.get(), name);
   }
 
 private:
-  MadeProgram made_;
+  Program program_;
+  std::string log_;
   cl_device_id device_;
   std::uint64_t size_;
 };
@@ -156,9 +291,19 @@ public:
 
   std::unique_ptr<DriverProgram> make(const BuildRequest& request, std::size_t device,
                                       const std::string& why_uncacheable) override {
+    if (result_type(request) == CL_PROGRAM_BINARY_TYPE_LIBRARY) {
+      throw error(errc::invalid_argument,
+                  "a link must give an executable program. Leave out -create-library.");
+    }
     const HookBypass bypass(busy_flag_);
-    return wrap(make_program(cl_, context_.get(), id(device), request, why_uncacheable), request,
-                device);
+    ProgramResult result =
+        RequestRunner(cl_, context_.get(), id(device), why_uncacheable).through_cache(request);
+    const bool is_from_binary = !result.parts.empty();
+    std::string log =
+        is_from_binary ? std::move(result.parts.front().log) : log_of(result.program, device);
+    const std::uint64_t size = size_of(result.program, request, device, is_from_binary);
+    return std::make_unique<OpenClProgram>(std::move(result.program), std::move(log), id(device),
+                                           size);
   }
 
   std::unique_ptr<DriverProgram> load(const BuildRequest& request, std::size_t device) override {
@@ -167,9 +312,12 @@ public:
     cl_int code = CL_SUCCESS;
     Program program = load_program(cl_, context_.get(), {id(device)}, {&binary, 1}, request, &code);
     if (!program) {
-      throw failed_load(failure(errc::no_suitable_image, "loading the binary", code));
+      throw_if_out_of_memory(failure(errc::no_suitable_image, "loading the binary", code));
+      return nullptr;
     }
-    return wrap(loaded(std::move(program), device), request, device);
+    std::string log = log_of(program, device);
+    const std::uint64_t size = size_of(program, request, device, true);
+    return std::make_unique<OpenClProgram>(std::move(program), std::move(log), id(device), size);
   }
 
   std::unique_ptr<DriverProgram> adopt(void* handle, std::size_t device) override {
@@ -189,30 +337,29 @@ public:
                   concat("the program to adopt has no executable for ", capabilities_[device].name,
                          ". Build or link it first."));
     }
-    return std::make_unique<OpenClProgram>(loaded(Program::retain(cl_, program), device),
-                                           id(device), 0);
+    return std::make_unique<OpenClProgram>(Program::retain(cl_, program),
+                                           read_build_log(cl_, program, id(device)), id(device), 0);
   }
 
 private:
   cl_device_id id(std::size_t device) const { return static_cast<cl_device_id>(devices_[device]); }
 
-  MadeProgram loaded(Program program, std::size_t device) const {
-    std::string log = read_build_log(cl_, program.get(), id(device));
-    return {std::move(program), std::move(log), true};
+  std::string log_of(const Program& program, std::size_t device) const {
+    return read_build_log(cl_, program.get(), id(device));
   }
 
-  std::unique_ptr<DriverProgram> wrap(MadeProgram made, const BuildRequest& request,
-                                      std::size_t device) const {
+  /// Estimates the bytes that the driver holds for a program.
+  std::uint64_t size_of(const Program& program, const BuildRequest& request, std::size_t device,
+                        bool is_from_binary) const {
+    const DriverQuirks& quirks = quirks_of(cl_, id(device));
     std::uint64_t size = image_size(request);
-    // Intel's drivers have the binary at hand. PoCL would compile every kernel to tell its size.
-    const DriverFamily family = facts_of(cl_, id(device)).family;
-    if (family == DriverFamily::IntelGpu || family == DriverFamily::IntelCpu) {
-      const auto sizes = query_list<std::size_t>(cl_.clGetProgramInfo, made.program.get(),
-                                                 CL_PROGRAM_BINARY_SIZES);
+    if (quirks.has_binary_at_hand) {
+      const auto sizes =
+          query_list<std::size_t>(cl_.clGetProgramInfo, program.get(), CL_PROGRAM_BINARY_SIZES);
       size = std::max(size, std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}));
     }
-    size += overhead_of(family, made.is_from_binary);
-    return std::make_unique<OpenClProgram>(std::move(made), id(device), size);
+    return size +
+           (is_from_binary ? quirks.loaded_program_overhead : quirks.compiled_program_overhead);
   }
 
   const Dispatch& cl_ = functions();

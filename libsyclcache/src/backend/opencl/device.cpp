@@ -1,9 +1,11 @@
 #include "backend/opencl/device.hpp"
 
 #include "backend/driver_profile.hpp"
+#include "os/fork.hpp"
 #include "os/machine.hpp"
-#include "os/memo.hpp"
 #include "os/text.hpp"
+
+#include <algorithm>
 
 #include <CL/cl_ext.h>
 
@@ -11,16 +13,6 @@ namespace syclcache::opencl {
 namespace {
 
 constexpr cl_uint intel_vendor_id = 0x8086;
-
-DriverFamily family_of(const std::string& platform, cl_device_type type) {
-  if (platform.starts_with("Portable Computing Language")) {
-    return DriverFamily::Pocl;
-  }
-  if (platform.starts_with("Intel(R) OpenCL")) {
-    return (type & CL_DEVICE_TYPE_GPU) != 0 ? DriverFamily::IntelGpu : DriverFamily::IntelCpu;
-  }
-  return DriverFamily::Other;
-}
 
 /// Every object of an installable driver starts with a pointer to the driver's own functions.
 const void* driver_code(cl_device_id device) {
@@ -43,17 +35,16 @@ DeviceFacts examine(const Dispatch& cl, cl_device_id device) {
                           .architecture = text(CL_DEVICE_VERSION),
                           .driver_version = text(CL_DRIVER_VERSION)};
   if (!platform || !type || identity.name.empty() || identity.driver_version.empty()) {
-    throw std::runtime_error("the driver does not say what the device is");
+    throw std::runtime_error(unidentified_device_reason);
   }
   const std::string platform_name = query_text(cl.clGetPlatformInfo, *platform, CL_PLATFORM_NAME);
-  const DriverFamily family = family_of(platform_name, *type);
-  // Mesa reads headers and built-in functions from paths that are fixed when it is built, and each
-  // of its back ends has variables of its own. Its own cache knows them.
-  if (platform_name == "rusticl" || platform_name == "Clover") {
-    return {family, {identity, "what decides the code of Mesa's drivers cannot be tracked"}};
+  const DriverQuirks& quirks =
+      opencl_quirks(platform_name, identity.vendor, (*type & CL_DEVICE_TYPE_GPU) != 0);
+  if (!quirks.why_uncacheable.empty()) {
+    return {quirks, {identity, std::string(quirks.why_uncacheable)}};
   }
 
-  if (family == DriverFamily::IntelGpu && number(CL_DEVICE_VENDOR_ID) == intel_vendor_id) {
+  if (quirks.reports_intel_gpu_ids && number(CL_DEVICE_VENDOR_ID) == intel_vendor_id) {
     const cl_uint ip_version = number(CL_DEVICE_IP_VERSION_INTEL);
     const cl_uint pci_id = number(CL_DEVICE_ID_INTEL);
     describe_intel_gpu(identity, ip_version, pci_id);
@@ -66,7 +57,7 @@ DeviceFacts examine(const Dispatch& cl, cl_device_id device) {
   if ((*type & CL_DEVICE_TYPE_CPU) != 0) {
     identity.features += concat(" cpu ", os::cpu_features());
   }
-  return {family, complete_profile(std::move(identity), family, driver_code(device),
+  return {quirks, complete_profile(std::move(identity), quirks, driver_code(device),
                                    !text(CL_DEVICE_IL_VERSION).empty())};
 }
 
@@ -83,6 +74,66 @@ const DeviceFacts& facts_of(const Dispatch& cl, cl_device_id device) {
   }
   static constinit os::Memo<cl_device_id, DeviceFacts> known;
   return known.get(device, [&] { return examine(cl, device); });
+}
+
+const DeviceFacts* find_facts(const Dispatch& cl, cl_device_id device) try {
+  return &facts_of(cl, device);
+} catch (const std::runtime_error&) {
+  return nullptr;
+}
+
+const DriverQuirks& quirks_of(const Dispatch& cl, cl_device_id device) {
+  const DeviceFacts* facts = find_facts(cl, device);
+  return facts != nullptr ? facts->quirks : unknown_driver_quirks;
+}
+
+DeviceCapabilities capabilities_of(const Dispatch& cl, cl_device_id device) {
+  const auto text = [&](cl_device_info name) {
+    return query_text(cl.clGetDeviceInfo, device, name);
+  };
+  const auto number = [&](cl_device_info name) {
+    return query<cl_uint>(cl.clGetDeviceInfo, device, name).value_or(0);
+  };
+  const auto sizes = [&](cl_device_info name) {
+    return query_list<std::size_t>(cl.clGetDeviceInfo, device, name);
+  };
+  const std::vector<std::string> extensions = split(text(CL_DEVICE_EXTENSIONS), " ");
+  const auto has = [&](std::string_view name) {
+    return std::find(extensions.begin(), extensions.end(), name) != extensions.end();
+  };
+  const auto type = query<cl_device_type>(cl.clGetDeviceInfo, device, CL_DEVICE_TYPE).value_or(0);
+  const DriverQuirks& quirks = facts_of(cl, device).quirks;
+  const bool compiles = number(CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE;
+
+  DeviceCapabilities result{
+      .name = std::string(trim(text(CL_DEVICE_NAME))),
+      .is_cpu = (type & CL_DEVICE_TYPE_CPU) != 0,
+      .is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0,
+      .is_intel_cpu_runtime = quirks.loads_x86_64_images,
+      .builds_source = compiles,
+      .builds_spirv = compiles && text(CL_DEVICE_IL_VERSION).find("SPIR-V") != std::string::npos,
+      .has_fp16 = has("cl_khr_fp16"),
+      .has_fp64 = has("cl_khr_fp64"),
+      .has_atomic64 = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
+      .has_images = number(CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE,
+      .has_matrix_units = has("cl_intel_subgroup_matrix_multiply_accumulate"),
+      .has_native_bfloat16 = has("cl_intel_bfloat16_conversions"),
+      .max_work_group_size =
+          query<std::size_t>(cl.clGetDeviceInfo, device, CL_DEVICE_MAX_WORK_GROUP_SIZE)
+              .value_or(0)};
+  if (quirks.reports_intel_gpu_ids) {
+    result.ip_version = number(CL_DEVICE_IP_VERSION_INTEL);
+    result.pci_id = number(CL_DEVICE_ID_INTEL);
+  }
+  if (has("cl_intel_required_subgroup_size")) {
+    for (const std::size_t size : sizes(CL_DEVICE_SUB_GROUP_SIZES_INTEL)) {
+      result.sub_group_sizes.push_back(static_cast<std::uint32_t>(size));
+    }
+  }
+  std::vector<std::size_t> limits = sizes(CL_DEVICE_MAX_WORK_ITEM_SIZES);
+  limits.resize(result.max_work_item_sizes.size(), 1);
+  std::copy(limits.begin(), limits.end(), result.max_work_item_sizes.begin());
+  return result;
 }
 
 } // namespace syclcache::opencl

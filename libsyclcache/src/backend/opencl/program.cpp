@@ -1,10 +1,11 @@
 #include "backend/opencl/program.hpp"
 
 #include "backend/opencl/device.hpp"
-#include "backend/opencl/uneven_groups.hpp"
-#include "backend/recompilation.hpp"
-#include "key/options.hpp"
+#include "intel/options.hpp"
+#include "intel/quirks.hpp"
+#include "key/request.hpp"
 #include "os/log.hpp"
+#include "os/text.hpp"
 
 #include <algorithm>
 
@@ -41,13 +42,15 @@ Tokens options_inherited_by(const BuildRequest& link) {
                        [&](const Tokens& tokens) { return has(tokens, token); });
   };
   const auto is_new_standard = [](const std::string& token) {
-    return token == "-cl-std=CL2.0" || token == "-cl-std=CL3.0";
+    return token == option_spelling(BuildOption::OpenClC20) ||
+           token == option_spelling(BuildOption::OpenClC30);
   };
   Tokens inherited;
   if (all_have(is_new_standard)) {
     inherited.push_back(*std::find_if(objects[0].begin(), objects[0].end(), is_new_standard));
   }
-  for (const char* token : {"-cl-kernel-arg-info", "-cl-uniform-work-group-size"}) {
+  for (const std::string_view token : {option_spelling(BuildOption::KernelArgumentInfo),
+                                       option_spelling(BuildOption::UniformWorkGroups)}) {
     if (any_has(token)) {
       inherited.emplace_back(token);
     }
@@ -75,7 +78,7 @@ bool lists_a_kernel_twice(const Dispatch& cl, cl_program program) {
 Devices devices_without_binary(const Dispatch& cl, cl_program program, const Devices& given) {
   Devices others = query_list<cl_device_id>(cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
   std::erase_if(others, [&](cl_device_id device) {
-    return contains(given, device) || facts_of(cl, device).family != DriverFamily::IntelGpu;
+    return contains(given, device) || !quirks_of(cl, device).needs_binary_for_every_device;
   });
   return others;
 }
@@ -111,6 +114,28 @@ Program create_of_binaries(const Dispatch& cl, cl_context context, Devices devic
     devices.push_back(other);
   }
   return others.empty() ? std::move(program) : create();
+}
+
+/// The driver's rule: the first standard that is named is 2.0 or later.
+bool options_allow_non_uniform_groups(std::string_view options) {
+  constexpr std::string_view standard = option_spelling(BuildOption::LanguageVersion);
+  const std::size_t start = options.find(standard);
+  const std::string_view version =
+      start != std::string_view::npos ? options.substr(start + standard.size()) : "";
+  return !version.empty() && version[0] >= '2' && version[0] <= '9' &&
+         options.find(option_spelling(BuildOption::UniformWorkGroups)) == std::string_view::npos;
+}
+
+bool request_allows_non_uniform_groups(const BuildRequest& request) {
+  if (request.operation == Operation::Link) {
+    return std::ranges::all_of(request.inputs, request_allows_non_uniform_groups);
+  }
+  // The driver ignores the options for a binary, and those of a compile of SPIR-V.
+  const ImageFormat format = request.image ? request.image->format() : ImageFormat::Native;
+  const bool reads_options =
+      format == ImageFormat::Source ||
+      (format == ImageFormat::Spirv && request.operation == Operation::Build);
+  return reads_options && options_allow_non_uniform_groups(request.options);
 }
 
 } // namespace
@@ -155,8 +180,9 @@ cl_program_binary_type result_type(const BuildRequest& request) {
   if (request.operation == Operation::Compile) {
     return CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT;
   }
-  const bool library = request.operation == Operation::Link &&
-                       has(option_tokens(request.options), "-create-library");
+  const bool library =
+      request.operation == Operation::Link &&
+      has(option_tokens(request.options), option_spelling(BuildOption::CreateLibrary));
   return library ? CL_PROGRAM_BINARY_TYPE_LIBRARY : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
 }
 
@@ -171,8 +197,9 @@ Program load_program(const Dispatch& cl, cl_context context, const Devices& devi
     return cl.clBuildProgram(program.get(), count, devices.data(), load_options(request).c_str(),
                              nullptr, nullptr);
   };
-  if (error == CL_SUCCESS && executable && forgets_uneven_groups(cl, devices.front(), request) &&
-      !allow_uneven_groups(cl, program.get(), devices.front())) {
+  if (error == CL_SUCCESS && executable &&
+      forgets_non_uniform_groups(cl, devices.front(), request) &&
+      !allow_non_uniform_groups(cl, program.get(), devices.front())) {
     error = CL_INVALID_BINARY;
   }
   if (error == CL_SUCCESS && executable) {
@@ -234,6 +261,34 @@ std::vector<std::string> read_kernel_names(const Dispatch& cl, cl_program progra
 
 std::string read_build_log(const Dispatch& cl, cl_program program, cl_device_id device) {
   return query_text(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+}
+
+bool forgets_non_uniform_groups(const Dispatch& cl, cl_device_id device,
+                                const BuildRequest& request) {
+  // LEO, Intel's OpenCL on top of Level Zero, never allows them.
+  return request_allows_non_uniform_groups(request) &&
+         result_type(request) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE &&
+         quirks_of(cl, device).forgets_non_uniform_groups &&
+         query<cl_bool>(cl.clGetDeviceInfo, device, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) !=
+             cl_bool{CL_FALSE};
+}
+
+bool allow_non_uniform_groups(const Dispatch& cl, cl_program program, cl_device_id device) {
+  const auto noted_options = [&] {
+    return query_text(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_OPTIONS);
+  };
+  const std::string recorded = noted_options();
+  if (options_allow_non_uniform_groups(recorded)) {
+    return true;
+  }
+  // The driver ignores the options of the build, but keeps those of a compile. It notes them before
+  // it checks the headers, so a null header ends the call there and leaves the binary untouched.
+  cl_program header = nullptr;
+  const char* name = "";
+  cl.clCompileProgram(program, 1, &device,
+                      concat(option_spelling(BuildOption::OpenClC20), ' ', recorded).c_str(), 1,
+                      &header, &name, nullptr, nullptr);
+  return options_allow_non_uniform_groups(noted_options());
 }
 
 } // namespace syclcache::opencl

@@ -9,9 +9,11 @@
 #include <string>
 #include <vector>
 
+// The basic types for calling an OpenCL driver, and typed forms of its queries.
+
 namespace syclcache::opencl {
 
-/// The functions to call: in the layer, those of whatever lies below it.
+/// A table of OpenCL's functions. In the layer, they are those of the next layer or the loader.
 using Dispatch = cl_icd_dispatch;
 
 using Devices = std::vector<cl_device_id>;
@@ -20,7 +22,7 @@ inline bool contains(const Devices& devices, cl_device_id device) {
   return std::find(devices.begin(), devices.end(), device) != devices.end();
 }
 
-/// A driver call that should have worked did not.
+/// The failure of a driver call that should have worked.
 class DriverError : public std::runtime_error {
 public:
   DriverError(const char* what, cl_int code)
@@ -33,9 +35,9 @@ private:
   cl_int code_;
 };
 
-// Each takes a clGet...Info function and its arguments up to the parameter's name.
+// Each function below takes a clGet...Info function and its arguments up to the parameter's name.
 
-/// Nothing if the driver does not answer.
+/// Returns a value of fixed size, or nothing if the driver does not answer.
 template <class Value, class Function, class... Arguments>
 std::optional<Value> query(Function function, Arguments... arguments) {
   Value value{};
@@ -46,7 +48,7 @@ std::optional<Value> query(Function function, Arguments... arguments) {
   return value;
 }
 
-/// Empty if the driver does not answer.
+/// Returns a list, which is empty if the driver does not answer.
 template <class Item, class Function, class... Arguments>
 std::vector<Item> query_list(Function function, Arguments... arguments) {
   std::size_t size = 0;
@@ -61,7 +63,7 @@ std::vector<Item> query_list(Function function, Arguments... arguments) {
   return items;
 }
 
-/// Empty if the driver does not answer.
+/// Returns a string, which is empty if the driver does not answer.
 template <class Function, class... Arguments>
 std::string query_text(Function function, Arguments... arguments) {
   const std::vector<char> text = query_list<char>(function, arguments...);

@@ -1,26 +1,132 @@
+#include "hook/opencl/build.hpp"
+
 #include "backend/driver_profile.hpp"
 #include "backend/opencl/device.hpp"
-#include "cache/process_cache.hpp"
-#include "hook/opencl/arguments.hpp"
+#include "backend/settings_watch.hpp"
+#include "cache/cache.hpp"
+#include "cache/salt.hpp"
 #include "hook/opencl/layer.hpp"
-#include "hook/opencl/spirv.hpp"
 #include "image/spirv.hpp"
-#include "key/headers.hpp"
-#include "os/cancellation.hpp"
 #include "os/log.hpp"
+#include "os/signals.hpp"
 #include "os/system_calls.hpp"
+#include "source/headers.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace syclcache::opencl::layer {
+
+std::optional<Devices> devices_meant(cl_context context, cl_uint count, const cl_device_id* list,
+                                     Callback callback, const void* user_data) {
+  if ((count == 0) != (list == nullptr) || (callback == nullptr && user_data != nullptr)) {
+    return std::nullopt;
+  }
+  const Devices all = devices_of_context(next, context);
+  Devices named;
+  for (cl_device_id device : count > 0 ? std::span(list, count) : std::span(all)) {
+    // PoCL lists a sub-device's parent in the context, and builds for that.
+    while (device != nullptr && !contains(all, device)) {
+      device = parent_of(next, device);
+    }
+    if (device == nullptr) {
+      return std::nullopt;
+    }
+    named.push_back(device);
+  }
+  Devices devices;
+  for (cl_device_id device : all) {
+    if (contains(named, device) && !contains(devices, device)) {
+      devices.push_back(device);
+    }
+  }
+  return devices.empty() ? std::nullopt : std::optional(devices);
+}
+
+cl_int BuildArguments::pass_on(cl_program program, cl_uint count, const cl_device_id* devices,
+                               Callback callback, void* user_data) const {
+  return operation == Operation::Build
+             ? next.clBuildProgram(program, count, devices, options, callback, user_data)
+             : next.clCompileProgram(program, count, devices, options, header_count, headers,
+                                     header_names, callback, user_data);
+}
+
+cl_int BuildArguments::pass_on(cl_program program, const Devices& devices,
+                               std::string_view salt) const {
+  const std::string salted = with_salt(options != nullptr ? options : "", salt);
+  BuildArguments call = *this;
+  if (operation == Operation::Build && !salt.empty()) {
+    call.options = salted.c_str();
+  }
+  return call.pass_on(program, static_cast<cl_uint>(devices.size()), devices.data());
+}
+
+std::optional<std::vector<Header>> BuildArguments::embedded_headers() const {
+  if ((header_count == 0) != (headers == nullptr) ||
+      (header_count == 0) != (header_names == nullptr)) {
+    return std::nullopt;
+  }
+  std::vector<Header> embedded;
+  for (cl_uint index = 0; index < header_count; ++index) {
+    const TrackedProgramPointer header = HandleRegistry::find(headers[index]);
+    if (!header || !header->image || header->image->format() != ImageFormat::Source ||
+        header_names[index] == nullptr) {
+      return std::nullopt;
+    }
+    embedded.push_back({header_names[index], *header->image});
+  }
+  return embedded;
+}
+
 namespace {
 
-cl_int failure_of(const Call& call) {
+constinit std::atomic<bool> untracked_constants = false;
+
+std::shared_ptr<const CallResult> deferred_compile(const TrackedProgram& program) {
+  const ResultsPointer results = program.state().results;
+  if (!results) {
+    return nullptr;
+  }
+  const auto found = std::ranges::find(results->calls(), true, &CallResult::is_deferred);
+  return found != results->calls().end() ? *found : nullptr;
+}
+
+cl_int set_constant(cl_program handle, cl_uint id, size_t size, const void* value) {
+  const TrackedProgramPointer program = HandleRegistry::find(handle);
+  if (!program) {
+    const cl_int error = next.clSetProgramSpecializationConstant(handle, id, size, value);
+    if (error == CL_SUCCESS) {
+      untracked_constants = true;
+    }
+    return error;
+  }
+  try {
+    const os::PreservedErrno preserved;
+    const os::DeferredCancellation deferred;
+    const std::lock_guard lock(program->build_lock);
+    compile_if_deferred(*program);
+    // Allocated first, so that the driver never has a value that the key lacks.
+    Constants changed = program->constants;
+    changed[id] = value != nullptr && size <= sizeof(cl_ulong)
+                      ? std::string(static_cast<const char*>(value), size)
+                      : std::string();
+    const cl_int error = next.clSetProgramSpecializationConstant(handle, id, size, value);
+    if (error == CL_SUCCESS) {
+      program->constants = std::move(changed);
+      program->update([](ProgramState& state) { ++state.constants_set; });
+    }
+    return error;
+  } catch (const std::exception&) {
+    return CL_OUT_OF_HOST_MEMORY;
+  }
+}
+
+cl_int failure_of(const BuildArguments& call) {
   return call.operation == Operation::Build ? CL_BUILD_PROGRAM_FAILURE : CL_COMPILE_PROGRAM_FAILURE;
 }
 
-/// After an error: whether the driver has noted a failure. If not, it has refused the call and left
-/// the program as it was.
+/// Returns, after an error, whether the driver has noted a failed build. If not, it has refused the
+/// call and left the program as it was.
 bool has_failed(cl_program program, const Devices& devices) {
   return std::ranges::any_of(devices, [&](cl_device_id device) {
     return query<cl_build_status>(next.clGetProgramBuildInfo, program, device,
@@ -29,32 +135,32 @@ bool has_failed(cl_program program, const Devices& devices) {
 }
 
 /// One clBuildProgram or clCompileProgram on a tracked program, under its build lock.
-class Build {
+class InterceptedBuild {
 public:
-  Build(TrackedProgram& program, const Call& call, Devices devices,
-        const std::vector<Header>& embedded)
+  InterceptedBuild(TrackedProgram& program, const BuildArguments& call, Devices devices,
+                   const std::vector<Header>& embedded)
       : program_(program), call_(call),
-        job_{.context = program.context, .devices = std::move(devices)} {
+        cached_call_{.context = program.context, .devices = std::move(devices)} {
     describe(embedded);
-    job_.run = [this](std::string_view salt) { return run_for_real(salt); };
+    cached_call_.run = [this](std::string_view salt) { return run_for_real(salt); };
     program_.update([](ProgramState& state) { state.building = true; });
   }
-  Build(const Build&) = delete;
-  Build& operator=(const Build&) = delete;
-  ~Build() {
+  InterceptedBuild(const InterceptedBuild&) = delete;
+  InterceptedBuild& operator=(const InterceptedBuild&) = delete;
+  ~InterceptedBuild() {
     program_.update([](ProgramState& state) { state.building = false; });
   }
 
   cl_int run() {
     // Not for objects: PoCL aborts in a link whose inputs were compiled for other sets of devices.
-    if (call_.operation == Operation::Compile || job_.devices.size() == 1 ||
-        !can_be_cached(next, job_)) {
+    if (call_.operation == Operation::Compile || cached_call_.devices.size() == 1 ||
+        !can_be_cached(next, cached_call_)) {
       return run_and_record();
     }
     // Each kind of device has its own entry, and only those without one are built for.
     cl_int first_error = CL_SUCCESS;
-    for (Devices& kind : kinds_of_devices(next, job_.devices)) {
-      job_.devices = std::move(kind);
+    for (Devices& kind : kinds_of_devices(next, cached_call_.devices)) {
+      cached_call_.devices = std::move(kind);
       const cl_int error = run_and_record();
       first_error = first_error == CL_SUCCESS ? error : first_error;
     }
@@ -64,56 +170,52 @@ public:
 private:
   void describe(const std::vector<Header>& embedded) {
     const Image& image = *program_.image;
-    job_.request = {.operation = call_.operation,
-                    .image = image,
-                    .options = call_.options != nullptr ? call_.options : "",
-                    .constants = canonical_constants(image.bytes(), program_.constants)};
-    try {
-      if (image.format() == ImageFormat::Source) {
-        track_headers(job_.request, embedded);
-      }
-    } catch (const Untrackable& reason) {
-      job_.why_uncacheable = reason.what();
-    }
+    cached_call_.request = {.operation = call_.operation,
+                            .image = image,
+                            .options = call_.options != nullptr ? call_.options : "",
+                            .constants = canonical_constants(image.bytes(), program_.constants)};
+    cached_call_.why_uncacheable = track_source_headers(cached_call_.request, embedded);
     // Its object must be the host's own program, since a link may read the constants from that.
-    if (is_spirv_compile(job_.request) && program_.state().was_compiled) {
-      job_.why_uncacheable = "the driver may keep the constants of the program's earlier build";
+    if (is_spirv_compile(cached_call_.request) && program_.state().was_compiled) {
+      cached_call_.why_uncacheable =
+          "the driver may keep the constants of the program's earlier build";
     }
   }
 
   /// Intel's CPU runtime answers a second build of a program with the code or the object of the
   /// first, whatever has become of its headers and constants. So a second one that is going to be
   /// stored is made on a copy, which then stands in.
-  Attempt run_for_real(std::string_view salt) {
+  ProgramResult run_for_real(std::string_view salt) {
     Program target;
-    if (program_.state().was_compiled && can_be_cached(next, job_)) {
+    if (program_.state().was_compiled && can_be_cached(next, cached_call_)) {
       target = create_program(next, program_.context, *program_.image, program_.constants);
     } else {
       program_.update([](ProgramState& state) { state.was_compiled = true; });
       target = Program::retain(next, program_.handle);
     }
-    const cl_int error = call_.pass_on(target.get(), job_.devices, salt);
+    const cl_int error = call_.pass_on(target.get(), cached_call_.devices, salt);
     return {error, std::move(target)};
   }
 
   cl_int run_and_record() {
-    JobResult result = run_job(next, process_cache(), job_);
-    CallResult outcome{.devices = job_.devices,
+    ProgramResult result = get_or_build_program(next, process_cache(), cached_call_);
+    CallResult outcome{.devices = cached_call_.devices,
                        .code = result.program ? result.program.get() : program_.handle,
                        .parts = std::move(result.parts)};
     if (!result.denial.empty()) {
       result.error = failure_of(call_);
-      for (cl_device_id device : job_.devices) {
-        outcome.parts.push_back({device, job_.request.options, result.denial});
+      for (cl_device_id device : cached_call_.devices) {
+        outcome.parts.push_back({device, cached_call_.request.options, result.denial});
       }
     } else if (result.error == CL_SUCCESS) {
-      outcome.type = result_type(job_.request);
+      outcome.type = result_type(cached_call_.request);
       outcome.is_deferred = !result.program;
-    } else if (!has_failed(outcome.code, job_.devices)) {
+    } else if (!has_failed(outcome.code, cached_call_.devices)) {
       return result.error;
     }
     if (outcome.type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT) {
-      outcome.link_input = {job_.request, job_.why_uncacheable.empty() && !result.is_outdated,
+      outcome.link_input = {cached_call_.request,
+                            cached_call_.why_uncacheable.empty() && !result.is_outdated,
                             program_.state().constants_set};
     }
     if (outcome.code != program_.handle) {
@@ -124,8 +226,8 @@ private:
   }
 
   TrackedProgram& program_;
-  const Call& call_;
-  Job job_;
+  const BuildArguments& call_;
+  BuildCall cached_call_;
 };
 
 /// The specification forbids building a program that has kernels, and leaves it to the driver to
@@ -140,17 +242,19 @@ bool is_refused_for_its_kernels(const ProgramState& state) {
                                                    nullptr) == CL_INVALID_OPERATION;
 }
 
-/// The specification has no build of what a link made, yet PoCL and Intel's CPU runtime take it
-/// for done. PoCL aborts in it, though, once the program has been asked for its binary.
+/// Returns whether a build must be answered with success without reaching the driver. The
+/// specification has no build of what a link made, yet PoCL and Intel's CPU runtime accept one, and
+/// PoCL may abort in it.
 bool is_linked_already(const TrackedProgram& program, const Devices& devices) {
-  return !program.image && facts_of(next, devices.front()).family == DriverFamily::Pocl &&
+  return !program.image && quirks_of(next, devices.front()).aborts_in_build_after_link &&
          query<cl_program_binary_type>(next.clGetProgramBuildInfo, program.handle, devices.front(),
                                        CL_PROGRAM_BINARY_TYPE) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
 }
 
-/// Nothing if the call is not for the cache, and has not been made.
-std::optional<cl_int> through_cache(TrackedProgram& program, const Call& call, cl_uint count,
-                                    const cl_device_id* list, Callback callback,
+/// Takes the call through the cache. Returns nothing if the call is not for the cache, and has not
+/// been made.
+std::optional<cl_int> through_cache(TrackedProgram& program, const BuildArguments& call,
+                                    cl_uint count, const cl_device_id* list, Callback callback,
                                     const void* user_data) {
   try {
     auto devices = devices_meant(program.context, count, list, callback, user_data);
@@ -172,7 +276,7 @@ std::optional<cl_int> through_cache(TrackedProgram& program, const Call& call, c
       return std::nullopt;
     }
     compile_if_deferred(program, *devices);
-    return Build(program, call, std::move(*devices), *embedded).run();
+    return InterceptedBuild(program, call, std::move(*devices), *embedded).run();
   } catch (const std::exception& error) {
     log::warning("building without the cache: ", error.what());
     return std::nullopt;
@@ -187,14 +291,14 @@ bool reached_compiler(cl_int error) {
 
 /// Whether the call compiles a program that the host made of binaries or by a link. It does if
 /// that is of SPIR, of SPIR-V or of an object.
-bool needs_compiler(cl_program handle, const Call& call) noexcept try {
+bool needs_compiler(cl_program handle, const BuildArguments& call) noexcept try {
   const auto devices = query_list<cl_device_id>(next.clGetProgramInfo, handle, CL_PROGRAM_DEVICES);
   return std::any_of(devices.begin(), devices.end(), [&](cl_device_id device) {
     const auto type = query<cl_program_binary_type>(next.clGetProgramBuildInfo, handle, device,
                                                     CL_PROGRAM_BINARY_TYPE);
     return type && type != CL_PROGRAM_BINARY_TYPE_NONE &&
            type != CL_PROGRAM_BINARY_TYPE_EXECUTABLE &&
-           (call.operation == Operation::Build || !leaves_il_to_the_link(next, device));
+           (call.operation == Operation::Build || !quirks_of(next, device).compiles_spirv_at_link);
   });
 } catch (const std::bad_alloc&) {
   return false;
@@ -202,7 +306,7 @@ bool needs_compiler(cl_program handle, const Call& call) noexcept try {
 
 /// After the host's own call has reached the compiler: from now on the driver speaks for the
 /// devices, and for all of them if their list was not valid.
-void note_hosts_call(TrackedProgram& program, const Call& call, cl_uint count,
+void note_hosts_call(TrackedProgram& program, const BuildArguments& call, cl_uint count,
                      const cl_device_id* list, cl_int error) noexcept try {
   const os::PreservedErrno preserved;
   const os::DeferredCancellation deferred;
@@ -225,9 +329,9 @@ void note_hosts_call(TrackedProgram& program, const Call& call, cl_uint count,
   log::warning("no memory to keep track of a build");
 }
 
-cl_int intercept(cl_program handle, const Call& call, cl_uint count, const cl_device_id* list,
-                 Callback callback, void* user_data) {
-  const ProgramPointer program = Registry::find(handle);
+cl_int intercept(cl_program handle, const BuildArguments& call, cl_uint count,
+                 const cl_device_id* list, Callback callback, void* user_data) {
+  const TrackedProgramPointer program = HandleRegistry::find(handle);
   std::optional<cl_int> error;
   if (program) {
     const os::PreservedErrno preserved;
@@ -267,6 +371,40 @@ cl_int intercept(cl_program handle, const Call& call, cl_uint count, const cl_de
 }
 
 } // namespace
+
+void compile_if_deferred(TrackedProgram& program, const Devices& replaced) {
+  const auto promised = deferred_compile(program);
+  if (!promised || promised->devices == replaced) {
+    return;
+  }
+  notice_changed_settings();
+  process_cache().build_directly({}, [&] {
+    program.update([](ProgramState& state) { state.was_compiled = true; });
+    const BuildArguments call{Operation::Compile, promised->link_input->request.options.c_str()};
+    CallResult result{.devices = promised->devices, .code = program.handle};
+    if (call.pass_on(program.handle, promised->devices) == CL_SUCCESS) {
+      result.type = promised->type;
+      result.link_input = promised->link_input;
+    }
+    program.record(std::move(result));
+    return true;
+  });
+}
+
+void finish_deferred_compile(TrackedProgram& program) {
+  if (deferred_compile(program)) {
+    const std::lock_guard lock(program.build_lock);
+    compile_if_deferred(program);
+  }
+}
+
+bool has_untracked_constants() {
+  return untracked_constants;
+}
+
+void intercept_constants(Dispatch& table) {
+  table.clSetProgramSpecializationConstant = set_constant;
+}
 
 void intercept_builds(Dispatch& table) {
   table.clBuildProgram = [](cl_program program, cl_uint count, const cl_device_id* devices,

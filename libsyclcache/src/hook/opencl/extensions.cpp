@@ -1,7 +1,6 @@
+#include "hook/opencl/kernels.hpp"
 #include "hook/opencl/layer.hpp"
-#include "hook/opencl/lifetime.hpp"
 #include "hook/opencl/registry.hpp"
-#include "hook/opencl/siblings.hpp"
 #include "hook/wrappers.hpp"
 
 #include <utility>
@@ -33,7 +32,7 @@ struct NeedsCode {
   using Signature = cl_int(First, cl_program, Rest...);
 
   static cl_int call(Signature* real, First first, cl_program handle, Rest... rest) {
-    const ProgramPointer program = Registry::find(handle);
+    const TrackedProgramPointer program = HandleRegistry::find(handle);
     const ResultsPointer results = program ? program->state().results : nullptr;
     if (!results) {
       return real(first, handle, rest...);
@@ -105,7 +104,7 @@ struct RecordLaunch {
   /// A command needs no queue if its buffer has only one. The kernel leads to the platform.
   static cl_command_queue only_queue(void* buffer, cl_kernel kernel) {
     constexpr cl_uint command_buffer_queues = 0x1294;
-    const ProgramPointer program = Registry::program_of(kernel);
+    const TrackedProgramPointer program = HandleRegistry::program_of(kernel);
     cl_device_id device = program->state().results->main().devices.front();
     const auto platform = query<cl_platform_id>(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
     auto* const get_info = reinterpret_cast<cl_int (*)(void*, cl_uint, size_t, void*, size_t*)>(

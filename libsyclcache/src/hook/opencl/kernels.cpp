@@ -1,25 +1,49 @@
+#include "hook/opencl/kernels.hpp"
+
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/registry.hpp"
-#include "hook/opencl/siblings.hpp"
+
+#include <algorithm>
 
 namespace syclcache::opencl::layer {
 namespace {
 
+template <auto function>
+void set_on_siblings_too(Dispatch& table) {
+  table.*function = [](cl_kernel kernel, auto... rest) {
+    return Siblings::set_on_all(next.*function, kernel, rest...);
+  };
+}
+
+template <auto function>
+void ask_kernel_of_device(Dispatch& table) {
+  table.*function = [](cl_kernel kernel, cl_device_id device, auto... rest) {
+    return (next.*function)(Siblings::kernel_for(device, kernel), device, rest...);
+  };
+}
+
+template <auto function>
+void launch_kernel_of_queue(Dispatch& table) {
+  table.*function = [](cl_command_queue queue, cl_kernel kernel, auto... rest) {
+    return (next.*function)(queue, Siblings::kernel_for(queue, kernel), rest...);
+  };
+}
+
 void release_all(std::span<cl_kernel> kernels) {
   for (cl_kernel& kernel : kernels) {
-    Registry::release(std::exchange(kernel, nullptr));
+    HandleRegistry::release(std::exchange(kernel, nullptr));
   }
 }
 
 /// Records new kernels, each with the siblings that `make_siblings` gives it. Without a record a
 /// kernel could outlive its program, so if one cannot be made, all are released.
 template <class MakeSiblings>
-cl_int track(std::span<cl_kernel> kernels, const ProgramPointer& program,
+cl_int track(std::span<cl_kernel> kernels, const TrackedProgramPointer& program,
              const MakeSiblings& make_siblings) {
   cl_int error = CL_OUT_OF_HOST_MEMORY;
   try {
     for (cl_kernel kernel : kernels) {
-      Registry::add(kernel, program, make_siblings());
+      HandleRegistry::add(kernel, program, make_siblings());
     }
     return CL_SUCCESS;
   } catch (const DriverError& refusal) {
@@ -37,13 +61,14 @@ cl_kernel answer_with(cl_kernel kernel, cl_int code, cl_int* error) {
   return kernel;
 }
 
-/// The driver cannot know: the host's program may still have the code of an earlier build.
-bool lacks_executable(const Results& results) {
+/// Returns whether the latest call has left no executable. The driver cannot know: the host's
+/// program may still have the code of an earlier build.
+bool lacks_executable(const CallResults& results) {
   return !results.main().parts.empty() && !results.main().is_executable();
 }
 
 cl_kernel create_kernel(cl_program handle, const char* name, cl_int* error) {
-  const ProgramPointer program = Registry::find(handle);
+  const TrackedProgramPointer program = HandleRegistry::find(handle);
   if (!program) {
     return next.clCreateKernel(handle, name, error);
   }
@@ -93,7 +118,7 @@ cl_int create_kernels_by_name(cl_program handle, cl_program code, cl_uint capaci
 }
 
 cl_int create_kernels(cl_program handle, cl_uint capacity, cl_kernel* kernels, cl_uint* count) {
-  const ProgramPointer program = Registry::find(handle);
+  const TrackedProgramPointer program = HandleRegistry::find(handle);
   if (!program) {
     return next.clCreateKernelsInProgram(handle, capacity, kernels, count);
   }
@@ -116,7 +141,7 @@ cl_int create_kernels(cl_program handle, cl_uint capacity, cl_kernel* kernels, c
 
 cl_kernel clone_kernel(cl_kernel original, cl_int* error) {
   cl_kernel clone = next.clCloneKernel(original, error);
-  const ProgramPointer program = Registry::program_of(original);
+  const TrackedProgramPointer program = HandleRegistry::program_of(original);
   if (clone == nullptr || !program) {
     return clone;
   }
@@ -129,12 +154,85 @@ cl_kernel clone_kernel(cl_kernel original, cl_int* error) {
 
 } // namespace
 
+std::shared_ptr<const Siblings> Siblings::create(const ResultsPointer& results, cl_program own,
+                                                 const char* name) {
+  if (!results || results->calls().size() == 1) {
+    return nullptr;
+  }
+  const auto siblings = std::make_shared<Siblings>();
+  siblings->results_ = results;
+  std::vector<Sibling>& all = siblings->all_;
+  for (const auto& call : results->calls()) {
+    if (!call->is_executable() || call->code == own ||
+        std::ranges::find(all, call->code, &Sibling::program) != all.end()) {
+      continue;
+    }
+    cl_int error = CL_SUCCESS;
+    Sibling sibling{call->code,
+                    {next.clCreateKernel(call->code, name, &error), next.clReleaseKernel}};
+    if (error == CL_SUCCESS) {
+      all.push_back(std::move(sibling));
+    } else if (error != CL_INVALID_KERNEL_NAME) {
+      throw DriverError("creating a kernel", error);
+    }
+  }
+  return all.empty() ? nullptr : siblings;
+}
+
+std::shared_ptr<const Siblings> Siblings::clone() const {
+  const auto clones = std::make_shared<Siblings>();
+  clones->results_ = results_;
+  for (const Sibling& sibling : all_) {
+    cl_int error = CL_SUCCESS;
+    clones->all_.push_back(
+        {sibling.program,
+         {next.clCloneKernel(sibling.kernel.get(), &error), next.clReleaseKernel}});
+    if (error != CL_SUCCESS) {
+      throw DriverError("cloning a kernel", error);
+    }
+  }
+  return clones;
+}
+
+std::shared_ptr<const Siblings> Siblings::of(cl_kernel kernel) {
+  return HandleRegistry::siblings_of(kernel);
+}
+
+cl_kernel Siblings::kernel_for(cl_device_id device, cl_kernel kernel) {
+  const auto siblings = of(kernel);
+  const CallResult* call = siblings ? siblings->results_->of(device) : nullptr;
+  if (call == nullptr) {
+    return kernel;
+  }
+  const auto found = std::ranges::find(siblings->all_, call->code, &Sibling::program);
+  return found != siblings->all_.end() ? found->kernel.get() : kernel;
+}
+
+cl_kernel Siblings::kernel_for(cl_command_queue queue, cl_kernel kernel) {
+  return of(kernel) ? kernel_for(device_of(queue), kernel) : kernel;
+}
+
+cl_device_id device_of(cl_command_queue queue) {
+  return query<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE).value_or(nullptr);
+}
+
+void intercept_launches(Dispatch& table) {
+  set_on_siblings_too<&Dispatch::clSetKernelArg>(table);
+  set_on_siblings_too<&Dispatch::clSetKernelArgSVMPointer>(table);
+  set_on_siblings_too<&Dispatch::clSetKernelExecInfo>(table);
+  ask_kernel_of_device<&Dispatch::clGetKernelWorkGroupInfo>(table);
+  ask_kernel_of_device<&Dispatch::clGetKernelSubGroupInfo>(table);
+  ask_kernel_of_device<&Dispatch::clGetKernelSubGroupInfoKHR>(table);
+  launch_kernel_of_queue<&Dispatch::clEnqueueNDRangeKernel>(table);
+  launch_kernel_of_queue<&Dispatch::clEnqueueTask>(table);
+}
+
 void intercept_kernels(Dispatch& table) {
   table.clCreateKernel = create_kernel;
   table.clCreateKernelsInProgram = create_kernels;
   table.clCloneKernel = clone_kernel;
-  table.clRetainKernel = Registry::retain;
-  table.clReleaseKernel = Registry::release;
+  table.clRetainKernel = HandleRegistry::retain;
+  table.clReleaseKernel = HandleRegistry::release;
 }
 
 } // namespace syclcache::opencl::layer

@@ -1,19 +1,130 @@
 #include "hook/opencl/layer.hpp"
 
 #include "backend/driver_profile.hpp"
-#include "cache/diagnosis.hpp"
-#include "cache/process_cache.hpp"
+#include "backend/hook_bypass.hpp"
+#include "backend/settings_watch.hpp"
+#include "cache/cache.hpp"
+#include "cache/reporting.hpp"
 #include "os/bytes.hpp"
+#include "os/library.hpp"
+#include "os/log.hpp"
 #include "os/system_calls.hpp"
-
-#include <CL/cl_layer.h>
 
 #include <algorithm>
 #include <atomic>
 
+#include <CL/cl_layer.h>
+
+// The layer's entry points for the loader, which fill in its table of functions.
+
 namespace syclcache::opencl::layer {
 
 Dispatch next{};
+
+namespace {
+
+/// Returns the flag that says whether the linked library is taking this thread's builds through the
+/// cache itself.
+bool* busy_flag() {
+  static constinit thread_local bool busy = false;
+  return &busy;
+}
+
+/// The layer's own entry points.
+Dispatch intercepting{};
+
+template <auto function>
+void bypass_when_busy(Dispatch& table) {
+  table.*function = [](auto... arguments) {
+    if (!*busy_flag()) {
+      return (intercepting.*function)(arguments...);
+    }
+    // The driver may keep a setting that it sees now, for the host's own builds too.
+    notice_changed_settings();
+    return (next.*function)(arguments...);
+  };
+}
+
+/// The entry points as they were before they were watched.
+Dispatch unwatched{};
+
+template <auto function, bool may_read_files = false>
+void watch(Dispatch& table) {
+  if (table.*function == nullptr) {
+    return;
+  }
+  table.*function = [](auto... arguments) {
+    notice_changed_settings();
+    if (may_read_files) {
+      notice_changed_config_files();
+    }
+    return (unwatched.*function)(arguments...);
+  };
+}
+
+/// Lets the linked library's own builds through as they are. It must be the last to change the
+/// table. A program that is made so is not tracked, and the other entry points leave it alone
+/// anyway.
+void allow_bypass(Dispatch& table) {
+  intercepting = table;
+  table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id platform, const char* name) {
+    return name != nullptr && std::string_view(name) == opencl_busy_flag_name
+               ? reinterpret_cast<void*>(busy_flag)
+               : intercepting.clGetExtensionFunctionAddressForPlatform(platform, name);
+  };
+  bypass_when_busy<&Dispatch::clCreateProgramWithSource>(table);
+  bypass_when_busy<&Dispatch::clCreateProgramWithIL>(table);
+  bypass_when_busy<&Dispatch::clCreateProgramWithBinary>(table);
+  bypass_when_busy<&Dispatch::clSetProgramSpecializationConstant>(table);
+  bypass_when_busy<&Dispatch::clBuildProgram>(table);
+  bypass_when_busy<&Dispatch::clCompileProgram>(table);
+  bypass_when_busy<&Dispatch::clLinkProgram>(table);
+}
+
+/// Tells a doctor, if there is one, that the loader which holds this code has asked for the layer.
+void report_loader(const void* code, bool is_served) noexcept try {
+  if (!is_diagnosed()) {
+    return;
+  }
+  std::string path;
+  for (const os::Library& library : os::loaded_libraries()) {
+    if (library.contains(code)) {
+      path = library.path;
+    }
+  }
+  report_event(is_served ? EventKind::HookReached : EventKind::LoaderRefused, Api::OpenCl, path);
+} catch (const std::exception& error) {
+  log::debug("the loader is missing from the diagnosis: ", error.what());
+}
+
+/// Tells a doctor of each program that the host makes from binaries.
+void report_binaries(Dispatch& table) {
+  table.clCreateProgramWithBinary = [](auto... arguments) {
+    cl_program program = next.clCreateProgramWithBinary(arguments...);
+    if (program != nullptr) {
+      report_event(EventKind::Binary, Api::OpenCl);
+    }
+    return program;
+  };
+}
+
+/// Notices changed settings in the calls, other than builds, that read them. It must come after the
+/// interceptions. A program may set a variable for the time of one call: Intel's CPU runtime reads
+/// most of its settings when the first context is made, and PoCL when it is first asked for its
+/// devices.
+void watch_settings(Dispatch& table) {
+  unwatched = table;
+  watch<&Dispatch::clGetDeviceIDs>(table);
+  watch<&Dispatch::clCreateContext, true>(table);
+  watch<&Dispatch::clCreateContextFromType, true>(table);
+  watch<&Dispatch::clCreateSubDevices, true>(table);
+  watch<&Dispatch::clCreateCommandQueue>(table);
+  watch<&Dispatch::clCreateCommandQueueWithProperties>(table);
+  // The GPU driver starts its compiler in order to list the constants.
+  watch<&Dispatch::clSetProgramSpecializationConstant>(table);
+}
+
+} // namespace
 
 cl_int answer(std::string_view value, std::size_t capacity, void* destination, std::size_t* size) {
   if (destination != nullptr) {

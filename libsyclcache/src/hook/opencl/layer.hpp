@@ -4,17 +4,53 @@
 
 #include <string_view>
 
-// The OpenCL layer. A program of source or SPIR-V cannot be given a binary afterwards, so on a hit
-// the host keeps its handle, unbuilt, and a second program made from the binary stands in for it on
-// the devices of that call. The layer turns each call that needs the built code to the stand-in,
-// and hides the stand-in from each answer. Calls that concern no program or kernel do not pass
-// through the layer at all.
+// The OpenCL layer sits between a host program and its drivers, and takes the host's builds through
+// the cache. Calls that concern no program or kernel are passed on unchanged.
+//
+// Stand-ins. The host creates a program from source or SPIR-V, and has its handle before it asks
+// for a build. OpenCL cannot give such a program a binary afterwards. So on a hit the host's
+// program stays unbuilt, and the layer creates a second program from the cached binary: the
+// stand-in. The layer sends each call that needs the built code to the stand-in, and hides it from
+// each answer.
+//
+// For each of its devices, a program is in one of these states:
+//
+//                                clCreateProgramWithSource, clCreateProgramWithIL
+//                                       |
+//                                       v
+//           +----------------------- UNBUILT -----------------------+
+//           | a hit on a compile        | a miss, or a              | any other
+//           | of SPIR-V                 | build that is             | hit
+//           v                           v uncacheable               v
+//        DEFERRED ------------------> OWN CODE -----------------> STAND-IN
+//                  a link misses, or           a further build
+//                  a constant is set           that is cacheable
+//
+//   OWN CODE  The driver has built the host's program, and answers all queries itself.
+//   STAND-IN  A second program has the code. After a hit, the layer answers for the build's log
+//             and options from the entry. A further build that misses is made on a copy of the
+//             program, because a driver may otherwise reuse the code of the first build.
+//   DEFERRED  Nothing has been compiled, since an object's binary need not hold the specialization
+//             constants. If the link that takes the object hits too, nothing ever is.
+//
+// A later build or compile replaces the state of the devices that it names, and a failure is kept
+// in the same way. clLinkProgram needs no stand-in: the host has no handle yet, so it simply gets
+// the program that was made from binaries.
+//
+// Where to look:
+//   registry.hpp    the state of each program (CallResults), and the lives of programs and kernels
+//   build.cpp       clBuildProgram, clCompileProgram and specialization constants
+//   link.cpp        clLinkProgram
+//   kernels.hpp     kernels, also of a program whose devices have different stand-ins
+//   queries.cpp     the answers that hide a stand-in
+//   extensions.cpp  extension functions, which a host calls past the loader
+
 namespace syclcache::opencl::layer {
 
-/// The next layer or the loader.
+/// The functions of the next layer, or of the loader.
 extern Dispatch next;
 
-// Each puts its file's entry points into the layer's table.
+// Each of these puts one group of entry points into the layer's table.
 void intercept_lifetime(Dispatch& table);
 void intercept_constants(Dispatch& table);
 void intercept_builds(Dispatch& table);
@@ -23,19 +59,6 @@ void intercept_kernels(Dispatch& table);
 void intercept_launches(Dispatch& table);
 void intercept_queries(Dispatch& table);
 void intercept_extensions(Dispatch& table);
-
-/// Tells a doctor of each program that the host makes of binaries.
-void report_binaries(Dispatch& table);
-
-/// Tells a doctor, if there is one, that the loader which holds this code has asked for the layer.
-void report_loader(const void* code, bool is_served) noexcept;
-
-/// Comes after the interceptions. Notices changed settings in the calls, other than builds, that
-/// read them.
-void watch_settings(Dispatch& table);
-
-/// Comes last. Lets the linked library's own builds through as they are.
-void allow_bypass(Dispatch& table);
 
 /// Answers a clGet...Info call with these bytes.
 cl_int answer(std::string_view value, std::size_t capacity, void* destination, std::size_t* size);

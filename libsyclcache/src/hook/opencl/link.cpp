@@ -1,19 +1,20 @@
-#include "cache/process_cache.hpp"
-#include "hook/opencl/arguments.hpp"
+#include "cache/cache.hpp"
+#include "hook/opencl/build.hpp"
 #include "hook/opencl/layer.hpp"
-#include "hook/opencl/spirv.hpp"
-#include "os/cancellation.hpp"
 #include "os/log.hpp"
+#include "os/signals.hpp"
 #include "os/system_calls.hpp"
 
 #include <algorithm>
 
+// The layer's clLinkProgram.
+
 namespace syclcache::opencl::layer {
 namespace {
 
-/// The calls that have left an object or a library for any of the devices, or for any at all if
-/// the list is empty.
-std::vector<const CallResult*> objects_for(const Results& results, const Devices& devices) {
+/// Returns the calls that have left an object or a library for any of the devices, or for any at
+/// all if the list is empty.
+std::vector<const CallResult*> objects_for(const CallResults& results, const Devices& devices) {
   std::vector<const CallResult*> objects;
   for (const auto& call : results.calls()) {
     const auto counts_for = [&](cl_device_id device) { return results.of(device) == call.get(); };
@@ -24,9 +25,9 @@ std::vector<const CallResult*> objects_for(const Results& results, const Devices
   return objects;
 }
 
-/// One program with the objects that several compiles have left in several. Unlike an executable,
-/// an object has no variables that this could reset. Throws DriverError.
-Program join_objects(const TrackedProgram& program, const Results& results) {
+/// Makes one program of the objects that several compiles have left in several programs. Unlike an
+/// executable, an object has no variables that this could reset. Throws DriverError.
+Program join_objects(const TrackedProgram& program, const CallResults& results) {
   Devices devices;
   std::vector<Buffer> binaries;
   for (cl_device_id device : devices_of_context(next, program.context)) {
@@ -52,7 +53,7 @@ class InputCode {
 public:
   InputCode(std::span<const cl_program> inputs, const Devices& devices) {
     for (cl_program handle : inputs) {
-      const ProgramPointer input = Registry::find(handle);
+      const TrackedProgramPointer input = HandleRegistry::find(handle);
       code_.push_back(input ? code_of(*input, devices) : handle);
     }
   }
@@ -79,21 +80,21 @@ private:
 };
 
 /// The arguments of clLinkProgram, but for the devices and the callback.
-struct Link {
+struct LinkArguments {
   cl_context context;
   const char* options;
   std::span<const cl_program> inputs;
 
-  Attempt pass_on(const InputCode& code, cl_uint count, const cl_device_id* devices,
-                  Callback callback = nullptr, void* user_data = nullptr) const {
-    Attempt attempt;
+  ProgramResult pass_on(const InputCode& code, cl_uint count, const cl_device_id* devices,
+                        Callback callback = nullptr, void* user_data = nullptr) const {
+    ProgramResult attempt;
     attempt.program = {next, next.clLinkProgram(context, count, devices, options,
                                                 static_cast<cl_uint>(inputs.size()), code.data(),
                                                 callback, user_data, &attempt.error)};
     return attempt;
   }
 
-  Attempt pass_on(const Devices& devices) const {
+  ProgramResult pass_on(const Devices& devices) const {
     return pass_on(InputCode(inputs, devices), static_cast<cl_uint>(devices.size()),
                    devices.data());
   }
@@ -122,12 +123,13 @@ std::optional<BuildRequest> describe_binary(cl_program input, const Devices& dev
                                             CL_PROGRAM_BUILD_OPTIONS)};
 }
 
-/// It is complete only if it is known what the input holds for each of the devices.
+/// Describes an input of a link. The description is complete only if it is known what the input
+/// holds for each of the devices.
 LinkInput describe_input(cl_program input, cl_context context, const Devices& devices) {
   LinkInput unknown{.request = {.operation = Operation::Compile,
                                 .image = Image::borrowing(ImageFormat::Native, "")},
                     .is_complete = false};
-  const ProgramPointer program = Registry::find(input);
+  const TrackedProgramPointer program = HandleRegistry::find(input);
   if (!program) {
     const bool fits =
         query<cl_context>(next.clGetProgramInfo, input, CL_PROGRAM_CONTEXT) == context;
@@ -148,26 +150,27 @@ LinkInput describe_input(cl_program input, cl_context context, const Devices& de
   return known;
 }
 
-/// Nothing if a real link failed and the host waits for a callback. Drivers differ in whether and
-/// with what they call back then, and in what they return, so the host's own call must be made.
-std::optional<Attempt> link_through_cache(const Link& link, const Devices& devices,
-                                          bool has_callback) {
-  Job job{.context = link.context,
-          .devices = devices,
-          .request = {.operation = Operation::Link,
-                      .options = link.options != nullptr ? link.options : ""},
-          .run = [&](std::string_view /*salt*/) { return link.pass_on(devices); }};
+/// Links through the cache. Returns nothing if a real link failed and the host waits for a
+/// callback. Drivers differ in whether and with what they call back then, and in what they return,
+/// so the host's own call must be made.
+std::optional<ProgramResult> link_through_cache(const LinkArguments& link, const Devices& devices,
+                                                bool has_callback) {
+  BuildCall link_call{.context = link.context,
+                      .devices = devices,
+                      .request = {.operation = Operation::Link,
+                                  .options = link.options != nullptr ? link.options : ""},
+                      .run = [&](std::string_view /*salt*/) { return link.pass_on(devices); }};
   for (cl_program input : link.inputs) {
     LinkInput described = describe_input(input, link.context, devices);
-    job.request.inputs.push_back(std::move(described.request));
+    link_call.request.inputs.push_back(std::move(described.request));
     if (!described.is_complete) {
-      job.why_uncacheable = "an input of the link is not known in full for each device";
+      link_call.why_uncacheable = "an input of the link is not known in full for each device";
     }
   }
 
-  JobResult result = run_job(next, process_cache(), job);
+  ProgramResult result = get_or_build_program(next, process_cache(), link_call);
   if (!result.denial.empty()) {
-    return Attempt{CL_LINK_PROGRAM_FAILURE};
+    return ProgramResult{CL_LINK_PROGRAM_FAILURE};
   }
   if (result.error != CL_SUCCESS && has_callback) {
     return std::nullopt;
@@ -177,15 +180,16 @@ std::optional<Attempt> link_through_cache(const Link& link, const Devices& devic
     const auto program =
         std::make_shared<TrackedProgram>(result.program.get(), link.context, std::nullopt);
     CallResult linked{
-        .devices = devices, .code = program->handle, .type = result_type(job.request)};
+        .devices = devices, .code = program->handle, .type = result_type(link_call.request)};
     if (!linked.is_executable()) {
-      linked.link_input = {job.request, job.why_uncacheable.empty() && !result.is_outdated};
+      linked.link_input = {link_call.request,
+                           link_call.why_uncacheable.empty() && !result.is_outdated};
     }
     linked.parts = std::move(result.parts);
     program->record(std::move(linked));
-    Registry::add(program);
+    HandleRegistry::add(program);
   }
-  return Attempt{result.error, std::move(result.program)};
+  return result;
 }
 
 cl_program link_program(cl_context context, cl_uint count, const cl_device_id* list,
@@ -195,8 +199,8 @@ cl_program link_program(cl_context context, cl_uint count, const cl_device_id* l
     return next.clLinkProgram(context, count, list, options, input_count, inputs, callback,
                               user_data, error);
   }
-  const Link link{context, options, {inputs, input_count}};
-  Attempt attempt{CL_OUT_OF_HOST_MEMORY};
+  const LinkArguments link{context, options, {inputs, input_count}};
+  ProgramResult attempt{CL_OUT_OF_HOST_MEMORY};
   std::optional<InputCode> for_hosts_call;
   bool is_valid = false;
   try {

@@ -8,6 +8,8 @@
 
 #include <algorithm>
 
+// The layer's answers to queries about programs and kernels, which must be those of a real build.
+
 namespace syclcache::opencl::layer {
 namespace {
 
@@ -48,7 +50,7 @@ cl_int reference_count(cl_program handle, const ProgramState& state, const Reply
 }
 
 /// A stand-in may have fewer devices than the host's program, and in another order.
-cl_int binaries(cl_program handle, const Results& results, cl_program_info name,
+cl_int binaries(cl_program handle, const CallResults& results, cl_program_info name,
                 const Reply& reply) {
   const Devices devices = devices_of(handle);
   cl_program code = results.main().code;
@@ -113,17 +115,18 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t capacity
                         size_t* size) {
   const Reply reply{capacity, value, size};
   try {
-    const ProgramPointer program = Registry::find(handle);
+    const TrackedProgramPointer program = HandleRegistry::find(handle);
     return program ? program_info(*program, name, reply) : reply.from(handle, name);
   } catch (const std::exception&) {
     return CL_OUT_OF_HOST_MEMORY;
   }
 }
 
-/// LEO, Intel's OpenCL on top of Level Zero, never takes a program of binaries for built, and so
-/// refuses to tell the size of its variables. Nothing for another driver, or a malformed binary.
-std::optional<std::size_t> variables_size_on_leo(const Results& results, cl_device_id device) try {
-  if (facts_of(next, device).family != DriverFamily::IntelGpu) {
+/// Reads the size of a program's variables from its binary, for a driver that refuses to tell it.
+/// Returns nothing for any other driver, or a malformed binary.
+std::optional<std::size_t> withheld_size_of_variables(const CallResults& results,
+                                                      cl_device_id device) try {
+  if (!quirks_of(next, device).withholds_size_of_variables) {
     return std::nullopt;
   }
   return zebin_variables_size(results.binary_for(device).view());
@@ -144,7 +147,7 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
     }
     return next.clGetProgramBuildInfo(program, device, name, capacity, value, size);
   };
-  const ProgramPointer program = Registry::find(handle);
+  const TrackedProgramPointer program = HandleRegistry::find(handle);
   if (!program) {
     return ask(handle);
   }
@@ -153,7 +156,7 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
     return reply.with(bytes_of(cl_build_status{CL_BUILD_IN_PROGRESS}));
   }
   const CallResult* call = state.results ? state.results->of(device) : nullptr;
-  const DevicePart* part = call != nullptr ? call->part_for(device) : nullptr;
+  const DeviceBuildInfo* part = call != nullptr ? call->part_for(device) : nullptr;
   if (part == nullptr) {
     return ask(call != nullptr ? call->code : handle);
   }
@@ -170,7 +173,7 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
   case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: {
     const cl_int error = ask(call->code);
     const auto total = error == CL_INVALID_PROGRAM && !has_failed
-                           ? variables_size_on_leo(*state.results, device)
+                           ? withheld_size_of_variables(*state.results, device)
                            : std::nullopt;
     return total ? reply.with(bytes_of(*total)) : error;
   }
@@ -179,10 +182,11 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
   }
 }
 
-/// Nothing unless the kernel comes from a hit, and `find` has an answer in what was recorded.
+/// Replies with a recorded answer. Returns nothing unless the kernel comes from a hit and `find`
+/// has an answer.
 template <class Find>
 std::optional<cl_int> replay(cl_kernel kernel, const Reply& reply, const Find& find) {
-  const ProgramPointer program = Registry::program_of(kernel);
+  const TrackedProgramPointer program = HandleRegistry::program_of(kernel);
   const ResultsPointer results = program ? program->state().results : nullptr;
   const std::string_view answers = results ? results->main().answers() : "";
   if (answers.empty()) {
@@ -206,7 +210,7 @@ cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t capacity, v
       return kernel_answer(answers, kernel_name, name);
     });
   } else if (const auto program =
-                 name == CL_KERNEL_PROGRAM ? Registry::program_of(kernel) : nullptr) {
+                 name == CL_KERNEL_PROGRAM ? HandleRegistry::program_of(kernel) : nullptr) {
     error = reply.with(bytes_of(program->handle));
   }
   return error ? *error : next.clGetKernelInfo(kernel, name, capacity, value, size);

@@ -1,26 +1,87 @@
 #include "hook/opencl/registry.hpp"
 
+#include "backend/opencl/device.hpp"
 #include "hook/opencl/layer.hpp"
+#include "image/spirv.hpp"
+#include "os/log.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include <pthread.h>
 
-// A driver keeps a program alive for its kernels, and the host may get it back from one of them.
-// Kernels of a stand-in would not do that for the host's program. So the host's last release of a
-// program is passed on only when its last kernel has gone too.
 namespace syclcache::opencl::layer {
+
+const DeviceBuildInfo* CallResult::part_for(cl_device_id device) const {
+  for (; device != nullptr && !parts.empty(); device = parent_of(next, device)) {
+    if (const auto part = std::ranges::find(parts, device, &DeviceBuildInfo::device);
+        part != parts.end()) {
+      return &*part;
+    }
+  }
+  return nullptr;
+}
+
+std::string_view CallResult::answers() const {
+  return parts.empty() ? std::string_view() : parts.back().answers;
+}
+
+CallResults::CallResults(const CallResults* earlier, CallResult latest, cl_context context)
+    : calls_{std::make_shared<const CallResult>(std::move(latest))}, main_(calls_.front().get()) {
+  if (earlier == nullptr) {
+    return;
+  }
+  Devices named = main_->devices;
+  for (const auto& call : earlier->calls_) {
+    if (!std::ranges::all_of(call->devices, [&](auto device) { return contains(named, device); })) {
+      calls_.push_back(call);
+      named.insert(named.end(), call->devices.begin(), call->devices.end());
+    }
+  }
+  // The first device is preferred, since Intel's GPU driver lists only the kernels of that one.
+  for (cl_device_id device : devices_of_context(next, context)) {
+    if (const CallResult* call = of(device); call != nullptr && call->is_executable()) {
+      main_ = call;
+      break;
+    }
+  }
+}
+
+const CallResult* CallResults::of(cl_device_id device) const {
+  // Some drivers take a sub-device for the device that it is a part of.
+  for (; device != nullptr; device = parent_of(next, device)) {
+    for (const auto& call : calls_) {
+      if (contains(call->devices, device)) {
+        return call.get();
+      }
+    }
+  }
+  return nullptr;
+}
+
+Buffer CallResults::binary_for(cl_device_id device) const {
+  const CallResult* call = of(device);
+  if (call == nullptr || call->type == CL_PROGRAM_BINARY_TYPE_NONE) {
+    return {};
+  }
+  // PoCL gives back no binary that it has not built, such as a library's.
+  const DeviceBuildInfo* part = call->part_for(device);
+  return part != nullptr && !part->binary.empty()
+             ? Buffer(part->binary.view())
+             : read_binary(next, call->code, device, call->devices);
+}
+
 namespace {
 
 struct TrackedKernel {
-  ProgramPointer program;
+  TrackedProgramPointer program;
   std::shared_ptr<const Siblings> siblings;
   unsigned references = 1;
 };
 
 struct Tables {
   std::mutex mutex;
-  std::unordered_map<cl_program, ProgramPointer> programs;
+  std::unordered_map<cl_program, TrackedProgramPointer> programs;
   std::unordered_map<cl_kernel, TrackedKernel> kernels;
 };
 
@@ -44,7 +105,7 @@ Tables& tables() {
 
 /// A launch holds the program of its kernel, which may be a stand-in. This makes each stand-in hold
 /// the host's program in turn, so that the host's release callback does not come too early.
-void hold_until_stand_ins_go(cl_program handle, const Results& results) {
+void hold_until_stand_ins_go(cl_program handle, const CallResults& results) {
   const auto release = [](cl_program /*stand_in*/, void* held) {
     next.clReleaseProgram(static_cast<cl_program>(held));
   };
@@ -54,6 +115,46 @@ void hold_until_stand_ins_go(cl_program handle, const Results& results) {
       next.clRetainProgram(handle);
     }
   }
+}
+
+/// A program that cannot be tracked is left to the driver.
+template <class MakeImage>
+cl_program track(cl_program program, cl_context context, const MakeImage& make_image) {
+  try {
+    if (program != nullptr) {
+      HandleRegistry::add(std::make_shared<TrackedProgram>(program, context, make_image()));
+    }
+  } catch (const std::bad_alloc&) {
+    log::warning("no memory to keep track of a program");
+  }
+  return program;
+}
+
+cl_program create_with_source(cl_context context, cl_uint count, const char** strings,
+                              const size_t* lengths, cl_int* error) {
+  return track(
+      next.clCreateProgramWithSource(context, count, strings, lengths, error), context, [&] {
+        std::string source;
+        for (cl_uint index = 0; index < count; ++index) {
+          const bool terminated = lengths == nullptr || lengths[index] == 0;
+          source.append(strings[index], terminated ? std::strlen(strings[index]) : lengths[index]);
+        }
+        return Image::owning(ImageFormat::Source, std::move(source));
+      });
+}
+
+cl_program create_with_il(cl_context context, const void* il, size_t size, cl_int* error) {
+  return track_il(next.clCreateProgramWithIL(context, il, size, error), context, il, size);
+}
+
+cl_int set_release_callback(cl_program handle, void(CL_CALLBACK* callback)(cl_program, void*),
+                            void* user_data) {
+  const cl_int error = next.clSetProgramReleaseCallback(handle, callback, user_data);
+  if (const TrackedProgramPointer program =
+          error == CL_SUCCESS ? HandleRegistry::find(handle) : nullptr) {
+    program->update([](ProgramState& state) { state.has_release_callback = true; });
+  }
+  return error;
 }
 
 } // namespace
@@ -73,25 +174,25 @@ void TrackedProgram::update(const std::function<void(ProgramState&)>& change) {
 
 void TrackedProgram::record(CallResult result) {
   const auto results =
-      std::make_shared<const Results>(state().results.get(), std::move(result), context);
+      std::make_shared<const CallResults>(state().results.get(), std::move(result), context);
   update([&](ProgramState& state) { state.results = results; });
 }
 
-void Registry::add(const ProgramPointer& program) {
+void HandleRegistry::add(const TrackedProgramPointer& program) {
   // A record under this address belongs to a program that was released behind our back.
-  ProgramPointer outdated = program;
+  TrackedProgramPointer outdated = program;
   const std::lock_guard lock(tables().mutex);
   tables().programs[program->handle].swap(outdated);
 }
 
-ProgramPointer Registry::find(cl_program handle) {
+TrackedProgramPointer HandleRegistry::find(cl_program handle) {
   const std::lock_guard lock(tables().mutex);
   const auto found = tables().programs.find(handle);
   return found != tables().programs.end() ? found->second : nullptr;
 }
 
-cl_int Registry::retain(cl_program handle) {
-  if (const ProgramPointer program = find(handle)) {
+cl_int HandleRegistry::retain(cl_program handle) {
+  if (const TrackedProgramPointer program = find(handle)) {
     const std::lock_guard lock(tables().mutex);
     if (program->state_.references++ == 0) {
       return CL_SUCCESS;
@@ -100,8 +201,8 @@ cl_int Registry::retain(cl_program handle) {
   return next.clRetainProgram(handle);
 }
 
-cl_int Registry::release(cl_program handle) {
-  const ProgramPointer program = find(handle);
+cl_int HandleRegistry::release(cl_program handle) {
+  const TrackedProgramPointer program = find(handle);
   if (!program) {
     return next.clReleaseProgram(handle);
   }
@@ -118,7 +219,7 @@ cl_int Registry::release(cl_program handle) {
   return last ? release_for_good(program) : next.clReleaseProgram(handle);
 }
 
-cl_int Registry::release_for_good(const ProgramPointer& program) {
+cl_int HandleRegistry::release_for_good(const TrackedProgramPointer& program) {
   ResultsPointer results;
   {
     // The record goes first: once the driver has freed the address, another thread may get it.
@@ -133,8 +234,8 @@ cl_int Registry::release_for_good(const ProgramPointer& program) {
   return next.clReleaseProgram(program->handle);
 }
 
-void Registry::add(cl_kernel kernel, const ProgramPointer& program,
-                   std::shared_ptr<const Siblings> siblings) {
+void HandleRegistry::add(cl_kernel kernel, const TrackedProgramPointer& program,
+                         std::shared_ptr<const Siblings> siblings) {
   if (siblings) {
     any_siblings = true;
   }
@@ -144,13 +245,13 @@ void Registry::add(cl_kernel kernel, const ProgramPointer& program,
   ++program->state_.kernels;
 }
 
-ProgramPointer Registry::program_of(cl_kernel kernel) {
+TrackedProgramPointer HandleRegistry::program_of(cl_kernel kernel) {
   const std::lock_guard lock(tables().mutex);
   const auto found = tables().kernels.find(kernel);
   return found != tables().kernels.end() ? found->second.program : nullptr;
 }
 
-std::shared_ptr<const Siblings> Registry::siblings_of(cl_kernel kernel) {
+std::shared_ptr<const Siblings> HandleRegistry::siblings_of(cl_kernel kernel) {
   if (!any_siblings) {
     return nullptr;
   }
@@ -159,7 +260,7 @@ std::shared_ptr<const Siblings> Registry::siblings_of(cl_kernel kernel) {
   return found != tables().kernels.end() ? found->second.siblings : nullptr;
 }
 
-cl_int Registry::retain(cl_kernel kernel) {
+cl_int HandleRegistry::retain(cl_kernel kernel) {
   {
     const std::lock_guard lock(tables().mutex);
     if (const auto found = tables().kernels.find(kernel); found != tables().kernels.end()) {
@@ -169,8 +270,8 @@ cl_int Registry::retain(cl_kernel kernel) {
   return next.clRetainKernel(kernel);
 }
 
-cl_int Registry::release(cl_kernel kernel) {
-  ProgramPointer program;
+cl_int HandleRegistry::release(cl_kernel kernel) {
+  TrackedProgramPointer program;
   std::shared_ptr<const Siblings> siblings;
   {
     const std::lock_guard lock(tables().mutex);
@@ -191,6 +292,23 @@ cl_int Registry::release(cl_kernel kernel) {
     }
   }
   return error;
+}
+
+cl_program track_il(cl_program program, cl_context context, const void* il, std::size_t size) {
+  return track(program, context, [&] {
+    // Some drivers take LLVM bitcode here too. It is an input known by its content all the same.
+    std::string bytes(static_cast<const char*>(il), size);
+    const ImageFormat format = is_spirv(bytes) ? ImageFormat::Spirv : ImageFormat::Native;
+    return Image::owning(format, std::move(bytes));
+  });
+}
+
+void intercept_lifetime(Dispatch& table) {
+  table.clCreateProgramWithSource = create_with_source;
+  table.clCreateProgramWithIL = create_with_il;
+  table.clSetProgramReleaseCallback = set_release_callback;
+  table.clRetainProgram = HandleRegistry::retain;
+  table.clReleaseProgram = HandleRegistry::release;
 }
 
 } // namespace syclcache::opencl::layer

@@ -1,10 +1,20 @@
 #pragma once
 
+#include "hook/level_zero/interface.hpp"
+
 #include <level_zero/ze_api.h>
 
-// What the hook does in place of each function that it takes over, however the host came by it.
-// The first argument is the function that the host would have called.
+// What the hook does in place of each function that it takes over, however the host came by it. The
+// argument `next` is the function that the host would have called.
+
 namespace syclcache::level_zero::preload {
+
+/// Copies the environment and the working folder's name, unless the variables are as they were last
+/// time.
+void record_driver_start();
+
+/// Returns the latest copy that record_driver_start() has made, or null.
+const hook::DriverStart* driver_start();
 
 ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t context,
                           ze_device_handle_t device, const ze_module_desc_t* descriptor,

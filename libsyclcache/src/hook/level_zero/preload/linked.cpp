@@ -1,4 +1,5 @@
-// For hosts that are linked to the loader: the dynamic linker binds them to these instead.
+// The entry points for hosts that are linked to the loader. The dynamic linker binds them to these
+// functions instead of the loader's.
 #include "hook/level_zero/preload/calls.hpp"
 #include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/symbols.hpp"

@@ -2,7 +2,6 @@
 // seen that way, and a loader linked with -Bsymbolic-functions calls none either. What is left is
 // to answer for dlsym.
 #include "hook/level_zero/preload/calls.hpp"
-#include "hook/level_zero/preload/driver_start.hpp"
 #include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
 #include "hook/wrappers.hpp"

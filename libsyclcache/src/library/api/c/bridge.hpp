@@ -31,15 +31,17 @@ struct syclcache_bundle {
   syclcache::kernel_bundle value;
 };
 
-// What every function of the C interface does with its arguments, its result and its failures.
-// A parameter `name` is that of the C function's argument, for the message.
+// These helpers handle the arguments, the result and the failures of every function of the C
+// interface. A parameter `name` is that of the C function's argument, for the message.
 namespace syclcache::c {
 
+/// The failure of a caller's build callback.
 struct CallbackFailure : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-/// For a catch block: keeps the exception as the thread's last error and returns its status.
+/// Keeps the current exception as the thread's last error, and returns its status. Call it in a
+/// catch block.
 syclcache_status note_failure();
 
 [[noreturn]] void refuse(std::string_view name, std::string_view complaint);
@@ -62,7 +64,7 @@ T* required(T* pointer, const char* name) {
   return pointer;
 }
 
-/// Stores what `make` returns, or else zero.
+/// Sets `*result` to what `make` returns, or to zero if that fails.
 template <class T, class Make>
 syclcache_status deliver(T* result, const Make& make) {
   return guarded([&] {
@@ -91,7 +93,8 @@ inline const char* optional_text(const char* text) {
 
 std::vector<std::string> texts_of(const char* const* first, std::size_t count, const char* name);
 
-/// Blocks for syclcache_free(). Each ends with a NUL or a null pointer.
+/// These copy a value into a block for syclcache_free(). Each block ends with a NUL or a null
+/// pointer.
 char* copy_out(std::string_view bytes);
 char** copy_out(const std::vector<std::string>& names);
 syclcache_device* copy_out(const std::vector<device>& devices);
@@ -110,7 +113,7 @@ const Struct& read_struct(const Struct* given, const char* name) {
   return *given;
 }
 
-/// Members that we do not know become zero.
+/// Fills in a caller's structure. Members that this version does not know become zero.
 template <class Struct>
 void write_struct(Struct* given, Struct value, const char* name) {
   value.struct_size = required(given, name)->struct_size;

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "hook/opencl/results.hpp"
+#include "hook/opencl/registry.hpp"
+
+// The kernels of a program whose code lies in several of the driver's programs.
 
 namespace syclcache::opencl::layer {
 
@@ -15,7 +17,7 @@ public:
   static std::shared_ptr<const Siblings> create(const ResultsPointer& results, cl_program own,
                                                 const char* name);
 
-  /// Throws DriverError.
+  /// Clones each sibling, for a clone of the host's kernel. Throws DriverError.
   std::shared_ptr<const Siblings> clone() const;
 
   /// Makes a call that changes a kernel on the host's kernel and on its siblings, until one fails.
@@ -30,11 +32,11 @@ public:
     return error;
   }
 
-  /// The host's kernel, or the sibling of it that has the code for a device or a queue.
+  /// Returns the host's kernel, or the sibling of it that has the code for a device or a queue.
   static cl_kernel kernel_for(cl_device_id device, cl_kernel kernel);
   static cl_kernel kernel_for(cl_command_queue queue, cl_kernel kernel);
 
-  /// Null for a kernel that has none.
+  /// Returns a kernel's siblings, or null if it has none.
   static std::shared_ptr<const Siblings> of(cl_kernel kernel);
 
 private:
@@ -47,7 +49,7 @@ private:
   std::vector<Sibling> all_;
 };
 
-/// Null if the queue is not valid.
+/// Returns the queue's device, or null if the queue is not valid.
 cl_device_id device_of(cl_command_queue queue);
 
 } // namespace syclcache::opencl::layer

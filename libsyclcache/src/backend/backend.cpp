@@ -1,11 +1,10 @@
-#include "backend/loader.hpp"
+#include "backend/backend.hpp"
 
 #include "os/library.hpp"
 #include "os/text.hpp"
 
-#include <syclcache/error.hpp>
-
 #include <dlfcn.h>
+#include <syclcache/error.hpp>
 
 namespace syclcache {
 
@@ -36,5 +35,11 @@ void* Loader::need(const char* name) const {
   }
   return function;
 }
+
+error::error(errc code, const std::string& message, int driver_code, std::string build_log)
+    : std::runtime_error(message), code_(code), driver_code_(driver_code),
+      build_log_(std::make_shared<const std::string>(std::move(build_log))) {}
+
+error::~error() = default;
 
 } // namespace syclcache

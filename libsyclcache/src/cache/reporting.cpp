@@ -1,16 +1,51 @@
-#include "cache/diagnosis.hpp"
+#include "cache/reporting.hpp"
 
-#include "cache/summary_file.hpp"
+#include "os/bytes.hpp"
 #include "os/environment.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
 #include "os/system_calls.hpp"
 
+#include <algorithm>
+#include <cstdlib>
+
+#include <fcntl.h>
 #include <unistd.h>
 
-// The file is a list of fields named "event", and the value of each is a list of fields.
 namespace syclcache {
+
+void Tally::add(Counter counter, std::uint64_t amount) {
+  values_[static_cast<int>(counter)].fetch_add(amount, std::memory_order_relaxed);
+}
+
+void Tally::add(Counter counter, os::Duration time) {
+  add(counter, static_cast<std::uint64_t>(std::max(time, os::Duration::zero()).count()));
+}
+
+Counters Tally::take() {
+  Counters taken;
+  for (std::size_t index = 0; index < values_.size(); ++index) {
+    taken[static_cast<Counter>(index)] = values_[index].exchange(0, std::memory_order_relaxed);
+  }
+  return taken;
+}
+
 namespace {
+
+/// Never destroyed, because counters are reported after the static destructors have run.
+std::string& report_path() {
+  static auto* const path = new std::string;
+  return *path;
+}
+
+os::File create_in(const std::string& folder) {
+  std::string path = os::absolute_path(folder + "/syclcache-summary.XXXXXX");
+  const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) {
+    os::throw_errno("create a file in", folder);
+  }
+  return {descriptor, std::move(path)};
+}
 
 /// It is never destroyed, because hosts build programs from static destructors.
 const std::string& diagnosis_path() {
@@ -25,6 +60,49 @@ const std::string& diagnosis_path() {
 }
 
 } // namespace
+
+SummaryFile::SummaryFile(const std::string& folder) : file_(create_in(folder)) {}
+
+SummaryFile::~SummaryFile() {
+  ::unlink(path().c_str());
+}
+
+std::string SummaryFile::content() const {
+  std::string records(file_.status().size, '\0');
+  records.resize(file_.read_at(records, 0));
+  return records;
+}
+
+Counters SummaryFile::total() const {
+  const std::string records = content();
+  ByteReader reader(records);
+  Counters sum;
+  for (std::size_t left = records.size() / sizeof(Counters); left > 0; --left) {
+    sum += reader.read<Counters>();
+  }
+  return sum;
+}
+
+void append_to_summary(const std::string& path, std::string_view record) noexcept {
+  try {
+    // A process that outlives the command, or runs on another host, must not create the file.
+    if (!path.empty() && os::status_of(path)) {
+      os::File::open_for_append(path).append(record);
+    }
+  } catch (const std::exception& error) {
+    log::debug("a record is missing from the summary: ", error.what());
+  }
+}
+
+void report_counters_to(const std::string& path) {
+  report_path() = path;
+}
+
+void report_counters(const Counters& counters) noexcept {
+  append_to_summary(report_path(), bytes_of(counters));
+}
+
+// The file is a list of fields named "event", and the value of each is a list of fields.
 
 bool is_diagnosed() noexcept try {
   return !diagnosis_path().empty();
