@@ -114,7 +114,8 @@ void assign_duration(Settings& settings, const SettingText& value, const Environ
 constexpr SettingInfo all_settings[] = {
     {.name = "dir",
      .variable = "SYCLCACHE_DIR",
-     .meaning = "The root of the writable store. It is created when it is first needed.",
+     .meaning = "The cache's root, which is its top folder. It is created when it is first "
+                "needed.",
      .default_description = "`$SYCL_CACHE_DIR/syclcache`, else `$XDG_CACHE_HOME/syclcache`, else "
                             "`~/.cache/syclcache`",
      .inherited = default_dir,
@@ -124,8 +125,8 @@ constexpr SettingInfo all_settings[] = {
      .fallback_mode = Mode::ReadOnly},
     {.name = "readonly_dirs",
      .variable = "SYCLCACHE_READONLY_DIRS",
-     .meaning = "Further roots, separated by `:`. They are searched in order after the writable "
-                "one, and never written.",
+     .meaning = "The roots of further caches, separated by `:`. They are searched in order "
+                "after `dir`, and never written.",
      .default_description = "none",
      .assign =
          [](Settings& settings, const SettingText& value, const Environment& variables) {
@@ -134,10 +135,9 @@ constexpr SettingInfo all_settings[] = {
      .print = [](const Settings& settings) { return join(settings.readonly_dirs, ":"); }},
     {.name = "copy_hits",
      .variable = "SYCLCACHE_COPY_HITS",
-     .meaning =
-         "With `on` (or `true`, or 1), an entry that a read-only store has served is checked "
-         "and copied to the writable one, where it counts as a store. That spares a slow or "
-         "distant store the later hits. A copy that fails is only logged.",
+     .meaning = "With `on` (or `true`, or 1), each hit in a read-only cache is verified and "
+                "copied to `dir`, so that later hits avoid a slow or distant disk. A copy "
+                "counts as a store, and a failed one is only logged.",
      .default_description = "`off`",
      .default_text = "off",
      .assign =
@@ -148,9 +148,9 @@ constexpr SettingInfo all_settings[] = {
          [](const Settings& settings) { return std::string(settings.copy_hits ? "on" : "off"); }},
     {.name = "max_size",
      .variable = "SYCLCACHE_MAX_SIZE",
-     .meaning = "How much disk space the writable store may use. 0 is no limit. The store "
-                "remembers its limit, which a process with other settings does not lower: see the "
-                "verb **limit** in **syclcache**(1).",
+     .meaning = "The disk space that the cache may use. 0 is no limit. The cache remembers its "
+                "limit, so a smaller value does not always lower it: see **limit** in "
+                "**syclcache**(1).",
      .default_description = "`$SYCL_CACHE_MAX_SIZE` unless that is a number below 1048576, which "
                             "may mean megabytes; else `8GiB`",
      .default_text = "8GiB",
@@ -172,10 +172,9 @@ constexpr SettingInfo all_settings[] = {
      .fallback_mode = Mode::Off},
     {.name = "hooks",
      .variable = "SYCLCACHE_HOOKS",
-     .meaning =
-         "Which hooks are on: `all`, `opencl` or `level_zero`. With `opencl`, nothing is put "
-         "in `LD_PRELOAD`. A hook that a program inherits and that is not on passes every "
-         "call to the driver. Programs that link libsyclcache are cached either way.",
+     .meaning = "Which hooks are on: `all`, `opencl` or `level_zero`. With `opencl`, nothing is "
+                "put in `LD_PRELOAD`. An inherited hook that is off passes every call to the "
+                "driver. This does not affect programs that link libsyclcache.",
      .default_description = "`all`",
      .default_text = "all",
      .assign =
@@ -215,7 +214,7 @@ constexpr SettingInfo all_settings[] = {
      .print = [](const Settings& settings) { return settings.log_file; }},
     {.name = "min_image_size",
      .variable = "SYCLCACHE_MIN_IMAGE_SIZE",
-     .meaning = "Builds whose input images are smaller than this in all are not cached.",
+     .meaning = "A build is not cached if its images together are smaller than this.",
      .default_description = "`$SYCL_CACHE_MIN_DEVICE_IMAGE_SIZE`, else 0",
      .default_text = "0",
      .inherited =
@@ -226,7 +225,7 @@ constexpr SettingInfo all_settings[] = {
      .print = [](const Settings& settings) { return exact_size(settings.min_image_size); }},
     {.name = "max_image_size",
      .variable = "SYCLCACHE_MAX_IMAGE_SIZE",
-     .meaning = "Builds whose input images are larger than this in all are not cached. 0 is no "
+     .meaning = "A build is not cached if its images together are larger than this. 0 is no "
                 "limit.",
      .default_description = "`$SYCL_CACHE_MAX_DEVICE_IMAGE_SIZE` unless that is 1, else `1GiB`",
      .default_text = "1GiB",
@@ -250,15 +249,15 @@ constexpr SettingInfo all_settings[] = {
      .fallback_mode = Mode::Off},
     {.name = "lease_wait",
      .variable = "SYCLCACHE_LEASE_WAIT",
-     .meaning = "How long to wait for another live process that is building the same thing, "
-                "before building it too.",
+     .meaning = "How long to wait for another process that is building the same code, before "
+                "building it too.",
      .default_description = "`30m`",
      .default_text = "30m",
      .assign = assign_duration<&Settings::lease_wait, 0>,
      .print = [](const Settings& settings) { return exact_duration(settings.lease_wait); }},
     {.name = "lease_takeover",
      .variable = "SYCLCACHE_LEASE_TAKEOVER",
-     .meaning = "How long that process may show no sign of life before one of those that wait "
+     .meaning = "How long a building process may show no sign of life before a waiting one "
                 "takes over. A death on the same host is seen at once.",
      .default_description = "`15s`",
      .default_text = "15s",
