@@ -315,6 +315,11 @@ TEST_CASE("In random histories, upkeep removes what its rules select and nothing
   need_installed(debian_ocloc);
   Random random;
   std::map<std::string, std::size_t> removals;
+  const auto has_seen_all = [&removals] {
+    const std::array steps = {"eviction", "limit",  "--older-than",       "--stale",
+                              "filter",   "refill", "refill with no room"};
+    return std::ranges::all_of(steps, [&](const char* step) { return removals[step] > 0; });
+  };
   for (int round = 0; round < (is_long_mode() ? 40 : 4); ++round) {
     RandomHistory history(random, removals);
     for (int step = 0; step < 70; ++step) {
@@ -322,11 +327,7 @@ TEST_CASE("In random histories, upkeep removes what its rules select and nothing
       history.step();
     }
   }
-  for (const char* step : {"eviction", "limit", "--older-than", "--stale", "filter", "refill",
-                           "refill with no room"}) {
-    CAPTURE(step);
-    CHECK(removals[step] > 0);
-  }
+  CHECK(has_seen_all());
 }
 
 } // namespace syclcache::test
