@@ -2,10 +2,11 @@
 
 #include "cli/verb.hpp"
 
+// A program may hand an entry to a background process, which stores it after the program has ended.
 namespace syclcache::cli {
 
-/// Waits for the entries that other processes are storing for programs: see cache/write_back.hpp.
-/// It says so if that takes long, and warns if it gives up.
+/// Waits until those processes have stored their entries. It says so if that takes long, and warns
+/// if it gives up.
 void wait_for_pending_entries(const Settings& settings, PendingEntries how);
 
 } // namespace syclcache::cli
