@@ -1,6 +1,6 @@
 #include "intel/device_image.hpp"
 #include "support/catch.hpp"
-#include "unit/image.hpp"
+#include "unit/binaries.hpp"
 
 namespace syclcache::test {
 

@@ -1,7 +1,7 @@
 #include "image/spirv.hpp"
 #include "os/bytes.hpp"
 #include "support/catch.hpp"
-#include "unit/image.hpp"
+#include "unit/binaries.hpp"
 
 #include <vector>
 

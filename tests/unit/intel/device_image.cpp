@@ -3,7 +3,7 @@
 #include "os/compression.hpp"
 #include "os/text.hpp"
 #include "support/catch.hpp"
-#include "unit/image.hpp"
+#include "unit/binaries.hpp"
 
 #include <cstring>
 #include <set>

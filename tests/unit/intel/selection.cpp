@@ -2,7 +2,7 @@
 #include "intel/targets.hpp"
 #include "support/catch.hpp"
 #include "support/stack.hpp"
-#include "unit/image.hpp"
+#include "unit/binaries.hpp"
 
 namespace syclcache::test {
 

@@ -1,7 +1,7 @@
 #include "intel/zebin.hpp"
 #include "os/bytes.hpp"
 #include "support/catch.hpp"
-#include "unit/image.hpp"
+#include "unit/binaries.hpp"
 
 #include <elf.h>
 

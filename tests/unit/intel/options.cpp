@@ -1,0 +1,23 @@
+#include "intel/options.hpp"
+#include "support/catch.hpp"
+
+#include <algorithm>
+
+namespace syclcache::test {
+
+TEST_CASE("no two rows of the table of options share a spelling, or a meaning for one API") {
+  for (const OptionRow& row : option_table::rows) {
+    CAPTURE(row.spelling);
+    CHECK(std::ranges::count(option_table::rows, row.spelling, &OptionRow::spelling) == 1);
+    for (const Api api : {Api::OpenCl, Api::LevelZero}) {
+      if (row.meaning != BuildOption::Unnamed && row.is_for(api)) {
+        CHECK(option_spelling(row.meaning, api) == row.spelling);
+      }
+    }
+    if (row.has_any(option_table::InternalInBuild | option_table::InternalInLink)) {
+      CHECK(internal_spelling(row).starts_with("-cl-intel-"));
+    }
+  }
+}
+
+} // namespace syclcache::test
