@@ -6,6 +6,8 @@
 #include "system/entries.hpp"
 #include "system/ocloc.hpp"
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <ranges>
 #include <set>
@@ -320,7 +322,10 @@ TEST_CASE("In random histories, upkeep removes what its rules select and nothing
                               "filter",   "refill", "refill with no room"};
     return std::ranges::all_of(steps, [&](const char* step) { return removals[step] > 0; });
   };
-  for (int round = 0; round < (is_long_mode() ? 40 : 4); ++round) {
+  // A few rounds may by chance lack one kind of removal, so more follow until each has occurred.
+  constexpr int max_rounds = 40;
+  const int min_rounds = is_long_mode() ? max_rounds : 4;
+  for (int round = 0; round < min_rounds || (round < max_rounds && !has_seen_all()); ++round) {
     RandomHistory history(random, removals);
     for (int step = 0; step < 70; ++step) {
       CAPTURE(round, step);
