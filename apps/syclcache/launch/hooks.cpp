@@ -31,14 +31,18 @@ constexpr Hook hooks[] = {
 #endif
 };
 
+void throw_if_not_found(const boost::system::error_code& error, const std::string& path) {
+  if (error) {
+    throw std::system_error(error.value(), std::generic_category(), "cannot find " + path);
+  }
+}
+
 /// Resolves the symbolic links in an absolute path. Throws std::system_error if it leads nowhere.
 boost::filesystem::path real_path(const std::string& path) {
   boost::system::error_code error;
   // Without a base, Boost asks for the working folder, and throws if that has been removed.
   boost::filesystem::path resolved = boost::filesystem::canonical(path, "/", error);
-  if (error) {
-    throw std::system_error(error.value(), std::generic_category(), "cannot find " + path);
-  }
+  throw_if_not_found(error, path);
   return resolved;
 }
 
@@ -46,7 +50,10 @@ std::optional<std::string> locate(const Hook& hook) {
   try {
     static const std::string folder = hook_folder();
     if (!hook.companion.empty()) {
-      real_path(concat(folder, hook.companion));
+      const std::string companion = concat(folder, hook.companion);
+      boost::system::error_code error;
+      boost::filesystem::status(companion, error);
+      throw_if_not_found(error, companion);
     }
     return real_path(concat(folder, hook.file)).string();
   } catch (const std::system_error& error) {
