@@ -4,7 +4,7 @@
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
 #include "store/entry.hpp"
-#include "store/usage.hpp"
+#include "store/eviction.hpp"
 
 #include <random>
 

@@ -1,16 +1,15 @@
 // The small files beside a store's entries, and the other binary files that have no target of
 // their own. The first line of the input says which.
-#include "admin/driver/item.hpp"
-#include "admin/driver/names.hpp"
+#include "admin/driver/items.hpp"
 #include "fuzz/harness/scratch.hpp"
 #include "fuzz/harness/target.hpp"
 #include "os/compression.hpp"
 #include "os/text.hpp"
-#include "precompile/files/loader_cache.hpp"
+#include "precompile/files/program_files.hpp"
 #include "store/counters.hpp"
 #include "store/history.hpp"
-#include "store/ring.hpp"
-#include "store/usage.hpp"
+#include "store/bookkeeping.hpp"
+#include "store/eviction.hpp"
 #include "store/work_file.hpp"
 
 #include <algorithm>
@@ -43,7 +42,7 @@ void fuzz_ring(std::string_view bytes) {
   read_misses(tree);
   append_to_ring(tree, misses_name, "record");
   const os::File file = tree.open_bookkeeping(misses_name);
-  expect(!ring_holds_junk(file) && file.status().size <= std::max(ring_size, bytes.size()),
+  expect(!ring_is_damaged(file) && file.status().size <= std::max(ring_size, bytes.size()),
          "a write mends the ring, and keeps to its size");
 }
 
@@ -69,7 +68,7 @@ void fuzz_removal(std::string_view record) {
 void fuzz_usage(std::string_view bytes) {
   const Tree& tree = tree_with(usage_name, bytes);
   const ShardUsage usage{.bytes = block_size, .count = 1};
-  const bool had_junk = usage_holds_junk(tree.open_bookkeeping(usage_name));
+  const bool had_junk = usage_is_damaged(tree.open_bookkeeping(usage_name));
   {
     UsageTable table(tree);
     table.set(1, usage);
@@ -77,7 +76,7 @@ void fuzz_usage(std::string_view bytes) {
   }
   const UsageTable table(tree);
   expect(table[1] && table[1]->bytes == usage.bytes, "a slot reads back among any others");
-  expect(had_junk || !usage_holds_junk(tree.open_bookkeeping(usage_name)), "a write adds no junk");
+  expect(had_junk || !usage_is_damaged(tree.open_bookkeeping(usage_name)), "a write adds no junk");
 }
 
 void fuzz_counters(std::string_view bytes) {
@@ -91,7 +90,7 @@ void fuzz_counters(std::string_view bytes) {
 
 void fuzz_lease(std::string_view bytes) {
   const Tree& tree = tree_with(concat("00/", lease_name(Digest(), 0)), bytes);
-  expect(find_litter(tree.scan(0).value()).empty() || bytes.starts_with(host_tag(tree.directory())),
+  expect(find_stale_files(tree.scan(0).value()).empty() || bytes.starts_with(host_tag(tree.directory())),
          "a new lease is no litter, unless this host knows that its holder is dead");
 }
 

@@ -2,9 +2,9 @@
 #include "config/units.hpp"
 #include "fuzz/harness/scratch.hpp"
 #include "fuzz/harness/target.hpp"
-#include "image/requirements.hpp"
+#include "image/properties.hpp"
 #include "precompile/files/image_file.hpp"
-#include "precompile/files/limits.hpp"
+#include "precompile/files/found_image.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,6 @@
 #include "store/entry.hpp"
 #include "fuzz/harness/scratch.hpp"
 #include "fuzz/harness/target.hpp"
-#include "store/entry_check.hpp"
 
 #include <algorithm>
 

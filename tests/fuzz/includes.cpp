@@ -1,6 +1,6 @@
 // The input is OpenCL C.
 #include "fuzz/harness/target.hpp"
-#include "key/source_scan.hpp"
+#include "source/scanner.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>

@@ -1,8 +1,7 @@
 // The input is the options of a build.
-#include "key/options.hpp"
+#include "key/request.hpp"
 #include "fuzz/harness/target.hpp"
-#include "key/headers.hpp"
-#include "key/include_options.hpp"
+#include "source/headers.hpp"
 #include "os/text.hpp"
 #include "precompile/dpcpp/options.hpp"
 

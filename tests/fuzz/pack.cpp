@@ -4,7 +4,7 @@
 #include "fuzz/harness/target.hpp"
 #include "os/compression.hpp"
 #include "store/layout.hpp"
-#include "transfer/pack/reader.hpp"
+#include "transfer/pack/format.hpp"
 
 #include <algorithm>
 #include <numeric>

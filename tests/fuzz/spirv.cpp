@@ -1,10 +1,9 @@
 // The input is one SPIR-V module, or several back to back.
 #include "image/spirv.hpp"
 #include "fuzz/harness/target.hpp"
-#include "intel/built_ins.hpp"
 #include "intel/device_image.hpp"
-#include "precompile/constant_defaults.hpp"
-#include "precompile/recorded/constant_block.hpp"
+#include "precompile/driver_parity.hpp"
+#include "precompile/recorded/records.hpp"
 
 #include <algorithm>
 

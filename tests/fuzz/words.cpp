@@ -10,10 +10,10 @@
 #include "intel/code_settings.hpp"
 #include "intel/targets.hpp"
 #include "os/text.hpp"
-#include "precompile/inputs/constants.hpp"
-#include "precompile/shard.hpp"
-#include "transfer/remote/credentials.hpp"
-#include "transfer/remote/groups.hpp"
+#include "precompile/inputs.hpp"
+#include "precompile/jobs.hpp"
+#include "transfer/remote/address.hpp"
+#include "transfer/remote/remote.hpp"
 #include "transfer/remote/listing.hpp"
 
 #include <algorithm>

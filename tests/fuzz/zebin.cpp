@@ -1,7 +1,6 @@
 // The input is a binary of Intel's GPU driver, in any of its formats, or ocloc's archive of them.
 #include "intel/zebin.hpp"
 #include "fuzz/harness/target.hpp"
-#include "image/archive.hpp"
 #include "intel/device_image.hpp"
 #include "intel/targets.hpp"
 #include "os/compression.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "admin/dpcpp/hash.hpp"
+#include "admin/dpcpp/item_files.hpp"
 #include "os/text.hpp"
 #include "unit/binaries.hpp"
 

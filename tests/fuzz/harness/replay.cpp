@@ -1,7 +1,7 @@
 // Runs every target on its corpus and on blind mutations of it. It needs no libFuzzer, so it keeps
 // the targets working, and mended bugs mended, in every build.
 #include "fuzz/harness/target.hpp"
-#include "os/buffer.hpp"
+#include "os/bytes.hpp"
 #include "os/directory.hpp"
 #include "os/text.hpp"
 #include "support/paths.hpp"

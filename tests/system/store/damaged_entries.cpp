@@ -1,6 +1,6 @@
 // Damaged entries, under a real program on a real driver.
 #include "os/bytes.hpp"
-#include "store/entry_header.hpp"
+#include "store/entry.hpp"
 #include "support/cache.hpp"
 #include "support/catch.hpp"
 #include "support/client.hpp"

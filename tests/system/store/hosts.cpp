@@ -1,6 +1,6 @@
 // Hosts that share a root through a file system which remembers too much and shares no locks.
-#include "os/names.hpp"
-#include "store/draft.hpp"
+#include "os/directory.hpp"
+#include "store/store.hpp"
 #include "store/lease.hpp"
 #include "support/client.hpp"
 #include "support/interception.hpp"
@@ -223,14 +223,14 @@ TEST_CASE("a wrong clock makes no live lease litter, and keeps no dead one") {
   make_older(path + '0', 7200);
   const auto shard = remote.scan(shard_of(key));
 
-  std::vector<std::string> litter = find_litter(*shard);
+  std::vector<std::string> litter = find_stale_files(*shard);
   std::ranges::sort(litter);
   CHECK(litter == std::vector{lease_name(key, 1), lease_name(key, 2), lease_name(key, 3)});
 
   // A program does not wait to find out, so it removes only what is far off.
   make_older(path + '0', 7200);
   os::refresh_name(shard->directory, lease_name(key, 0));
-  remove_litter(*shard);
+  remove_stale_files(*shard);
   CHECK(cache.litter().size() == 2);
   CHECK(exists(path + '0'));
 }
