@@ -55,7 +55,7 @@ private:
   std::string find_device(const Workspace& workspace, const Target& target) const;
   void find_compiler(const Workspace& workspace, const std::string& any_device);
   /// Returns the libraries that ocloc loads when it is run with these arguments, and updates
-  /// `start_time_`.
+  /// `source_start_time_`.
   std::vector<os::Library> find_libraries(const Workspace& workspace,
                                           std::vector<std::string> arguments);
 
@@ -66,8 +66,9 @@ private:
   std::map<const Target*, std::string> devices_;
   std::string compiler_;
   CompilerFileIds files_;
-  /// This is the processor time that ocloc needs to start and to load IGC.
-  os::Duration start_time_{};
+  /// These are the processor times that ocloc needs to start and to load its compiler.
+  os::Duration spirv_start_time_{};
+  os::Duration source_start_time_{};
 };
 
 /// OclocCompiler is the Compiler for named targets. It needs no device.
