@@ -177,6 +177,7 @@ TEST_CASE("root's maintenance in a user's tree full of links reaches nothing out
     REQUIRE((hard || ::lchown(path.c_str(), ann, ann) == 0));
   };
   bool refused = false;
+  bool can_hold_limit = true;
   SECTION("the root") {
     plant(outside.root, cache.root);
     refused = true;
@@ -188,6 +189,7 @@ TEST_CASE("root's maintenance in a user's tree full of links reaches nothing out
   }
   SECTION("v1") {
     plant(outside.root + "/v1", cache.root + "/v1");
+    can_hold_limit = false;
   }
   SECTION("a shard") {
     plant(outside.root + shard, cache.root + shard);
@@ -198,7 +200,7 @@ TEST_CASE("root's maintenance in a user's tree full of links reaches nothing out
   SECTION("every file") {
     const bool hard = GENERATE(false, true);
     make_older(precious, 7200);
-    for (const char* name : {usage_name, counters_name, misses_name, removals_name}) {
+    for (const char* name : {usage_name, limit_name, counters_name, misses_name, removals_name}) {
       plant(precious, concat(cache.root, "/v1/", name), hard);
     }
     for (const std::string& suffix : Arguments{"", ".lease.0", ".tmp." + std::string(32, '0')}) {
@@ -217,7 +219,7 @@ TEST_CASE("root's maintenance in a user's tree full of links reaches nothing out
                                                       {"clear", {}}}) {
     const os::ProcessResult result = cache.cli(verb, arguments);
     CAPTURE(verb, result);
-    CHECK((result.status == 2) == refused);
+    CHECK((result.status == 2) == (refused || (verb == "limit" && !can_hold_limit)));
     CHECK_THAT(result.output + result.errors, !contains("Secret"));
     CHECK(state_of(cache.scratch, outside.root) == before);
   }

@@ -225,7 +225,7 @@ TEST_CASE("A refill of a full cache evicts no record, and says what to do") {
   setup.json("limit", {concat(setup.json("stats")["size"].integer())});
   const os::ProcessResult result =
       run(clean_command(setup.scratch, {built("refill"), "--dir", setup.root, "--target=pvc",
-                                        "--ocloc", setup.ocloc}));
+                                        "--ocloc", sid_ocloc()}));
   CHECK(result.status == 1);
   CHECK_THAT(result.errors, contains("the cache is full") && contains("syclcache limit"));
   CHECK(setup.entries().size() == 9);

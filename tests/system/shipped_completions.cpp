@@ -13,7 +13,7 @@ const std::pair<std::string, std::string> completions[] = {
     {"--dir fol", "folder"},
     {"--dir folder veri", "verify"},
     {"--dir=folder verify --rep", "--repair"},
-    {"prune --rep", "--rep"},
+    {"clear --rep", "--rep"},
     {"prune --max-size fi", "fi"},
     {"prune --max-size 1G --dry", "--dry-run"},
     {"list --sort bu", "build-time"},

@@ -315,18 +315,19 @@ TEST_CASE("In random histories, upkeep removes what its rules select and nothing
   need_installed(debian_ocloc);
   Random random;
   std::map<std::string, std::size_t> removals;
-  for (int round = 0; round < (is_long_mode() ? 40 : 4); ++round) {
+  const std::string kinds[] = {"eviction", "limit",  "--older-than",       "--stale",
+                               "filter",   "refill", "refill with no room"};
+  const auto has_seen_all = [&] {
+    return std::ranges::all_of(kinds, [&](const std::string& kind) { return removals[kind] > 0; });
+  };
+  for (int round = 0; round < 40 && (is_long_mode() || !has_seen_all()); ++round) {
     History history(random, removals);
     for (int step = 0; step < 70; ++step) {
       CAPTURE(round, step);
       history.step();
     }
   }
-  for (const char* step : {"eviction", "limit", "--older-than", "--stale", "filter", "refill",
-                           "refill with no room"}) {
-    CAPTURE(step);
-    CHECK(removals[step] > 0);
-  }
+  CHECK(has_seen_all());
 }
 
 } // namespace syclcache::test
