@@ -22,7 +22,7 @@ constexpr std::int64_t day = 86'400;
 constexpr int kernel_count = 3;
 constexpr const char* targets[] = {"intel_gpu_pvc", "intel_gpu_dg1"};
 constexpr const char* drivers[] = {"100", "200", "99999"};
-constexpr std::uint64_t limits[] = {block_size, 20 * block_size, 50 * block_size, 1 << 30};
+constexpr std::uint64_t limits[] = {block_size, 16 * block_size, 30 * block_size, 1 << 30};
 
 struct Held {
   Digest key;
@@ -50,8 +50,8 @@ std::uint64_t size_of(const Contents& entries) {
 class History {
 public:
   /// `removals` counts the entries that each kind of step has removed.
-  History(Random& random, std::map<std::string, std::size_t>& removals)
-      : random_(random), removals_(removals), is_shared_(random.one_in(3)) {
+  History(Random& random, std::map<std::string, std::size_t>& removals, bool is_tight)
+      : random_(random), removals_(removals), is_shared_(random.one_in(3)), is_tight_(is_tight) {
     REQUIRE(::chmod(cache_.scratch.folder("cache").c_str(), is_shared_ ? 02770 : 0700) == 0);
     store();
   }
@@ -107,9 +107,10 @@ private:
 
   /// Gives the next process a limit, from a source at which it finds it.
   SizeLimit pick_limit() {
-    const SizeLimit limit{random_.pick(limits), random_.one_in(2)   ? LimitSource::Variable
-                                                : random_.one_in(2) ? LimitSource::SiteFile
-                                                                    : LimitSource::Default};
+    const SizeLimit limit{limits[random_.below(std::size(limits) - (is_tight_ ? 1 : 0))],
+                          random_.one_in(3)                ? LimitSource::Variable
+                          : is_tight_ || random_.one_in(2) ? LimitSource::SiteFile
+                                                           : LimitSource::Default};
     cache_.variables = {
         {"SYCLCACHE_MAX_SIZE", limit.source == LimitSource::Variable ? concat(limit.size) : ""}};
     const std::string file = cache_.scratch.write(
@@ -185,8 +186,8 @@ private:
   }
 
   void set_limit() {
-    if (random_.one_in(4)) {
-      fixed_limit_ = limits[1 + random_.below(3)];
+    if (is_tight_) {
+      fixed_limit_ = limits[1 + random_.below(2)];
       cache_.json("limit", {concat(*fixed_limit_)});
     }
     cache_.json("clear", {"--dry-run"});
@@ -304,6 +305,8 @@ private:
   std::map<std::string, std::size_t>& removals_;
   Cache cache_;
   bool is_shared_;
+  /// Whether nobody ever has a limit that the entries cannot reach.
+  bool is_tight_;
   std::vector<SizeLimit> proposals_;
   std::optional<std::uint64_t> fixed_limit_;
   Contents before_;
@@ -321,7 +324,7 @@ TEST_CASE("In random histories, upkeep removes what its rules select and nothing
     return std::ranges::all_of(kinds, [&](const std::string& kind) { return removals[kind] > 0; });
   };
   for (int round = 0; round < 40 && (is_long_mode() || !has_seen_all()); ++round) {
-    History history(random, removals);
+    History history(random, removals, round % 2 == 0);
     for (int step = 0; step < 70; ++step) {
       CAPTURE(round, step);
       history.step();

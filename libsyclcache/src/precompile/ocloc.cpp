@@ -219,7 +219,7 @@ std::vector<os::Library> Ocloc::find_libraries(const Workspace& workspace,
   constexpr std::string_view marker = "calling init: ";
   std::vector<os::Library> libraries;
   const os::ProcessResult answer = probe(workspace, question);
-  start_time_ = std::max(start_time_, answer.processor_time);
+  source_start_time_ = answer.processor_time;
   for (const std::string& line : split(answer.errors, "\n")) {
     const std::size_t start = line.find(marker);
     const std::string path = start != std::string::npos ? line.substr(start + marker.size()) : "";
@@ -236,6 +236,8 @@ void Ocloc::find_compiler(const Workspace& workspace, const std::string& any_dev
   workspace.write("probe.cl", "#error\n");
   std::vector<os::Library> libraries = find_libraries(
       workspace, {"compile", "-file", "probe.spv", "-spirv_input", "-device", any_device});
+  // Source needs longer if ocloc loads its front end only then, as the second probe will show.
+  spirv_start_time_ = source_start_time_;
   const auto igc = std::ranges::find_if(libraries, is_igc);
   if (igc == libraries.end()) {
     throw InvalidValue(
@@ -275,7 +277,9 @@ CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std
   CompilerOutput compilation = run_step(workspace, std::move(compiler), limit,
                                         {"output.bin", "output"}, starts_as_gpu_binary);
   compilation.log.insert(0, link.log);
-  const auto after_start = [this](os::Duration time) { return time - std::min(time, start_time_); };
+  const os::Duration start =
+      has_image_of(ImageFormat::Source, request) ? source_start_time_ : spirv_start_time_;
+  const auto after_start = [start](os::Duration time) { return time - std::min(time, start); };
   compilation.net_time = after_start(link.net_time) + after_start(compilation.net_time);
   return compilation;
 }

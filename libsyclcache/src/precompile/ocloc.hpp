@@ -65,7 +65,8 @@ private:
   std::string compiler_;
   CompilerFileIds files_;
   /// The processor time that it needs to start and to load its compiler.
-  os::Duration start_time_{};
+  os::Duration spirv_start_time_{};
+  os::Duration source_start_time_{};
 };
 
 } // namespace syclcache
