@@ -29,11 +29,14 @@ add_subdirectory(support)
 #   [linkage]    relies on how we link; the sanitizers add their libraries and a shared libstdc++
 #   [own-build]  builds the project anew, so no sanitizer would watch it
 #   [timed]      only shows that a benchmark runs, on paths that other tests take too
-# Any other build leaves out [sanitizer], which checks that reports are noticed.
+# Any other build leaves out [sanitizer], which checks that reports are noticed. The last two of
+# those tags take minutes, and run only in the long mode.
 if(SYCLCACHE_SANITIZE)
   set(selection "~[allocator]~[emulated]~[fork]~[linkage]~[own-build]~[timed]")
-else()
+elseif("$ENV{SYCLCACHE_TEST_LONG}")
   set(selection "~[sanitizer]")
+else()
+  set(selection "~[sanitizer]~[own-build]~[timed]")
 endif()
 
 set(slowdown 1)

@@ -35,10 +35,8 @@ std::size_t parse_choice(std::string_view text, std::span<const std::string> nam
 Api parse_api(std::string_view text) {
   std::string word = to_lower(text);
   std::ranges::replace(word, '-', '_');
-  for (const Api api : {Api::OpenCl, Api::LevelZero}) {
-    if (word == name_of(api)) {
-      return api;
-    }
+  if (const auto api = api_named(word)) {
+    return *api;
   }
   throw InvalidValue(concat('\'', text, "' is not an API. Use opencl or level_zero."));
 }

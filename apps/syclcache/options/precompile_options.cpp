@@ -37,7 +37,7 @@ std::vector<Api> chosen_apis(const Invocation& invocation) {
       throw InvalidValue(concat(api_option.name, ": ", error.what()));
     }
   }
-  return apis.empty() ? std::vector{Api::OpenCl, Api::LevelZero}
+  return apis.empty() ? std::vector(all_apis.begin(), all_apis.end())
                       : std::vector(apis.begin(), apis.end());
 }
 

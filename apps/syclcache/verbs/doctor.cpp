@@ -90,7 +90,7 @@ Findings examine(const Invocation& invocation) {
   }
   defer_signals_for_cleanup();
   std::vector<PresentDevice> devices;
-  for (const Api api : {Api::OpenCl, Api::LevelZero}) {
+  for (const Api api : all_apis) {
     std::ranges::move(doctor::check_api(api, surroundings, findings), std::back_inserter(devices));
   }
   if (devices.empty()) {
@@ -130,9 +130,9 @@ void write_process(JsonWriter& json, const doctor::ProcessReport& report) {
   json.begin_object().member("pid", process.id).member("program", process.program);
   json.member_or_null("executable", process.executable).member("hits", process.hits);
   json.member("misses", process.misses).member("uncacheable", process.uncacheable);
-  for (const Api api : {Api::OpenCl, Api::LevelZero}) {
-    const doctor::ApiUse& use = report.of(api);
-    const doctor::ApiEvents& events = process.of(api);
+  for (const Api api : all_apis) {
+    const doctor::ApiUse& use = report.apis[api];
+    const doctor::ApiEvents& events = process.apis[api];
     json.key(syclcache::name_of(api)).begin_object().member("hook", name_of(use.state));
     json.member_or_null("reason", use.reason).member_or_null("loader", use.loader);
     json.member("drivers", use.drivers);

@@ -140,8 +140,7 @@ std::vector<Event> decode_events(std::string_view content) {
       if (const auto kind = parse_unsigned(text("kind"));
           kind && *kind <= static_cast<std::uint64_t>(EventKind::Miss)) {
         events.push_back({static_cast<EventKind>(*kind),
-                          text("api") == name_of(Api::OpenCl) ? Api::OpenCl : Api::LevelZero,
-                          text("text"),
+                          api_named(text("api")).value_or(Api::OpenCl), text("text"),
                           static_cast<pid_t>(parse_unsigned(text("process")).value_or(0)),
                           text("executable"), text("program")});
       }

@@ -64,10 +64,6 @@ private:
 
 } // namespace
 
-std::string_view name_of(Api api) {
-  return api == Api::OpenCl ? "opencl" : "level_zero";
-}
-
 bool lists_compiler(std::string_view compilers, std::string_view build_id) {
   const std::vector<std::string> ids = split(compilers, compiler_separator);
   return std::ranges::find(ids, build_id) != ids.end();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "key/api.hpp"
 #include "key/digest.hpp"
 #include "key/fields.hpp"
 #include "key/request.hpp"
@@ -25,11 +26,6 @@ private:
   std::string encoded_;
   Digest digest_;
 };
-
-enum class Api { OpenCl, LevelZero };
-
-/// Returns "opencl" or "level_zero".
-std::string_view name_of(Api api);
 
 /// The names of the fields that tools look for. All values in a key are text.
 namespace key_field {

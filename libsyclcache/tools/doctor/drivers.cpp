@@ -1,6 +1,5 @@
 #include "doctor/drivers.hpp"
 
-#include "hook/names.hpp"
 #include "intel/targets.hpp"
 #include "os/text.hpp"
 #include "precompile/native/driver_process.hpp"
@@ -11,17 +10,6 @@
 
 namespace syclcache::doctor {
 namespace {
-
-struct ApiNames {
-  std::string_view loader_check;
-  std::string_view hook_check;
-  HookName hook;
-  Hooks choice;
-};
-
-constexpr ApiNames opencl_names{"opencl_loader", "opencl_hook", opencl_hook, Hooks::OpenCl};
-constexpr ApiNames level_zero_names{"level_zero_loader", "level_zero_hook", level_zero_hook,
-                                    Hooks::LevelZero};
 
 constexpr std::string_view reinstall = "Install syclcache again.";
 constexpr std::string_view mend_driver =
@@ -105,7 +93,7 @@ std::vector<PresentDevice> examine_api(Api api, const ApiNames& names, const Che
   if (!trial.loader.empty()) {
     findings.push_back({names.loader_check, Severity::Ok, trial.loader});
   }
-  if (!context.settings.wants(names.choice)) {
+  if (!context.settings.wants(names.setting)) {
     findings.push_back({names.hook_check, Severity::Note, "turned off by the setting hooks",
                         "To cache this API's builds too, set SYCLCACHE_HOOKS=all."});
   } else if (hook.empty()) {
@@ -149,7 +137,7 @@ Finding compare_with_driver(const Ocloc& ocloc, const DeviceIdentity& device) {
 } // namespace
 
 std::vector<PresentDevice> check_api(Api api, const CheckContext& context, Findings& findings) {
-  const ApiNames& names = api == Api::OpenCl ? opencl_names : level_zero_names;
+  const ApiNames& names = api_names[api];
   try {
     return examine_api(api, names, context, findings);
   } catch (const std::runtime_error& error) {

@@ -2,11 +2,24 @@
 
 #include "config/settings.hpp"
 #include "doctor/findings.hpp"
+#include "hook/names.hpp"
 #include "precompile/native/driver_process.hpp"
 
 // These are the checks of `doctor` that start drivers and compilers. They do so in child processes,
 // whose builds go to a scratch folder.
 namespace syclcache::doctor {
+
+/// ApiNames holds the names of an API's checks, of its hook, and of the setting that selects it.
+struct ApiNames {
+  std::string_view loader_check;
+  std::string_view hook_check;
+  HookName hook;
+  Hooks setting;
+};
+
+inline constexpr ApiTable<ApiNames> api_names{
+    {"opencl_loader", "opencl_hook", opencl_hook, Hooks::OpenCl},
+    {"level_zero_loader", "level_zero_hook", level_zero_hook, Hooks::LevelZero}};
 
 /// CheckContext holds what is needed to start those processes.
 struct CheckContext {

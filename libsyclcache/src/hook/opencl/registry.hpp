@@ -149,11 +149,6 @@ public:
   void record(CallResult result);
 
 private:
-  /// Finds the layer's records from the host's handles, and ends their lives. The driver is never
-  /// called under its lock, since drivers call the host back. A driver keeps a program alive for
-  /// its kernels, and the host may get it back from one of them. Kernels of a stand-in would not do
-  /// that for the host's program, so the host's last release of a program is passed on only when
-  /// its last kernel has gone too.
   friend class HandleRegistry;
   ProgramState state_;
 };
@@ -162,6 +157,10 @@ using TrackedProgramPointer = std::shared_ptr<TrackedProgram>;
 
 /// Finds the layer's records from the host's handles, and ends their lives. The driver is never
 /// called under its lock, since drivers call the host back.
+///
+/// A driver keeps a program alive for its kernels, and the host may get it back from one of them.
+/// Kernels of a stand-in would not do that for the host's program, so the host's last release of a
+/// program is passed on only when its last kernel has gone too.
 class HandleRegistry {
 public:
   static void add(const TrackedProgramPointer& program);

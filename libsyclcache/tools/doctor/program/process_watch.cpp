@@ -100,8 +100,9 @@ std::string name_of_process(pid_t process) {
 } // namespace
 
 bool Libraries::has_any_api() const {
-  return !opencl.loaders.empty() || !opencl.drivers.empty() || !level_zero.loaders.empty() ||
-         !level_zero.drivers.empty();
+  return std::ranges::any_of(all_apis, [this](Api api) {
+    return !apis[api].loaders.empty() || !apis[api].drivers.empty();
+  });
 }
 
 LibraryNames::LibraryNames(const os::Environment& variables)
@@ -118,19 +119,19 @@ LibraryNames::LibraryNames(const os::Environment& variables)
 void LibraryNames::add_file(std::string_view path, Libraries& libraries) const {
   const std::string_view stem = stem_of(path);
   if (opencl_hook.is_named_by(path)) {
-    libraries.opencl.has_hook = true;
+    libraries.apis.opencl.has_hook = true;
   } else if (level_zero_hook.is_named_by(path)) {
     libraries.has_preload = true;
   } else if (stem == stem_of(level_zero_worker_file)) {
-    libraries.level_zero.has_hook = true;
+    libraries.apis.level_zero.has_hook = true;
   } else if (is_copy_of(stem, "libOpenCL")) {
-    libraries.opencl.loaders.emplace(path);
+    libraries.apis.opencl.loaders.emplace(path);
   } else if (is_copy_of(stem, "libze_loader")) {
-    libraries.level_zero.loaders.emplace(path);
+    libraries.apis.level_zero.loaders.emplace(path);
   } else if (stem.starts_with("libze_intel_gpu")) {
-    libraries.level_zero.drivers.emplace(path);
+    libraries.apis.level_zero.drivers.emplace(path);
   } else if (opencl_drivers_.contains(stem)) {
-    libraries.opencl.drivers.emplace(path);
+    libraries.apis.opencl.drivers.emplace(path);
   } else if (stem.starts_with("ld-musl-") || path.ends_with("musl/libc.so")) {
     libraries.has_musl = true;
   }

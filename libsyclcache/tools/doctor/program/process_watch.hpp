@@ -26,12 +26,10 @@ struct ApiLibraries {
 
 /// Libraries holds everything of interest that a process has loaded.
 struct Libraries {
-  ApiLibraries opencl;
-  ApiLibraries level_zero;
+  ApiTable<ApiLibraries> apis;
   bool has_preload = false;
   bool has_musl = false;
 
-  const ApiLibraries& of(Api api) const { return api == Api::OpenCl ? opencl : level_zero; }
   bool has_any_api() const;
 };
 

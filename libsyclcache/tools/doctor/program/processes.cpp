@@ -1,6 +1,7 @@
 #include "doctor/program/processes.hpp"
 
 #include "cache/write_back.hpp"
+#include "doctor/drivers.hpp"
 #include "hook/names.hpp"
 #include "os/file.hpp"
 #include "os/log.hpp"
@@ -23,7 +24,7 @@ void add_reported_miss(Process& process, std::string_view encoded) try {
 void add_event(Process& process, const Event& event) {
   process.has_reported = true;
   process.program = event.program;
-  ApiEvents& api = event.api == Api::OpenCl ? process.opencl : process.level_zero;
+  ApiEvents& api = process.apis[event.api];
   switch (event.kind) {
   case EventKind::HookReached:
     api.is_reached = true;
@@ -57,7 +58,7 @@ void add_event(Process& process, const Event& event) {
 }
 
 bool could_have_reported(const ProcessSnapshot& snapshot) {
-  return (snapshot.libraries.opencl.has_hook || snapshot.libraries.level_zero.has_hook) &&
+  return (snapshot.libraries.apis.opencl.has_hook || snapshot.libraries.apis.level_zero.has_hook) &&
          snapshot.variables.contains(diagnosis_file_variable);
 }
 
@@ -93,7 +94,7 @@ bool is_known_to_lack_layers(const std::string& loader) try {
 }
 
 HookFailure find_opencl_failure(const ProcessSnapshot& snapshot) {
-  const std::set<std::string>& loaders = snapshot.libraries.opencl.loaders;
+  const std::set<std::string>& loaders = snapshot.libraries.apis.opencl.loaders;
   if (auto lost = find_lost_variable(snapshot, opencl_hook)) {
     return std::move(*lost);
   }
@@ -132,7 +133,7 @@ HookFailure find_level_zero_failure(const ProcessSnapshot& snapshot) {
   if (libraries.has_musl) {
     return {"it runs under musl", "Use a build of the program for glibc."};
   }
-  if (libraries.level_zero.loaders.empty()) {
+  if (libraries.apis.level_zero.loaders.empty()) {
     return {"it has no libze_loader, so it has a loader built in, or calls the driver directly",
             "Link it to libze_loader.so.1."};
   }
@@ -151,7 +152,7 @@ std::string plain_path(const std::string& path) {
 
 /// Returns whether the process's calls pass through the hook.
 bool is_hooked(const Process& process, Api api, const ApiLibraries& loaded) {
-  const ApiEvents& events = process.of(api);
+  const ApiEvents& events = process.apis[api];
   // A loader of Level Zero that is built in calls our dlsym too, but gets no module to us.
   if (api == Api::LevelZero && !loaded.drivers.empty() && loaded.loaders.empty()) {
     return events.binaries > 0 || !events.devices.empty();
@@ -196,27 +197,26 @@ std::vector<Process> gather_processes(std::span<const Event> events,
 
 ApiUse judge_api_use(const Process& process, Api api, const Settings& settings) {
   const ProcessSnapshot snapshot = process.snapshot.value_or(ProcessSnapshot{});
-  const ApiLibraries& loaded = snapshot.libraries.of(api);
-  const ApiEvents& events = process.of(api);
+  const ApiLibraries& loaded = snapshot.libraries.apis[api];
+  const ApiEvents& events = process.apis[api];
   ApiUse use{.loader = loaded.loaders.empty() ? "" : *loaded.loaders.begin(),
              .drivers = {loaded.drivers.begin(), loaded.drivers.end()}};
   if (events.loader) {
     use.loader = events.loader->empty() ? process.executable : plain_path(*events.loader);
   }
   // Intel's OpenCL may itself be built on its Level Zero driver.
-  const bool serves_opencl =
-      api == Api::LevelZero && loaded.loaders.empty() && !snapshot.libraries.opencl.drivers.empty();
+  const bool serves_opencl = api == Api::LevelZero && loaded.loaders.empty() &&
+                             !snapshot.libraries.apis.opencl.drivers.empty();
   if (serves_opencl || (loaded.drivers.empty() && !events.is_reached && !loaded.has_hook)) {
     return use;
   }
   HookFailure failure;
-  if (events.is_off || settings.mode == Mode::Off ||
-      !settings.wants(api == Api::OpenCl ? Hooks::OpenCl : Hooks::LevelZero)) {
+  if (events.is_off || settings.mode == Mode::Off || !settings.wants(api_names[api].setting)) {
     use.state = HookState::Off;
   } else if (!is_hooked(process, api, loaded)) {
     use.state = HookState::NotReached;
-    failure =
-        api == Api::OpenCl ? find_opencl_failure(snapshot) : find_level_zero_failure(snapshot);
+    failure = ApiTable<decltype(&find_opencl_failure)>{find_opencl_failure,
+                                                       find_level_zero_failure}[api](snapshot);
   } else if (process.has_reported) {
     use.state = HookState::Reached;
   } else {

@@ -29,8 +29,7 @@ struct Process {
   /// The snapshot is absent if the process has reported, but was never seen in /proc.
   std::optional<ProcessSnapshot> snapshot;
   bool has_reported = false;
-  ApiEvents opencl;
-  ApiEvents level_zero;
+  ApiTable<ApiEvents> apis;
   std::uint64_t hits = 0;
   /// These are the misses that were begun, whether or not they have ended.
   std::uint64_t misses = 0;
@@ -40,7 +39,6 @@ struct Process {
   /// These are the roots of the caches in which the process has missed, the writable one first.
   std::vector<std::string> roots;
 
-  const ApiEvents& of(Api api) const { return api == Api::OpenCl ? opencl : level_zero; }
   std::uint64_t requests() const { return hits + misses + uncacheable; }
 };
 

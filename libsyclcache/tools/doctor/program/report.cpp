@@ -1,6 +1,7 @@
 #include "doctor/program/report.hpp"
 
 #include "admin/explain/explain.hpp"
+#include "doctor/drivers.hpp"
 #include "doctor/findings.hpp"
 #include "doctor/program/processes.hpp"
 #include "os/text.hpp"
@@ -178,16 +179,16 @@ void add_once(Findings& findings, Finding finding) {
 }
 
 void check_other_loaders(const Process& process, const ApiUse& use, Findings& findings) {
-  for (const std::string& loader : process.opencl.refused_loaders) {
+  for (const std::string& loader : process.apis.opencl.refused_loaders) {
     add_once(findings, {"opencl_hook", Severity::Problem,
                         concat(process.program, " has a second loader, ",
                                loader.empty() ? "built in" : loader,
                                ", and what it builds through that is not cached"),
                         std::string(use_one_loader)});
   }
-  if (process.snapshot && process.opencl.refused_loaders.empty() &&
+  if (process.snapshot && process.apis.opencl.refused_loaders.empty() &&
       use.state == HookState::Reached) {
-    const std::set<std::string>& loaders = process.snapshot->libraries.opencl.loaders;
+    const std::set<std::string>& loaders = process.snapshot->libraries.apis.opencl.loaders;
     if (loaders.size() > 1) {
       add_once(findings,
                {"opencl_hook", Severity::Note,
@@ -200,8 +201,8 @@ void check_other_loaders(const Process& process, const ApiUse& use, Findings& fi
 
 void check_hook_in(const ProcessReport& report, Api api, Findings& findings) {
   const Process& process = report.process;
-  const ApiUse& use = report.of(api);
-  const std::string_view check = api == Api::OpenCl ? "opencl_hook" : "level_zero_hook";
+  const ApiUse& use = report.apis[api];
+  const std::string_view check = api_names[api].hook_check;
   const std::string who =
       concat(process.program, use.loader.empty() ? "" : ", with the loader " + use.loader);
   // DPC++ starts the drivers of both APIs and uses one, and the linked library needs no hook.
@@ -239,10 +240,10 @@ void check_hook_in(const ProcessReport& report, Api api, Findings& findings) {
   if (api == Api::OpenCl) {
     check_other_loaders(process, use, findings);
   }
-  for (const std::string& device : process.of(api).devices) {
+  for (const std::string& device : process.apis[api].devices) {
     add_once(findings, {"device", Severity::Ok, concat(name_of(api), ": ", device)});
   }
-  if (process.of(api).devices.empty() && !use.drivers.empty()) {
+  if (process.apis[api].devices.empty() && !use.drivers.empty()) {
     add_once(findings,
              {"driver", Severity::Ok,
               concat(name_of(api), ": ", process.program, " loaded ", join(use.drivers, ", "))});
@@ -250,7 +251,7 @@ void check_hook_in(const ProcessReport& report, Api api, Findings& findings) {
 }
 
 bool has_state(const ProcessReport& report, HookState state) {
-  return report.opencl.state == state || report.level_zero.state == state;
+  return report.apis.opencl.state == state || report.apis.level_zero.state == state;
 }
 
 /// Returns whether the process's counts say what it has built. They do not if some of its calls
@@ -258,7 +259,7 @@ bool has_state(const ProcessReport& report, HookState state) {
 bool has_telling_counts(const ProcessReport& report) {
   return report.process.requests() > 0 ||
          (has_state(report, HookState::Reached) && !has_state(report, HookState::NotReached) &&
-          !has_state(report, HookState::Off) && report.process.opencl.refused_loaders.empty());
+          !has_state(report, HookState::Off) && report.process.apis.opencl.refused_loaders.empty());
 }
 
 void check_builds_of_each_program(std::span<const ProcessReport> reports, Findings& findings) {
@@ -329,13 +330,13 @@ ProgramReport report_on_program(std::span<const Event> events, const ProcessWatc
   Findings& findings = report.findings;
   bool has_used_driver = false;
   for (Process& process : gather_processes(events, watch.snapshots())) {
-    ApiUse opencl = judge_api_use(process, Api::OpenCl, settings);
-    ApiUse level_zero = judge_api_use(process, Api::LevelZero, settings);
-    has_used_driver |= process.has_reported || opencl.state != HookState::Unused ||
-                       level_zero.state != HookState::Unused;
-    report.processes.push_back({std::move(process), std::move(opencl), std::move(level_zero)});
-    check_hook_in(report.processes.back(), Api::OpenCl, findings);
-    check_hook_in(report.processes.back(), Api::LevelZero, findings);
+    has_used_driver |= process.has_reported;
+    ProcessReport& added = report.processes.emplace_back(std::move(process));
+    for (const Api api : all_apis) {
+      added.apis[api] = judge_api_use(added.process, api, settings);
+      has_used_driver |= added.apis[api].state != HookState::Unused;
+      check_hook_in(added, api, findings);
+    }
   }
   if (!watch.failure().empty()) {
     findings.push_back({"processes", Severity::Note,

@@ -10,10 +10,7 @@ namespace syclcache::doctor {
 /// ProcessReport holds one process and its use of each API.
 struct ProcessReport {
   Process process;
-  ApiUse opencl;
-  ApiUse level_zero;
-
-  const ApiUse& of(Api api) const { return api == Api::OpenCl ? opencl : level_zero; }
+  ApiTable<ApiUse> apis;
 };
 
 /// ProgramReport holds everything that is reported of the run.

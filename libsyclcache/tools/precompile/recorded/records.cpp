@@ -95,14 +95,14 @@ std::vector<RecordedBuild> read_record(const std::string& root,
     return {};
   }
   const EntryDetails& details = entry.summary->details;
-  return {RecordedBuild{
-      .request = std::move(request),
-      .api = entry.field(key_field::api) == name_of(Api::OpenCl) ? Api::OpenCl : Api::LevelZero,
-      .target = target_of_entry(entry),
-      .settings = settings_of_entry(*entry.summary),
-      .program = details.program,
-      .device = std::string(entry.field(key_field::device_name)),
-      .time = details.is_time_net ? std::optional(details.build_time) : std::nullopt}};
+  return {RecordedBuild{.request = std::move(request),
+                        .api = api_named(entry.field(key_field::api)).value_or(Api::LevelZero),
+                        .target = target_of_entry(entry),
+                        .settings = settings_of_entry(*entry.summary),
+                        .program = details.program,
+                        .device = std::string(entry.field(key_field::device_name)),
+                        .time = details.is_time_net ? std::optional(details.build_time)
+                                                    : std::nullopt}};
 }
 
 /// Gathers records, and the reasons why some entries have none.

@@ -70,8 +70,6 @@ void build_empty_kernel(decltype(&zeModuleCreate) create, ze_context_handle_t co
                     "building an empty kernel");
 }
 
-} // namespace
-
 std::vector<DeviceHandle> opencl_devices() {
   const Loader loader("OpenCL", "an OpenCL loader (Debian's ocl-icd-libopencl1)");
   opencl::Dispatch cl{};
@@ -140,5 +138,10 @@ std::vector<DeviceHandle> level_zero_devices() {
   }
   return handles;
 }
+
+} // namespace
+
+const ApiTable<DriverAdapter> driver_adapters{{"libOpenCL", opencl_devices},
+                                              {"libze_loader", level_zero_devices}};
 
 } // namespace syclcache

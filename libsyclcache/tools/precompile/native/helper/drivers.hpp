@@ -20,8 +20,14 @@ struct DeviceHandle {
   std::function<void()> build_plainly;
 };
 
-/// These start the API's drivers. They throw std::runtime_error if it has no loader.
-std::vector<DeviceHandle> opencl_devices();
-std::vector<DeviceHandle> level_zero_devices();
+/// A DriverAdapter holds all that the helper needs to know of one API.
+struct DriverAdapter {
+  /// This is how the name of the loader's file starts.
+  std::string_view loader;
+  /// Starts the API's drivers. Throws std::runtime_error if it has no loader.
+  std::vector<DeviceHandle> (*devices)();
+};
+
+extern const ApiTable<DriverAdapter> driver_adapters;
 
 } // namespace syclcache

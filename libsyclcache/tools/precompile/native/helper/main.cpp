@@ -27,13 +27,10 @@ namespace {
 /// Throws std::runtime_error.
 void build_as_any_program(Api api, const std::string& hook,
                           const std::function<void(std::string_view, std::string_view)>& tell) {
-  const bool is_opencl = api == Api::OpenCl;
-  const auto find_loader = [is_opencl] {
-    return os::library_named(is_opencl ? "libOpenCL" : "libze_loader");
-  };
+  const auto find_loader = [api] { return os::library_named(driver_adapters[api].loader); };
   std::vector<DeviceHandle> devices;
   try {
-    devices = is_opencl ? opencl_devices() : level_zero_devices();
+    devices = driver_adapters[api].devices();
   } catch (const std::runtime_error&) {
     if (!find_loader()) {
       tell(trial_fact::lacks_loader, "yes");
@@ -76,11 +73,10 @@ DeviceList describe_devices(const std::vector<DeviceHandle>& handles) {
   return device_list;
 }
 
-void answer(const std::string& folder, std::string_view api, std::optional<std::uint64_t> index) {
+void answer(const std::string& folder, Api api, std::optional<std::uint64_t> index) {
   note_driver_start();
   keep_write_backs_in_process();
-  const std::vector<DeviceHandle> handles =
-      api == name_of(Api::OpenCl) ? opencl_devices() : level_zero_devices();
+  const std::vector<DeviceHandle> handles = driver_adapters[api].devices();
   if (!index) {
     write_answer(folder, helper_file::devices, encode_devices(describe_devices(handles)));
     return;
@@ -100,9 +96,8 @@ void answer(const std::string& folder, std::string_view api, std::optional<std::
   }
 }
 
-void time_start(const std::string& folder, std::string_view api, std::uint64_t index) {
-  const DeviceHandle device =
-      (api == name_of(Api::OpenCl) ? opencl_devices() : level_zero_devices()).at(index);
+void time_start(const std::string& folder, Api api, std::uint64_t index) {
+  const DeviceHandle device = driver_adapters[api].devices().at(index);
   // Creating the first context is no part of any build.
   device.open();
   const auto time_build = [&device] {
@@ -115,11 +110,10 @@ void time_start(const std::string& folder, std::string_view api, std::uint64_t i
                concat((first - std::min(first, time_build())).count()));
 }
 
-void try_hook(const std::string& folder, std::string_view api) {
+void try_hook(const std::string& folder, Api api) {
   constexpr std::size_t max_path_size = 4096;
   build_as_any_program(
-      api == name_of(Api::OpenCl) ? Api::OpenCl : Api::LevelZero,
-      os::read_file(concat(folder, '/', helper_file::hook), max_path_size).value_or(""),
+      api, os::read_file(concat(folder, '/', helper_file::hook), max_path_size).value_or(""),
       [&folder](std::string_view fact, std::string_view value) {
         std::string encoded;
         append_field(encoded, fact, value);
@@ -138,13 +132,14 @@ int answer_or_explain(std::span<char*> arguments) {
   }
   const std::string folder = arguments[1];
   try {
+    const Api api = api_named(arguments[2]).value();
     const std::string_view task = arguments.size() == 4 ? arguments[3] : "";
     if (task == helper_file::trial) {
-      try_hook(folder, arguments[2]);
+      try_hook(folder, api);
     } else if (const std::string_view start = helper_file::start_time; task.starts_with(start)) {
-      time_start(folder, arguments[2], parse_unsigned(task.substr(start.size())).value());
+      time_start(folder, api, parse_unsigned(task.substr(start.size())).value());
     } else {
-      answer(folder, arguments[2], parse_unsigned(task));
+      answer(folder, api, parse_unsigned(task));
     }
     return 0;
   } catch (const error& failure) {
