@@ -112,7 +112,7 @@ void check_builds(std::span<const Process* const> processes, Findings& findings)
     total.misses += process->misses;
     total.uncacheable += process->uncacheable;
     ended += process->records.size() - process->uncacheable;
-    binaries += process->opencl.binaries + process->level_zero.binaries;
+    binaries += process->apis.opencl.binaries + process->apis.level_zero.binaries;
   }
   const std::string& program = processes.front()->program;
   const std::string loaded = count_of(binaries, "binary", "binaries");
