@@ -104,6 +104,7 @@ syclcache_add_tests(unit TIMEOUT 600 HEADER support/command.hpp
 if(TARGET fuzz_replay)
   add_dependencies(unit_tests fuzz_replay)
 endif()
-syclcache_add_tests(system TIMEOUT 600 HEADER support/observation.hpp LIBRARIES syclcache_store
+syclcache_add_tests(system TIMEOUT 600 HEADER support/observation.hpp
+  LIBRARIES syclcache_store syclcache_intel
   DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs
           unit_key unit_store)
