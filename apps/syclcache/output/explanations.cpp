@@ -1,6 +1,7 @@
 #include "output/explanations.hpp"
 
 #include "admin/kernel_names.hpp"
+#include "admin/part_names.hpp"
 #include "os/text.hpp"
 #include "output/console.hpp"
 #include "output/phrases.hpp"
@@ -136,7 +137,8 @@ void write_explanations(JsonWriter& json, std::span<const admin::Explanation> ex
     json.member_or_null("key", miss.key ? miss.key->hex() : "").member("kernels", miss.kernels);
     json.member("cause", name_of(explanation.cause)).member("reasons", explanation.reasons);
     json.member("outcome", name_of(miss.outcome)).member_or_null("why_not_stored", miss.reason);
-    json.key("nearest");
+    json.member_or_null("part", admin::describe_part(miss.key_fields));
+    json.member_or_null("why_whole", miss.why_whole).key("nearest");
     if (explanation.nearest) {
       write_nearest(json, *explanation.nearest);
     } else {
@@ -169,6 +171,11 @@ void print_explanation(const admin::Explanation& explanation, const std::string&
     print_labelled("nearest  ", concat(nearest->key.short_hex(),
                                        nearest->root == root ? "" : " in " + nearest->root,
                                        ", made ", format_age(nearest->summary.details.created)));
+  }
+  if (const std::string part = admin::describe_part(explanation.miss.key_fields); !part.empty()) {
+    print_labelled("part     ", part);
+  } else if (!explanation.miss.why_whole.empty()) {
+    print_labelled("whole    ", "not built in parts, because " + explanation.miss.why_whole);
   }
   if (const std::string ending = ending_of(explanation.miss); !ending.empty()) {
     print_labelled("then     ", ending);

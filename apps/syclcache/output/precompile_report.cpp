@@ -1,5 +1,6 @@
 #include "output/precompile_report.hpp"
 
+#include "admin/part_names.hpp"
 #include "config/units.hpp"
 #include "os/text.hpp"
 #include "output/console.hpp"
@@ -16,6 +17,12 @@ namespace {
 
 std::string_view place_of(const Destination& destination) {
   return destination.device_index ? destination.device.name : destination.target->name;
+}
+
+/// Returns the range of kernels that a part is taken from, or an empty string for a whole image.
+std::string part_of(const PlannedEntry& planned) {
+  const auto origin = admin::origin_of_part(decode_fields(planned.candidate.key.encoded()));
+  return origin ? origin->kernels : "";
 }
 
 void add_once(std::vector<std::string>& list, std::string_view item) {
@@ -114,8 +121,10 @@ void print_job_result(const CompileJobResult& result, bool prints_successes) {
         place_of(*next->planned->build->destination) == place_of(*build.destination)) {
       continue;
     }
-    const std::string subject = concat(build.name, " for ", place_of(*build.destination), " (",
-                                       join(std::exchange(apis, {}), ", "), ')');
+    const std::string part = part_of(*entry->planned);
+    const std::string subject =
+        concat(build.name, part.empty() ? "" : ", part ", part, " for ",
+               place_of(*build.destination), " (", join(std::exchange(apis, {}), ", "), ')');
     if (entry->state == EntryState::Failed) {
       print_error(concat(subject, ": ", entry->failure));
       for (const std::string& line : split(result.log, "\n")) {
@@ -203,6 +212,7 @@ void print_precompile_json(const PrecompileOptions& options, const PrecompileRes
       json.begin_object().member("input", build.name).member("inputs", entry.planned->names);
       write_destination(json, build.destination);
       json.member("key", entry.planned->candidate.key.digest().hex())
+          .member_or_null("part", part_of(*entry.planned))
           .member("state", name_of(entry.state))
           .member_or_null("error", entry.failure)
           .member("log", job_result.log)

@@ -1,5 +1,6 @@
 #include "admin/kernel_names.hpp"
 #include "admin/listing.hpp"
+#include "admin/part_names.hpp"
 #include "config/units.hpp"
 #include "options/cache_options.hpp"
 #include "options/common_options.hpp"
@@ -56,6 +57,10 @@ std::vector<std::string> cells_of(const DescribedEntry& entry, bool name_cache) 
   cells.push_back(format_age(entry.file.last_used));
   cells.push_back(or_dash(summary ? summary->details.program : ""));
   cells.push_back(summary ? kernels_cell(summary->details.kernels) : entry.problem);
+  if (const std::string part = summary ? admin::describe_part(summary->key_fields) : "";
+      !part.empty()) {
+    cells.back().insert(0, concat('[', part, "] "));
+  }
   return cells;
 }
 
@@ -70,6 +75,12 @@ void write_entry_members(JsonWriter& json, const DescribedEntry& entry) {
   }
   const EntryDetails& details = entry.summary->details;
   json.member("kernels", details.kernels);
+  if (const auto origin = admin::origin_of_part(entry.summary->key_fields)) {
+    json.key("part").begin_object().member("image", origin->image);
+    json.member("kernels", origin->kernels).end();
+  } else {
+    json.key("part").null();
+  }
   json.member_or_null("device", entry.field(key_field::device_name));
   json.member_or_null("target", entry.field(key_field::target));
   if (is_ours(entry)) {
@@ -201,6 +212,9 @@ void print_text(const admin::DescribedEntry& entry) {
   const bool is_ours = entry.layout == admin::Layout::Syclcache;
   table.add_row(
       {"Created", concat(format_time(details.created), is_ours ? " by " : "", details.program)});
+  if (const std::string part = admin::describe_part(entry.summary->key_fields); !part.empty()) {
+    table.add_row({"Part", part});
+  }
   if (is_ours) {
     table.add_row({"Build time", format_duration(details.build_time)});
   }

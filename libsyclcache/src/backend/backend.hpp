@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cache/builder.hpp"
 #include "intel/selection.hpp"
 #include "key/key.hpp"
 #include "os/text.hpp"
@@ -52,7 +53,8 @@ public:
   /// The request is a Build, a Compile of source, or a Link of Compiles; its headers are tracked
   /// and its constants canonical. If `why_uncacheable` is not empty, it is only built and counted.
   virtual std::unique_ptr<DriverProgram> make(const BuildRequest& request, std::size_t device,
-                                              const std::string& why_uncacheable) = 0;
+                                              const std::string& why_uncacheable,
+                                              const OnMiss& on_miss) = 0;
 
   /// Loads a Build of a native image. Returns null if the driver refuses the binary, or accepts it
   /// only by compiling the SPIR-V inside it.

@@ -174,7 +174,9 @@ void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std:
 
 DeviceProfile complete_profile(DeviceIdentity identity, const DriverQuirks& quirks,
                                const void* driver_code, bool takes_spirv) {
-  DeviceProfile profile{std::move(identity)};
+  DeviceProfile profile{.identity = std::move(identity),
+                        .gains_from_parts = quirks.gains_from_parts,
+                        .builds_on_one_thread = quirks.builds_on_one_thread};
   bool needs_salt = quirks.needs_salt;
   std::string path;
   Stamps stamps;

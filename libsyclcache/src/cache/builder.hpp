@@ -1,8 +1,10 @@
 #pragma once
 
+#include "intel/selection.hpp"
 #include "os/bytes.hpp"
 #include "store/entry.hpp"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +13,8 @@
 // build, and a Builder does either.
 
 namespace syclcache {
+
+class CuttableRequest;
 
 /// The output of a successful build, which the cache stores in an entry.
 struct BuildProduct {
@@ -60,9 +64,26 @@ public:
   virtual std::string log() const { return {}; }
   /// Corrects the time or the program in a new entry's details, where the builder knows better.
   virtual void amend(EntryDetails& /*details*/) const {}
+  /// Asks the driver what the device can run. It is called only if the request may be cut.
+  virtual DeviceCapabilities capabilities() const { return {}; }
 
 private:
   std::optional<Compilation> compilation_;
+};
+
+/// Says what the cache does with a request for which it has no entry.
+struct OnMiss {
+  enum Action {
+    Build,
+    /// Build, unless the request can be done in parts. Then the outcome is Deferred.
+    BuildOrDefer,
+    /// Do nothing, and count nothing. The outcome is Absent.
+    Stop,
+  };
+
+  Action action = Build;
+  /// If not empty, the request was deferred, and this says why it is built whole after all.
+  std::string_view why_whole;
 };
 
 /// How a request to the cache ended.
@@ -73,11 +94,14 @@ enum class Outcome {
   BuildFailed,
   /// The mode is require-hit, and nothing was built.
   Denied,
+  /// These two are explained in OnMiss.
+  Deferred,
+  Absent,
 };
 
 /// The cache's report on one request. The program itself stays with the builder.
 struct BuildResult {
-  Outcome outcome;
+  Outcome outcome = Outcome::Built;
   /// Whether the writable store now has the result of a build.
   bool stored = false;
   /// A message for the user that says why the build was denied, or why its result was not stored.
@@ -85,6 +109,15 @@ struct BuildResult {
   /// Whether the program may not be what its request says, because an input changed during the
   /// build. The request must then not stand for it in a link or in memory either.
   bool is_outdated = false;
+  /// If the outcome is Deferred, this is the request, from which parts can be made.
+  std::shared_ptr<const CuttableRequest> deferred;
+  /// If the outcome is Absent, whether there is an entry that is damaged or that the driver
+  /// refuses.
+  bool needs_replacing = false;
+  /// After a hit on a part, these are the names of the kernels that it holds.
+  std::vector<std::string> kernels;
+  /// The time that the build took, now or when its entry was made.
+  os::Duration build_time{};
 
   bool succeeded() const { return outcome == Outcome::Hit || outcome == Outcome::Built; }
 };

@@ -6,11 +6,16 @@
 #include "cache/salt.hpp"
 #include "config/load.hpp"
 #include "config/units.hpp"
+#include "intel/cuttable.hpp"
+#include "os/fork.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
 #include "os/signals.hpp"
 #include "os/system_calls.hpp"
 #include "source/headers.hpp"
+#include "store/size_limit.hpp"
+
+#include <algorithm>
 
 #include <pthread.h>
 
@@ -18,7 +23,8 @@ namespace syclcache {
 namespace {
 
 std::string why_size_is_excluded(const BuildRequest* request, const Settings& settings) {
-  if (request == nullptr) {
+  // The limits apply to whole images.
+  if (request == nullptr || has_part(*request)) {
     return {};
   }
   const std::uint64_t size = image_size(*request);
@@ -55,6 +61,27 @@ std::string why_driver_changed(const LookupPlan& plan) {
              ? plan.device->driver->why_changed(RunningDriver::Depth::CompilerFiles)
              : "";
 }
+
+/// Keeps a deferred build apart from all other builds, on a driver that needs it. The program may
+/// build on one thread only, and yet create kernels on many.
+class CompilerTurn {
+public:
+  explicit CompilerTurn(const LookupPlan& plan) {
+    static os::SharedMutex& mutex = *new os::SharedMutex;
+    if (plan.device == nullptr || !plan.device->builds_on_one_thread) {
+      return;
+    }
+    if (has_part(*plan.request) || !plan.on_miss.why_whole.empty()) {
+      alone_ = std::unique_lock(mutex);
+    } else {
+      beside_others_ = std::shared_lock(mutex);
+    }
+  }
+
+private:
+  std::unique_lock<os::SharedMutex> alone_;
+  std::shared_lock<os::SharedMutex> beside_others_;
+};
 
 constinit std::atomic<Cache*> the_cache = nullptr;
 
@@ -116,18 +143,20 @@ Cache::~Cache() {
 }
 
 BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile& device,
-                                Builder& builder, std::string_view why_uncacheable) {
+                                Builder& builder, std::string_view why_uncacheable,
+                                const OnMiss& on_miss) {
   const std::string reason = why_uncacheable.empty() ? why_device_is_uncacheable(request, device)
                                                      : std::string(why_uncacheable);
   if (!reason.empty()) {
-    return build_uncached(reason, {.request = &request, .device = &device}, builder);
+    return build_uncached(reason, {.request = &request, .device = &device, .on_miss = on_miss},
+                          builder);
   }
-  LookupPlan plan{
-      .request = &request,
-      .device = &device,
-      .own = own_candidate(request, device),
-      .fallbacks = [&] { return precompiled_candidates(request, device); },
-      .describe_miss = [&] { return describe_other_targets(request, device, stores_); }};
+  LookupPlan plan{.request = &request,
+                  .device = &device,
+                  .own = own_candidate(request, device),
+                  .fallbacks = [&] { return precompiled_candidates(request, device); },
+                  .describe_miss = [&] { return describe_other_targets(request, device, stores_); },
+                  .on_miss = on_miss};
   if (const std::string program = device.driver ? device.driver->only_for_program() : "";
       !program.empty()) {
     plan.fallbacks = [&] {
@@ -140,6 +169,21 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
     plan.own.key = Key(std::move(fields));
   }
   return resolve(plan, builder);
+}
+
+void Cache::veto_parts(const CuttableRequest& request, const DeviceProfile& device) noexcept try {
+  if (may_record()) {
+    const Tree tree = Tree::open_or_create(settings_.dir);
+    const std::string_view text = "This image failed to build, so it is no longer cut into parts.";
+    Tally uncounted;
+    store_product(tree,
+                  {.key = make_key(request.request_for_veto(), device.identity),
+                   .details = {.program = os::program_name()},
+                   .max_size = adopt_limit(tree, proposed_limit(settings_))},
+                  {.binary = Buffer(text), .log = std::string(text)}, uncounted);
+  }
+} catch (const std::exception& error) {
+  log::warning("an image that failed to build will be cut again: ", error.what());
 }
 
 BuildResult Cache::build_ahead(const BuildRequest& request, const Candidate& entry,
@@ -164,6 +208,11 @@ std::optional<Entry> Cache::look_ahead(const Candidate& entry, bool record_use) 
   return std::nullopt;
 }
 
+bool Cache::has_file_for(const Key& key) const {
+  return std::ranges::any_of(
+      stores_, [&key](const Store& store) { return syclcache::has_file_for(store, key); });
+}
+
 BuildResult Cache::get_or_build(Key key, Builder& builder) {
   return resolve({.own = {std::move(key)}}, builder);
 }
@@ -184,6 +233,9 @@ BuildResult Cache::build_uncached(std::string_view reason, Builder& builder) {
 
 BuildResult Cache::build_uncached(std::string_view reason, const LookupPlan& plan,
                                   Builder& builder) {
+  if (plan.on_miss.action == OnMiss::Stop) {
+    return {Outcome::Absent};
+  }
   count_uncacheable(reason);
   // One that is only too small or too large has a key, which a link or the library may use.
   const bool has_key = !plan.own.key.encoded().empty();
@@ -231,6 +283,7 @@ BuildResult Cache::run_build(const LookupPlan& plan, Builder& builder, bool is_w
     headers.emplace(*plan.request);
     why_outdated = why_driver_changed(plan);
   }
+  const CompilerTurn turn(plan);
   const os::Stopwatch watch;
   const os::Duration computed_before = os::thread_processor_time();
   const bool built = builder.build(is_first ? salt(plan) : "");
@@ -248,7 +301,8 @@ BuildResult Cache::run_build(const LookupPlan& plan, Builder& builder, bool is_w
     compilation->why_outdated = why_driver_changed(plan);
   }
   return {.outcome = built ? Outcome::Built : Outcome::BuildFailed,
-          .is_outdated = !compilation->why_outdated.empty()};
+          .is_outdated = !compilation->why_outdated.empty(),
+          .build_time = compilation->net_time};
 }
 
 std::string Cache::salt(const LookupPlan& plan) const {

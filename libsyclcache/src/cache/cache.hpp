@@ -46,7 +46,12 @@ public:
   /// device's target count too. If the request does not hold all that decides the result,
   /// `why_uncacheable` has the reason.
   BuildResult get_or_build(const BuildRequest& request, const DeviceProfile& device,
-                           Builder& builder, std::string_view why_uncacheable = {});
+                           Builder& builder, std::string_view why_uncacheable = {},
+                           const OnMiss& on_miss = {});
+
+  /// Stores an entry which says that the request must not be cut again for this device. Then the
+  /// next run gets the driver's error from the build itself. A failure is only logged.
+  void veto_parts(const CuttableRequest& request, const DeviceProfile& device) noexcept;
 
   /// Makes exactly this entry ahead of time, unless it exists. An entry that another compiler made
   /// is replaced. It counts builds and stores, but no hits or misses.
@@ -56,6 +61,9 @@ public:
   /// Returns the entry that build_ahead() would find, and counts and logs nothing. With
   /// `record_use`, the entry is marked as used, so that it is not the next to be evicted.
   std::optional<Entry> look_ahead(const Candidate& entry, bool record_use) const;
+
+  /// Returns whether any store has an entry under the key, without reading it.
+  bool has_file_for(const Key& key) const;
 
   /// Loads or builds with a caller's own compiler, of whose inputs only the key is known.
   BuildResult get_or_build(Key key, Builder& builder);

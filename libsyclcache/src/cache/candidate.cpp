@@ -32,6 +32,8 @@ std::string why_early_entry_may_be_wrong(const Key& key, const Entry& entry) {
   return {};
 }
 
+} // namespace
+
 bool has_file_for(const Store& store, const Key& key) {
   try {
     return os::status_of(entry_path(store.root(), key.digest())).has_value();
@@ -40,8 +42,6 @@ bool has_file_for(const Store& store, const Key& key) {
     return false;
   }
 }
-
-} // namespace
 
 std::string Candidate::why_outdated(const Entry& entry) const {
   if (const auto& recorded = entry.details.compiler_files) {

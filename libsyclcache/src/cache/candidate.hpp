@@ -44,6 +44,9 @@ Candidate own_candidate(const BuildRequest& request, const DeviceProfile& device
 std::vector<Candidate> precompiled_candidates(const BuildRequest& request,
                                               const DeviceProfile& profile);
 
+/// Returns whether the store has an entry under the key, without reading it.
+bool has_file_for(const Store& store, const Key& key);
+
 /// If the request is precompiled for other targets, returns a message that names them and the
 /// device's own. It looks for dozens of files, so call it only for a miss that is going to be
 /// reported.

@@ -1,6 +1,7 @@
 #include "cache/resolution.hpp"
 
 #include "cache/reporting.hpp"
+#include "intel/cuttable.hpp"
 #include "os/bytes.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
@@ -66,7 +67,16 @@ void record_with_hits(const Tree& tree, Miss& miss) {
 BuildResult Resolution::run() {
   const Mode mode = cache_.settings_.mode;
   if (mode != Mode::Rebuild && look_everywhere()) {
-    return {Outcome::Hit};
+    return std::move(hit_);
+  }
+  if (plan_.on_miss.action == OnMiss::Stop) {
+    return {.outcome = Outcome::Absent, .needs_replacing = found_unusable_};
+  }
+  miss_.why_whole = plan_.on_miss.why_whole;
+  if (auto deferred = plan_.on_miss.action == OnMiss::BuildOrDefer ? try_to_defer() : nullptr) {
+    log::info("deferred ", plan_.own.key.digest().hex(),
+              ": its kernels are built as they are used");
+    return {.outcome = Outcome::Deferred, .deferred = std::move(deferred)};
   }
   if (plan_.device != nullptr && plan_.device->driver) {
     helpers_driver_ = plan_.device->driver->library_for_helper(*plan_.request);
@@ -81,7 +91,7 @@ BuildResult Resolution::run() {
   // Whoever had the lease before us, or has just given it up, may have stored the entry.
   if ((tree_ || waits_for_helper) && mode != Mode::Rebuild &&
       look_in(cache_.stores_.front(), plan_.own)) {
-    return {Outcome::Hit};
+    return std::move(hit_);
   }
 
   miss_.time = os::now();
@@ -112,6 +122,28 @@ BuildResult Resolution::run() {
   }
   report(result);
   return result;
+}
+
+/// Returns null, and notes the reason, if the request must be built whole.
+std::shared_ptr<const CuttableRequest> Resolution::try_to_defer() {
+  if (!plan_.device->gains_from_parts) {
+    return nullptr;
+  }
+  auto [request, why_whole] =
+      CuttableRequest::examine(*plan_.request, [this] { return builder_.capabilities(); });
+  if (!request) {
+    miss_.why_whole = std::move(why_whole);
+  } else if (!cache_.settings_.parts) {
+    miss_.why_whole = "the setting `parts` is off";
+  } else if (cache_.settings_.mode == Mode::Rebuild || found_unusable_) {
+    // Parts would leave the old entry, which is the first to be looked up.
+    miss_.why_whole = "it has to replace any entry for the whole image";
+  } else if (cache_.has_file_for(make_key(request->request_for_veto(), plan_.device->identity))) {
+    miss_.why_whole = "it has failed to build before";
+  } else {
+    return request;
+  }
+  return nullptr;
 }
 
 void Resolution::note_obstacle(LookupProblem obstacle, const Store& store,
@@ -209,8 +241,8 @@ bool Resolution::is_own_entry(const Store& store, const Candidate& candidate) co
 std::optional<Entry> Resolution::read(const Store& store, const Candidate& candidate) {
   const Digest& key = candidate.key.digest();
   const bool own = is_own_entry(store, candidate);
-  // The second look must not count the same trouble again.
-  const bool known = own && found_unusable_;
+  // Trouble is counted once: neither by a second look, nor by a lookup that a build will repeat.
+  const bool known = own && (found_unusable_ || plan_.on_miss.action == OnMiss::Stop);
   try {
     auto entry = store.find(candidate.key, &store == &cache_.stores_.front() && cache_.may_write(),
                             !plan_.counts_as_use);
@@ -254,6 +286,10 @@ bool Resolution::look_in(const Store& store, const Candidate& candidate) {
   const bool is_time_net = entry->details.is_time_net;
   const bool is_unused = entry->is_unused;
   const bool refused_before = entry->details.replaces_refused;
+  if (plan_.request != nullptr && has_part(*plan_.request)) {
+    hit_.kernels = entry->details.kernels;
+  }
+  hit_.build_time = build_time;
   if (builder_.load(std::move(*entry))) {
     if (plan_.counts_as_use) {
       report_hit();
@@ -273,6 +309,10 @@ bool Resolution::look_in(const Store& store, const Candidate& candidate) {
     return true;
   }
 
+  if (own && plan_.on_miss.action == OnMiss::Stop) {
+    found_unusable_ = true;
+    return false;
+  }
   cache_.tally_.add(Counter::Rejected);
   copy_must_replace_ |= &store == &cache_.stores_.front();
   note_obstacle(LookupProblem::Refused, store, "");

@@ -33,6 +33,7 @@ struct LookupPlan {
   bool counts_as_use = true;
   /// Whether other entries may be evicted to make room for this one.
   bool may_evict = true;
+  OnMiss on_miss;
 };
 
 /// Resolves one request: it looks the key up, takes the lease, looks again, builds, and stores the
@@ -46,6 +47,7 @@ public:
 
 private:
   bool look_everywhere();
+  std::shared_ptr<const CuttableRequest> try_to_defer();
   bool look_in(const Store& store, const Candidate& candidate);
   std::optional<Entry> read(const Store& store, const Candidate& candidate);
   void copy_to_writable(const Store& store, const Digest& key);
@@ -66,6 +68,7 @@ private:
   /// The time that the request has taken, including any wait for another's build. It is subtracted
   /// from the time that a hit saves.
   os::Stopwatch since_request_;
+  BuildResult hit_{Outcome::Hit};
   std::string why_not_stored_;
   /// If not empty, another process is to store the entry, with this library as its driver.
   std::string helpers_driver_;

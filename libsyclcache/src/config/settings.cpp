@@ -146,6 +146,19 @@ constexpr SettingInfo all_settings[] = {
          },
      .print =
          [](const Settings& settings) { return std::string(settings.copy_hits ? "on" : "off"); }},
+    {.name = "parts",
+     .variable = "SYCLCACHE_PARTS",
+     .meaning =
+         "With `on`, only those kernels of a large DPC++ image are compiled that the program "
+         "uses, when it first uses them. With `off`, every image is built whole. See "
+         "**syclcache-parts**(7).",
+     .default_description = "`on`",
+     .default_text = "on",
+     .assign =
+         [](Settings& settings, const SettingText& value, const Environment&) {
+           settings.parts = parse_choice<int>(value.text, switch_names) % 2 == 1;
+         },
+     .print = [](const Settings& settings) { return std::string(settings.parts ? "on" : "off"); }},
     {.name = "max_size",
      .variable = "SYCLCACHE_MAX_SIZE",
      .meaning = "The disk space that the cache may use. 0 is no limit. The cache remembers its "

@@ -55,6 +55,7 @@ struct Settings {
   std::string dir;
   std::vector<std::string> readonly_dirs;
   bool copy_hits = false;
+  bool parts = true;
   /// This is the limit that this process proposes. The store may keep another: see
   /// store/size_limit.hpp.
   std::uint64_t max_size = 0;

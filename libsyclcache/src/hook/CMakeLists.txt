@@ -21,7 +21,8 @@ syclcache_add_hook(syclcache_opencl_layer syclcache-opencl-layer opencl/exports.
 target_link_libraries(syclcache_opencl_layer PRIVATE syclcache_backend)
 syclcache_link_cxx_runtime_statically(syclcache_opencl_layer)
 
-syclcache_add_hook(syclcache_level_zero_worker syclcache-level-zero-worker level_zero/worker.map)
+syclcache_add_hook(syclcache_level_zero_worker syclcache-level-zero-worker
+                   level_zero/worker/exports.map)
 target_link_libraries(syclcache_level_zero_worker PRIVATE syclcache_backend)
 syclcache_link_cxx_runtime_statically(syclcache_level_zero_worker)
 

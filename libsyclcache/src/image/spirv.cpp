@@ -1,44 +1,24 @@
 #include "image/spirv.hpp"
 
+#include "image/spirv_instructions.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include <spirv/unified1/spirv.hpp11>
-
 namespace syclcache {
 namespace {
 
-using Word = std::uint32_t;
-
-/// Magic number, version, generator, bound, and a reserved word.
-constexpr std::size_t header_size = 5 * sizeof(Word);
-
-constexpr const char* cut_short = "the SPIR-V module is cut short";
+using Word = SpirvWord;
 
 /// Calls `visit(opcode, operands)` for as long as it returns true.
 template <class Visit>
 void for_each_instruction(std::string_view spirv, Visit visit) {
-  if (!is_spirv(spirv)) {
-    throw FormatError("the data is not SPIR-V");
-  }
-  ByteReader reader(spirv.substr(header_size));
-  while (!reader.at_end()) {
-    const auto first = reader.read<Word>();
-    const std::size_t words = first >> spv::WordCountShift;
-    if (words == 0) {
-      throw FormatError("a SPIR-V instruction has a length of zero");
-    }
-    const std::size_t size = (words - 1) * sizeof(Word);
-    if (size > reader.remaining()) {
-      throw FormatError(cut_short);
-    }
-    if (!visit(static_cast<spv::Op>(first & spv::OpCodeMask), ByteReader(reader.take(size)))) {
-      return;
-    }
-  }
+  for_each_instruction_in(instructions_of(spirv),
+                          [&visit](spv::Op opcode, std::string_view operands) {
+                            return visit(opcode, ByteReader(operands));
+                          });
 }
 
 /// Calls `visit(opcode, operands)` for each instruction before the first function.
@@ -177,7 +157,7 @@ std::string_view first_identifier(std::string_view mangled) {
 } // namespace
 
 bool is_spirv(std::string_view bytes) {
-  return bytes.size() >= header_size && ByteReader(bytes).read<Word>() == spv::MagicNumber;
+  return bytes.size() >= spirv_header_size && ByteReader(bytes).read<Word>() == spv::MagicNumber;
 }
 
 std::vector<std::string> spirv_kernel_names(std::string_view spirv) {
@@ -236,8 +216,7 @@ Linkage spirv_linkage(std::string_view spirv) {
     if (decoration == spv::Decoration::BuiltIn) {
       built_ins.insert(target);
     } else if (decoration == spv::Decoration::LinkageAttributes) {
-      const std::string_view name = c_string_at(operands);
-      operands.skip((name.size() / sizeof(Word) + 1) * sizeof(Word));
+      const std::string_view name = take_spirv_string(operands);
       if (const auto type = operands.read<spv::LinkageType>(); type == spv::LinkageType::Import) {
         imports.emplace_back(target, name);
       } else if (type == spv::LinkageType::Export) {
@@ -261,7 +240,7 @@ void check_spirv_lengths(std::string_view spirv) {
     return true;
   });
   if (in_function) {
-    throw FormatError(cut_short);
+    throw FormatError(spirv_is_cut_short);
   }
 }
 
@@ -298,7 +277,7 @@ std::string_view whole_spirv_instructions(std::string_view start) {
   if (!is_spirv(start)) {
     throw FormatError("the data is not SPIR-V");
   }
-  std::size_t end = header_size;
+  std::size_t end = spirv_header_size;
   while (start.size() - end >= sizeof(Word)) {
     const auto first = ByteReader(start.substr(end)).read<Word>();
     const std::size_t size = (first >> spv::WordCountShift) * sizeof(Word);

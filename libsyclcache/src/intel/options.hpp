@@ -68,6 +68,9 @@ enum : unsigned {
   /// gets those in a list of their own, in OpenCL's spelling and here in the order of the rows.
   InternalInBuild = 1U << 9,
   InternalInLink = 1U << 10,
+  /// The option shows that the program wants more of an image than to run its kernels, so the image
+  /// is built whole: see intel/cuttable.hpp.
+  NeedsWhole = 1U << 11,
 };
 } // namespace option_table
 
@@ -90,9 +93,9 @@ inline constexpr OptionRow rows[] = {
     // The OpenCL standard, and Level Zero's counterparts.
     {"-I", Prefix | TakesFolder, BuildOption::IncludeFolder},
     {"-D", Prefix | TakesDefinition, BuildOption::Define},
-    {"-g", Prefix | RecordsPaths, BuildOption::DebugInfo},
-    {"-create-library", OpenCl, BuildOption::CreateLibrary},
-    {"-cl-kernel-arg-info", OpenCl, BuildOption::KernelArgumentInfo},
+    {"-g", Prefix | RecordsPaths | NeedsWhole, BuildOption::DebugInfo},
+    {"-create-library", OpenCl | NeedsWhole, BuildOption::CreateLibrary},
+    {"-cl-kernel-arg-info", OpenCl | NeedsWhole, BuildOption::KernelArgumentInfo},
     {"-cl-uniform-work-group-size", OpenCl, BuildOption::UniformWorkGroups},
     {"-cl-std=CL", OpenCl | Prefix, BuildOption::LanguageVersion},
     {"-cl-std=CL2.0", OpenCl, BuildOption::OpenClC20},
@@ -136,9 +139,12 @@ inline constexpr OptionRow rows[] = {
 
     // Intel's compilers. GRF is the general register file of a GPU thread.
     {"-s", TakesSourcePath},
-    {"-profiling", RecordsPaths},
+    {"-profiling", RecordsPaths | NeedsWhole},
+    {"-library-compilation", NeedsWhole},
+    {"-cl-take-global-address", OpenCl | NeedsWhole},
+    {"-ze-take-global-address", LevelZero | NeedsWhole},
     {"-cmc", Prefix | Untracked},
-    {"-cl-intel-gtpin-rera", OpenCl | InternalInBuild | InternalInLink},
+    {"-cl-intel-gtpin-rera", OpenCl | InternalInBuild | InternalInLink | NeedsWhole},
     {"-cl-intel-greater-than-4GB-buffer-required", OpenCl | InternalInBuild | InternalInLink,
      BuildOption::LargeBuffers},
     {"-ze-opt-greater-than-4GB-buffer-required", LevelZero | InternalInBuild | InternalInLink,
@@ -153,7 +159,7 @@ inline constexpr OptionRow rows[] = {
      BuildOption::AutomaticRegisters},
     {"-igc_opts 'PartitionUnit=1,SubroutineThreshold=50000'", 0, BuildOption::CompileFast},
     // ESIMD is DPC++'s extension for explicit vector code, which has a back end of its own.
-    {"-vc-codegen", 0, BuildOption::Esimd},
+    {"-vc-codegen", NeedsWhole, BuildOption::Esimd},
     {"-doubleGRF", 0, BuildOption::EsimdLargeRegisters},
     {"-disable-finalizer-msg", 0, BuildOption::EsimdQuiet},
 

@@ -13,6 +13,8 @@ constexpr DriverQuirks intel_gpu_quirks{
     .family = DriverFamily::IntelGpu,
     .compiles_with_igc = true,
     .reports_intel_gpu_ids = true,
+    .gains_from_parts = true,
+    .builds_on_one_thread = true,
     // Before version 23.22 the cache had no switch, and was on wherever its folder existed.
     .cache_switch = {"NEO_CACHE_PERSISTENT", "0", 26516},
     .needs_salt = true,
@@ -49,6 +51,7 @@ constexpr KnownDriver known_drivers[] = {
     {.platform = "Intel(R) OpenCL*",
      .quirks = {.family = DriverFamily::IntelCpu,
                 .loads_x86_64_images = true,
+                .gains_from_parts = true,
                 .has_cache = false,
                 .has_binary_at_hand = true,
                 .compiled_program_overhead = 2 << 20}},

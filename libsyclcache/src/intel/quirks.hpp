@@ -39,6 +39,12 @@ struct DriverQuirks {
   /// The driver loads the images that DPC++ compiles ahead of time for `spir64_x86_64`.
   bool loads_x86_64_images = false;
 
+  /// The driver compiles all of an image's kernels at once, and is known to take a cut of it: see
+  /// cache/parts.hpp.
+  bool gains_from_parts = false;
+  /// The compiler can abort if two threads of one process build at once.
+  bool builds_on_one_thread = false;
+
   /// The driver keeps what it builds in a cache of its own, so a hit in ours may save no time.
   bool has_cache = true;
   CacheSwitch cache_switch;

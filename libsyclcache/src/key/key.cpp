@@ -9,10 +9,6 @@
 namespace syclcache {
 namespace {
 
-std::string describe(const Image& image) {
-  return concat(name_of(image.format()), ' ', image.digest().hex(), ' ', image.bytes().size());
-}
-
 class KeyWriter {
 public:
   KeyWriter() { encoded_.reserve(usual_size); }
@@ -27,8 +23,11 @@ public:
   /// A link's inputs are spelt out under a prefix, so that two keys show where they differ.
   void add_request(const BuildRequest& request, const std::string& prefix = {}) {
     add(concat(prefix, key_field::operation), name_of(request.operation));
-    if (request.image) {
-      add(concat(prefix, key_field::image), describe(*request.image));
+    if (request.part) {
+      add(concat(prefix, key_field::image), request.part->image);
+      add(concat(prefix, key_field::part), request.part->kernels);
+    } else if (request.image) {
+      add(concat(prefix, key_field::image), request.image->description());
     }
     add(concat(prefix, key_field::options),
         canonical_options(request.keyed_options.value_or(request.options)));
@@ -37,7 +36,7 @@ public:
       add(concat(prefix, key_field::constant_prefix, id), concat("bytes ", to_hex(value)));
     }
     for (const Header& header : request.headers) {
-      add(concat(prefix, key_field::header_prefix, header.name), describe(header.text));
+      add(concat(prefix, key_field::header_prefix, header.name), header.text.description());
     }
     for (std::size_t index = 0; index < request.inputs.size(); ++index) {
       add_request(request.inputs[index], concat(prefix, key_field::input_prefix, index, '.'));

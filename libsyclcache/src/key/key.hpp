@@ -32,6 +32,8 @@ namespace key_field {
 inline constexpr std::string_view api = "api";
 inline constexpr std::string_view operation = "operation";
 inline constexpr std::string_view image = "image";
+/// Only the key of a part has this field, and its `image` names the whole image.
+inline constexpr std::string_view part = "part";
 inline constexpr std::string_view options = "options";
 inline constexpr std::string_view constant_prefix = "constant.";
 inline constexpr std::string_view header_prefix = "header.";
@@ -63,6 +65,9 @@ inline constexpr std::string_view custom_prefix = "field.";
 
 /// The `driver` of a precompiled entry that is not tied to one driver build.
 inline constexpr std::string_view any_driver = "any";
+
+/// The `part` of an entry that holds no code. It only says that the image must not be cut again.
+inline constexpr std::string_view no_part = "none";
 
 /// Identifies the files that a compiler consists of (see intel/compiler_files.hpp), grouped by the
 /// builds in which they take part. Each list has the form "NAME=ID, NAME=ID".

@@ -75,6 +75,8 @@ BuildRequest parse(std::string_view recorded, int depth) {
     } else if (kind == "image") {
       request.image =
           Image::owning(named<ImageFormat>(format_names, detail), std::move(field.value));
+    } else if (kind == "part") {
+      request.part = {std::move(field.value), detail};
     } else if (kind == "options") {
       request.options = std::move(field.value);
     } else if (kind == "keyed_options") {
@@ -150,6 +152,19 @@ Image Image::borrowing(ImageFormat format, std::string_view bytes) {
   return {format, bytes};
 }
 
+Image Image::owned() const {
+  Image copy = *this;
+  if (!owner_) {
+    copy.owner_ = std::make_shared<const std::string>(bytes_);
+    copy.bytes_ = *copy.owner_;
+  }
+  return copy;
+}
+
+std::string Image::description() const {
+  return concat(name_of(format_), ' ', digest_.hex(), ' ', bytes_.size());
+}
+
 std::uint64_t image_size(const BuildRequest& request) {
   std::uint64_t size = request.image ? request.image->bytes().size() : 0;
   for (const BuildRequest& input : request.inputs) {
@@ -169,12 +184,19 @@ bool has_constants(const BuildRequest& request) {
          std::any_of(request.inputs.begin(), request.inputs.end(), has_constants);
 }
 
+bool has_part(const BuildRequest& request) {
+  return request.part || std::any_of(request.inputs.begin(), request.inputs.end(), has_part);
+}
+
 std::string record_request(const BuildRequest& request) {
   std::string recorded;
   append_field(recorded, "operation", name_of(request.operation));
   if (request.image) {
     append_field(recorded, concat("image.", name_of(request.image->format())),
                  request.image->bytes());
+  }
+  if (request.part) {
+    append_field(recorded, "part." + request.part->kernels, request.part->image);
   }
   append_field(recorded, "options", request.options);
   if (request.keyed_options) {

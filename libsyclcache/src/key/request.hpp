@@ -39,6 +39,12 @@ public:
   /// Creates an image without copying the bytes, which must outlive it and its copies.
   static Image borrowing(ImageFormat format, std::string_view bytes);
 
+  /// Returns an equal image that owns its bytes. It copies them only if they are borrowed.
+  Image owned() const;
+
+  /// Returns the text by which a key names the image: its format, its digest and its size.
+  std::string description() const;
+
   ImageFormat format() const { return format_; }
   std::string_view bytes() const { return bytes_; }
   const Digest& digest() const { return digest_; }
@@ -61,6 +67,14 @@ struct Header {
   /// The way by which the source reaches the file. It does not depend on where the folders are.
   std::string name;
   Image text;
+};
+
+/// Says which part of a larger image a request is for: see cache/parts.hpp.
+struct PartName {
+  /// The whole image's Image::description().
+  std::string image;
+  /// The range of its kernels from which the part is taken, such as "17-32 of 64".
+  std::string kernels;
 };
 
 enum class Operation {
@@ -93,6 +107,9 @@ struct BuildRequest {
   /// The folder in which the compiler works, and so looks for headers, with a slash at the end.
   /// Empty means this process's working folder. It is neither keyed nor recorded.
   std::string working_folder;
+  /// If set, `image` is a cut of a larger one, and this takes its place in the key. So a part can
+  /// be looked up without cutting anything.
+  std::optional<PartName> part;
 };
 
 std::string_view name_of(Operation operation);
@@ -105,6 +122,9 @@ bool has_image_of(ImageFormat format, const BuildRequest& request);
 
 /// Returns whether the request or any of its inputs sets a specialization constant.
 bool has_constants(const BuildRequest& request);
+
+/// Returns whether the request or any of its inputs is for a part of an image.
+bool has_part(const BuildRequest& request);
 
 /// Serialises the request with the content of all images and headers, so that it can be built again
 /// elsewhere.

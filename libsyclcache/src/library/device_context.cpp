@@ -236,8 +236,9 @@ ProgramPointer DeviceContext::try_get_or_build(const CheckedRequest& checked, st
   const BuildRequest& request = checked.request;
   const auto make = [&] {
     const bool native = request.image && request.image->format() == ImageFormat::Native;
-    auto made = native ? backend_->load(request, device)
-                       : backend_->make(request, device, checked.why_uncacheable);
+    auto made =
+        native ? backend_->load(request, device)
+               : backend_->make(request, device, checked.why_uncacheable, {OnMiss::BuildOrDefer});
     return made ? std::make_shared<LoadedProgram>(backend_, std::move(made), programs_) : nullptr;
   };
   if (!checked.why_uncacheable.empty()) {

@@ -48,6 +48,7 @@ void read_dynamic_table(Library& library, std::string_view table, Segments segme
                         std::uint64_t base, const AddressReader& read) {
   std::vector<Elf64_Dyn> entries;
   std::uint64_t strings = 0;
+  std::size_t strings_size = 0;
   for (ByteReader reader(table); reader.remaining() >= sizeof(Elf64_Dyn);) {
     const Elf64_Dyn& entry = entries.emplace_back(reader.read<Elf64_Dyn>());
     if (entry.d_tag == DT_NULL) {
@@ -56,7 +57,13 @@ void read_dynamic_table(Library& library, std::string_view table, Segments segme
     if (entry.d_tag == DT_STRTAB) {
       // The loader relocates this address, unless the table is read-only.
       strings = entry.d_un.d_ptr - (entry.d_un.d_ptr >= base ? base : 0);
+    } else if (entry.d_tag == DT_STRSZ) {
+      strings_size = entry.d_un.d_val;
     }
+  }
+  if (base != 0) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
+    library.symbol_names = {reinterpret_cast<const char*>(base + strings), strings_size};
   }
   for (const Elf64_Dyn& entry : entries) {
     const std::uint64_t address = strings + entry.d_un.d_val;

@@ -22,6 +22,8 @@ struct Library {
   /// The addresses that the library occupies in this process. Both are 0 if it is not loaded.
   std::uintptr_t start = 0;
   std::uintptr_t end = 0;
+  /// Where the names of its dynamic symbols lie in this process. It is empty if it is not loaded.
+  std::string_view symbol_names;
 
   std::string_view file_name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
 

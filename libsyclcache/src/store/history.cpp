@@ -48,6 +48,7 @@ std::string fields_of_miss(const Miss& miss, bool with_key_fields) {
   add("obstacle_detail", miss.obstacle_detail);
   add("outcome", concat(static_cast<int>(miss.outcome)));
   add("reason", miss.reason);
+  add("why_whole", miss.why_whole);
   if (with_key_fields) {
     for (const Field& field : miss.key_fields) {
       append_field(encoded, concat(recorded_key_prefix, field.name), field.value);
@@ -127,7 +128,8 @@ Miss decode_miss(std::string_view record) {
             .obstacle = recorded_choice(fields, "obstacle", LookupProblem::Outdated),
             .obstacle_detail = text("obstacle_detail"),
             .outcome = recorded_choice(fields, "outcome", MissOutcome::GivenUp),
-            .reason = text("reason")};
+            .reason = text("reason"),
+            .why_whole = text("why_whole")};
   for (const auto& [name, value] : fields) {
     if (name.starts_with(recorded_key_prefix)) {
       miss.key_fields.push_back({name.substr(recorded_key_prefix.size()), value});

@@ -65,6 +65,8 @@ struct Miss {
   MissOutcome outcome = MissOutcome::Stored;
   /// This says why the build was uncacheable, or was not stored.
   std::string reason;
+  /// This says why an image of SPIR-V was built whole, and not in parts.
+  std::string why_whole;
 };
 
 /// Records a miss. If an earlier record has the same key and time, and the outcome `HandedOver`,

@@ -21,23 +21,6 @@ bool is_a_named_file(const PredictedBuild& build, std::span<const std::string> n
   return file && file->size == build.request.image->bytes().size();
 }
 
-/// On OpenCL a program compiles each SPIR-V module before it links them. Every driver but Intel's
-/// for GPUs works in those calls, so they need entries too.
-void add_compiles_for_links(std::vector<PredictedBuild>& builds) {
-  std::vector<PredictedBuild> compiles;
-  for (const PredictedBuild& link : builds) {
-    const Destination& place = *link.destination;
-    for (const BuildRequest& input : link.request.inputs) {
-      if (place.api == Api::OpenCl && place.device_index && !is_intel_gpu(place.device) &&
-          place.device.builds_spirv && input.image && input.image->format() == ImageFormat::Spirv) {
-        compiles.push_back(
-            {link.name, &place, input, {}, link.guess, link.workspace, link.program});
-      }
-    }
-  }
-  std::ranges::move(compiles, std::back_inserter(builds));
-}
-
 /// JobList groups builds by their cache entry, and entries by their compilation.
 class JobList {
 public:
@@ -119,9 +102,24 @@ std::uint64_t cost_of(const BuildRequest& request) {
   return start + image_size(request);
 }
 
+void add_compiles_for_links(std::vector<PredictedBuild>& builds) {
+  std::vector<PredictedBuild> compiles;
+  for (const PredictedBuild& link : builds) {
+    const Destination& place = *link.destination;
+    for (const BuildRequest& input : link.request.inputs) {
+      if (place.api == Api::OpenCl && place.device_index && !is_intel_gpu(place.device) &&
+          place.device.builds_spirv && input.image && input.image->format() == ImageFormat::Spirv &&
+          !input.part) {
+        compiles.push_back(
+            {link.name, &place, input, {}, link.guess, link.workspace, link.program});
+      }
+    }
+  }
+  std::ranges::move(compiles, std::back_inserter(builds));
+}
+
 std::vector<CompileJob> plan_jobs(Prediction& prediction, const Compilers& compilers,
                                   std::span<const std::string> named_files) {
-  add_compiles_for_links(prediction.builds);
   JobList list(named_files);
   for (const PredictedBuild& build : prediction.builds) {
     const bool is_present = build.destination->device_index.has_value();

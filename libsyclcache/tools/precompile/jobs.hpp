@@ -46,6 +46,10 @@ Digest digest_of(const BuildRequest& request);
 /// and to estimate the time left.
 std::uint64_t cost_of(const BuildRequest& request);
 
+/// Adds a build for each SPIR-V module that a program compiles before it links them on OpenCL.
+/// Every driver but Intel's for GPUs works in those calls, so they need entries too.
+void add_compiles_for_links(std::vector<PredictedBuild>& builds);
+
 /// Groups the prediction's builds into jobs, which point into it. The largest job comes first, so
 /// that no long one is left to run alone at the end. A build that its compiler cannot do is added
 /// to the omissions. If that compiler is ocloc (Intel's offline compiler) and the image is a whole

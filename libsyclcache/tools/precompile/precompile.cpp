@@ -6,6 +6,7 @@
 #include "os/text.hpp"
 #include "precompile/capacity.hpp"
 #include "precompile/driver_parity.hpp"
+#include "precompile/parts.hpp"
 #include "precompile/recorded/predict.hpp"
 
 #include <algorithm>
@@ -70,6 +71,22 @@ std::unique_ptr<const OclocCompiler> make_ocloc_compiler(const PrecompileOptions
                                                options.for_any_driver);
 }
 
+/// Groups the predicted builds into jobs.
+void plan(const PrecompileOptions& options, PrecompileResult& result) {
+  Prediction& prediction = result.prediction;
+  const Compilers compilers{result.ocloc.get(), result.drivers.get()};
+  add_compiles_for_links(prediction.builds);
+  const std::size_t omitted = prediction.omissions.size();
+  result.jobs = plan_jobs(prediction, compilers, options.inputs);
+  // A binary in the output folder must hold all of its image, and a rebuild must replace the whole.
+  if (options.settings.parts && !options.output_dir && options.settings.mode != Mode::Rebuild &&
+      cut_large_images(prediction.builds, result.jobs, Cache(options.settings),
+                       options.parallel_jobs.value_or(usable_cores()))) {
+    prediction.omissions.resize(omitted);
+    result.jobs = plan_jobs(prediction, compilers, options.inputs);
+  }
+}
+
 std::vector<CompileJobResult> fill_cache(const PrecompileOptions& options,
                                          std::span<const CompileJob> jobs,
                                          const PrecompileCallbacks& callbacks) {
@@ -126,8 +143,7 @@ PrecompileResult precompile(const PrecompileOptions& options,
   if (!options.targets.empty()) {
     result.ocloc = make_ocloc_compiler(options, callbacks);
   }
-  result.jobs =
-      plan_jobs(result.prediction, {result.ocloc.get(), result.drivers.get()}, options.inputs);
+  plan(options, result);
   result.job_results = options.is_dry_run ? look_up_jobs(Cache(options.settings), result.jobs,
                                                          LookupMode::ReadOnly, nullptr)
                                           : fill_cache(options, result.jobs, callbacks);

@@ -19,7 +19,8 @@
 //
 //   1. Predict the builds that programs will ask for, from their files (inputs.hpp) or from the
 //      builds that a cache has recorded (recorded/predict.hpp).
-//   2. Group those builds into jobs of one compilation each (jobs.hpp).
+//   2. Group those builds into jobs of one compilation each (jobs.hpp), and cut large images into
+//      several (parts.hpp).
 //   3. Run the jobs whose entries are not cached yet (runner.hpp). Named targets are compiled by
 //      ocloc, Intel's offline compiler, and this machine's devices by their drivers.
 namespace syclcache {

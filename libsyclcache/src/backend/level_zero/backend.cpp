@@ -1,4 +1,5 @@
 #include "backend/backend.hpp"
+#include "backend/deferred_program.hpp"
 #include "backend/hook_bypass.hpp"
 #include "backend/level_zero/descriptor.hpp"
 #include "backend/level_zero/device.hpp"
@@ -131,6 +132,22 @@ std::unique_ptr<DriverProgram> complete_program(Module module, std::string log) 
   return std::make_unique<LevelZeroProgram>(std::move(module), std::move(log));
 }
 
+/// Throws syclcache::error unless the result has a module.
+void check_result(Operation operation, const ModuleResult& result) {
+  if (result.report.outcome == Outcome::Denied) {
+    throw error(errc::not_cached, result.report.reason);
+  }
+  if (!result.module) {
+    throw failure(errc::build_failed, concat("the ", name_of(operation)), result.error,
+                  log_of(driver().ze, result));
+  }
+}
+
+/// Returns a Module that leaves it to another owner to destroy the handle.
+Module borrowed(ze_module_handle_t handle) {
+  return {handle, [](ze_module_handle_t) { return ZE_RESULT_SUCCESS; }};
+}
+
 class LevelZeroBackend final : public Backend {
 public:
   LevelZeroBackend(ze_context_handle_t context, std::vector<void*> devices)
@@ -141,7 +158,7 @@ public:
         throw error(errc::wrong_device,
                     concat("device ", index, " of the list is not a Level Zero device"));
       }
-      capabilities_.push_back(capabilities_of(driver().loader, ze_, owner(index).device));
+      capabilities_.push_back(capabilities_of(ze_, owner(index).device));
     }
   }
 
@@ -153,22 +170,23 @@ public:
   }
 
   std::unique_ptr<DriverProgram> make(const BuildRequest& request, std::size_t device,
-                                      const std::string& why_uncacheable) override {
+                                      const std::string& why_uncacheable,
+                                      const OnMiss& on_miss) override {
     const ModuleDescription description(request);
     const HookBypass bypass(busy_flag_);
-    ModuleResult result =
-        get_or_build_module(owner(device), process_cache(), description.get(), why_uncacheable);
-
-    if (!result.module && result.replacement_log) {
-      throw error(errc::not_cached, *result.replacement_log);
+    ModuleResult result = get_or_build_module(owner(device), process_cache(), description.get(),
+                                              why_uncacheable, on_miss);
+    if (!result.parted) {
+      check_result(request.operation, result);
+      return complete_program(std::move(result.module), log_of(ze_, result));
     }
-    std::string log =
-        result.replacement_log ? std::move(*result.replacement_log) : read_log(ze_, result.log);
-    if (!result.module) {
-      throw failure(errc::build_failed, concat("the ", name_of(request.operation)), result.error,
-                    std::move(log));
-    }
-    return complete_program(std::move(result.module), std::move(log));
+    const auto open = [operation = request.operation](const PartedProgram::Code& code) {
+      const auto& part = code.as<ModuleResult>();
+      check_result(operation, part);
+      return complete_program(borrowed(part.module.get()), log_of(driver().ze, part));
+    };
+    return make_deferred_program(std::move(result.parted), open, busy_flag_,
+                                 ZE_RESULT_ERROR_INVALID_KERNEL_NAME);
   }
 
   std::unique_ptr<DriverProgram> load(const BuildRequest& request, std::size_t device) override {
@@ -186,9 +204,8 @@ public:
     if (handle == nullptr) {
       throw error(errc::invalid_argument, "the module to adopt is null");
     }
-    const auto leave_to_owner = [](ze_module_handle_t) { return ZE_RESULT_SUCCESS; };
-    return std::make_unique<LevelZeroProgram>(
-        Module(static_cast<ze_module_handle_t>(handle), leave_to_owner), "");
+    return std::make_unique<LevelZeroProgram>(borrowed(static_cast<ze_module_handle_t>(handle)),
+                                              "");
   }
 
 private:

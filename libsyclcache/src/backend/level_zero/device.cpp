@@ -27,6 +27,9 @@ Functions find_functions(const std::function<void*(const char*)>& find) {
   need(ze.get_devices, "zeDeviceGet");
   need(ze.get_sub_devices, "zeDeviceGetSubDevices");
   need(ze.get_device_properties, "zeDeviceGetProperties");
+  need(ze.get_compute_properties, "zeDeviceGetComputeProperties");
+  need(ze.get_image_properties, "zeDeviceGetImageProperties");
+  need(ze.get_module_properties, "zeDeviceGetModuleProperties");
   need(ze.create_module, "zeModuleCreate");
   need(ze.destroy_module, "zeModuleDestroy");
   need(ze.get_native_binary, "zeModuleGetNativeBinary");
@@ -133,11 +136,9 @@ bool is_early_systolic_gpu(const Hardware& hardware) {
 }
 
 template <class Properties>
-Properties ask(const Loader& loader, const char* name, ze_device_handle_t device,
+Properties ask(ze_result_t (*function)(ze_device_handle_t, Properties*), ze_device_handle_t device,
                Properties properties) {
-  ze_result_t (*function)(ze_device_handle_t, Properties*) = nullptr;
-  loader.need(function, name);
-  check(function(device, &properties), name);
+  check(function(device, &properties), "asking what the device can run");
   return properties;
 }
 
@@ -166,19 +167,18 @@ const DeviceProfile& profile_of(const Functions& ze, ze_device_handle_t device) 
   return known.get(hardware, [&] { return examine(ze, hardware); });
 }
 
-DeviceCapabilities capabilities_of(const Loader& loader, const Functions& ze,
-                                   ze_device_handle_t device) {
+DeviceCapabilities capabilities_of(const Functions& ze, ze_device_handle_t device) {
   const Hardware hardware = hardware_of(ze, device);
   DotProductQuery products;
-  const auto general = ask(loader, "zeDeviceGetProperties", device,
+  const auto general = ask(ze.get_device_properties, device,
                            ze_device_properties_t{ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES});
   const auto compute =
-      ask(loader, "zeDeviceGetComputeProperties", device,
+      ask(ze.get_compute_properties, device,
           ze_device_compute_properties_t{ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES});
-  const auto images = ask(loader, "zeDeviceGetImageProperties", device,
+  const auto images = ask(ze.get_image_properties, device,
                           ze_device_image_properties_t{ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES});
   const auto modules =
-      ask(loader, "zeDeviceGetModuleProperties", device,
+      ask(ze.get_module_properties, device,
           ze_device_module_properties_t{ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES,
                                         hardware.is_intel_gpu ? &products : nullptr});
   const bool systolic =

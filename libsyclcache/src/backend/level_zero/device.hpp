@@ -25,6 +25,9 @@ struct Functions {
   decltype(&zeDeviceGet) get_devices;
   decltype(&zeDeviceGetSubDevices) get_sub_devices;
   decltype(&zeDeviceGetProperties) get_device_properties;
+  decltype(&zeDeviceGetComputeProperties) get_compute_properties;
+  decltype(&zeDeviceGetImageProperties) get_image_properties;
+  decltype(&zeDeviceGetModuleProperties) get_module_properties;
   decltype(&zeModuleCreate) create_module;
   decltype(&zeModuleDestroy) destroy_module;
   decltype(&zeModuleGetNativeBinary) get_native_binary;
@@ -84,7 +87,6 @@ bool is_foreign(const Functions& ze, ze_device_handle_t device);
 const DeviceProfile& profile_of(const Functions& ze, ze_device_handle_t device);
 
 /// Asks the driver what the device can run. Throws std::runtime_error if it does not answer.
-DeviceCapabilities capabilities_of(const Loader& loader, const Functions& ze,
-                                   ze_device_handle_t device);
+DeviceCapabilities capabilities_of(const Functions& ze, ze_device_handle_t device);
 
 } // namespace syclcache::level_zero

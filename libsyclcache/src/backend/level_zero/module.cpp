@@ -38,7 +38,8 @@ std::string load_flags(const BuildRequest& request) {
 
 class ModuleBuilder final : public Builder {
 public:
-  ModuleBuilder(const ModuleOwner& owner, const ze_module_desc_t& descriptor,
+  /// Without a descriptor, one is made from the request if it has to be built.
+  ModuleBuilder(const ModuleOwner& owner, const ze_module_desc_t* descriptor,
                 const BuildRequest& request)
       : owner_(owner), descriptor_(descriptor), request_(request) {}
 
@@ -55,7 +56,8 @@ public:
   }
 
   bool build(std::string_view salt) override {
-    ze_module_desc_t salted = descriptor_;
+    std::optional<ModuleDescription> made;
+    ze_module_desc_t salted = descriptor_ != nullptr ? *descriptor_ : made.emplace(request_).get();
     ze_module_program_exp_desc_t program{};
     std::string flags;
     const char* flags_text = nullptr;
@@ -68,7 +70,7 @@ public:
       const std::string& own = request_.inputs.front().options;
       flags = request_.base_options.empty() ? with_salt(own, salt) : concat(own, ' ', salt);
       flags_text = flags.c_str();
-      program = *static_cast<const ze_module_program_exp_desc_t*>(descriptor_.pNext);
+      program = *static_cast<const ze_module_program_exp_desc_t*>(salted.pNext);
       program.pBuildFlags = &flags_text;
       salted.pNext = &program;
     }
@@ -86,18 +88,47 @@ public:
     return product;
   }
 
-  ModuleResult finish(BuildResult outcome) {
-    if (outcome.outcome == Outcome::Denied) {
-      result_.replacement_log = std::move(outcome.reason);
+  DeviceCapabilities capabilities() const override try {
+    return capabilities_of(owner_.ze, owner_.device);
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+
+  ModuleResult finish(BuildResult report) {
+    if (report.outcome == Outcome::Denied) {
+      result_.replacement_log = report.reason;
     }
+    result_.report = std::move(report);
     return std::move(result_);
   }
 
 private:
   const ModuleOwner& owner_;
-  const ze_module_desc_t& descriptor_;
+  const ze_module_desc_t* descriptor_;
   const BuildRequest& request_;
   ModuleResult result_;
+};
+
+class LevelZeroParts final : public PartedProgram {
+public:
+  LevelZeroParts(const ModuleOwner& owner, Cache& cache, const DeviceProfile& profile,
+                 std::shared_ptr<const CuttableRequest> request)
+      : PartedProgram(std::move(request)), owner_(owner), cache_(cache), profile_(profile) {}
+
+private:
+  Code fetch(const BuildRequest& request, const OnMiss& on_miss) override {
+    notice_changed_settings();
+    ModuleBuilder builder(owner_, nullptr, request);
+    const auto result = std::make_shared<const ModuleResult>(
+        builder.finish(cache_.get_or_build(request, profile_, builder, {}, on_miss)));
+    return {result->report, result};
+  }
+
+  void veto_parts() override { cache_.veto_parts(request(), profile_); }
+
+  ModuleOwner owner_;
+  Cache& cache_;
+  const DeviceProfile& profile_;
 };
 
 } // namespace
@@ -161,8 +192,13 @@ std::string read_log(const Functions& ze, const BuildLog& log) {
   return text;
 }
 
+std::string log_of(const Functions& ze, const ModuleResult& result) {
+  return result.replacement_log ? *result.replacement_log : read_log(ze, result.log);
+}
+
 ModuleResult get_or_build_module(const ModuleOwner& owner, Cache& cache,
-                                 const ze_module_desc_t& descriptor, std::string why_uncacheable) {
+                                 const ze_module_desc_t& descriptor, std::string why_uncacheable,
+                                 const OnMiss& on_miss) {
   const auto note = [&why_uncacheable](std::string_view reason) {
     if (why_uncacheable.empty()) {
       why_uncacheable = reason;
@@ -177,10 +213,20 @@ ModuleResult get_or_build_module(const ModuleOwner& owner, Cache& cache,
   } catch (const std::runtime_error& error) {
     note(error.what());
   }
-  ModuleBuilder builder(owner, descriptor, request);
-  return builder.finish(profile != nullptr
-                            ? cache.get_or_build(request, *profile, builder, why_uncacheable)
-                            : cache.build_uncached(why_uncacheable, builder));
+  ModuleBuilder builder(owner, &descriptor, request);
+  if (profile == nullptr) {
+    return builder.finish(cache.build_uncached(why_uncacheable, builder));
+  }
+  // A request cannot be turned back into the descriptor of a link of one module.
+  const bool is_lone_link = link_is_a_build(Api::LevelZero, request.inputs.size());
+  ModuleResult result = builder.finish(cache.get_or_build(
+      request, *profile, builder, why_uncacheable, is_lone_link ? OnMiss() : on_miss));
+  if (result.report.deferred) {
+    result.error = ZE_RESULT_SUCCESS;
+    result.parted =
+        std::make_shared<LevelZeroParts>(owner, cache, *profile, result.report.deferred);
+  }
+  return result;
 }
 
 } // namespace syclcache::level_zero

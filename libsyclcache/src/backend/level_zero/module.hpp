@@ -2,6 +2,7 @@
 
 #include "backend/level_zero/device.hpp"
 #include "cache/cache.hpp"
+#include "cache/parts.hpp"
 #include "key/request.hpp"
 #include "os/bytes.hpp"
 
@@ -31,6 +32,10 @@ struct ModuleResult {
   /// What the host must be told in place of `log`: the log of the real build after a hit, or the
   /// reason when the mode require-hit has denied the build.
   std::optional<std::string> replacement_log;
+  BuildResult report;
+  /// If the call was deferred, this takes the place of the module. The result in each of its Codes
+  /// is a ModuleResult.
+  std::shared_ptr<PartedProgram> parted;
 };
 
 /// Calls zeModuleCreate, without the cache.
@@ -48,11 +53,14 @@ Buffer read_binary(const Functions& ze, const Module& module);
 /// Returns the log's text, which is empty if there is no log or the driver does not answer.
 std::string read_log(const Functions& ze, const BuildLog& log);
 
+/// Returns the log that the host must get for the result.
+std::string log_of(const Functions& ze, const ModuleResult& result);
+
 /// Takes a zeModuleCreate that would compile through the cache. Whatever cannot be cached is built
 /// by the driver as it stands, and counted. `why_uncacheable` is a reason that the caller already
 /// has, if any.
 ModuleResult get_or_build_module(const ModuleOwner& owner, Cache& cache,
-                                 const ze_module_desc_t& descriptor,
-                                 std::string why_uncacheable = {});
+                                 const ze_module_desc_t& descriptor, std::string why_uncacheable,
+                                 const OnMiss& on_miss);
 
 } // namespace syclcache::level_zero

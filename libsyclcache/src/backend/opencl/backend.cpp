@@ -1,4 +1,5 @@
 #include "backend/backend.hpp"
+#include "backend/deferred_program.hpp"
 #include "backend/hook_bypass.hpp"
 #include "backend/opencl/build.hpp"
 #include "backend/opencl/device.hpp"
@@ -31,6 +32,28 @@ error failure(errc otherwise, std::string_view what, cl_int code, std::string lo
       std::move(log));
 }
 
+/// Throws syclcache::error unless the request has succeeded.
+void check_result(const Dispatch& cl, cl_device_id device, const BuildRequest& request,
+                  const ProgramResult& result) {
+  if (result.is_denied()) {
+    throw error(errc::not_cached, result.report.reason);
+  }
+  if (result.error == CL_SUCCESS) {
+    return;
+  }
+  std::string log = result.program ? read_build_log(cl, result.program.get(), device) : "";
+  // A driver that refuses an option may leave no log.
+  const bool blames_options = result.error == CL_INVALID_BUILD_OPTIONS ||
+                              result.error == CL_INVALID_COMPILER_OPTIONS ||
+                              result.error == CL_INVALID_LINKER_OPTIONS;
+  const std::string options =
+      blames_options
+          ? concat(", whose options '", printable(request.options), "' the driver does not take,")
+          : "";
+  throw failure(errc::build_failed, concat("the ", name_of(request.operation), options),
+                result.error, std::move(log));
+}
+
 /// Makes the calls for one request on one device, and takes each through the cache as the layer
 /// would if a host made them.
 class RequestRunner {
@@ -40,20 +63,18 @@ public:
       : cl_(cl), context_(context), device_(device), why_uncacheable_(why_uncacheable) {}
 
   /// Returns the result of a request that succeeded. Throws syclcache::error for any other.
-  ProgramResult through_cache(const BuildRequest& request) {
-    ProgramResult result = run(request);
-    if (!result.denial.empty()) {
-      throw error(errc::not_cached, result.denial);
-    }
-    outdated_ |= result.is_outdated;
-    if (is_spirv_compile(request) && result.error == CL_SUCCESS && !result.program) {
+  ProgramResult through_cache(const BuildRequest& request, const OnMiss& on_miss = {}) {
+    ProgramResult result = run(request, on_miss);
+    outdated_ |= result.report.is_outdated;
+    check_result(cl_, device_, request, result);
+    if (is_spirv_compile(request) && !result.program) {
       return compile_after_hit(request);
     }
-    return checked(request, std::move(result));
+    return result;
   }
 
 private:
-  ProgramResult run(const BuildRequest& request) {
+  ProgramResult run(const BuildRequest& request, const OnMiss& on_miss) {
     const auto call_driver = [&](std::string_view salt) {
       return request.operation == Operation::Link ? link(request) : translate(request, salt);
     };
@@ -64,24 +85,8 @@ private:
                                  .request = request,
                                  .why_uncacheable = why_uncacheable_,
                                  .run = call_driver,
-                                 .why_not_stored = why_not_stored});
-  }
-
-  ProgramResult checked(const BuildRequest& request, ProgramResult attempt) const {
-    if (attempt.error != CL_SUCCESS) {
-      std::string log = attempt.program ? read_build_log(cl_, attempt.program.get(), device_) : "";
-      // A driver that refuses an option may leave no log.
-      const bool blames_options = attempt.error == CL_INVALID_BUILD_OPTIONS ||
-                                  attempt.error == CL_INVALID_COMPILER_OPTIONS ||
-                                  attempt.error == CL_INVALID_LINKER_OPTIONS;
-      const std::string options = blames_options
-                                      ? concat(", whose options '", printable(request.options),
-                                               "' the driver does not take,")
-                                      : "";
-      throw failure(errc::build_failed, concat("the ", name_of(request.operation), options),
-                    attempt.error, std::move(log));
-    }
-    return attempt;
+                                 .why_not_stored = why_not_stored,
+                                 .on_miss = on_miss});
   }
 
   Program create(const BuildRequest& request) const {
@@ -133,7 +138,8 @@ private:
     if (!denial.empty()) {
       throw error(errc::not_cached, denial);
     }
-    return checked(request, std::move(attempt));
+    check_result(cl_, device_, request, attempt);
+    return attempt;
   }
 
   ProgramResult link(const BuildRequest& request) {
@@ -290,20 +296,25 @@ public:
   }
 
   std::unique_ptr<DriverProgram> make(const BuildRequest& request, std::size_t device,
-                                      const std::string& why_uncacheable) override {
+                                      const std::string& why_uncacheable,
+                                      const OnMiss& on_miss) override {
     if (result_type(request) == CL_PROGRAM_BINARY_TYPE_LIBRARY) {
       throw error(errc::invalid_argument,
                   "a link must give an executable program. Leave out -create-library.");
     }
     const HookBypass bypass(busy_flag_);
-    ProgramResult result =
-        RequestRunner(cl_, context_.get(), id(device), why_uncacheable).through_cache(request);
-    const bool is_from_binary = !result.parts.empty();
-    std::string log =
-        is_from_binary ? std::move(result.parts.front().log) : log_of(result.program, device);
-    const std::uint64_t size = size_of(result.program, request, device, is_from_binary);
-    return std::make_unique<OpenClProgram>(std::move(result.program), std::move(log), id(device),
-                                           size);
+    ProgramResult result = RequestRunner(cl_, context_.get(), id(device), why_uncacheable)
+                               .through_cache(request, on_miss);
+    if (!result.parted) {
+      return program_of(result, request, device);
+    }
+    const auto open = [this, device,
+                       deferred = result.report.deferred](const PartedProgram::Code& code) {
+      check_result(cl_, id(device), deferred->whole(), code.as<ProgramResult>());
+      return program_of(code.as<ProgramResult>(), deferred->whole(), device);
+    };
+    return make_deferred_program(std::move(result.parted), open, busy_flag_,
+                                 CL_INVALID_KERNEL_NAME);
   }
 
   std::unique_ptr<DriverProgram> load(const BuildRequest& request, std::size_t device) override {
@@ -343,6 +354,15 @@ public:
 
 private:
   cl_device_id id(std::size_t device) const { return static_cast<cl_device_id>(devices_[device]); }
+
+  std::unique_ptr<DriverProgram> program_of(const ProgramResult& result,
+                                            const BuildRequest& request, std::size_t device) const {
+    const bool is_from_binary = !result.infos.empty();
+    return std::make_unique<OpenClProgram>(
+        Program::retain(cl_, result.program.get()),
+        is_from_binary ? result.infos.front().log : log_of(result.program, device), id(device),
+        size_of(result.program, request, device, is_from_binary));
+  }
 
   std::string log_of(const Program& program, std::size_t device) const {
     return read_build_log(cl_, program.get(), id(device));

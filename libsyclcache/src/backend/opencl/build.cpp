@@ -3,6 +3,7 @@
 #include "backend/driver_profile.hpp"
 #include "backend/opencl/answers.hpp"
 #include "backend/opencl/device.hpp"
+#include "backend/opencl/parts.hpp"
 #include "backend/opencl/program.hpp"
 #include "intel/options.hpp"
 #include "intel/zebin.hpp"
@@ -38,8 +39,8 @@ struct WholeBuild {
   /// How many kinds of device it is for.
   std::int64_t kinds = 1;
 
-  ProgramResult finish(bool is_outdated) {
-    attempt->is_outdated = is_outdated;
+  ProgramResult finish(BuildResult report) {
+    attempt->report = std::move(report);
     return std::move(*attempt);
   }
 };
@@ -97,23 +98,29 @@ public:
   void amend(EntryDetails& details) const override { details.build_time /= whole_.kinds; }
 
   /// Returns, after a hit, what a real build would have reported for each device.
-  std::vector<DeviceBuildInfo> parts(bool with_binaries) const {
-    std::vector<DeviceBuildInfo> parts;
-    parts.reserve(devices_.size());
+  std::vector<DeviceBuildInfo> infos(bool with_binaries) const {
+    std::vector<DeviceBuildInfo> infos;
+    infos.reserve(devices_.size());
     for (cl_device_id device : devices_) {
-      parts.push_back({device, options_as_reported(call_.request.options, quirks_of(cl_, device)),
+      infos.push_back({device, options_as_reported(call_.request.options, quirks_of(cl_, device)),
                        hit_->details.log, hit_->details.answers,
                        with_binaries || !is_executable() ? Buffer(hit_->binary) : Buffer()});
     }
-    return parts;
+    return infos;
   }
 
-  ProgramResult finish(const BuildResult& outcome) {
-    if (outcome.outcome == Outcome::Denied) {
-      return {.denial = outcome.reason};
+  DeviceCapabilities capabilities() const override {
+    return capabilities_of(cl_, devices_.front());
+  }
+
+  ProgramResult finish(BuildResult report) {
+    if (hit_) {
+      return {.program = std::move(loaded_), .infos = infos(false), .report = std::move(report)};
     }
-    return hit_ ? ProgramResult{.program = std::move(loaded_), .parts = parts(false)}
-                : whole_.finish(outcome.is_outdated);
+    const bool was_built =
+        report.outcome == Outcome::Built || report.outcome == Outcome::BuildFailed;
+    return was_built ? whole_.finish(std::move(report))
+                     : ProgramResult{.report = std::move(report)};
   }
 
 private:
@@ -144,21 +151,21 @@ private:
 
 /// Makes one program from the binaries of all devices. The result has no program if the driver
 /// refuses them.
-ProgramResult load_parts(const Dispatch& cl, const BuildCall& call,
-                         std::vector<DeviceBuildInfo> parts) {
-  std::ranges::sort(parts, {}, [&](const DeviceBuildInfo& part) {
-    return std::ranges::find(call.devices, part.device);
+ProgramResult load_binaries(const Dispatch& cl, const BuildCall& call,
+                            std::vector<DeviceBuildInfo> infos) {
+  std::ranges::sort(infos, {}, [&](const DeviceBuildInfo& info) {
+    return std::ranges::find(call.devices, info.device);
   });
-  std::vector<std::string_view> binaries(parts.size());
-  std::ranges::transform(parts, binaries.begin(),
-                         [](const DeviceBuildInfo& part) { return part.binary.view(); });
+  std::vector<std::string_view> binaries(infos.size());
+  std::ranges::transform(infos, binaries.begin(),
+                         [](const DeviceBuildInfo& info) { return info.binary.view(); });
   Program program = load_program(cl, call.context, call.devices, binaries, call.request);
-  for (DeviceBuildInfo& part : parts) {
+  for (DeviceBuildInfo& info : infos) {
     if (result_type(call.request) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
-      part.binary = {};
+      info.binary = {};
     }
   }
-  return {.program = std::move(program), .parts = std::move(parts)};
+  return {.program = std::move(program), .infos = std::move(infos)};
 }
 
 /// Takes the call through the cache once for each kind of device. Returns nothing if all kinds hit,
@@ -169,27 +176,28 @@ std::optional<ProgramResult> run_for_each_kind(const Dispatch& cl, Cache& cache,
                                          ? kinds_of_devices(cl, call.devices)
                                          : std::vector(1, call.devices);
   WholeBuild whole{.kinds = std::ssize(kinds)};
-  std::vector<DeviceBuildInfo> parts;
+  std::vector<DeviceBuildInfo> infos;
   bool is_outdated = false;
   for (const Devices& kind : kinds) {
     KindBuilder builder(cl, call, kind, whole);
-    const BuildResult outcome = cache.get_or_build(call.request, facts_of(cl, kind.front()).profile,
-                                                   builder, call.why_uncacheable);
+    const BuildResult outcome =
+        cache.get_or_build(call.request, facts_of(cl, kind.front()).profile, builder,
+                           call.why_uncacheable, kinds.size() == 1 ? call.on_miss : OnMiss());
     if (kinds.size() == 1 || !outcome.succeeded()) {
       return builder.finish(outcome);
     }
     if (outcome.outcome == Outcome::Hit) {
-      std::ranges::move(builder.parts(true), std::back_inserter(parts));
+      std::ranges::move(builder.infos(true), std::back_inserter(infos));
     }
     is_outdated |= outcome.is_outdated;
   }
   if (whole.attempt) {
-    return whole.finish(is_outdated);
+    return whole.finish({.is_outdated = is_outdated});
   }
   if (is_spirv_compile(call.request)) {
-    return ProgramResult{.parts = std::move(parts)};
+    return ProgramResult{.infos = std::move(infos)};
   }
-  ProgramResult result = load_parts(cl, call, std::move(parts));
+  ProgramResult result = load_binaries(cl, call, std::move(infos));
   if (!result.program) {
     return std::nullopt;
   }
@@ -203,9 +211,9 @@ ProgramResult run_uncached(const Dispatch& cl, Cache& cache, const BuildCall& ca
   WholeBuild whole;
   KindBuilder builder(cl, call, call.devices, whole);
   const DeviceFacts* facts = find_facts(cl, call.devices.front());
-  return builder.finish(facts != nullptr
-                            ? cache.get_or_build(call.request, facts->profile, builder, reason)
-                            : cache.build_uncached(reason, builder));
+  return builder.finish(facts != nullptr ? cache.get_or_build(call.request, facts->profile, builder,
+                                                              reason, call.on_miss)
+                                         : cache.build_uncached(reason, builder));
 }
 
 ProgramResult run_through_cache(const Dispatch& cl, Cache& cache, const BuildCall& call) {
@@ -229,18 +237,18 @@ ProgramResult run_through_cache(const Dispatch& cl, Cache& cache, const BuildCal
 /// binary, as that of a hit is. Loading the link's own binary mends that.
 ProgramResult with_non_uniform_groups(const Dispatch& cl, const BuildCall& call,
                                       ProgramResult linked) try {
-  std::vector<DeviceBuildInfo> parts;
+  std::vector<DeviceBuildInfo> infos;
   for (cl_device_id device : call.devices) {
     if (!forgets_non_uniform_groups(cl, device, call.request)) {
       return linked;
     }
-    parts.push_back({.device = device,
+    infos.push_back({.device = device,
                      .options = call.request.options,
                      .log = read_build_log(cl, linked.program.get(), device),
                      .binary = read_binary(cl, linked.program.get(), device, call.devices)});
   }
-  ProgramResult loaded = load_parts(cl, call, std::move(parts));
-  loaded.is_outdated = linked.is_outdated;
+  ProgramResult loaded = load_binaries(cl, call, std::move(infos));
+  loaded.report = linked.report;
   return std::move(loaded.program ? loaded : linked);
 } catch (const std::runtime_error&) {
   return linked;
@@ -280,8 +288,12 @@ ProgramResult get_or_build_program(const Dispatch& cl, Cache& cache, const Build
     return call.run({});
   }
   ProgramResult result = run_through_cache(cl, cache, call);
+  if (result.report.deferred) {
+    result.parted =
+        make_parted_program(cl, cache, call.context, call.devices, result.report.deferred);
+  }
   const bool is_real_link = call.request.operation == Operation::Link && result.program &&
-                            result.error == CL_SUCCESS && result.parts.empty();
+                            result.error == CL_SUCCESS && result.infos.empty();
   if (is_real_link) {
     return with_non_uniform_groups(cl, call, std::move(result));
   }

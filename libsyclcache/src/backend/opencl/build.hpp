@@ -2,6 +2,7 @@
 
 #include "backend/opencl/program.hpp"
 #include "cache/cache.hpp"
+#include "cache/parts.hpp"
 
 #include <functional>
 #include <string>
@@ -33,11 +34,13 @@ struct ProgramResult {
   Program program;
   /// One element for each device if the program was made from binaries. It is empty if the program
   /// is the one from BuildCall::run.
-  std::vector<DeviceBuildInfo> parts;
-  /// If not empty, says why the mode denied the build. The caller then chooses the error code.
-  std::string denial;
-  /// Whether an input changed during the build: see BuildResult.
-  bool is_outdated = false;
+  std::vector<DeviceBuildInfo> infos;
+  /// The cache's report. After a denial, the caller chooses the error code.
+  BuildResult report;
+  /// If the call was deferred, this takes the place of the program.
+  std::shared_ptr<PartedProgram> parted;
+
+  bool is_denied() const { return report.outcome == Outcome::Denied; }
 };
 
 /// Describes one call of clBuildProgram, clCompileProgram or clLinkProgram.
@@ -54,6 +57,8 @@ struct BuildCall {
   /// If set, it is called after `run`, and returns why the result must not be stored, or an empty
   /// string. The cache finds out by itself whether headers or settings have changed.
   std::function<std::string()> why_not_stored;
+  /// A call for several kinds of device is never deferred.
+  OnMiss on_miss;
 };
 
 bool is_spirv_compile(const BuildRequest& request);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <level_zero/loader/ze_loader.h>
 #include <level_zero/ze_api.h>
+#include <level_zero/zet_api.h>
 
 // The Level Zero hook has two parts. The preloaded one is in every process that inherits
 // LD_PRELOAD, so it loads under any C library and does nothing at start-up. It opens the worker,
@@ -27,22 +29,56 @@ struct CallOrigin {
   void* (*find_beside)(const void* sibling, const char* name);
   /// The latest start of a driver, or null if none was seen.
   const DriverStart* driver_start;
+  /// Whether the host has been given any function of the loader without our wrapper around it.
+  bool has_unwrapped_function;
 };
+
+/// Two extension functions of Intel's GPU driver, which no header of the loader declares.
+using GetModuleDevice = ze_result_t (*)(ze_module_handle_t, ze_device_handle_t*);
+using GetKernelModule = ze_result_t (*)(ze_kernel_handle_t, ze_module_handle_t*);
+
+template <class Function>
+struct TakingNext;
+
+template <class... Arguments>
+struct TakingNext<ze_result_t (*)(Arguments...)> {
+  using Type = ze_result_t (*)(ze_result_t (*next)(Arguments...), Arguments...);
+};
+
+/// The type of a function that stands in for one of the API's. Its first argument is the function
+/// that the host would have called.
+template <class Function>
+using Replacement = typename TakingNext<Function>::Type;
 
 /// The functions that the worker offers to the preloaded part.
 struct WorkerFunctions {
   ze_result_t (*create_module)(const CallOrigin& origin, ze_context_handle_t context,
                                ze_device_handle_t device, const ze_module_desc_t* descriptor,
                                ze_module_handle_t* module, ze_module_build_log_handle_t* log);
-  // Each returns whether it has dealt with the call. If not, that is left to the driver.
-  bool (*get_log_string)(ze_module_build_log_handle_t log, size_t* size, char* text);
-  bool (*destroy_log)(ze_module_build_log_handle_t log);
+
+  // The host may hold modules and logs that the driver does not know, so every call that takes one
+  // is here.
+  Replacement<decltype(&zeModuleBuildLogGetString)> get_log_string;
+  Replacement<decltype(&zeModuleBuildLogDestroy)> destroy_log;
+  Replacement<decltype(&zeModuleDestroy)> destroy_module;
+  Replacement<decltype(&zeKernelCreate)> create_kernel;
+  Replacement<decltype(&zeModuleGetKernelNames)> get_kernel_names;
+  Replacement<decltype(&zeModuleGetProperties)> get_properties;
+  Replacement<decltype(&zeModuleGetNativeBinary)> get_native_binary;
+  Replacement<decltype(&zeModuleGetGlobalPointer)> get_global_pointer;
+  Replacement<decltype(&zeModuleGetFunctionPointer)> get_function_pointer;
+  Replacement<decltype(&zeModuleDynamicLink)> dynamic_link;
+  Replacement<decltype(&zeModuleInspectLinkageExt)> inspect_linkage;
+  Replacement<decltype(&zetModuleGetDebugInfo)> get_debug_info;
+  Replacement<decltype(&zelLoaderTranslateHandle)> translate_handle;
+  Replacement<GetModuleDevice> get_module_device;
+  Replacement<GetKernelModule> get_kernel_module;
 };
 
 /// The name under which the worker exports its WorkerFunctions. The number changes with the
 /// structures above, because an upgrade can replace the worker under a process that has preloaded
 /// the other part.
-inline constexpr char worker_symbol[] = "syclcache_level_zero_worker_1";
+inline constexpr char worker_symbol[] = "syclcache_level_zero_worker_2";
 
 /// A function of the worker that tells `syclcache doctor` that a loader is starting a driver
 /// through our dlsym. Only under a doctor is the worker opened that early.

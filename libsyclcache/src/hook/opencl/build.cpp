@@ -6,6 +6,7 @@
 #include "cache/cache.hpp"
 #include "cache/salt.hpp"
 #include "hook/opencl/layer.hpp"
+#include "hook/opencl/parts.hpp"
 #include "image/spirv.hpp"
 #include "os/log.hpp"
 #include "os/signals.hpp"
@@ -142,6 +143,10 @@ public:
       : program_(program), call_(call),
         cached_call_{.context = program.context, .devices = std::move(devices)} {
     describe(embedded);
+    // Only a program's first call is deferred, so that parts never stand beside another result.
+    if (!program.state().results) {
+      cached_call_.on_miss = {OnMiss::BuildOrDefer};
+    }
     cached_call_.run = [this](std::string_view salt) { return run_for_real(salt); };
     program_.update([](ProgramState& state) { state.building = true; });
   }
@@ -159,7 +164,11 @@ public:
     }
     // Each kind of device has its own entry, and only those without one are built for.
     cl_int first_error = CL_SUCCESS;
-    for (Devices& kind : kinds_of_devices(next, cached_call_.devices)) {
+    std::vector<Devices> kinds = kinds_of_devices(next, cached_call_.devices);
+    if (kinds.size() > 1) {
+      cached_call_.on_miss = {};
+    }
+    for (Devices& kind : kinds) {
       cached_call_.devices = std::move(kind);
       const cl_int error = run_and_record();
       first_error = first_error == CL_SUCCESS ? error : first_error;
@@ -199,13 +208,17 @@ private:
 
   cl_int run_and_record() {
     ProgramResult result = get_or_build_program(next, process_cache(), cached_call_);
+    if (result.parted) {
+      program_.record(cached_call_.devices, std::move(result.parted));
+      return CL_SUCCESS;
+    }
     CallResult outcome{.devices = cached_call_.devices,
                        .code = result.program ? result.program.get() : program_.handle,
-                       .parts = std::move(result.parts)};
-    if (!result.denial.empty()) {
+                       .infos = std::move(result.infos)};
+    if (result.is_denied()) {
       result.error = failure_of(call_);
       for (cl_device_id device : cached_call_.devices) {
-        outcome.parts.push_back({device, cached_call_.request.options, result.denial});
+        outcome.infos.push_back({device, cached_call_.request.options, result.report.reason});
       }
     } else if (result.error == CL_SUCCESS) {
       outcome.type = result_type(cached_call_.request);
@@ -215,7 +228,7 @@ private:
     }
     if (outcome.type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT) {
       outcome.link_input = {cached_call_.request,
-                            cached_call_.why_uncacheable.empty() && !result.is_outdated,
+                            cached_call_.why_uncacheable.empty() && !result.report.is_outdated,
                             program_.state().constants_set};
     }
     if (outcome.code != program_.handle) {
@@ -234,11 +247,14 @@ private:
 /// notice. It can notice only on the program that the kernels were made from. Where that is of
 /// binaries, asking it compiles nothing.
 bool is_refused_for_its_kernels(const ProgramState& state) {
+  if (state.kernels > 0 && !state.part_programs().empty()) {
+    return true;
+  }
   if (state.kernels == 0 || !state.results || !state.results->main().stand_in) {
     return false;
   }
   const CallResult& call = state.results->main();
-  return call.parts.empty() || next.clBuildProgram(call.code, 0, nullptr, nullptr, nullptr,
+  return call.infos.empty() || next.clBuildProgram(call.code, 0, nullptr, nullptr, nullptr,
                                                    nullptr) == CL_INVALID_OPERATION;
 }
 
@@ -265,6 +281,9 @@ std::optional<cl_int> through_cache(TrackedProgram& program, const BuildArgument
     // specification has this error for it, and the driver may hang in any further work on it.
     if (state.building || is_refused_for_its_kernels(state)) {
       return CL_INVALID_OPERATION;
+    }
+    if (!build_whole_under_lock(program, "the program was built a second time").empty()) {
+      return failure_of(call);
     }
     if (call.operation == Operation::Build && devices && state.kernels == 0 &&
         is_linked_already(program, *devices)) {
@@ -349,6 +368,17 @@ cl_int intercept(cl_program handle, const BuildArguments& call, cl_uint count,
   }
   notice_changed_settings();
   const bool has_image = program && program->image;
+  // The handle of a link that was deferred is not the linked program, which alone knows the answer.
+  if (const ProgramState state = program && !has_image ? program->state() : ProgramState();
+      state.parted) {
+    const cl_int refusal = state.is_in_parts()
+                               ? CL_INVALID_OPERATION
+                               : call.pass_on(state.results->main().code, count, list);
+    if (callback != nullptr && reached_compiler(refusal)) {
+      callback(handle, user_data);
+    }
+    return refusal;
+  }
   if (!has_image && !needs_compiler(handle, call)) {
     return call.pass_on(handle, count, list, callback, user_data);
   }

@@ -1,5 +1,6 @@
 #include "hook/opencl/kernels.hpp"
 #include "hook/opencl/layer.hpp"
+#include "hook/opencl/parts.hpp"
 #include "hook/opencl/registry.hpp"
 #include "hook/wrappers.hpp"
 
@@ -33,6 +34,9 @@ struct NeedsCode {
 
   static cl_int call(Signature* real, First first, cl_program handle, Rest... rest) {
     const TrackedProgramPointer program = HandleRegistry::find(handle);
+    if (program) {
+      build_whole(*program, "the program asked for one of its variables or functions");
+    }
     const ResultsPointer results = program ? program->state().results : nullptr;
     if (!results) {
       return real(first, handle, rest...);

@@ -1,6 +1,7 @@
 #include "hook/opencl/kernels.hpp"
 
 #include "hook/opencl/layer.hpp"
+#include "hook/opencl/parts.hpp"
 #include "hook/opencl/registry.hpp"
 
 #include <algorithm>
@@ -64,7 +65,18 @@ cl_kernel answer_with(cl_kernel kernel, cl_int code, cl_int* error) {
 /// Returns whether the latest call has left no executable. The driver cannot know: the host's
 /// program may still have the code of an earlier build.
 bool lacks_executable(const CallResults& results) {
-  return !results.main().parts.empty() && !results.main().is_executable();
+  return !results.main().infos.empty() && !results.main().is_executable();
+}
+
+cl_kernel create_kernel_of_part(const TrackedProgramPointer& program, const char* name,
+                                cl_int* error) {
+  cl_int result = CL_SUCCESS;
+  cl_program part = part_with(*program, name, result);
+  cl_kernel kernel = part != nullptr ? next.clCreateKernel(part, name, &result) : nullptr;
+  if (kernel != nullptr) {
+    result = track({&kernel, 1}, program, [] { return nullptr; });
+  }
+  return answer_with(kernel, result, error);
 }
 
 cl_kernel create_kernel(cl_program handle, const char* name, cl_int* error) {
@@ -73,6 +85,9 @@ cl_kernel create_kernel(cl_program handle, const char* name, cl_int* error) {
     return next.clCreateKernel(handle, name, error);
   }
   const ResultsPointer results = program->state().results;
+  if (results && results->main().is_in_parts) {
+    return create_kernel_of_part(program, name, error);
+  }
   if (results && lacks_executable(*results)) {
     return answer_with(nullptr, CL_INVALID_PROGRAM_EXECUTABLE, error);
   }
@@ -93,11 +108,9 @@ cl_kernel create_kernel(cl_program handle, const char* name, cl_int* error) {
   return answer_with(kernel, result, error);
 }
 
-/// For a program whose code several calls have made. The driver cannot be asked for all kernels:
-/// Intel's CPU runtime refuses that for a program that it has built for only some of its devices.
-cl_int create_kernels_by_name(cl_program handle, cl_program code, cl_uint capacity,
-                              cl_kernel* kernels, cl_uint* count) try {
-  const std::vector<std::string> names = read_kernel_names(next, code);
+/// Does clCreateKernelsInProgram for a program whose code lies in several of the driver's.
+cl_int create_kernels_by_name(cl_program handle, const std::vector<std::string>& names,
+                              cl_uint capacity, cl_kernel* kernels, cl_uint* count) {
   if (kernels != nullptr && capacity < names.size()) {
     return CL_INVALID_VALUE;
   }
@@ -113,22 +126,30 @@ cl_int create_kernels_by_name(cl_program handle, cl_program code, cl_uint capaci
     *count = static_cast<cl_uint>(names.size());
   }
   return CL_SUCCESS;
-} catch (const std::bad_alloc&) {
-  return CL_OUT_OF_HOST_MEMORY;
 }
 
-cl_int create_kernels(cl_program handle, cl_uint capacity, cl_kernel* kernels, cl_uint* count) {
+cl_int create_kernels(cl_program handle, cl_uint capacity, cl_kernel* kernels, cl_uint* count) try {
   const TrackedProgramPointer program = HandleRegistry::find(handle);
   if (!program) {
     return next.clCreateKernelsInProgram(handle, capacity, kernels, count);
+  }
+  if (const ProgramState state = program->state(); state.is_in_parts()) {
+    const std::vector<std::string_view>& names = state.parted->request().kernels();
+    if (kernels != nullptr && capacity >= names.size() && !load_all_parts(*program)) {
+      build_whole(*program, "the program asked for all of its kernels");
+    }
+    if (program->state().is_in_parts()) {
+      return create_kernels_by_name(handle, {names.begin(), names.end()}, capacity, kernels, count);
+    }
   }
   const ResultsPointer results = program->state().results;
   if (results && lacks_executable(*results)) {
     return CL_INVALID_PROGRAM_EXECUTABLE;
   }
   cl_program code = results ? results->main().code : handle;
+  // Intel's CPU runtime refuses the call for a program that it has built for some devices only.
   if (results && results->calls().size() > 1 && results->main().is_executable()) {
-    return create_kernels_by_name(handle, code, capacity, kernels, count);
+    return create_kernels_by_name(handle, read_kernel_names(next, code), capacity, kernels, count);
   }
   cl_uint own_count = 0;
   cl_uint* const made = count != nullptr ? count : &own_count;
@@ -137,6 +158,8 @@ cl_int create_kernels(cl_program handle, cl_uint capacity, cl_kernel* kernels, c
     return error;
   }
   return track({kernels, std::min(*made, capacity)}, program, [] { return nullptr; });
+} catch (const std::bad_alloc&) {
+  return CL_OUT_OF_HOST_MEMORY;
 }
 
 cl_kernel clone_kernel(cl_kernel original, cl_int* error) {

@@ -33,6 +33,10 @@
 //   DEFERRED  Nothing has been compiled, since an object's binary need not hold the specialization
 //             constants. If the link that takes the object hits too, nothing ever is.
 //
+// A first build or a link of a large image that misses leads to one more state, IN PARTS. Nothing
+// has been compiled, and each kernel comes from a part of the image (see cache/parts.hpp). A call
+// that needs the whole image, such as one for its binary, leads from there to STAND-IN.
+//
 // A later build or compile replaces the state of the devices that it names, and a failure is kept
 // in the same way. clLinkProgram needs no stand-in: the host has no handle yet, so it simply gets
 // the program that was made from binaries.
@@ -42,6 +46,7 @@
 //   build.cpp       clBuildProgram, clCompileProgram and specialization constants
 //   link.cpp        clLinkProgram
 //   kernels.hpp     kernels, also of a program whose devices have different stand-ins
+//   parts.hpp       programs that are in parts
 //   queries.cpp     the answers that hide a stand-in
 //   extensions.cpp  extension functions, which a host calls past the loader
 

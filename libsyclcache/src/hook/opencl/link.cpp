@@ -1,6 +1,7 @@
 #include "cache/cache.hpp"
 #include "hook/opencl/build.hpp"
 #include "hook/opencl/layer.hpp"
+#include "hook/opencl/parts.hpp"
 #include "os/log.hpp"
 #include "os/signals.hpp"
 #include "os/system_calls.hpp"
@@ -63,6 +64,7 @@ public:
 private:
   cl_program code_of(TrackedProgram& input, const Devices& devices) {
     finish_deferred_compile(input);
+    build_whole(input, "the program was given to a link");
     const ResultsPointer results = keep_alive_.emplace_back(input.state().results);
     if (!results) {
       return input.handle;
@@ -150,6 +152,18 @@ LinkInput describe_input(cl_program input, cl_context context, const Devices& de
   return known;
 }
 
+/// Returns a handle for a link that has not been done. It is a program of one of the inputs, which
+/// is never built. Throws DriverError.
+Program track_deferred_link(cl_context context, const Devices& devices,
+                            std::shared_ptr<PartedProgram> parted) {
+  Program handle =
+      create_program(next, context, *parted->request().whole().inputs.back().image, {});
+  const auto program = std::make_shared<TrackedProgram>(handle.get(), context, std::nullopt);
+  program->record(devices, std::move(parted));
+  HandleRegistry::add(program);
+  return handle;
+}
+
 /// Links through the cache. Returns nothing if a real link failed and the host waits for a
 /// callback. Drivers differ in whether and with what they call back then, and in what they return,
 /// so the host's own call must be made.
@@ -159,7 +173,8 @@ std::optional<ProgramResult> link_through_cache(const LinkArguments& link, const
                       .devices = devices,
                       .request = {.operation = Operation::Link,
                                   .options = link.options != nullptr ? link.options : ""},
-                      .run = [&](std::string_view /*salt*/) { return link.pass_on(devices); }};
+                      .run = [&](std::string_view /*salt*/) { return link.pass_on(devices); },
+                      .on_miss = {OnMiss::BuildOrDefer}};
   for (cl_program input : link.inputs) {
     LinkInput described = describe_input(input, link.context, devices);
     link_call.request.inputs.push_back(std::move(described.request));
@@ -169,8 +184,12 @@ std::optional<ProgramResult> link_through_cache(const LinkArguments& link, const
   }
 
   ProgramResult result = get_or_build_program(next, process_cache(), link_call);
-  if (!result.denial.empty()) {
+  if (result.is_denied()) {
     return ProgramResult{CL_LINK_PROGRAM_FAILURE};
+  }
+  if (result.parted) {
+    return ProgramResult{.program =
+                             track_deferred_link(link.context, devices, std::move(result.parted))};
   }
   if (result.error != CL_SUCCESS && has_callback) {
     return std::nullopt;
@@ -183,9 +202,9 @@ std::optional<ProgramResult> link_through_cache(const LinkArguments& link, const
         .devices = devices, .code = program->handle, .type = result_type(link_call.request)};
     if (!linked.is_executable()) {
       linked.link_input = {link_call.request,
-                           link_call.why_uncacheable.empty() && !result.is_outdated};
+                           link_call.why_uncacheable.empty() && !result.report.is_outdated};
     }
-    linked.parts = std::move(result.parts);
+    linked.infos = std::move(result.infos);
     program->record(std::move(linked));
     HandleRegistry::add(program);
   }

@@ -2,9 +2,11 @@
 #include "backend/opencl/device.hpp"
 #include "cache/salt.hpp"
 #include "hook/opencl/layer.hpp"
+#include "hook/opencl/parts.hpp"
 #include "hook/opencl/registry.hpp"
 #include "intel/zebin.hpp"
 #include "os/bytes.hpp"
+#include "os/text.hpp"
 
 #include <algorithm>
 
@@ -12,6 +14,8 @@
 
 namespace syclcache::opencl::layer {
 namespace {
+
+constexpr std::string_view needs_whole_to_answer = "the program asked what only the whole can tell";
 
 /// Where a clGet...Info call wants its answer.
 struct Reply {
@@ -44,7 +48,14 @@ cl_int reference_count(cl_program handle, const ProgramState& state, const Reply
   };
   if (state.results && state.results->main().stand_in &&
       std::ranges::none_of(state.results->calls(), has_own_kernels)) {
-    count += count_of(state.results->main().code) - 1;
+    // The whole of a deferred build has a second reference of ours, in the PartedProgram.
+    const auto whole = state.parted ? state.parted->known_whole() : std::nullopt;
+    const bool is_whole =
+        whole && whole->as<ProgramResult>().program.get() == state.results->main().code;
+    count += count_of(state.results->main().code) - (is_whole ? 2 : 1);
+  }
+  for (cl_program part : state.part_programs()) {
+    count += count_of(part) - 1;
   }
   return reply.with(bytes_of(count));
 }
@@ -55,7 +66,7 @@ cl_int binaries(cl_program handle, const CallResults& results, cl_program_info n
   const Devices devices = devices_of(handle);
   cl_program code = results.main().code;
   const auto driver_has_it = [&](const auto& call) {
-    return call->code == code && (call->parts.empty() || call->is_executable());
+    return call->code == code && (call->infos.empty() || call->is_executable());
   };
   if (std::ranges::all_of(results.calls(), driver_has_it) && devices == devices_of(code)) {
     return reply.from(code, name);
@@ -83,27 +94,66 @@ cl_int binaries(cl_program handle, const CallResults& results, cl_program_info n
   return CL_SUCCESS;
 }
 
-cl_int program_info(const TrackedProgram& program, cl_program_info name, const Reply& reply) {
-  const ProgramState state = program.state();
+/// Answers for a program that is in parts. Returns nothing if that takes the whole.
+std::optional<cl_int> info_without_whole(const TrackedProgram& program, const ProgramState& state,
+                                         cl_program_info name, const Reply& reply) {
+  const std::vector<std::string_view>& kernels = state.parted->request().kernels();
+  switch (name) {
+  case CL_PROGRAM_NUM_KERNELS:
+    return reply.with(bytes_of(kernels.size()));
+  case CL_PROGRAM_KERNEL_NAMES:
+    return reply.with_text(join(std::vector<std::string>(kernels.begin(), kernels.end()), ";"));
+  case CL_PROGRAM_CONTEXT:
+    return reply.from(program.handle, name);
+  case CL_PROGRAM_NUM_DEVICES:
+  case CL_PROGRAM_DEVICES:
+    // Drivers differ in which devices a link has that was not for all of them.
+    if (program.image || state.results->main().devices == devices_of(program.handle)) {
+      return reply.from(program.handle, name);
+    }
+    return std::nullopt;
+  case CL_PROGRAM_SOURCE:
+  case CL_PROGRAM_IL:
+    return program.image ? std::optional(reply.from(program.handle, name)) : std::nullopt;
+  default:
+    return std::nullopt;
+  }
+}
+
+cl_int program_info(TrackedProgram& program, cl_program_info name, const Reply& reply) {
+  ProgramState state = program.state();
   if (name == CL_PROGRAM_REFERENCE_COUNT) {
     return reference_count(program.handle, state, reply);
   }
   if (!state.results) {
     return reply.from(program.handle, name);
   }
+  if (state.is_in_parts()) {
+    if (const auto error = info_without_whole(program, state, name, reply)) {
+      return *error;
+    }
+    const bool is_binary = name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES;
+    build_whole(program, is_binary ? "the program asked for its binary" : needs_whole_to_answer);
+    state = program.state();
+    if (state.is_in_parts()) {
+      return CL_INVALID_PROGRAM_EXECUTABLE;
+    }
+  }
+  // The handle of a link that was deferred knows nothing of that link.
+  cl_program own = state.parted && !program.image ? state.results->main().code : program.handle;
   switch (name) {
   case CL_PROGRAM_CONTEXT:
   case CL_PROGRAM_NUM_DEVICES:
   case CL_PROGRAM_DEVICES:
   case CL_PROGRAM_SOURCE:
-    return reply.from(program.handle, name);
+    return reply.from(own, name);
   case CL_PROGRAM_IL:
     // LEO takes the binary of a library for intermediate language, which no link has.
-    return program.image || state.results->main().parts.empty() ? reply.from(program.handle, name)
+    return program.image || state.results->main().infos.empty() ? reply.from(own, name)
                                                                 : reply.with(std::string_view());
   case CL_PROGRAM_BINARY_SIZES:
   case CL_PROGRAM_BINARIES:
-    return binaries(program.handle, *state.results, name, reply);
+    return binaries(own, *state.results, name, reply);
   default:
     const CallResult& call = state.results->main();
     const auto recorded = program_answer(call.answers(), name);
@@ -134,6 +184,28 @@ std::optional<std::size_t> withheld_size_of_variables(const CallResults& results
   return std::nullopt;
 }
 
+/// Answers for a device of a program that is in parts, or else builds the whole and returns
+/// nothing.
+std::optional<cl_int> build_info_of_parts(TrackedProgram& program, cl_program_build_info name,
+                                          const Reply& reply) {
+  switch (name) {
+  case CL_PROGRAM_BUILD_STATUS:
+    return reply.with(bytes_of(cl_build_status{CL_BUILD_SUCCESS}));
+  case CL_PROGRAM_BINARY_TYPE:
+    return reply.with(bytes_of(cl_program_binary_type{CL_PROGRAM_BINARY_TYPE_EXECUTABLE}));
+  case CL_PROGRAM_BUILD_OPTIONS:
+    return reply.with_text(program.state().parted->request().whole().options);
+  default:
+    const bool is_log = name == CL_PROGRAM_BUILD_LOG;
+    const std::string denial =
+        build_whole(program, is_log ? "the program asked for its log" : needs_whole_to_answer);
+    if (!program.state().is_in_parts()) {
+      return std::nullopt;
+    }
+    return is_log ? reply.with_text(denial) : CL_INVALID_PROGRAM_EXECUTABLE;
+  }
+}
+
 cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_info name,
                       size_t capacity, void* value, size_t* size) {
   const Reply reply{capacity, value, size};
@@ -151,13 +223,19 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
   if (!program) {
     return ask(handle);
   }
+  if (const ProgramState before = program->state();
+      before.is_in_parts() && before.results->of(device) != nullptr) {
+    if (const auto error = build_info_of_parts(*program, name, reply)) {
+      return *error;
+    }
+  }
   const ProgramState state = program->state();
   if (state.building && name == CL_PROGRAM_BUILD_STATUS && program->build_lock.is_held()) {
     return reply.with(bytes_of(cl_build_status{CL_BUILD_IN_PROGRESS}));
   }
   const CallResult* call = state.results ? state.results->of(device) : nullptr;
-  const DeviceBuildInfo* part = call != nullptr ? call->part_for(device) : nullptr;
-  if (part == nullptr) {
+  const DeviceBuildInfo* info = call != nullptr ? call->info_for(device) : nullptr;
+  if (info == nullptr) {
     return ask(call != nullptr ? call->code : handle);
   }
   const bool has_failed = call->type == CL_PROGRAM_BINARY_TYPE_NONE;
@@ -167,9 +245,9 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
   case CL_PROGRAM_BINARY_TYPE:
     return reply.with(bytes_of(call->type));
   case CL_PROGRAM_BUILD_OPTIONS:
-    return reply.with_text(part->options);
+    return reply.with_text(info->options);
   case CL_PROGRAM_BUILD_LOG:
-    return reply.with_text(part->log);
+    return reply.with_text(info->log);
   case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: {
     const cl_int error = ask(call->code);
     const auto total = error == CL_INVALID_PROGRAM && !has_failed

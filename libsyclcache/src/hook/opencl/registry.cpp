@@ -12,18 +12,18 @@
 
 namespace syclcache::opencl::layer {
 
-const DeviceBuildInfo* CallResult::part_for(cl_device_id device) const {
-  for (; device != nullptr && !parts.empty(); device = parent_of(next, device)) {
-    if (const auto part = std::ranges::find(parts, device, &DeviceBuildInfo::device);
-        part != parts.end()) {
-      return &*part;
+const DeviceBuildInfo* CallResult::info_for(cl_device_id device) const {
+  for (; device != nullptr && !infos.empty(); device = parent_of(next, device)) {
+    if (const auto info = std::ranges::find(infos, device, &DeviceBuildInfo::device);
+        info != infos.end()) {
+      return &*info;
     }
   }
   return nullptr;
 }
 
 std::string_view CallResult::answers() const {
-  return parts.empty() ? std::string_view() : parts.back().answers;
+  return infos.empty() ? std::string_view() : infos.back().answers;
 }
 
 CallResults::CallResults(const CallResults* earlier, CallResult latest, cl_context context)
@@ -65,9 +65,9 @@ Buffer CallResults::binary_for(cl_device_id device) const {
     return {};
   }
   // PoCL gives back no binary that it has not built, such as a library's.
-  const DeviceBuildInfo* part = call->part_for(device);
-  return part != nullptr && !part->binary.empty()
-             ? Buffer(part->binary.view())
+  const DeviceBuildInfo* info = call->info_for(device);
+  return info != nullptr && !info->binary.empty()
+             ? Buffer(info->binary.view())
              : read_binary(next, call->code, device, call->devices);
 }
 
@@ -105,13 +105,18 @@ Tables& tables() {
 
 /// A launch holds the program of its kernel, which may be a stand-in. This makes each stand-in hold
 /// the host's program in turn, so that the host's release callback does not come too early.
-void hold_until_stand_ins_go(cl_program handle, const CallResults& results) {
+void hold_until_stand_ins_go(cl_program handle, const ProgramState& state) {
   const auto release = [](cl_program /*stand_in*/, void* held) {
     next.clReleaseProgram(static_cast<cl_program>(held));
   };
-  for (const auto& call : results.calls()) {
-    if (call->stand_in &&
-        next.clSetProgramReleaseCallback(call->code, release, handle) == CL_SUCCESS) {
+  std::vector<cl_program> stand_ins = state.part_programs();
+  for (const auto& call : state.results->calls()) {
+    if (call->stand_in) {
+      stand_ins.push_back(call->code);
+    }
+  }
+  for (cl_program stand_in : stand_ins) {
+    if (next.clSetProgramReleaseCallback(stand_in, release, handle) == CL_SUCCESS) {
       next.clRetainProgram(handle);
     }
   }
@@ -159,6 +164,15 @@ cl_int set_release_callback(cl_program handle, void(CL_CALLBACK* callback)(cl_pr
 
 } // namespace
 
+std::vector<cl_program> ProgramState::part_programs() const {
+  std::vector<cl_program> programs;
+  for (const PartedProgram::Code& part :
+       parted ? parted->parts() : std::vector<PartedProgram::Code>()) {
+    programs.push_back(part.as<ProgramResult>().program.get());
+  }
+  return programs;
+}
+
 ProgramState TrackedProgram::state() const {
   const std::lock_guard lock(tables().mutex);
   return state_;
@@ -176,6 +190,14 @@ void TrackedProgram::record(CallResult result) {
   const auto results =
       std::make_shared<const CallResults>(state().results.get(), std::move(result), context);
   update([&](ProgramState& state) { state.results = results; });
+}
+
+void TrackedProgram::record(const Devices& devices, std::shared_ptr<PartedProgram> parted) {
+  update([&](ProgramState& state) { state.parted = std::move(parted); });
+  record({.devices = devices,
+          .code = handle,
+          .type = CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+          .is_in_parts = true});
 }
 
 void HandleRegistry::add(const TrackedProgramPointer& program) {
@@ -220,17 +242,19 @@ cl_int HandleRegistry::release(cl_program handle) {
 }
 
 cl_int HandleRegistry::release_for_good(const TrackedProgramPointer& program) {
-  ResultsPointer results;
+  ProgramState last;
   {
     // The record goes first: once the driver has freed the address, another thread may get it.
     const std::lock_guard lock(tables().mutex);
     tables().programs.erase(program->handle);
-    results.swap(program->state_.results);
+    last = program->state_;
+    program->state_.results.reset();
+    program->state_.parted.reset();
   }
-  if (results && program->state().has_release_callback) {
-    hold_until_stand_ins_go(program->handle, *results);
+  if (last.results && last.has_release_callback) {
+    hold_until_stand_ins_go(program->handle, last);
   }
-  results.reset();
+  last = {};
   return next.clReleaseProgram(program->handle);
 }
 

@@ -61,16 +61,19 @@ struct CallResult {
   Program stand_in;
   /// The answers that the layer gives in the driver's place. It is empty if the driver's own
   /// answers are right.
-  std::vector<DeviceBuildInfo> parts;
+  std::vector<DeviceBuildInfo> infos;
   /// What the call has made, or CL_PROGRAM_BINARY_TYPE_NONE after a failure.
   cl_program_binary_type type = CL_PROGRAM_BINARY_TYPE_NONE;
   /// How the result was made, if it is an object or a library.
   std::optional<LinkInput> link_input;
   /// Whether it is a compile of SPIR-V that was a hit, and that the driver has not done yet.
   bool is_deferred = false;
+  /// Whether the code lies in ProgramState::parted. The program then has no other result, and
+  /// `code` is the host's own program, which is not built.
+  bool is_in_parts = false;
 
   bool is_executable() const { return type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE; }
-  const DeviceBuildInfo* part_for(cl_device_id device) const;
+  const DeviceBuildInfo* info_for(cl_device_id device) const;
   /// Returns the recorded answers to queries: see backend/opencl/answers.hpp. Kernels are declared
   /// alike for all devices, so any device's answers will do.
   std::string_view answers() const;
@@ -126,6 +129,13 @@ struct ProgramState {
   bool has_release_callback = false;
   /// The results of builds and compiles, or null before the first.
   ResultsPointer results;
+  /// The parts of the latest build that was deferred. They stay when the whole has been built,
+  /// since kernels may have been made from them.
+  std::shared_ptr<PartedProgram> parted;
+
+  bool is_in_parts() const { return results && results->main().is_in_parts; }
+  /// Returns the driver's programs of the parts.
+  std::vector<cl_program> part_programs() const;
 };
 
 /// A program that the host made of source or SPIR-V, or by a link.
@@ -147,6 +157,8 @@ public:
 
   /// Makes this the result for its devices. The caller holds the build lock.
   void record(CallResult result);
+  /// Makes a deferred build or link the program's only result.
+  void record(const Devices& devices, std::shared_ptr<PartedProgram> parted);
 
 private:
   friend class HandleRegistry;

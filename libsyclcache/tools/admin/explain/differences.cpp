@@ -170,6 +170,9 @@ public:
 
   std::string of(const Difference& difference) const {
     const std::string_view name = own_name(difference.field);
+    if (name == key_field::part) {
+      return describe_other_part(difference);
+    }
     const std::string words = of_request(name, difference);
     if (words.empty()) {
       return of_driver(name, difference);
@@ -186,6 +189,18 @@ private:
   }
 
   std::string_view asked(std::string_view field) const { return value_of(miss_.key_fields, field); }
+
+  /// Another part of the image is worth a word only if nothing else differs.
+  std::string describe_other_part(const Difference& difference) const {
+    if (differences_.size() > 1) {
+      return {};
+    }
+    if (!difference.now) {
+      return "the cache had only parts of this image";
+    }
+    return difference.was ? "no part of this image held the kernel yet"
+                          : "the program had deferred its build before the whole image was stored";
+  }
 
   /// Describes a field of the request. Returns an empty text for any other field.
   std::string of_request(std::string_view name, const Difference& difference) const {

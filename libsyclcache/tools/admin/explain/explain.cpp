@@ -3,6 +3,7 @@
 #include "admin/explain/differences.hpp"
 #include "admin/explain/nearest.hpp"
 #include "admin/own_store.hpp"
+#include "admin/part_names.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -132,12 +133,17 @@ void explain_by_nearest(Explanation& explanation, NearestEntry nearest,
       explanation.reasons.push_back(difference.words);
     }
   }
+  if (nearest.differences.size() == 1 &&
+      own_name(nearest.differences.front().field) == key_field::part) {
+    explanation.cause = MissCause::NeverBuilt;
+    return;
+  }
   if (nearest.differences.empty()) {
     explanation.reasons = {
         concat("the entry in ", nearest.root,
                " fits, but it came later or the program did not use that store")};
   }
-  if (miss.kernels.empty()) {
+  if (miss.kernels.empty() && !origin_of_part(miss.key_fields)) {
     // Without kernels of its own, the miss can only have been matched by its code.
     miss.kernels = nearest.summary.details.kernels;
   }

@@ -6,6 +6,7 @@
 #include "admin/kernel_names.hpp"
 #include "admin/layouts.hpp"
 #include "admin/listing.hpp"
+#include "admin/part_names.hpp"
 #include "image/spirv.hpp"
 #include "intel/options.hpp"
 #include "key/request.hpp"
@@ -81,8 +82,9 @@ std::vector<RecordedBuild> read_record(const std::string& root,
   if (!entry.summary) {
     throw FormatError(entry.problem);
   }
+  const auto origin = admin::origin_of_part(entry.summary->key_fields);
   const auto file = os::File::open(entry_path(root, entry.file.key), os::Links::Refuse);
-  if (!file) {
+  if (!file || (origin && origin->kernels == no_part)) {
     return {};
   }
   const std::string recorded = read_recorded_inputs(*file, file->status().size, entry.file.key);

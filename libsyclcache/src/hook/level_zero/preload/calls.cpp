@@ -11,7 +11,7 @@
 /// Whether this thread is already taking a module through a cache. A second pass would count it
 /// twice and wait for our own lease. It is exported so that all copies of syclcache in a process
 /// share the first one's flag.
-extern "C" [[gnu::visibility("default"), gnu::weak]] bool* syclcache_level_zero_busy() {
+extern "C" bool* syclcache_level_zero_busy() {
   [[gnu::tls_model("initial-exec")]] static constinit thread_local bool busy = false;
   return &busy;
 }
@@ -62,6 +62,8 @@ bool are_equal(char** copy, char** variables) {
 constinit std::atomic<const hook::WorkerFunctions*> opened_worker = nullptr;
 /// The worker needs the glibc that it was built with. Without it, modules go to the driver.
 constinit std::atomic<bool> worker_is_unloadable = false;
+
+constinit std::atomic<bool> has_unwrapped_function = false;
 
 /// Threads may race here. A lock of ours could deadlock with the dynamic linker's, under which
 /// libraries' constructors create modules.
@@ -114,8 +116,9 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
     return next(context, device, descriptor, module, log);
   }
   busy = true;
-  const ze_result_t result = worker->create_module({next, find_beside, driver_start()}, context,
-                                                   device, descriptor, module, log);
+  const ze_result_t result =
+      worker->create_module({next, find_beside, driver_start(), has_unwrapped_function}, context,
+                            device, descriptor, module, log);
   busy = false;
   return result;
 }
@@ -128,20 +131,28 @@ void report_driver_start() {
   }
 }
 
-ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
-                           ze_module_build_log_handle_t log, size_t* size, char* text) {
-  const hook::WorkerFunctions* worker = opened_worker;
-  size_t unused = 0;
-  // Without a size the call is wrong, but the driver must not see a handle that only we know.
-  if (worker != nullptr && worker->get_log_string(log, size != nullptr ? size : &unused, text)) {
-    return size != nullptr ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_NULL_POINTER;
-  }
-  return next(log, size, text);
+void note_unwrapped_function() {
+  has_unwrapped_function = true;
 }
 
-ze_result_t destroy_log(decltype(&zeModuleBuildLogDestroy) next, ze_module_build_log_handle_t log) {
-  const hook::WorkerFunctions* worker = opened_worker;
-  return worker != nullptr && worker->destroy_log(log) ? ZE_RESULT_SUCCESS : next(log);
+const hook::WorkerFunctions* current_worker() {
+  return opened_worker;
+}
+
+ze_result_t get_extension_function(decltype(&zeDriverGetExtensionFunctionAddress) next,
+                                   ze_driver_handle_t driver, const char* name, void** function) {
+  using hook::WorkerFunctions;
+  const ze_result_t result = next(driver, name, function);
+  if (result == ZE_RESULT_SUCCESS && same(name, "zeModuleGetDeviceHandleExt")) {
+    auto typed = reinterpret_cast<hook::GetModuleDevice>(*function);
+    wrap<to_worker<&WorkerFunctions::get_module_device>>(typed);
+    *function = reinterpret_cast<void*>(typed);
+  } else if (result == ZE_RESULT_SUCCESS && same(name, "zeKernelGetModuleHandleExt")) {
+    auto typed = reinterpret_cast<hook::GetKernelModule>(*function);
+    wrap<to_worker<&WorkerFunctions::get_kernel_module>>(typed);
+    *function = reinterpret_cast<void*>(typed);
+  }
+  return result;
 }
 
 } // namespace syclcache::level_zero::preload

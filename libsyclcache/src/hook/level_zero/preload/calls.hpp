@@ -1,11 +1,17 @@
 #pragma once
 
 #include "hook/level_zero/interface.hpp"
+#include "hook/wrappers.hpp"
+#include "os/system_calls.hpp"
+
+#include <utility>
 
 #include <level_zero/ze_api.h>
 
 // What the hook does in place of each function that it takes over, however the host came by it. The
 // argument `next` is the function that the host would have called.
+
+extern "C" [[gnu::visibility("default"), gnu::weak]] bool* syclcache_level_zero_busy();
 
 namespace syclcache::level_zero::preload {
 
@@ -24,9 +30,50 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
 /// can tell a program that creates no module from one whose calls pass us by.
 void report_driver_start();
 
-ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
-                           ze_module_build_log_handle_t log, size_t* size, char* text);
+/// Notes that the host has got a function for which no wrapper was left.
+void note_unwrapped_function();
 
-ze_result_t destroy_log(decltype(&zeModuleBuildLogDestroy) next, ze_module_build_log_handle_t log);
+/// Returns the worker if a module has been created, and otherwise null.
+const hook::WorkerFunctions* current_worker();
+
+/// `call` hands a call to a function of the worker. Until that is opened, all handles are the
+/// driver's own.
+template <auto function>
+struct ToWorker;
+
+template <class Next, class... Arguments,
+          ze_result_t (*hook::WorkerFunctions::*function)(Next, Arguments...)>
+struct ToWorker<function> {
+  static ze_result_t call(Next next, Arguments... arguments) {
+    const hook::WorkerFunctions* worker = current_worker();
+    if (worker == nullptr) {
+      return next(arguments...);
+    }
+    // The worker may create a module now.
+    const os::PreservedErrno preserved;
+    bool& busy = *syclcache_level_zero_busy();
+    const bool was_busy = std::exchange(busy, true);
+    const ze_result_t result = (worker->*function)(next, arguments...);
+    busy = was_busy;
+    return result;
+  }
+};
+
+template <auto function>
+inline constexpr auto to_worker = &ToWorker<function>::call;
+
+/// Replaces a function with its wrapper, if one is left.
+template <auto call, class Function>
+void wrap(Function& function) {
+  if (const Function wrapper = Wrappers<call>::around(function)) {
+    function = wrapper;
+  } else if (function != nullptr) {
+    note_unwrapped_function();
+  }
+}
+
+/// Wraps the driver's extension functions that take or give a module.
+ze_result_t get_extension_function(decltype(&zeDriverGetExtensionFunctionAddress) next,
+                                   ze_driver_handle_t driver, const char* name, void** function);
 
 } // namespace syclcache::level_zero::preload

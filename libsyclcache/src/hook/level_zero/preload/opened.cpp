@@ -8,33 +8,54 @@
 #include "os/system_calls.hpp"
 
 #include <level_zero/ze_ddi.h>
+#include <level_zero/zet_ddi.h>
 
 namespace syclcache::level_zero::preload {
 namespace {
 
-/// A function for which no wrapper is left goes uncached.
-template <auto call, class Function>
-void wrap(Function& function) {
-  if (const Function wrapper = Wrappers<call>::around(function)) {
-    function = wrapper;
+using Worker = hook::WorkerFunctions;
+
+// The table of a host that was written for an earlier version may end before the later functions.
+
+void wrap_table(ze_module_dditable_t& table, ze_api_version_t version) {
+  wrap<create_module>(table.pfnCreate);
+  wrap<to_worker<&Worker::destroy_module>>(table.pfnDestroy);
+  wrap<to_worker<&Worker::dynamic_link>>(table.pfnDynamicLink);
+  wrap<to_worker<&Worker::get_native_binary>>(table.pfnGetNativeBinary);
+  wrap<to_worker<&Worker::get_global_pointer>>(table.pfnGetGlobalPointer);
+  wrap<to_worker<&Worker::get_kernel_names>>(table.pfnGetKernelNames);
+  wrap<to_worker<&Worker::get_properties>>(table.pfnGetProperties);
+  wrap<to_worker<&Worker::get_function_pointer>>(table.pfnGetFunctionPointer);
+  if (version >= ZE_API_VERSION_1_3) {
+    wrap<to_worker<&Worker::inspect_linkage>>(table.pfnInspectLinkageExt);
   }
 }
 
-ze_result_t get_module_table(ze_pfnGetModuleProcAddrTable_t next, ze_api_version_t version,
-                             ze_module_dditable_t* table) {
-  const ze_result_t result = next(version, table);
-  if (result == ZE_RESULT_SUCCESS) {
-    wrap<create_module>(table->pfnCreate);
-  }
-  return result;
+void wrap_table(ze_module_build_log_dditable_t& table, ze_api_version_t /*version*/) {
+  wrap<to_worker<&Worker::get_log_string>>(table.pfnGetString);
+  wrap<to_worker<&Worker::destroy_log>>(table.pfnDestroy);
 }
 
-ze_result_t get_log_table(ze_pfnGetModuleBuildLogProcAddrTable_t next, ze_api_version_t version,
-                          ze_module_build_log_dditable_t* table) {
+void wrap_table(ze_kernel_dditable_t& table, ze_api_version_t /*version*/) {
+  wrap<to_worker<&Worker::create_kernel>>(table.pfnCreate);
+}
+
+void wrap_table(zet_module_dditable_t& table, ze_api_version_t /*version*/) {
+  wrap<to_worker<&Worker::get_debug_info>>(table.pfnGetDebugInfo);
+}
+
+void wrap_table(ze_driver_dditable_t& table, ze_api_version_t version) {
+  if (version >= ZE_API_VERSION_1_1) {
+    wrap<get_extension_function>(table.pfnGetExtensionFunctionAddress);
+  }
+}
+
+template <class Table>
+ze_result_t get_table(ze_result_t (*next)(ze_api_version_t, Table*), ze_api_version_t version,
+                      Table* table) {
   const ze_result_t result = next(version, table);
   if (result == ZE_RESULT_SUCCESS) {
-    wrap<get_log_string>(table->pfnGetString);
-    wrap<destroy_log>(table->pfnDestroy);
+    wrap_table(*table, version);
   }
   return result;
 }
@@ -47,10 +68,36 @@ struct Interception {
 
 constexpr Interception interceptions[] = {
     {"zeModuleCreate", Wrappers<create_module>::around_address, true},
-    {"zeModuleBuildLogGetString", Wrappers<get_log_string>::around_address, true},
-    {"zeModuleBuildLogDestroy", Wrappers<destroy_log>::around_address, true},
-    {"zeGetModuleProcAddrTable", Wrappers<get_module_table>::around_address},
-    {"zeGetModuleBuildLogProcAddrTable", Wrappers<get_log_table>::around_address},
+    {"zeModuleBuildLogGetString", Wrappers<to_worker<&Worker::get_log_string>>::around_address,
+     true},
+    {"zeModuleBuildLogDestroy", Wrappers<to_worker<&Worker::destroy_log>>::around_address, true},
+    {"zeModuleDestroy", Wrappers<to_worker<&Worker::destroy_module>>::around_address, true},
+    {"zeKernelCreate", Wrappers<to_worker<&Worker::create_kernel>>::around_address, true},
+    {"zeModuleGetKernelNames", Wrappers<to_worker<&Worker::get_kernel_names>>::around_address,
+     true},
+    {"zeModuleGetProperties", Wrappers<to_worker<&Worker::get_properties>>::around_address, true},
+    {"zeModuleGetNativeBinary", Wrappers<to_worker<&Worker::get_native_binary>>::around_address,
+     true},
+    {"zeModuleGetGlobalPointer", Wrappers<to_worker<&Worker::get_global_pointer>>::around_address,
+     true},
+    {"zeModuleGetFunctionPointer",
+     Wrappers<to_worker<&Worker::get_function_pointer>>::around_address, true},
+    {"zeModuleDynamicLink", Wrappers<to_worker<&Worker::dynamic_link>>::around_address, true},
+    {"zeModuleInspectLinkageExt", Wrappers<to_worker<&Worker::inspect_linkage>>::around_address,
+     true},
+    {"zetModuleGetDebugInfo", Wrappers<to_worker<&Worker::get_debug_info>>::around_address, true},
+    {"zelLoaderTranslateHandle", Wrappers<to_worker<&Worker::translate_handle>>::around_address,
+     true},
+    {"zeDriverGetExtensionFunctionAddress", Wrappers<get_extension_function>::around_address, true},
+    // The static part of the loader, which DPC++ has, calls this one.
+    {"zelLoaderTranslateHandleInternal",
+     Wrappers<to_worker<&Worker::translate_handle>>::around_address},
+    {"zeGetModuleProcAddrTable", Wrappers<get_table<ze_module_dditable_t>>::around_address},
+    {"zeGetModuleBuildLogProcAddrTable",
+     Wrappers<get_table<ze_module_build_log_dditable_t>>::around_address},
+    {"zeGetKernelProcAddrTable", Wrappers<get_table<ze_kernel_dditable_t>>::around_address},
+    {"zeGetDriverProcAddrTable", Wrappers<get_table<ze_driver_dditable_t>>::around_address},
+    {"zetGetModuleProcAddrTable", Wrappers<get_table<zet_module_dditable_t>>::around_address},
 };
 
 /// A loader asks for these in the call that loads a driver, in order to initialise it.
@@ -93,7 +140,13 @@ void* find_in_library(void* handle, const char* name) {
     return fail_to_find(handle, name);
   }
   // Drivers and layers export the same names, for the loader.
-  void* wrapper = is_in_loader(found) ? interception_of(name)->wrapper_around(found) : nullptr;
+  if (!is_in_loader(found)) {
+    return found;
+  }
+  void* wrapper = interception_of(name)->wrapper_around(found);
+  if (wrapper == nullptr) {
+    note_unwrapped_function();
+  }
   return wrapper != nullptr ? wrapper : found;
 }
 

@@ -87,7 +87,7 @@ void answer(const std::string& folder, Api api, std::optional<std::uint64_t> ind
   const BuildRequest request = parse_recorded_request(
       os::read_file(concat(folder, '/', helper_file::request), UINT32_MAX).value_or(""));
   try {
-    handles[*index].open()->make(request, 0, {});
+    handles[*index].open()->make(request, 0, {}, {});
   } catch (const error& failure) {
     // Such a module has been stored, and its program is going to link it with others.
     if (failure.driver_code() != ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED) {

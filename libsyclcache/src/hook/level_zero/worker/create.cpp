@@ -3,11 +3,11 @@
 #include "cache/cache.hpp"
 #include "cache/reporting.hpp"
 #include "hook/level_zero/interface.hpp"
+#include "hook/level_zero/worker/logs.hpp"
+#include "hook/level_zero/worker/modules.hpp"
 #include "os/fork.hpp"
 #include "os/log.hpp"
 #include "os/signals.hpp"
-
-#include <map>
 
 // The worker of the Level Zero hook, which takes zeModuleCreate through the cache: see
 // interface.hpp.
@@ -15,58 +15,6 @@
 namespace syclcache::level_zero::hook {
 
 namespace {
-
-using Handle = ze_module_build_log_handle_t;
-
-/// The texts that replace those of some build logs. A driver's log cannot be written to, so the
-/// hook answers for those that must say something else. Most hits need none of this, because both
-/// logs are empty.
-struct Logs {
-  os::Mutex mutex;
-  /// A handle that the driver never sees is the address of its text.
-  std::map<Handle, std::unique_ptr<std::string>> texts;
-};
-
-/// Never destroyed, since hosts destroy logs from static destructors.
-Logs& logs() {
-  static Logs& all = *new Logs;
-  return all;
-}
-
-Handle handle_of(const std::unique_ptr<std::string>& text) {
-  return reinterpret_cast<Handle>(text.get());
-}
-
-/// Makes the log say `text` until the host destroys it, and returns the host's handle. If there is
-/// no log, the handle is one that the driver never sees.
-Handle hand_over_log(BuildLog log, std::string text) {
-  auto kept = std::make_unique<std::string>(std::move(text));
-  Handle handle = log ? log.get() : handle_of(kept);
-  const std::lock_guard lock(logs().mutex);
-  const os::DeferredFork deferred;
-  logs().texts[handle] = std::move(kept);
-  return log ? log.release() : handle;
-}
-
-bool get_log_string(Handle log, std::size_t* size, char* text) {
-  const std::lock_guard lock(logs().mutex);
-  const auto found = logs().texts.find(log);
-  if (found == logs().texts.end()) {
-    return false;
-  }
-  if (text != nullptr && *size != 0) {
-    text[found->second->copy(text, *size - 1)] = '\0';
-  }
-  *size = found->second->size() + 1;
-  return true;
-}
-
-bool destroy_log(Handle log) {
-  const std::lock_guard lock(logs().mutex);
-  const os::DeferredFork deferred;
-  const auto node = logs().texts.extract(log);
-  return node && handle_of(node.mapped()) == log;
-}
 
 const Functions& functions_for(const CallOrigin& origin) {
   const auto* create = reinterpret_cast<const void*>(origin.create_module);
@@ -119,9 +67,9 @@ void report_call(const ze_module_desc_t* descriptor) {
 
 ze_result_t hand_over(ModuleResult result, ze_module_handle_t* module,
                       ze_module_build_log_handle_t* log) {
-
   if (log != nullptr && result.replacement_log) {
-    *log = hand_over_log(std::move(result.log), std::move(*result.replacement_log));
+    *log = hand_over_log(std::move(result.log),
+                         [text = std::move(*result.replacement_log)] { return text; });
   } else if (log != nullptr && result.log) {
     *log = result.log.release();
   }
@@ -141,9 +89,19 @@ ze_result_t create(const CallOrigin& origin, ze_context_handle_t context, ze_dev
     }
     if (compiles(context, device, descriptor, module) && is_switched_on()) {
       const ModuleOwner owner{functions_for(origin), context, device};
-      return hand_over(
-          get_or_build_module(owner, process_cache(), *descriptor, adopt(origin.driver_start)),
-          module, log);
+      const std::string why_uncacheable = adopt(origin.driver_start);
+      ModuleResult result = get_or_build_module(owner, process_cache(), *descriptor,
+                                                why_uncacheable, {OnMiss::BuildOrDefer});
+      if (const std::string why = result.parted ? why_handle_is_unsafe(origin, owner.ze) : "";
+          !why.empty()) {
+        result = get_or_build_module(owner, process_cache(), *descriptor, why_uncacheable,
+                                     {.why_whole = why});
+      }
+      if (!result.parted) {
+        return hand_over(std::move(result), module, log);
+      }
+      hand_over_deferred(owner, std::move(result.parted), module, log);
+      return ZE_RESULT_SUCCESS;
     }
   } catch (const std::exception& error) {
     log::warning("a module goes past the cache: ", error.what());
@@ -153,8 +111,24 @@ ze_result_t create(const CallOrigin& origin, ze_context_handle_t context, ze_dev
 
 } // namespace
 
-extern "C" [[gnu::visibility("default")]] const WorkerFunctions syclcache_level_zero_worker_1 = {
-    create, get_log_string, destroy_log};
+extern "C" [[gnu::visibility("default")]] const WorkerFunctions syclcache_level_zero_worker_2 = {
+    .create_module = create,
+    .get_log_string = get_log_string,
+    .destroy_log = destroy_log,
+    .destroy_module = destroy_module,
+    .create_kernel = create_kernel,
+    .get_kernel_names = get_kernel_names,
+    .get_properties = get_properties,
+    .get_native_binary = get_native_binary,
+    .get_global_pointer = get_global_pointer,
+    .get_function_pointer = get_function_pointer,
+    .dynamic_link = dynamic_link,
+    .inspect_linkage = inspect_linkage,
+    .get_debug_info = get_debug_info,
+    .translate_handle = translate_handle,
+    .get_module_device = get_module_device,
+    .get_kernel_module = get_kernel_module,
+};
 
 extern "C" [[gnu::visibility("default")]] void syclcache_level_zero_report_start() {
   report_event(EventKind::HookReached, Api::LevelZero);

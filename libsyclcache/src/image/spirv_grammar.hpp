@@ -1,0 +1,30 @@
+#pragma once
+
+#include "image/cutter.hpp"
+#include "image/spirv_instructions.hpp"
+
+// The instructions and capabilities that the cutter knows. A module with any other is not cut.
+// Only this layer includes it.
+namespace syclcache {
+
+/// The role of an instruction in a cut.
+enum class SpirvRole : std::uint8_t {
+  Unknown,
+  /// It defines the id that is its first operand.
+  Result,
+  /// It defines the id that is its second operand, after the type.
+  TypedResult,
+  /// It is a step of a function, and defines nothing.
+  Statement,
+  /// It says something about the id that is its first operand, and goes when that id goes.
+  Annotation,
+  /// It belongs to the module as a whole, and stays in every cut.
+  Preamble,
+};
+
+SpirvRole role_of(spv::Op opcode);
+
+/// Adds what a device must have for the capability. Returns false if that is not known.
+bool add_needs_of(spv::Capability capability, SpirvNeeds& needs);
+
+} // namespace syclcache

@@ -1,0 +1,171 @@
+#include "precompile/parts.hpp"
+
+#include "intel/cuttable.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace syclcache {
+namespace {
+
+/// Each part costs a compiler's start now, and a load in every run that uses it. So none is planned
+/// that has less than about this share of its image.
+constexpr double min_share_of_image = 1.0 / 32;
+
+/// PartPlanner lists the parts of one image for one destination: those that are cached, and those
+/// that are still needed.
+class PartPlanner {
+public:
+  PartPlanner(const CuttableRequest& request, const PredictedBuild& whole, const Compiler& compiler)
+      : request_(request), whole_(whole), compiler_(compiler), is_held_(request.kernels().size()) {
+    whole_.recorded_time.reset();
+  }
+
+  /// Adds the parts that the cache has, and returns whether they hold all kernels.
+  bool add_cached(const Cache& cache) {
+    for (std::vector<KernelRange> ranges{request_.all_kernels()}; !ranges.empty();) {
+      const KernelRange range = ranges.back();
+      ranges.pop_back();
+      if (range.size() > 1) {
+        std::ranges::copy(range.halves(), std::back_inserter(ranges));
+      }
+      const Candidate candidate = compiler_.entry_for(build_of(request_.request_to_find(range)));
+      if (const auto entry = cache.look_ahead(candidate, false)) {
+        cached_.insert(range);
+        add(range, kernels_named(entry->details.kernels));
+      }
+    }
+    return std::ranges::count(is_held_, false) == 0;
+  }
+
+  /// Adds parts for all other kernels. Each has at most this share of the image's code, if it can.
+  void add_missing(double max_share) {
+    const auto code_size =
+        static_cast<double>(request_.code_size_of(request_.all_kernels().kernels()));
+    add_missing_in(request_.all_kernels(), static_cast<std::size_t>(code_size * max_share));
+  }
+
+  std::vector<PredictedBuild> take() { return std::move(builds_); }
+
+private:
+  PredictedBuild build_of(BuildRequest request) const {
+    PredictedBuild build = whole_;
+    build.request = std::move(request);
+    return build;
+  }
+
+  std::vector<std::size_t> kernels_named(std::span<const std::string> names) const {
+    std::vector<std::size_t> kernels;
+    for (const std::string& name : names) {
+      if (const auto kernel = request_.number_of(name)) {
+        kernels.push_back(*kernel);
+      }
+    }
+    return kernels;
+  }
+
+  void add(KernelRange range, std::span<const std::size_t> kernels) {
+    builds_.push_back(build_of(request_.request_to_build(range, kernels)));
+    for (const std::size_t kernel : kernels) {
+      is_held_[kernel] = true;
+    }
+  }
+
+  void add_missing_in(KernelRange range, std::size_t max_code_size) {
+    std::vector<std::size_t> kernels = range.kernels();
+    std::erase_if(kernels, [this](std::size_t kernel) { return is_held_[kernel]; });
+    if (kernels.empty()) {
+      return;
+    }
+    if (range.size() > 1 &&
+        (cached_.contains(range) || request_.code_size_of(kernels) > max_code_size)) {
+      for (const KernelRange half : range.halves()) {
+        add_missing_in(half, max_code_size);
+      }
+    } else {
+      add(range, kernels);
+    }
+  }
+
+  const CuttableRequest& request_;
+  PredictedBuild whole_;
+  const Compiler& compiler_;
+  std::vector<bool> is_held_;
+  std::set<KernelRange> cached_;
+  std::vector<PredictedBuild> builds_;
+};
+
+/// Returns the builds of the parts that take the place of this one, or none if it stays whole.
+/// `fair_share` is the cost of all pending work for each compiler.
+std::vector<PredictedBuild> parts_of(const PredictedBuild& build, const Compiler& compiler,
+                                     const Cache& cache, double fair_share) {
+  const DeviceCapabilities& device = build.destination->device;
+  if (build.destination->device_index && !is_intel_gpu(device) && !device.is_intel_cpu_runtime) {
+    return {};
+  }
+  const auto request =
+      CuttableRequest::examine(build.request, [&device] { return device; }).cuttable;
+  if (!request) {
+    return {};
+  }
+  PartPlanner planner(*request, build, compiler);
+  if (!planner.add_cached(cache)) {
+    const double share_of_image = fair_share / static_cast<double>(cost_of(build.request));
+    if (share_of_image >= 1) {
+      return {};
+    }
+    // Sizes only hint at times, so each compiler gets two parts or more to even that out.
+    planner.add_missing(std::max(share_of_image * 0.6, min_share_of_image));
+  }
+  return planner.take();
+}
+
+} // namespace
+
+bool cut_large_images(std::vector<PredictedBuild>& builds, std::span<const CompileJob> jobs,
+                      const Cache& cache, std::size_t parallel_jobs) {
+  std::map<const Destination*, const Compiler*> compilers;
+  std::set<Digest> missing;
+  double pending_cost = 0;
+  for (const CompileJob& job : jobs) {
+    const std::size_t missing_before = missing.size();
+    for (const PlannedEntry& entry : job.entries) {
+      compilers[entry.build->destination] = job.compiler;
+      if (!cache.has_file_for(entry.candidate.key)) {
+        missing.insert(entry.candidate.key.digest());
+      }
+    }
+    pending_cost +=
+        missing.size() > missing_before ? static_cast<double>(cost_of(job.build().request)) : 0;
+  }
+
+  std::map<std::size_t, std::vector<PredictedBuild>> replacements;
+  for (std::size_t index = 0; index < builds.size() && !missing.empty(); ++index) {
+    const PredictedBuild& build = builds[index];
+    const Compiler* compiler = compilers[build.destination];
+    if (compiler == nullptr || compiler->omission_for(build) ||
+        !missing.contains(compiler->entry_for(build).key.digest())) {
+      continue;
+    }
+    auto parts =
+        parts_of(build, *compiler, cache, pending_cost / static_cast<double>(parallel_jobs));
+    if (!parts.empty()) {
+      replacements[index] = std::move(parts);
+    }
+  }
+  if (replacements.empty()) {
+    return false;
+  }
+  std::vector<PredictedBuild> wholes = std::exchange(builds, {});
+  for (std::size_t index = 0; index < wholes.size(); ++index) {
+    if (const auto parts = replacements.find(index); parts != replacements.end()) {
+      std::ranges::move(parts->second, std::back_inserter(builds));
+    } else {
+      builds.push_back(std::move(wholes[index]));
+    }
+  }
+  return true;
+}
+
+} // namespace syclcache

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cache/cache.hpp"
+#include "precompile/jobs.hpp"
+
+// This function spreads large images over several compilers, by building them in the parts that
+// programs look for. See cache/parts.hpp.
+namespace syclcache {
+
+/// Replaces some of the builds with builds of their parts, and returns whether it did. `jobs` must
+/// have been planned from these builds, and are invalid afterwards if it returns true.
+///
+/// An image whose whole is cached stays whole. Any other is cut if the cache has parts with all of
+/// its kernels, or if it would keep one of `parallel_jobs` compilers busy after the others are
+/// done.
+bool cut_large_images(std::vector<PredictedBuild>& builds, std::span<const CompileJob> jobs,
+                      const Cache& cache, std::size_t parallel_jobs);
+
+} // namespace syclcache
