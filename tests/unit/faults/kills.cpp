@@ -152,6 +152,7 @@ TEST_CASE_METHOD(KillFixture, "a builder that evicts may be killed at any step")
   store_old_entries(settings.dir, {0, 1, 2});
   // Room for three entries and their shards.
   settings.max_size = 9 * block_size;
+  settings.max_size_source = LimitSource::Variable;
   kill_at_each_step(1);
 }
 

@@ -120,6 +120,7 @@ TEST_CASE_METHOD(RequestFixture, "any call of the first store in a new root may 
 TEST_CASE_METHOD(RequestFixture, "any call of a store that evicts may fail") {
   store_old_entries(root, {0, 1, 2});
   settings.max_size = 3 * room_for_an_entry;
+  settings.max_size_source = LimitSource::Variable;
   sweep_expecting(Outcome::Built, {0});
 }
 
