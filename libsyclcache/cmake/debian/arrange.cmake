@@ -10,7 +10,8 @@ if(pages)
 endif()
 
 set(documents "${share}/doc/syclcache")
-file(INSTALL ${CMAKE_CURRENT_LIST_DIR}/copyright DESTINATION "${documents}")
+configure_file(${CMAKE_CURRENT_LIST_DIR}/copyright "${documents}/copyright"
+               COPYONLY NO_SOURCE_PERMISSIONS)
 # The licences of what is linked in ask that their notices go with it. `copyright` lists the packages.
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/copyright rows REGEX "^    .*  +[a-z][^ ]*  +[A-Z]")
 foreach(row IN LISTS rows)
