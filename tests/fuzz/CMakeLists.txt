@@ -28,6 +28,7 @@ function(syclcache_add_fuzz_target name)
 endfunction()
 
 syclcache_add_fuzz_target(bookkeeping precompile)
+syclcache_add_fuzz_target(cutter image)
 syclcache_add_fuzz_target(descriptors precompile)
 syclcache_add_fuzz_target(dpcpp admin)
 syclcache_add_fuzz_target(entry store)

@@ -1,5 +1,6 @@
 // The small files beside a store's entries, and the other binary files that have no target of
 // their own. The first line of the input says which.
+#include "store/bookkeeping.hpp"
 #include "admin/driver/items.hpp"
 #include "fuzz/harness/scratch.hpp"
 #include "fuzz/harness/target.hpp"
@@ -7,9 +8,8 @@
 #include "os/text.hpp"
 #include "precompile/files/program_files.hpp"
 #include "store/counters.hpp"
-#include "store/history.hpp"
-#include "store/bookkeeping.hpp"
 #include "store/eviction.hpp"
+#include "store/history.hpp"
 #include "store/work_file.hpp"
 
 #include <algorithm>
@@ -90,7 +90,8 @@ void fuzz_counters(std::string_view bytes) {
 
 void fuzz_lease(std::string_view bytes) {
   const Tree& tree = tree_with(concat("00/", lease_name(Digest(), 0)), bytes);
-  expect(find_stale_files(tree.scan(0).value()).empty() || bytes.starts_with(host_tag(tree.directory())),
+  expect(find_stale_files(tree.scan(0).value()).empty() ||
+             bytes.starts_with(host_tag(tree.directory())),
          "a new lease is no litter, unless this host knows that its holder is dead");
 }
 

@@ -3,8 +3,8 @@
 #include "fuzz/harness/scratch.hpp"
 #include "fuzz/harness/target.hpp"
 #include "image/properties.hpp"
-#include "precompile/files/image_file.hpp"
 #include "precompile/files/found_image.hpp"
+#include "precompile/files/image_file.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The input is OpenCL C.
 #include "fuzz/harness/target.hpp"
-#include "source/scanner.hpp"
 #include "os/text.hpp"
+#include "source/scanner.hpp"
 
 #include <algorithm>
 

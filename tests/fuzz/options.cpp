@@ -1,9 +1,9 @@
 // The input is the options of a build.
-#include "key/request.hpp"
-#include "fuzz/harness/target.hpp"
-#include "source/headers.hpp"
-#include "os/text.hpp"
 #include "precompile/dpcpp/options.hpp"
+#include "fuzz/harness/target.hpp"
+#include "key/request.hpp"
+#include "os/text.hpp"
+#include "source/headers.hpp"
 
 #include <algorithm>
 

@@ -13,8 +13,8 @@
 #include "precompile/inputs.hpp"
 #include "precompile/jobs.hpp"
 #include "transfer/remote/address.hpp"
-#include "transfer/remote/remote.hpp"
 #include "transfer/remote/listing.hpp"
+#include "transfer/remote/remote.hpp"
 
 #include <algorithm>
 

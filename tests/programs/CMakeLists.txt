@@ -57,6 +57,8 @@ if(SYCLCACHE_SPIR_CLANG AND SYCLCACHE_LLVM_SPIRV)
   endforeach()
 endif()
 
+add_subdirectory(parts)
+
 # DPC++'s programs take minutes to build, and none of this build's settings applies to them.
 set(SYCLCACHE_DPCPP_PROGRAMS_FROM "" CACHE PATH
     "Another build folder of this checkout that, if it exists, builds DPC++'s programs for this one")
@@ -107,6 +109,15 @@ endfunction()
 syclcache_add_sycl_program(many_kernels FLAGS -fsycl-device-code-split=per_kernel)
 syclcache_add_sycl_program(one_large_image SOURCE many_kernels TARGET benchmark_programs
   FLAGS -DKERNEL_COUNT=256 -fsycl-device-code-split=off)
+# A brief run of the benchmark, which is a test in the long mode, needs the first of these two.
+if("$ENV{SYCLCACHE_TEST_LONG}")
+  syclcache_add_sycl_program(heavy_kernels)
+else()
+  syclcache_add_sycl_program(heavy_kernels TARGET benchmark_programs)
+endif()
+syclcache_add_sycl_program(heavy_kernels_100 SOURCE heavy_kernels TARGET benchmark_programs
+  FLAGS -DKERNEL_COUNT=100)
+syclcache_add_sycl_program(mixed_kernels)
 syclcache_add_sycl_program(features FLAGS -fsycl-device-code-split=per_kernel
   DEPENDS sycl/harness.hpp)
 

@@ -2,8 +2,8 @@
 
 #include "os/bytes.hpp"
 #include "os/text.hpp"
-#include "store/store.hpp"
 #include "store/layout.hpp"
+#include "store/store.hpp"
 #include "support/cache.hpp"
 #include "support/catch.hpp"
 #include "support/paths.hpp"

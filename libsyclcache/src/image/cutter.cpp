@@ -71,6 +71,27 @@ public:
     }
   }
 
+  /// Appends what is left of a declaration.
+  void write(const Instruction& instruction, std::string& part) const {
+    if (instruction.role != SpirvRole::GroupDecoration) {
+      part += keeps(instruction) ? instruction.bytes() : "";
+      return;
+    }
+    ByteReader reader(instruction.operands);
+    std::string operands(reader.take(sizeof(SpirvWord)));
+    while (!reader.at_end()) {
+      if (const auto target = reader.read<SpirvWord>(); is_kept_[target]) {
+        operands += bytes_of(target);
+      }
+    }
+    if (const auto count = static_cast<SpirvWord>(operands.size() / sizeof(SpirvWord)); count > 1) {
+      part += bytes_of(((count + 1) << spv::WordCountShift) |
+                       static_cast<SpirvWord>(instruction.opcode));
+      part += operands;
+    }
+  }
+
+private:
   bool keeps(const Instruction& instruction) const {
     if (instruction.role == SpirvRole::Preamble) {
       return true;
@@ -81,7 +102,6 @@ public:
     return (is_about_kernel ? is_kernel_ : is_kept_)[instruction.subject()];
   }
 
-private:
   /// Returns the operands of a declaration that must stay although no function may name them.
   std::string_view needs_of(const Instruction& instruction) const {
     ByteReader operands(instruction.operands);
@@ -95,6 +115,7 @@ private:
       return keeps(instruction) || declaration_of_[instruction.subject()] != nullptr
                  ? instruction.operands.substr(sizeof(SpirvWord))
                  : "";
+    case spv::Op::OpDecorationGroup:
     case spv::Op::OpTypeForwardPointer:
     // A driver refuses a value for a specialization constant that the module lacks.
     case spv::Op::OpSpecConstant:
@@ -173,9 +194,7 @@ std::string SpirvCutter::cut(std::span<const std::size_t> kernels) const {
 
   std::string part(spirv_.substr(0, spirv_header_size));
   for (const Instruction& instruction : declarations) {
-    if (survivors.keeps(instruction)) {
-      part += instruction.bytes();
-    }
+    survivors.write(instruction, part);
   }
   for (const std::size_t position : functions) {
     part += functions_[position].instructions;

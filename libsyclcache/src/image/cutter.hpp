@@ -31,6 +31,8 @@ struct SpirvSurvey {
   std::vector<std::string_view> imports;
   /// The functions that it exports, without the kernels.
   std::vector<std::string_view> exports;
+  /// Whether it has variables of its own outside its functions.
+  bool has_variables = false;
   bool has_specialization_constants = false;
   /// The size of all functions in bytes.
   std::size_t code_size = 0;

@@ -67,9 +67,8 @@ SpirvRole role_of(spv::Op opcode) {
   case OpAssumeTrueKHR:
   case OpSubgroupBlockWriteINTEL:
     return SpirvRole::Statement;
-  // A group would have to lose some of its targets.
-  case OpDecorationGroup:
-    return SpirvRole::Unknown;
+  case OpGroupDecorate:
+    return SpirvRole::GroupDecoration;
   default:
     break;
   }

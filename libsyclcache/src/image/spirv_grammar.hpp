@@ -18,6 +18,8 @@ enum class SpirvRole : std::uint8_t {
   Statement,
   /// It says something about the id that is its first operand, and goes when that id goes.
   Annotation,
+  /// It applies a group of decorations to a list of ids, which loses those that go.
+  GroupDecoration,
   /// It belongs to the module as a whole, and stays in every cut.
   Preamble,
 };

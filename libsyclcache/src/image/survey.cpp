@@ -127,6 +127,9 @@ private:
     case OpDecorate:
       visit_decoration(target, operands.skip(sizeof(SpirvWord)));
       break;
+    case OpGroupDecorate:
+      visit_group_decoration(operands);
+      break;
     case OpVariable:
       visit_variable(operands.skip(sizeof(SpirvWord)));
       break;
@@ -186,6 +189,18 @@ private:
     }
   }
 
+  void visit_group_decoration(ByteReader operands) {
+    const SpirvWord group = take_id(operands);
+    if (symbols_.contains(group) || built_in_variables_.contains(group)) {
+      survey_.obstacle = "it names its symbols in groups";
+    }
+    for (operands.skip(sizeof(SpirvWord)); !operands.at_end(); operands.skip(sizeof(SpirvWord))) {
+      if (const SpirvWord target = take_id(operands); constant_variables_.contains(group)) {
+        constant_variables_.insert(target);
+      }
+    }
+  }
+
   /// Each cut gets its own copy of a variable. That is harmless if nothing writes to it, or if it
   /// lives only as long as one work-group.
   void visit_variable(ByteReader operands) {
@@ -195,6 +210,7 @@ private:
     if (built_in_variables_.contains(id)) {
       return;
     }
+    survey_.has_variables = true;
     const auto symbol = symbols_.find(id);
     const std::string_view name = symbol != symbols_.end() ? symbol->second.name : "";
     if (storage != UniformConstant && storage != Workgroup && !constant_variables_.contains(id)) {

@@ -56,6 +56,13 @@ public:
   KernelRange all_kernels() const { return {0, kernels().size()}; }
   std::optional<std::size_t> number_of(std::string_view kernel) const;
 
+  /// Returns whether the program may have symbols besides its kernels. Intel's GPU compiler keeps
+  /// those in a further kernel of its own making, which Level Zero lists with the others.
+  bool may_have_symbols() const {
+    const SpirvSurvey& main = cutter_->survey();
+    return main.has_variables || !main.exports.empty() || !libraries_.empty();
+  }
+
   /// Returns a request that has the key of the range's part. It serves only to look that up.
   BuildRequest request_to_find(KernelRange range) const;
 

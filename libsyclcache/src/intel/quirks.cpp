@@ -25,6 +25,7 @@ constexpr DriverQuirks intel_gpu_quirks{
     .forgets_non_uniform_groups = true,
     .needs_binary_for_every_device = true,
     .withholds_size_of_variables = true,
+    .refuses_build_after_link = true,
     .compiled_program_overhead = 32 << 10,
     .loaded_program_overhead = 32 << 10,
 };

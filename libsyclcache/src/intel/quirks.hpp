@@ -77,6 +77,9 @@ struct DriverQuirks {
   /// The driver accepts clBuildProgram on a linked program as having nothing to do, but aborts in
   /// it once the program has been asked for its binary.
   bool aborts_in_build_after_link = false;
+  /// The driver refuses to build or compile a linked program, but can crash in that call if the
+  /// program was made from the link's binary.
+  bool refuses_build_after_link = false;
 
   /// The bytes that an OpenCL driver holds for a program beside its code, when it has compiled the
   /// program and when it has loaded a binary. They are the growth of a process for each program of

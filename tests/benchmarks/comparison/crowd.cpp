@@ -10,7 +10,7 @@ namespace syclcache::benchmark {
 namespace {
 
 /// The platform's most likely cache against ours. With none, a crowd does the same work as with an
-/// empty one, and each such run takes a minute.
+/// empty one, and each such run takes a minute. Parts are off, so that only the sharing counts.
 void measure_crowd_on(const Platform& platform, CacheKind peer, Report& report,
                       const Effort& effort) {
   const int processes = effort.size(16, 2);
@@ -26,7 +26,8 @@ void measure_crowd_on(const Platform& platform, CacheKind peer, Report& report,
   std::int64_t most_builds = 0;
   const Contender ours{name_of(CacheKind::Ours), [&] {
                          const Entrant entrant(platform, CacheKind::Ours);
-                         const double time = crowd(entrant.command(program));
+                         const double time =
+                             crowd(entrant.command(program, {{"SYCLCACHE_PARTS", "off"}}));
                          most_builds = std::max(most_builds, entrant.cache().stats().builds);
                          return time;
                        }};

@@ -1,8 +1,8 @@
 #include "os/text.hpp"
 #include "sample_entries.hpp"
 #include "sections.hpp"
-#include "store/store.hpp"
 #include "store/layout.hpp"
+#include "store/store.hpp"
 #include "timing.hpp"
 
 #include <algorithm>

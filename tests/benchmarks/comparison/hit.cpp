@@ -49,7 +49,8 @@ void compare_hits(const Platform& platform, const Workload& workload, int rounds
   const Entrant dpcpp(platform, CacheKind::Dpcpp);
   const Entrant ours(platform, CacheKind::Ours);
   timed_run(dpcpp.command(workload.program));
-  timed_run(ours.command(workload.program));
+  // DPC++ caches whole images, so the comparison is with a whole entry.
+  timed_run(ours.command(workload.program, {{"SYCLCACHE_PARTS", "off"}}));
   const std::vector<test::ListedEntry> entries = ours.cache().entries();
   std::string paths;
   for (const test::ListedEntry& entry : entries) {

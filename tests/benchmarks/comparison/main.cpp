@@ -23,17 +23,12 @@ struct Section {
 };
 
 constexpr Section sections[] = {
-    {"precompiled", measure_precompiled},
-    {"crowd", measure_crowd},
-    {"links", measure_links},
-    {"warm", measure_warm},
-    {"hit", measure_hit},
-    {"calls", measure_calls},
-    {"cold", measure_cold},
-    {"startup", measure_startup},
-    {"eviction", measure_eviction},
-    {"upkeep", measure_upkeep},
-    {"million", measure_million, true},
+    {"parts", measure_parts},     {"precompiled", measure_precompiled},
+    {"crowd", measure_crowd},     {"links", measure_links},
+    {"warm", measure_warm},       {"hit", measure_hit},
+    {"calls", measure_calls},     {"cold", measure_cold},
+    {"startup", measure_startup}, {"eviction", measure_eviction},
+    {"upkeep", measure_upkeep},   {"million", measure_million, true},
 };
 
 struct WrongUsage : std::runtime_error {

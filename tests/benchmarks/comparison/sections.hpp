@@ -17,6 +17,7 @@ struct Effort {
 };
 
 // Each has a file of its name, and a line in main.cpp.
+void measure_parts(Report& report, const Effort& effort);
 void measure_precompiled(Report& report, const Effort& effort);
 void measure_crowd(Report& report, const Effort& effort);
 void measure_links(Report& report, const Effort& effort);

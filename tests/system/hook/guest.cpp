@@ -24,10 +24,14 @@ TEST_CASE("each hook exports its entry points alone, and needs only libc and its
       {"libsyclcache-opencl-layer.so",
        {"clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties"}},
       {"libsyclcache-level-zero-worker.so",
-       {"syclcache_level_zero_report_start", "syclcache_level_zero_worker_1"}},
+       {"syclcache_level_zero_report_start", "syclcache_level_zero_worker_2"}},
       {"libsyclcache-level-zero-preload.so",
        {"SYCLCACHE", "dlsym", "syclcache_level_zero_busy", "zeModuleBuildLogDestroy",
-        "zeModuleBuildLogGetString", "zeModuleCreate"}}};
+        "zeModuleBuildLogGetString", "zeModuleCreate", "zeModuleDestroy", "zeKernelCreate",
+        "zeModuleGetKernelNames", "zeModuleGetProperties", "zeModuleGetNativeBinary",
+        "zeModuleGetGlobalPointer", "zeModuleGetFunctionPointer", "zeModuleDynamicLink",
+        "zeModuleInspectLinkageExt", "zetModuleGetDebugInfo", "zelLoaderTranslateHandle",
+        "zeDriverGetExtensionFunctionAddress"}}};
   for (const auto& [name, entry_points] : hooks) {
     CAPTURE(name);
     const std::string file = concat(paths::hook_dir, '/', name);

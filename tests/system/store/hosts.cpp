@@ -1,7 +1,7 @@
 // Hosts that share a root through a file system which remembers too much and shares no locks.
 #include "os/directory.hpp"
-#include "store/store.hpp"
 #include "store/lease.hpp"
+#include "store/store.hpp"
 #include "support/client.hpp"
 #include "support/interception.hpp"
 #include "support/skip.hpp"

@@ -267,6 +267,17 @@ bool is_linked_already(const TrackedProgram& program, const Devices& devices) {
                                        CL_PROGRAM_BINARY_TYPE) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
 }
 
+/// Returns whether the program is that of a link which the driver has not done itself, on a driver
+/// that would refuse the call for a link of its own.
+bool is_refused_as_linked(const TrackedProgram& program, const ProgramState& state) {
+  if (program.image || !state.results) {
+    return false;
+  }
+  const CallResult& link = state.results->main();
+  return link.is_executable() && (state.parted || !link.infos.empty()) &&
+         quirks_of(next, link.devices.front()).refuses_build_after_link;
+}
+
 /// Takes the call through the cache. Returns nothing if the call is not for the cache, and has not
 /// been made.
 std::optional<cl_int> through_cache(TrackedProgram& program, const BuildArguments& call,
@@ -279,7 +290,8 @@ std::optional<cl_int> through_cache(TrackedProgram& program, const BuildArgument
     const ProgramState state = program.state();
     // In a forked child, a build that one of the parent's threads had begun never ends. The
     // specification has this error for it, and the driver may hang in any further work on it.
-    if (state.building || is_refused_for_its_kernels(state)) {
+    if (state.building || is_refused_for_its_kernels(state) ||
+        is_refused_as_linked(program, state)) {
       return CL_INVALID_OPERATION;
     }
     if (!build_whole_under_lock(program, "the program was built a second time").empty()) {

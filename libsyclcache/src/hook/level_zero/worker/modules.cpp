@@ -188,8 +188,9 @@ ze_result_t create_kernel(decltype(&zeKernelCreate) next, ze_module_handle_t mod
 ze_result_t get_kernel_names(decltype(&zeModuleGetKernelNames) next, ze_module_handle_t module,
                              std::uint32_t* count, const char** names) {
   const auto deferred = Modules::find(module);
-  if (!deferred) {
-    return next(module, count, names);
+  if (!deferred || deferred->parted()->request().may_have_symbols()) {
+    return call_with_whole("the program asked for the names of its kernels and symbols", next,
+                           module, count, names);
   }
   if (count == nullptr) {
     return ZE_RESULT_ERROR_INVALID_NULL_POINTER;

@@ -1,0 +1,1 @@
+uint add(uint one, uint other) { return one + other; }
