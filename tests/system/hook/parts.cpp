@@ -19,7 +19,7 @@ void check_parts_are_valid(const Cache& cache) {
   need_installed(validator);
   for (const ListedEntry& entry : cache.entries()) {
     const BuildRequest request = parse_recorded_request(read_recorded_inputs(
-        *os::File::open(entry.path), entry.size, *Digest::from_hex(entry.key)));
+        *os::File::open(entry.path, os::Links::Refuse), entry.size, *Digest::from_hex(entry.key)));
     for (const BuildRequest& module :
          request.inputs.empty() ? std::vector{request} : request.inputs) {
       if (module.part) {
@@ -182,16 +182,18 @@ TEST_CASE("no module is deferred under a loader that has an unknown function for
 
 TEST_CASE("an image that fails gives the driver's error and log, and is not cut again") {
   const PartsFixture fixture(GENERATE(Host::Cpu, Host::GpuOpenCl));
-  const std::string bare = fixture.play_bare("image=broken.spv build log");
-  const std::string log = bare.substr(bare.find("log:"));
-  REQUIRE_THAT(bare, contains("build: -11") && contains("intel_no_such_function"));
+  // The CPU runtime's log lists the kernels in another order each time.
+  const auto names_cause = contains("intel_no_such_function");
+  REQUIRE_THAT(fixture.play_bare("image=broken.spv build log"),
+               contains("build: -11") && names_cause);
 
   const Observation first = fixture.play("image=broken.spv build kernel=33 log");
-  CHECK_THAT(first.result.output, contains("build: 0\nkernel=33: -11\n" + log));
+  CHECK_THAT(first.result.output, contains("build: 0\nkernel=33: -11\n") && names_cause);
   CHECK(first.added.builds == 2);
   CHECK(parts_in(fixture.cache) == Texts{"none"});
 
-  CHECK(fixture.play("image=broken.spv build log").result.output == bare);
+  CHECK_THAT(fixture.play("image=broken.spv build log").result.output,
+             contains("build: -11") && names_cause);
   CHECK(why_whole(fixture.cache) == "it has failed to build before");
   CHECK(fixture.cache.cli("verify").status == 0);
 }

@@ -15,7 +15,8 @@ TEST_CASE("a cut has its kernels, what they reach and every specialization const
       {1, first},
       {2, second},
       {2, {ExecutionMode, 101, SubgroupSize, 16}},
-      {1, with_text({Name, 110}, "a value in the first")},
+      {1, with_text({Name, 110}, "a value in the first kernel, with a name that is long enough to "
+                                 "make room for all ids")},
       {2, with_text({Name, 102}, "callee")},
       {3, {Decorate, 53, SpecId, 7}},
       {2, {Decorate, 52, ConstantDecoration}},

@@ -29,8 +29,8 @@ public:
   const std::vector<void*>& devices() const override { return devices_; }
   const DeviceCapabilities& capabilities(std::size_t) const override { return capabilities_; }
 
-  std::unique_ptr<DriverProgram> make(const BuildRequest& request, std::size_t,
-                                      const std::string&) override {
+  std::unique_ptr<DriverProgram> make(const BuildRequest& request, std::size_t, const std::string&,
+                                      const OnMiss& /*on_miss*/) override {
     ++builds;
     check_memory(0);
     while_building(request);
