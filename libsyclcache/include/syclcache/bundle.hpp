@@ -36,7 +36,8 @@ public:
   void set_constant(std::string_view name, std::size_t size, const void* value);
 
   /// Returns a kernel of an executable bundle. The second form also checks that the bundle belongs
-  /// to the context in which the kernel is going to run.
+  /// to the context in which the kernel is going to run. Like program::get_kernel(), both may
+  /// compile the kernel.
   kernel get_kernel(std::string_view name, device target = {}) const;
   kernel get_kernel(std::string_view name, const context& user, device target = {}) const;
 
@@ -49,7 +50,7 @@ private:
 // In the functions below, `options` are added to each image's own.
 
 /// Compiles an input bundle to an object bundle. SPIR-V is compiled only when a link misses the
-/// cache, so its errors come from link().
+/// cache, so its errors come from link(), or from get_kernel() if the link is built in parts.
 SYCLCACHE_API kernel_bundle compile(const kernel_bundle& input, std::string_view options = {});
 
 /// Links object bundles into one program for each device that they all have. What they import and

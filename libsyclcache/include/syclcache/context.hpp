@@ -52,7 +52,8 @@ public:
   /// and no allocation.
   kernel get_kernel(std::string_view name, device target = {}) const;
 
-  /// Returns the program of one image. `options` are added to the image's own.
+  /// Returns the program of one image. `options` are added to the image's own. If the build is
+  /// deferred, its errors come from program::get_kernel().
   program get_program(const image& source, device target = {}, std::string_view options = {},
                       const constant_values& constants = {}) const;
 

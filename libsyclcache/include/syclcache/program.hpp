@@ -29,7 +29,7 @@ public:
   bool operator==(const kernel& other) const noexcept { return state_ == other.state_; }
 
   /// These return the driver's handle for queries, or null on the other API. To set arguments, take
-  /// a kernel_lock.
+  /// a kernel_lock. If the image is built in parts, CL_KERNEL_PROGRAM gives the kernel's part.
   _cl_kernel* opencl() const noexcept;
   _ze_kernel_handle_t* level_zero() const noexcept;
 
@@ -55,17 +55,21 @@ private:
   kernel kernel_;
 };
 
-/// A driver's executable program or module, for one device. Copies refer to the same one.
+/// A driver's executable program or module, for one device. Copies refer to the same one. The build
+/// of a large DPC++ image may be deferred, and then done in parts: see syclcache-parts(7).
 class SYCLCACHE_API program {
 public:
-  /// Returns the kernel of this name, which is the same object each time.
+  /// Returns the kernel of this name, which is the same object each time. If the build was
+  /// deferred, this may compile the kernel, and throw build_failed or not_cached.
   kernel get_kernel(std::string_view name) const;
   std::vector<std::string> kernel_names() const;
-  /// Returns the log of the real build, also when the program came from the cache.
+  /// Returns the log of the real build, also when the program came from the cache. If the build was
+  /// deferred, this builds the whole image.
   const std::string& build_log() const noexcept;
   bool operator==(const program& other) const noexcept { return state_ == other.state_; }
 
-  /// These return the driver's handle, which the library still owns, or null on the other API.
+  /// These return the driver's handle, which the library still owns, or null on the other API. If
+  /// the build was deferred, they build the whole image, and return null if that fails.
   _cl_program* opencl() const noexcept;
   _ze_module_handle_t* level_zero() const noexcept;
 

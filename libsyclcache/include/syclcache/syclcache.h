@@ -214,13 +214,17 @@ SYCLCACHE_API syclcache_status syclcache_context_memory(const syclcache_context*
 
 /* ---- Programs and kernels ---- */
 
+/* The build of a large DPC++ image may be deferred: see syclcache-parts(7). Each function that gets
+ * a kernel may then compile it, and return SYCLCACHE_BUILD_FAILED or SYCLCACHE_NOT_CACHED. */
 SYCLCACHE_API syclcache_status syclcache_program_get_kernel(const syclcache_program* program,
                                                             const char* name,
                                                             syclcache_kernel** kernel);
 SYCLCACHE_API syclcache_status syclcache_program_kernel_names(const syclcache_program* program,
                                                               char*** names);
 
-/* What these return lasts as long as their argument. It is NULL for NULL, or on the other API. */
+/* What these return lasts as long as their argument. It is NULL for NULL, or on the other API.
+ * If a program's build was deferred, asking for its log or handle builds the whole image. The
+ * handle is NULL if that fails. */
 SYCLCACHE_API const char* syclcache_program_build_log(const syclcache_program* program);
 SYCLCACHE_API struct _cl_program* syclcache_program_opencl(const syclcache_program* program);
 SYCLCACHE_API struct _ze_module_handle_t*
