@@ -101,7 +101,7 @@ Verb precompile_verb() {
                       {"--jobs", "N", "Compilers at once; by default what cores and memory allow",
                        "-j"},
                       {"--timeout", "TIME", "Give up on a compilation that takes longer"},
-                      {"--shard", "I/N", "Do only part I of N, counting from 1"},
+                      {"--shard", "I/N", "Do only share I of N, counting from 1"},
                       {"--output", "DIR", "Also write each binary there, with a .prop file"},
                       {"--dry-run", "", "Say what would be compiled, and change nothing"},
                       json_option},

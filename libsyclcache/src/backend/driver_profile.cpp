@@ -176,6 +176,7 @@ DeviceProfile complete_profile(DeviceIdentity identity, const DriverQuirks& quir
                                const void* driver_code, bool takes_spirv) {
   DeviceProfile profile{.identity = std::move(identity),
                         .gains_from_parts = quirks.gains_from_parts,
+                        .loads_slowly = quirks.loads_slowly,
                         .builds_on_one_thread = quirks.builds_on_one_thread};
   bool needs_salt = quirks.needs_salt;
   std::string path;

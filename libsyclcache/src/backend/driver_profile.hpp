@@ -19,7 +19,7 @@ void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std:
 DeviceProfile complete_profile(DeviceIdentity identity, const DriverQuirks& quirks,
                                const void* driver_code, bool takes_spirv);
 
-/// Makes this process read binaries itself, and never hand that to a helper. It is for the helper
+/// Makes this process fetch binaries from the driver itself, without a helper. It is for the helper
 /// and other processes whose purpose is to get binaries. Call it before the first build.
 void keep_write_backs_in_process();
 

@@ -82,7 +82,8 @@ struct OnMiss {
   };
 
   Action action = Build;
-  /// If not empty, the request was deferred, and this says why it is built whole after all.
+  /// With Build, this is set for a request that was deferred, and says why it is built whole after
+  /// all. With BuildOrDefer, it is a reason that the caller has against deferring.
   std::string_view why_whole;
 };
 

@@ -71,7 +71,8 @@ public:
     if (plan.device == nullptr || !plan.device->builds_on_one_thread) {
       return;
     }
-    if (has_part(*plan.request) || !plan.on_miss.why_whole.empty()) {
+    if (has_part(*plan.request) ||
+        (plan.on_miss.action == OnMiss::Build && !plan.on_miss.why_whole.empty())) {
       alone_ = std::unique_lock(mutex);
     } else {
       beside_others_ = std::shared_lock(mutex);

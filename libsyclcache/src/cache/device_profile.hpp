@@ -50,8 +50,9 @@ struct DeviceProfile {
   /// for SPIR-V. If so, a program might not have had to build again without syclcache either.
   bool driver_has_cache = false;
   bool dpcpp_has_cache = false;
-  /// These two are the driver's quirks of the same names.
+  /// These three are the driver's quirks of the same names.
   bool gains_from_parts = false;
+  bool loads_slowly = false;
   bool builds_on_one_thread = false;
 };
 

@@ -17,6 +17,10 @@ constexpr double share_for_singles = 0.7;
 constexpr std::size_t kernels_per_single = 6;
 /// An eighth of the image is the smallest part after single kernels.
 constexpr std::size_t max_depth = 3;
+/// Where the whole follows them, single kernels are compiled twice. They may add this share.
+constexpr double allowed_repetition = 0.12;
+/// This many parts cost a later run little even on a driver that loads slowly.
+constexpr std::size_t few_parts = 4;
 
 } // namespace
 
@@ -33,34 +37,41 @@ void PartGrowth::add_part(std::size_t kernels, os::Duration build_time) {
   shortest_time_ = std::min(shortest_time_, build_time);
 }
 
-/// Returns into how many parts the image can be cut within the allowance.
-double PartGrowth::affordable_parts() const {
-  // Even a part of the smallest kernel spends about a fifth of its time on that kernel.
-  const os::Duration fixed = std::min<os::Duration>(usual_fixed_time, shortest_time_ / 5 * 4);
-  if (fixed <= os::Duration::zero() || measured_kernels_ == 0) {
-    return 0;
-  }
-  // Both times are in units of the fixed time.
-  const double for_kernels = (std::chrono::duration<double>(measured_time_) / fixed) -
-                             static_cast<double>(measured_parts_);
-  const double for_image =
-      for_kernels / static_cast<double>(measured_kernels_) * static_cast<double>(kernel_count_);
-  return std::clamp(allowed_overhead * for_image, 0.0, static_cast<double>(kernel_count_));
+/// Even a part of the smallest kernel spends about a fifth of its time on that kernel.
+os::Duration PartGrowth::fixed_time() const {
+  return std::clamp<os::Duration>(shortest_time_ / 5 * 4, os::Duration(1), usual_fixed_time);
 }
 
-std::size_t PartGrowth::next_depth() const {
+/// Estimates the time for all kernels of the image, in units of the fixed time.
+double PartGrowth::time_for_image() const {
+  const double for_kernels = (std::chrono::duration<double>(measured_time_) / fixed_time()) -
+                             static_cast<double>(measured_parts_);
+  return std::max(for_kernels, 0.0) * static_cast<double>(kernel_count_) /
+         static_cast<double>(std::max<std::size_t>(measured_kernels_, 1));
+}
+
+std::optional<std::size_t> PartGrowth::next_depth() const {
   // The first few kernels come singly whatever they cost, so that there is something to go by.
-  if (parts_ < std::clamp<std::size_t>(kernel_count_ / 16, 1, 4)) {
+  if (parts_ < std::clamp<std::size_t>(kernel_count_ / 16, 1, few_parts)) {
     return single_kernel;
   }
-  const double affordable = affordable_parts();
-  if (static_cast<double>(parts_) < affordable * share_for_singles &&
-      parts_ * kernels_per_single < kernel_count_) {
+  const auto parts = static_cast<double>(parts_);
+  const double for_image = time_for_image();
+  const double affordable =
+      std::min(allowed_overhead * for_image, static_cast<double>(kernel_count_));
+  const bool may_be_single =
+      parts < affordable * share_for_singles && parts_ * kernels_per_single < kernel_count_;
+  if (!loads_slowly_) {
+    const auto left = static_cast<std::size_t>(std::max(affordable - parts, 1.0));
+    return may_be_single ? single_kernel
+                         : std::min<std::size_t>(std::bit_width(left) - 1, max_depth);
+  }
+  const double for_single = 1 + (for_image / static_cast<double>(kernel_count_));
+  if ((parts + 1) * for_single <= allowed_repetition * for_image ||
+      (may_be_single && parts_ < few_parts)) {
     return single_kernel;
   }
-  const auto left =
-      static_cast<std::size_t>(std::max(affordable - static_cast<double>(parts_), 1.0));
-  return std::min<std::size_t>(std::bit_width(left) - 1, max_depth);
+  return parts_ <= few_parts ? std::optional<std::size_t>(0) : std::nullopt;
 }
 
 } // namespace syclcache

@@ -3,6 +3,7 @@
 #include "os/clock.hpp"
 
 #include <cstddef>
+#include <optional>
 
 namespace syclcache {
 
@@ -13,25 +14,31 @@ namespace syclcache {
 /// to little beside the time for the whole image, which is estimated from the parts so far. Then
 /// the parts grow, until the last one takes all that is left.
 ///
+/// On a driver that loads slowly, a dozen parts would be felt in every later run. There the single
+/// kernels are followed by the whole image, which later runs find first.
+///
 /// A hit counts as the build that made its entry. Processes that ask for the same kernels therefore
 /// choose the same parts, and share the work of building them.
 class PartGrowth {
 public:
-  explicit PartGrowth(std::size_t kernel_count) : kernel_count_(kernel_count) {}
+  PartGrowth(std::size_t kernel_count, bool loads_slowly)
+      : kernel_count_(kernel_count), loads_slowly_(loads_slowly) {}
 
   /// Notes a part that the program has got, with its number of kernels.
   void add_part(std::size_t kernels, os::Duration build_time);
 
   /// Returns how often the image is halved for the next part. 0 means all that is left of it, and
-  /// `single_kernel` is more than any image allows.
-  std::size_t next_depth() const;
+  /// `single_kernel` is more than any image allows. Nothing means that the whole should be built.
+  std::optional<std::size_t> next_depth() const;
 
   static constexpr std::size_t single_kernel = 64;
 
 private:
-  double affordable_parts() const;
+  double time_for_image() const;
+  os::Duration fixed_time() const;
 
   std::size_t kernel_count_;
+  bool loads_slowly_;
   std::size_t parts_ = 0;
   os::Duration shortest_time_ = os::Duration::max();
   /// These three sum up the parts that the estimate rests on.

@@ -7,9 +7,10 @@
 
 namespace syclcache {
 
-PartedProgram::PartedProgram(std::shared_ptr<const CuttableRequest> request)
-    : request_(std::move(request)), part_of_(request_->kernels().size()), growth_(part_of_.size()) {
-}
+PartedProgram::PartedProgram(std::shared_ptr<const CuttableRequest> request, Cache& cache,
+                             const DeviceProfile& device)
+    : request_(std::move(request)), cache_(cache), device_(device),
+      part_of_(request_->kernels().size()), growth_(part_of_.size(), device.loads_slowly) {}
 
 /// Returns the ranges that contain the kernel, from the root to its leaf.
 std::vector<KernelRange> PartedProgram::ranges_with(std::size_t kernel) const {
@@ -61,11 +62,15 @@ std::optional<KernelRange> PartedProgram::load_part_with(std::size_t kernel) {
   return unusable;
 }
 
-/// A range whose part is loaded already has left the kernel out, so a smaller one is taken. A leaf
-/// never leaves it out.
-KernelRange PartedProgram::range_to_build(std::size_t kernel) const {
+/// Returns nothing if it is time for the whole. A range whose part is loaded already has left the
+/// kernel out, so a smaller one is taken. A leaf never leaves it out.
+std::optional<KernelRange> PartedProgram::range_to_build(std::size_t kernel) const {
+  const std::optional<std::size_t> wanted = growth_.next_depth();
+  if (!wanted) {
+    return std::nullopt;
+  }
   const std::vector<KernelRange> ranges = ranges_with(kernel);
-  std::size_t depth = std::min(growth_.next_depth(), ranges.size() - 1);
+  std::size_t depth = std::min(*wanted, ranges.size() - 1);
   while (parts_.contains(ranges[depth])) {
     ++depth;
   }
@@ -81,17 +86,20 @@ PartedProgram::Code PartedProgram::code_for(std::size_t kernel) {
       part_of_[kernel] == nullptr ? load_part_with(kernel) : std::nullopt;
   // This repeats only if another process has just stored the range's part without the kernel.
   while (part_of_[kernel] == nullptr) {
-    const KernelRange range = std::exchange(unusable, {}).value_or(range_to_build(kernel));
-    std::vector<std::size_t> kernels = range.kernels();
+    const auto range = unusable ? std::exchange(unusable, {}) : range_to_build(kernel);
+    if (!range) {
+      return fetch_whole("the program uses much of it");
+    }
+    std::vector<std::size_t> kernels = range->kernels();
     std::erase_if(kernels, [this](std::size_t other) { return part_of_[other] != nullptr; });
-    Code code = fetch(request_->request_to_build(range, kernels), {});
+    Code code = fetch(request_->request_to_build(*range, kernels), {});
     if (code.report.outcome == Outcome::Denied) {
       return code;
     }
     if (!code.report.succeeded()) {
       return fetch_whole("a part of it failed to build");
     }
-    add_part(range, std::move(code), kernels);
+    add_part(*range, std::move(code), kernels);
   }
   return *part_of_[kernel];
 }
@@ -117,9 +125,9 @@ PartedProgram::Code PartedProgram::whole(std::string_view why) {
 PartedProgram::Code PartedProgram::fetch_whole(std::string_view why) {
   Code code = fetch(request_->whole(), {.why_whole = why});
   if (code.report.outcome == Outcome::BuildFailed) {
-    log::warning("an image whose build was deferred has failed to build. The next run will get "
-                 "the error and the log from the build itself.");
-    veto_parts();
+    log::warning("an image whose build was deferred has failed to build. To get the error from the "
+                 "build itself, set SYCLCACHE_PARTS=off.");
+    cache_.veto_parts(*request_, device_);
   }
   if (code.report.outcome != Outcome::Denied) {
     const os::DeferredFork deferred;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cache/builder.hpp"
+#include "cache/cache.hpp"
 #include "cache/growth.hpp"
 #include "intel/cuttable.hpp"
 #include "os/fork.hpp"
@@ -68,21 +68,26 @@ public:
   std::vector<Code> parts() const;
 
 protected:
-  explicit PartedProgram(std::shared_ptr<const CuttableRequest> request);
+  /// The cache and the device's profile must outlive this object.
+  PartedProgram(std::shared_ptr<const CuttableRequest> request, Cache& cache,
+                const DeviceProfile& device);
+
+  Cache& cache() const { return cache_; }
+  const DeviceProfile& device() const { return device_; }
 
 private:
   /// Takes a request for a part or for the whole through the cache.
   virtual Code fetch(const BuildRequest& request, const OnMiss& on_miss) = 0;
-  /// Calls Cache::veto_parts() for the device.
-  virtual void veto_parts() = 0;
 
   std::vector<KernelRange> ranges_with(std::size_t kernel) const;
   std::optional<KernelRange> load_part_with(std::size_t kernel);
-  KernelRange range_to_build(std::size_t kernel) const;
+  std::optional<KernelRange> range_to_build(std::size_t kernel) const;
   void add_part(KernelRange range, Code code, std::span<const std::size_t> kernels);
   Code fetch_whole(std::string_view why);
 
   std::shared_ptr<const CuttableRequest> request_;
+  Cache& cache_;
+  const DeviceProfile& device_;
   /// This is held during a build. The program would have waited for all of the image anyway.
   mutable os::Mutex mutex_;
   std::map<KernelRange, Code> parts_;

@@ -72,7 +72,9 @@ BuildResult Resolution::run() {
   if (plan_.on_miss.action == OnMiss::Stop) {
     return {.outcome = Outcome::Absent, .needs_replacing = found_unusable_};
   }
-  miss_.why_whole = plan_.on_miss.why_whole;
+  if (plan_.on_miss.action == OnMiss::Build) {
+    miss_.why_whole = plan_.on_miss.why_whole;
+  }
   if (auto deferred = plan_.on_miss.action == OnMiss::BuildOrDefer ? try_to_defer() : nullptr) {
     log::info("deferred ", plan_.own.key.digest().hex(),
               ": its kernels are built as they are used");
@@ -133,6 +135,8 @@ std::shared_ptr<const CuttableRequest> Resolution::try_to_defer() {
       CuttableRequest::examine(*plan_.request, [this] { return builder_.capabilities(); });
   if (!request) {
     miss_.why_whole = std::move(why_whole);
+  } else if (!plan_.on_miss.why_whole.empty()) {
+    miss_.why_whole = plan_.on_miss.why_whole;
   } else if (!cache_.settings_.parts) {
     miss_.why_whole = "the setting `parts` is off";
   } else if (cache_.settings_.mode == Mode::Rebuild || found_unusable_) {

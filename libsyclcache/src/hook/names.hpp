@@ -10,7 +10,7 @@ namespace syclcache {
 /// Says how a hook gets into a process.
 struct HookName {
   std::string_view file;
-  /// The environment variable with the list through which a loader finds the hook.
+  /// The environment variable that lists the libraries to load, including the hook.
   std::string_view variable;
   /// The characters at which that loader splits the list.
   std::string_view separators;

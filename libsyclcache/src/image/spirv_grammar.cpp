@@ -14,7 +14,7 @@ constexpr SpirvWord cache_controls = 6441;
 
 } // namespace
 
-SpirvRole role_of(spv::Op opcode) {
+SpirvRole find_role(spv::Op opcode) {
   using enum spv::Op;
   switch (opcode) {
   case OpCapability:

@@ -3,6 +3,8 @@
 #include "image/cutter.hpp"
 #include "image/spirv_instructions.hpp"
 
+#include <array>
+
 // The instructions and capabilities that the cutter knows. A module with any other is not cut.
 // Only this layer includes it.
 namespace syclcache {
@@ -24,7 +26,22 @@ enum class SpirvRole : std::uint8_t {
   Preamble,
 };
 
-SpirvRole role_of(spv::Op opcode);
+SpirvRole find_role(spv::Op opcode);
+
+/// Does as find_role(), but faster. Every run that uses parts calls it for each instruction.
+inline SpirvRole role_of(spv::Op opcode) {
+  // The opcodes of SPIR-V itself are below this, and those of extensions far above.
+  constexpr std::size_t core_opcodes = 512;
+  static const auto roles = [] {
+    std::array<SpirvRole, core_opcodes> table{};
+    for (std::size_t index = 0; index < table.size(); ++index) {
+      table[index] = find_role(static_cast<spv::Op>(index));
+    }
+    return table;
+  }();
+  const auto index = static_cast<std::size_t>(opcode);
+  return index < roles.size() ? roles[index] : find_role(opcode);
+}
 
 /// Adds what a device must have for the capability. Returns false if that is not known.
 bool add_needs_of(spv::Capability capability, SpirvNeeds& needs);

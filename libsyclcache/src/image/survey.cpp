@@ -43,16 +43,20 @@ private:
     if (role == SpirvRole::Result || role == SpirvRole::TypedResult) {
       take_id(ByteReader(operands).skip(role == SpirvRole::Result ? 0 : sizeof(SpirvWord)));
     }
-    if (opcode == spv::Op::OpLine || opcode == spv::Op::OpNoLine) {
-      survey_.obstacle = debugging;
-    } else if (role == SpirvRole::Unknown && opcode != spv::Op::OpEntryPoint) {
-      survey_.obstacle = concat("it holds an instruction that syclcache does not know, number ",
-                                static_cast<SpirvWord>(opcode));
+    if (role == SpirvRole::Unknown && opcode != spv::Op::OpEntryPoint) {
+      note_unknown(opcode);
     } else if (opcode == spv::Op::OpFunction || !cutter_.functions_.empty()) {
       visit_code(opcode, role, operands);
     } else {
       visit_declaration(opcode, role, ByteReader(operands));
     }
+  }
+
+  [[gnu::cold]] void note_unknown(spv::Op opcode) {
+    survey_.obstacle = opcode == spv::Op::OpLine || opcode == spv::Op::OpNoLine
+                           ? debugging
+                           : concat("it holds an instruction that syclcache does not know, number ",
+                                    static_cast<SpirvWord>(opcode));
   }
 
   SpirvWord take_id(ByteReader operands) const {
@@ -80,7 +84,7 @@ private:
     }
   }
 
-  void start_function(std::string_view operands) {
+  [[gnu::noinline]] void start_function(std::string_view operands) {
     function_start_ = operands.data() - sizeof(SpirvWord);
     if (cutter_.functions_.empty()) {
       survey_.code_size = cutter_.declarations_.size();
@@ -100,7 +104,7 @@ private:
     }
   }
 
-  void visit_declaration(spv::Op opcode, SpirvRole role, ByteReader operands) {
+  [[gnu::noinline]] void visit_declaration(spv::Op opcode, SpirvRole role, ByteReader operands) {
     using enum spv::Op;
     if (role == SpirvRole::Statement) {
       throw FormatError("an instruction is out of place");

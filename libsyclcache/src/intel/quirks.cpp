@@ -53,6 +53,7 @@ constexpr KnownDriver known_drivers[] = {
      .quirks = {.family = DriverFamily::IntelCpu,
                 .loads_x86_64_images = true,
                 .gains_from_parts = true,
+                .loads_slowly = true,
                 .has_cache = false,
                 .has_binary_at_hand = true,
                 .compiled_program_overhead = 2 << 20}},

@@ -42,6 +42,8 @@ struct DriverQuirks {
   /// The driver compiles all of an image's kernels at once, and is known to take a cut of it: see
   /// cache/parts.hpp.
   bool gains_from_parts = false;
+  /// Loading any binary takes the driver milliseconds, so a run should not need many parts.
+  bool loads_slowly = false;
   /// The compiler can abort if two threads of one process build at once.
   bool builds_on_one_thread = false;
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -70,9 +71,9 @@ public:
 
   std::string_view take(std::size_t count) {
     if (count > rest_.size()) {
-      throw FormatError("a length or an offset points past the end of the data");
+      throw_past_end();
     }
-    const std::string_view taken = rest_.substr(0, count);
+    const std::string_view taken(rest_.data(), count);
     rest_.remove_prefix(count);
     return taken;
   }
@@ -86,11 +87,16 @@ public:
   T read() {
     static_assert(std::is_trivially_copyable_v<T>);
     T value;
-    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
     return value;
   }
 
 private:
+  /// This is apart so that the reads are small enough to be inlined.
+  [[noreturn, gnu::cold, gnu::noinline]] static void throw_past_end() {
+    throw FormatError("a length or an offset points past the end of the data");
+  }
+
   std::string_view rest_;
 };
 

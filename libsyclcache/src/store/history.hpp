@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-// This header records a store's latest misses and removals, which `syclcache explain` needs and the
-// entries do not tell. Each kind is kept in a ring (store/bookkeeping.hpp), and a hit touches
-// neither.
+// This header records a store's latest misses and removals. `syclcache explain` needs these, and
+// cannot learn them from the entries. Each kind is kept in a ring (store/bookkeeping.hpp), and a
+// hit touches neither.
 //
 // The numbers of the three enumerations are written to disk, so do not change them.
 namespace syclcache {
@@ -54,7 +54,7 @@ struct Miss {
   /// This is the device's `intel_gpu_*` name, if it has one.
   std::string target;
   /// These two are set only for a request with headers. They hold the compiler's working folder and
-  /// the -I folders. Each of the latter is listed under the prefix that its headers have in the
+  /// the -I folders. Each -I folder is listed under its headers' prefix in the
   /// key, such as "header.$I0".
   std::string working_folder;
   Fields include_folders;

@@ -43,8 +43,8 @@ struct Selection {
 /// entries' headers only if the query needs them, and does not keep them.
 Selection select_entries(Catalogs catalogs, const Query& query);
 
-/// Has `render` turn each description into a row, on the thread that read it, and gives the rows to
-/// `take` as make_in_batches() does. Entries that have vanished are left out.
+/// Calls `render` on each description, on the thread that read it. `take` gets the rows, as in
+/// make_in_batches(). Entries that have vanished are left out.
 template <class Render, class Take>
 void render_entries(const Selection& selection, const Render& render, const Take& take) {
   const auto make_row = [&](std::size_t index) {

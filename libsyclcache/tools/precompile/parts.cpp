@@ -123,6 +123,17 @@ std::vector<PredictedBuild> parts_of(const PredictedBuild& build, const Compiler
 
 } // namespace
 
+void omit_parts(Prediction& prediction, std::string_view reason) {
+  const auto is_part = [](const PredictedBuild& build) { return has_part(build.request); };
+  for (const PredictedBuild& build : prediction.builds) {
+    if (is_part(build)) {
+      prediction.omissions.push_back(
+          {build.name, build.destination, OmissionKind::Unpredictable, std::string(reason)});
+    }
+  }
+  std::erase_if(prediction.builds, is_part);
+}
+
 bool cut_large_images(std::vector<PredictedBuild>& builds, std::span<const CompileJob> jobs,
                       const Cache& cache, std::size_t parallel_jobs) {
   std::map<const Destination*, const Compiler*> compilers;

@@ -3,9 +3,12 @@
 #include "cache/cache.hpp"
 #include "precompile/jobs.hpp"
 
-// This function spreads large images over several compilers, by building them in the parts that
+// These functions spread large images over several compilers, by building them in the parts that
 // programs look for. See cache/parts.hpp.
 namespace syclcache {
+
+/// Turns the builds that were recorded for parts into omissions, with this reason.
+void omit_parts(Prediction& prediction, std::string_view reason);
 
 /// Replaces some of the builds with builds of their parts, and returns whether it did. `jobs` must
 /// have been planned from these builds, and are invalid afterwards if it returns true.

@@ -52,6 +52,12 @@ Prediction predict_builds(const PrecompileOptions& options,
     append_all(prediction.builds, std::move(recorded.builds));
     append_all(prediction.omissions, std::move(recorded.omissions));
   }
+  if (options.output_dir) {
+    omit_parts(prediction,
+               "it is a part, and --output needs the whole image. Name the program's file");
+  } else if (!options.settings.parts) {
+    omit_parts(prediction, "it is a part, and the setting `parts` is off. Name the program's file");
+  }
   if (options.share) {
     keep_share(prediction.builds, *options.share);
   }

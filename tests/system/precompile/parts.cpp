@@ -61,6 +61,11 @@ TEST_CASE("parts travel in a pack, and are built again from their records") {
   precompile(rebuilt, {"--from-cache", "--source-dir", first.cache.root});
   CHECK(parts_in(rebuilt.cache) == parts_in(first.cache));
   CHECK(rebuilt.play(steps).verdict() == "hit");
+
+  const Json written = precompile(first, {"--from-cache", "--output", "out"});
+  CHECK(written["entries"].items().empty());
+  CHECK_THAT(written["omissions"].items().at(0)["reason"].text(),
+             contains("needs the whole image"));
 }
 
 } // namespace syclcache::test

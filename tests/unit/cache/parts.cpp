@@ -32,9 +32,8 @@ struct CopyingBuilder final : Builder {
   BuildProduct read_back() override { return {Buffer(program), spirv_kernel_names(program)}; }
 };
 
-DeviceProfile cutting_gpu() {
-  DeviceProfile device = some_gpu();
-  device.gains_from_parts = true;
+const DeviceProfile& cutting_gpu() {
+  static const DeviceProfile device{.identity = some_gpu().identity, .gains_from_parts = true};
   return device;
 }
 
@@ -49,7 +48,7 @@ BuildResult build_image(Cache& cache) {
 /// One run of a program whose build was deferred.
 class Run final : public PartedProgram {
 public:
-  explicit Run(Cache& cache) : PartedProgram(build_image(cache).deferred), cache_(cache) {}
+  explicit Run(Cache& cache) : PartedProgram(build_image(cache).deferred, cache, cutting_gpu()) {}
 
   void use(std::size_t kernel) {
     const Code code = code_for(kernel);
@@ -66,29 +65,37 @@ private:
     CopyingBuilder builder;
     builder.request = &request;
     builder.succeeds = compiles(request);
-    const BuildResult report = cache_.get_or_build(request, cutting_gpu(), builder, {}, on_miss);
+    const BuildResult report = cache().get_or_build(request, cutting_gpu(), builder, {}, on_miss);
     builds += builder.compilation() ? 1 : 0;
     return {report, std::make_shared<std::string>(builder.program)};
   }
-
-  void veto_parts() override { cache_.veto_parts(request(), cutting_gpu()); }
-
-  Cache& cache_;
 };
 
-/// Returns the time for the first kernels of an image, in units of the time for the whole. The
-/// kernels are asked for in an order that is spread over the image.
-double relative_time(std::size_t kernels, std::size_t used, os::Duration fixed, os::Duration each) {
-  PartGrowth growth(kernels);
+struct Cost {
+  /// The first run's time, in units of the time for the whole image.
+  double time = 0;
+  /// The number of binaries that a second run loads.
+  int loads = 0;
+};
+
+/// Simulates a program that asks for kernels in an order that is spread over the image.
+Cost cost_of_using(std::size_t used, std::size_t kernels, os::Duration fixed, os::Duration each,
+                   bool loads_slowly) {
+  const std::chrono::duration<double> whole = fixed + (static_cast<std::int64_t>(kernels) * each);
+  PartGrowth growth(kernels, loads_slowly);
   std::vector<bool> is_built(kernels);
-  os::Duration total{};
+  Cost cost;
   for (std::size_t step = 0; step < used; ++step) {
     const std::size_t kernel = step * 37 % kernels;
     if (is_built[kernel]) {
       continue;
     }
+    const std::optional<std::size_t> wanted = growth.next_depth();
+    if (!wanted) {
+      return {cost.time + 1, 1};
+    }
     KernelRange range{0, kernels};
-    for (std::size_t depth = growth.next_depth(); depth > 0 && range.size() > 1; --depth) {
+    for (std::size_t depth = *wanted; depth > 0 && range.size() > 1; --depth) {
       range = range.halves()[range.halves()[0].contains(kernel) ? 0 : 1];
     }
     std::int64_t count = 0;
@@ -97,10 +104,9 @@ double relative_time(std::size_t kernels, std::size_t used, os::Duration fixed, 
       is_built[other] = true;
     }
     growth.add_part(count, fixed + (count * each));
-    total += fixed + (count * each);
+    cost = {cost.time + ((fixed + (count * each)) / whole), cost.loads + 1};
   }
-  return std::chrono::duration<double>(total) /
-         (fixed + (static_cast<std::int64_t>(kernels) * each));
+  return cost;
 }
 
 } // namespace
@@ -109,14 +115,18 @@ TEST_CASE("a program that uses every kernel pays at most a fifth more") {
   const std::size_t kernels = GENERATE(16, 64, 100, 256, 1000);
   const auto fixed = GENERATE(15ms, 25ms, 38ms);
   const auto each = GENERATE(12ms, 50ms, 500ms);
-  CAPTURE(kernels, fixed.count(), each.count());
-  CHECK(relative_time(kernels, kernels, fixed, each) <= 1.2);
+  const bool loads_slowly = GENERATE(false, true);
+  CAPTURE(kernels, fixed.count(), each.count(), loads_slowly);
+  const Cost cost = cost_of_using(kernels, kernels, fixed, each, loads_slowly);
+  CHECK(cost.time <= 1.2);
+  CHECK((!loads_slowly || cost.loads <= 5));
 }
 
 TEST_CASE("a program that uses a few kernels pays for those alone") {
-  CHECK(relative_time(100, 3, 17ms, 49ms) < 0.05);
-  CHECK(relative_time(64, 2, 38ms, 60ms) < 0.06);
-  CHECK(relative_time(200, 20, 38ms, 150ms) < 0.13);
+  const bool loads_slowly = GENERATE(false, true);
+  CHECK(cost_of_using(3, 100, 17ms, 49ms, loads_slowly).time < 0.05);
+  CHECK(cost_of_using(2, 64, 38ms, 60ms, loads_slowly).time < 0.06);
+  CHECK(cost_of_using(20, 200, 38ms, 150ms, loads_slowly).time < 0.13);
 }
 
 TEST_CASE("whatever runs came before, a run that repeats one builds nothing, in any order") {

@@ -113,22 +113,18 @@ class LevelZeroParts final : public PartedProgram {
 public:
   LevelZeroParts(const ModuleOwner& owner, Cache& cache, const DeviceProfile& profile,
                  std::shared_ptr<const CuttableRequest> request)
-      : PartedProgram(std::move(request)), owner_(owner), cache_(cache), profile_(profile) {}
+      : PartedProgram(std::move(request), cache, profile), owner_(owner) {}
 
 private:
   Code fetch(const BuildRequest& request, const OnMiss& on_miss) override {
     notice_changed_settings();
     ModuleBuilder builder(owner_, nullptr, request);
     const auto result = std::make_shared<const ModuleResult>(
-        builder.finish(cache_.get_or_build(request, profile_, builder, {}, on_miss)));
+        builder.finish(cache().get_or_build(request, device(), builder, {}, on_miss)));
     return {result->report, result};
   }
 
-  void veto_parts() override { cache_.veto_parts(request(), profile_); }
-
   ModuleOwner owner_;
-  Cache& cache_;
-  const DeviceProfile& profile_;
 };
 
 } // namespace
@@ -198,7 +194,7 @@ std::string log_of(const Functions& ze, const ModuleResult& result) {
 
 ModuleResult get_or_build_module(const ModuleOwner& owner, Cache& cache,
                                  const ze_module_desc_t& descriptor, std::string why_uncacheable,
-                                 const OnMiss& on_miss) {
+                                 OnMiss on_miss) {
   const auto note = [&why_uncacheable](std::string_view reason) {
     if (why_uncacheable.empty()) {
       why_uncacheable = reason;
@@ -218,9 +214,11 @@ ModuleResult get_or_build_module(const ModuleOwner& owner, Cache& cache,
     return builder.finish(cache.build_uncached(why_uncacheable, builder));
   }
   // A request cannot be turned back into the descriptor of a link of one module.
-  const bool is_lone_link = link_is_a_build(Api::LevelZero, request.inputs.size());
-  ModuleResult result = builder.finish(cache.get_or_build(
-      request, *profile, builder, why_uncacheable, is_lone_link ? OnMiss() : on_miss));
+  if (link_is_a_build(Api::LevelZero, request.inputs.size())) {
+    on_miss.why_whole = "it is a link of one module";
+  }
+  ModuleResult result =
+      builder.finish(cache.get_or_build(request, *profile, builder, why_uncacheable, on_miss));
   if (result.report.deferred) {
     result.error = ZE_RESULT_SUCCESS;
     result.parted =

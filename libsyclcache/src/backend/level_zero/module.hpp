@@ -61,6 +61,6 @@ std::string log_of(const Functions& ze, const ModuleResult& result);
 /// has, if any.
 ModuleResult get_or_build_module(const ModuleOwner& owner, Cache& cache,
                                  const ze_module_desc_t& descriptor, std::string why_uncacheable,
-                                 const OnMiss& on_miss);
+                                 OnMiss on_miss);
 
 } // namespace syclcache::level_zero

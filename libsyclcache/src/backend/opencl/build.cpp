@@ -175,14 +175,17 @@ std::optional<ProgramResult> run_for_each_kind(const Dispatch& cl, Cache& cache,
   const std::vector<Devices> kinds = call.why_uncacheable.empty()
                                          ? kinds_of_devices(cl, call.devices)
                                          : std::vector(1, call.devices);
+  OnMiss on_miss = call.on_miss;
+  if (kinds.size() > 1) {
+    on_miss.why_whole = unlike_devices_reason;
+  }
   WholeBuild whole{.kinds = std::ssize(kinds)};
   std::vector<DeviceBuildInfo> infos;
   bool is_outdated = false;
   for (const Devices& kind : kinds) {
     KindBuilder builder(cl, call, kind, whole);
-    const BuildResult outcome =
-        cache.get_or_build(call.request, facts_of(cl, kind.front()).profile, builder,
-                           call.why_uncacheable, kinds.size() == 1 ? call.on_miss : OnMiss());
+    const BuildResult outcome = cache.get_or_build(call.request, facts_of(cl, kind.front()).profile,
+                                                   builder, call.why_uncacheable, on_miss);
     if (kinds.size() == 1 || !outcome.succeeded()) {
       return builder.finish(outcome);
     }

@@ -61,6 +61,8 @@ struct BuildCall {
   OnMiss on_miss;
 };
 
+inline constexpr std::string_view unlike_devices_reason = "it is for devices of several kinds";
+
 bool is_spirv_compile(const BuildRequest& request);
 
 /// Returns whether both the call and the way its drivers were started allow caching.

@@ -11,23 +11,19 @@ class OpenClParts final : public PartedProgram {
 public:
   OpenClParts(const Dispatch& cl, Cache& cache, cl_context context, Devices devices,
               std::shared_ptr<const CuttableRequest> request)
-      : PartedProgram(std::move(request)), cl_(cl), cache_(cache), context_(context),
-        devices_(std::move(devices)) {}
+      : PartedProgram(std::move(request), cache, facts_of(cl, devices.front()).profile), cl_(cl),
+        context_(context), devices_(std::move(devices)) {}
 
 private:
   Code fetch(const BuildRequest& request, const OnMiss& on_miss) override {
     const auto result = std::make_shared<const ProgramResult>(get_or_build_program(
-        cl_, cache_,
+        cl_, cache(),
         {.context = context_,
          .devices = devices_,
          .request = request,
          .run = [&](std::string_view salt) { return call_driver(request, salt); },
          .on_miss = on_miss}));
     return {result->report, result};
-  }
-
-  void veto_parts() override {
-    cache_.veto_parts(request(), facts_of(cl_, devices_.front()).profile);
   }
 
   cl_uint device_count() const { return static_cast<cl_uint>(devices_.size()); }
@@ -67,7 +63,6 @@ private:
   }
 
   const Dispatch& cl_;
-  Cache& cache_;
   cl_context context_;
   Devices devices_;
 };

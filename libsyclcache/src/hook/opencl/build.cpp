@@ -81,6 +81,8 @@ std::optional<std::vector<Header>> BuildArguments::embedded_headers() const {
 
 namespace {
 
+constexpr std::string_view second_build_reason = "the program was built a second time";
+
 constinit std::atomic<bool> untracked_constants = false;
 
 std::shared_ptr<const CallResult> deferred_compile(const TrackedProgram& program) {
@@ -144,9 +146,8 @@ public:
         cached_call_{.context = program.context, .devices = std::move(devices)} {
     describe(embedded);
     // Only a program's first call is deferred, so that parts never stand beside another result.
-    if (!program.state().results) {
-      cached_call_.on_miss = {OnMiss::BuildOrDefer};
-    }
+    cached_call_.on_miss = {.action = OnMiss::BuildOrDefer,
+                            .why_whole = program.state().results ? second_build_reason : ""};
     cached_call_.run = [this](std::string_view salt) { return run_for_real(salt); };
     program_.update([](ProgramState& state) { state.building = true; });
   }
@@ -166,7 +167,7 @@ public:
     cl_int first_error = CL_SUCCESS;
     std::vector<Devices> kinds = kinds_of_devices(next, cached_call_.devices);
     if (kinds.size() > 1) {
-      cached_call_.on_miss = {};
+      cached_call_.on_miss.why_whole = unlike_devices_reason;
     }
     for (Devices& kind : kinds) {
       cached_call_.devices = std::move(kind);
@@ -294,7 +295,7 @@ std::optional<cl_int> through_cache(TrackedProgram& program, const BuildArgument
         is_refused_as_linked(program, state)) {
       return CL_INVALID_OPERATION;
     }
-    if (!build_whole_under_lock(program, "the program was built a second time").empty()) {
+    if (!build_whole_under_lock(program, second_build_reason).empty()) {
       return failure_of(call);
     }
     if (call.operation == Operation::Build && devices && state.kernels == 0 &&

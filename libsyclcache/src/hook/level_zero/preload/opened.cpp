@@ -7,6 +7,8 @@
 #include "hook/wrappers.hpp"
 #include "os/system_calls.hpp"
 
+#include <string_view>
+
 #include <level_zero/ze_ddi.h>
 #include <level_zero/zet_ddi.h>
 
@@ -61,7 +63,7 @@ ze_result_t get_table(ze_result_t (*next)(ze_api_version_t, Table*), ze_api_vers
 }
 
 struct Interception {
-  const char* name;
+  std::string_view name;
   void* (*wrapper_around)(void* next);
   bool is_exported = false;
 };
@@ -106,8 +108,11 @@ bool starts_a_driver(const char* name) {
 }
 
 const Interception* interception_of(const char* name) {
+  // A loader looks up thousands of names, and few have the length of one of ours.
+  const std::size_t length = length_of(name);
   for (const Interception& interception : interceptions) {
-    if (same(name, interception.name)) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): each name is a literal
+    if (length == interception.name.size() && same(name, interception.name.data())) {
       return &interception;
     }
   }

@@ -95,7 +95,7 @@ ze_result_t create(const CallOrigin& origin, ze_context_handle_t context, ze_dev
       if (const std::string why = result.parted ? why_handle_is_unsafe(origin, owner.ze) : "";
           !why.empty()) {
         result = get_or_build_module(owner, process_cache(), *descriptor, why_uncacheable,
-                                     {.why_whole = why});
+                                     {OnMiss::BuildOrDefer, why});
       }
       if (!result.parted) {
         return hand_over(std::move(result), module, log);
