@@ -6,15 +6,18 @@
 namespace syclcache {
 namespace {
 
-/// The fixed time of a compile is 15 to 40 ms on Intel's drivers.
-constexpr std::chrono::milliseconds usual_fixed_time{30};
+/// The fixed time of a compile is at most about this on Intel's drivers.
+constexpr std::chrono::milliseconds max_fixed_time{35};
 /// The fixed times may add this share to the time for the whole image.
-constexpr double allowed_overhead = 0.10;
+constexpr double allowed_overhead = 0.12;
 /// Single kernels may use this share of that allowance. The rest is for the parts that follow.
-constexpr double share_for_singles = 0.7;
-/// A program that has used one kernel in this many is likely to use most of the others. Each part
-/// also costs every later run a load.
+constexpr double share_for_singles = 0.8;
+/// A program that has used one kernel in this many is likely to use most of the others.
 constexpr std::size_t kernels_per_single = 6;
+/// Each part costs every later run a load. So an image gets about one part for this many kernels,
+/// or else as many parts as no run would notice.
+constexpr std::size_t kernels_per_part = 4;
+constexpr std::size_t unnoticed_parts = 12;
 /// An eighth of the image is the smallest part after single kernels.
 constexpr std::size_t max_depth = 3;
 /// Where the whole follows them, single kernels are compiled twice. They may add this share.
@@ -37,9 +40,9 @@ void PartGrowth::add_part(std::size_t kernels, os::Duration build_time) {
   shortest_time_ = std::min(shortest_time_, build_time);
 }
 
-/// Even a part of the smallest kernel spends about a fifth of its time on that kernel.
+/// Even a part of the smallest kernel spends about 30% of its time on that kernel.
 os::Duration PartGrowth::fixed_time() const {
-  return std::clamp<os::Duration>(shortest_time_ / 5 * 4, os::Duration(1), usual_fixed_time);
+  return std::clamp<os::Duration>(shortest_time_ / 10 * 7, os::Duration(1), max_fixed_time);
 }
 
 /// Estimates the time for all kernels of the image, in units of the fixed time.
@@ -58,7 +61,8 @@ std::optional<std::size_t> PartGrowth::next_depth() const {
   const auto parts = static_cast<double>(parts_);
   const double for_image = time_for_image();
   const double affordable =
-      std::min(allowed_overhead * for_image, static_cast<double>(kernel_count_));
+      std::min(allowed_overhead * for_image,
+               static_cast<double>(std::max(kernel_count_ / kernels_per_part, unnoticed_parts)));
   const bool may_be_single =
       parts < affordable * share_for_singles && parts_ * kernels_per_single < kernel_count_;
   if (!loads_slowly_) {
