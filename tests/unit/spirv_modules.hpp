@@ -60,6 +60,7 @@ inline std::string kernel_name(std::size_t number) {
 inline std::string kernels(std::uint32_t count, const std::vector<Words>& declarations = {},
                            const std::vector<Words>& more_functions = {}) {
   std::vector<Words> all;
+  all.reserve(count);
   for (std::uint32_t number = 0; number < count; ++number) {
     all.push_back(with_text({EntryPoint, KernelModel, 100 + number}, kernel_name(number)));
   }

@@ -193,6 +193,10 @@ void print_precompile_summary(const PrecompileOptions& options, const Precompile
   not_needed.print_all("unneeded  ", Remarks::Several::Counted);
   guessed.print_all("guessed   ", Remarks::Several::Named);
   left_out.print_all("left out  ", Remarks::Several::Named);
+  if (std::ranges::any_of(result.prediction.builds, has_part, &PredictedBuild::request)) {
+    print("note      A program that asks for an image's binary or log needs it whole, and not in "
+          "parts. For that, set SYCLCACHE_PARTS=off.\n");
+  }
   print(totals_of(options, result));
 }
 

@@ -56,6 +56,8 @@ public:
                : "";
   }
 
+  std::string library() const override { return path_; }
+
   std::string library_for_helper(const BuildRequest& request) const override {
     if (!uses_helper()) {
       return {};

@@ -1,13 +1,13 @@
 #include "cache/cache.hpp"
 
 #include "cache/candidate.hpp"
+#include "cache/late_builds.hpp"
 #include "cache/reporting.hpp"
 #include "cache/resolution.hpp"
 #include "cache/salt.hpp"
 #include "config/load.hpp"
 #include "config/units.hpp"
 #include "intel/cuttable.hpp"
-#include "os/fork.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
 #include "os/signals.hpp"
@@ -61,28 +61,6 @@ std::string why_driver_changed(const LookupPlan& plan) {
              ? plan.device->driver->why_changed(RunningDriver::Depth::CompilerFiles)
              : "";
 }
-
-/// Keeps a deferred build apart from all other builds, on a driver that needs it. The program may
-/// build on one thread only, and yet create kernels on many.
-class CompilerTurn {
-public:
-  explicit CompilerTurn(const LookupPlan& plan) {
-    static os::SharedMutex& mutex = *new os::SharedMutex;
-    if (plan.device == nullptr || !plan.device->builds_on_one_thread) {
-      return;
-    }
-    if (has_part(*plan.request) ||
-        (plan.on_miss.action == OnMiss::Build && !plan.on_miss.why_whole.empty())) {
-      alone_ = std::unique_lock(mutex);
-    } else {
-      beside_others_ = std::shared_lock(mutex);
-    }
-  }
-
-private:
-  std::unique_lock<os::SharedMutex> alone_;
-  std::shared_lock<os::SharedMutex> beside_others_;
-};
 
 constinit std::atomic<Cache*> the_cache = nullptr;
 
@@ -146,8 +124,10 @@ Cache::~Cache() {
 BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile& device,
                                 Builder& builder, std::string_view why_uncacheable,
                                 const OnMiss& on_miss) {
-  const std::string reason = why_uncacheable.empty() ? why_device_is_uncacheable(request, device)
-                                                     : std::string(why_uncacheable);
+  // A part is looked up for a build that was cacheable, whatever has changed since.
+  const std::string reason = why_uncacheable.empty() && on_miss.action != OnMiss::Stop
+                                 ? why_device_is_uncacheable(request, device)
+                                 : std::string(why_uncacheable);
   if (!reason.empty()) {
     return build_uncached(reason, {.request = &request, .device = &device, .on_miss = on_miss},
                           builder);
@@ -175,7 +155,7 @@ BuildResult Cache::get_or_build(const BuildRequest& request, const DeviceProfile
 void Cache::veto_parts(const CuttableRequest& request, const DeviceProfile& device) noexcept try {
   if (may_record()) {
     const Tree tree = Tree::open_or_create(settings_.dir);
-    const std::string_view text = "This image failed to build, so it is no longer cut into parts.";
+    const std::string_view text = "This image could not be built in parts, so it is no longer cut.";
     Tally uncounted;
     store_product(tree,
                   {.key = make_key(request.request_for_veto(), device.identity),
@@ -184,7 +164,7 @@ void Cache::veto_parts(const CuttableRequest& request, const DeviceProfile& devi
                   {.binary = Buffer(text), .log = std::string(text)}, uncounted);
   }
 } catch (const std::exception& error) {
-  log::warning("an image that failed to build will be cut again: ", error.what());
+  log::warning("an image that cannot be built in parts will be cut again: ", error.what());
 }
 
 BuildResult Cache::build_ahead(const BuildRequest& request, const Candidate& entry,
@@ -288,6 +268,9 @@ BuildResult Cache::run_build(const LookupPlan& plan, Builder& builder, bool is_w
   const os::Stopwatch watch;
   const os::Duration computed_before = os::thread_processor_time();
   const bool built = builder.build(is_first ? salt(plan) : "");
+  if (plan.device != nullptr && plan.device->gains_from_parts) {
+    watch_for_exit();
+  }
   if (is_first) {
     compilation = {watch.elapsed(), std::move(why_outdated)};
     // Drivers compile on the calling thread. A caller's own compiler may work anywhere.

@@ -50,7 +50,7 @@ public:
                            const OnMiss& on_miss = {});
 
   /// Stores an entry which says that the request must not be cut again for this device. Then the
-  /// next run gets the driver's error from the build itself. A failure is only logged.
+  /// next run compiles, and gets any error, in the build call itself. A failure is only logged.
   void veto_parts(const CuttableRequest& request, const DeviceProfile& device) noexcept;
 
   /// Makes exactly this entry ahead of time, unless it exists. An entry that another compiler made

@@ -32,6 +32,9 @@ public:
   /// builds must then serve no other program. Otherwise it returns an empty string.
   virtual std::string only_for_program() const = 0;
 
+  /// Returns the path of the driver's library.
+  virtual std::string library() const { return {}; }
+
   /// Returns the path of the driver's library if another process must load it to get the request's
   /// binary (see cache/write_back.hpp), or else an empty string.
   virtual std::string library_for_helper(const BuildRequest& request) const = 0;

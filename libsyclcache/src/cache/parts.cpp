@@ -1,6 +1,8 @@
 #include "cache/parts.hpp"
 
+#include "cache/late_builds.hpp"
 #include "os/log.hpp"
+#include "os/stack.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -9,8 +11,30 @@ namespace syclcache {
 
 PartedProgram::PartedProgram(std::shared_ptr<const CuttableRequest> request, Cache& cache,
                              const DeviceProfile& device)
-    : request_(std::move(request)), cache_(cache), device_(device),
+    : request_(std::move(request)), cache_(cache), device_(device), stack_room_(os::stack_room()),
       part_of_(request_->kernels().size()), growth_(part_of_.size(), device.loads_slowly) {}
+
+PartedProgram::Code PartedProgram::fetch_safely(const BuildRequest& request,
+                                                const OnMiss& on_miss) {
+  // Such a build is not stored, so it would be repeated in every run. In the build call it is
+  // stored.
+  if (on_miss.action == OnMiss::Build && device_.driver &&
+      !device_.driver->why_changed(RunningDriver::Depth::Variables).empty()) {
+    cache_.veto_parts(*request_, device_);
+  }
+  // A program may create kernels on a much smaller stack than it builds on.
+  constexpr std::size_t ample_room = std::size_t{4} << 20;
+  Code code;
+  if (os::stack_room() < std::min(stack_room_ / 2, ample_room)) {
+    os::on_large_stack([&] { code = fetch(request, on_miss); });
+  } else {
+    code = fetch(request, on_miss);
+  }
+  if (code.report.succeeded()) {
+    watch_for_exit();
+  }
+  return code;
+}
 
 /// Returns the ranges that contain the kernel, from the root to its leaf.
 std::vector<KernelRange> PartedProgram::ranges_with(std::size_t kernel) const {
@@ -52,7 +76,7 @@ std::optional<KernelRange> PartedProgram::load_part_with(std::size_t kernel) {
     if (part_of_[kernel] != nullptr || parts_.contains(range)) {
       continue;
     }
-    Code code = fetch(request_->request_to_find(range), {OnMiss::Stop});
+    Code code = fetch_safely(request_->request_to_find(range), {OnMiss::Stop});
     if (code.report.succeeded()) {
       add_part(range, std::move(code), {&kernel, 1});
     } else if (code.report.needs_replacing) {
@@ -92,8 +116,8 @@ PartedProgram::Code PartedProgram::code_for(std::size_t kernel) {
     }
     std::vector<std::size_t> kernels = range->kernels();
     std::erase_if(kernels, [this](std::size_t other) { return part_of_[other] != nullptr; });
-    Code code = fetch(request_->request_to_build(*range, kernels), {});
-    if (code.report.outcome == Outcome::Denied) {
+    Code code = fetch_safely(request_->request_to_build(*range, kernels), {});
+    if (code.report.outcome == Outcome::Denied || code.is_transient) {
       return code;
     }
     if (!code.report.succeeded()) {
@@ -123,16 +147,17 @@ PartedProgram::Code PartedProgram::whole(std::string_view why) {
 }
 
 PartedProgram::Code PartedProgram::fetch_whole(std::string_view why) {
-  Code code = fetch(request_->whole(), {.why_whole = why});
+  Code code = fetch_safely(request_->whole(), {.why_whole = why});
+  if (code.report.outcome == Outcome::Denied || code.is_transient) {
+    return code;
+  }
   if (code.report.outcome == Outcome::BuildFailed) {
     log::warning("an image whose build was deferred has failed to build. To get the error from the "
                  "build itself, set SYCLCACHE_PARTS=off.");
     cache_.veto_parts(*request_, device_);
   }
-  if (code.report.outcome != Outcome::Denied) {
-    const os::DeferredFork deferred;
-    whole_ = code;
-  }
+  const os::DeferredFork deferred;
+  whole_ = code;
   return code;
 }
 

@@ -37,6 +37,8 @@ public:
     BuildResult report;
     /// The API's own result, with the driver's program or its error.
     std::shared_ptr<const void> result;
+    /// Whether a failure was for lack of memory or the like, so that another try may succeed.
+    bool is_transient = false;
 
     template <class Result>
     const Result& as() const {
@@ -58,7 +60,7 @@ public:
   Code code_for(std::size_t kernel);
 
   /// Loads or builds the whole. `why` completes "it was built whole, because". The outcome is kept
-  /// unless the mode has denied the build.
+  /// unless the mode has denied the build, or it has failed for the moment only.
   Code whole(std::string_view why);
 
   /// Returns the whole if it has been asked for, and otherwise nothing.
@@ -79,6 +81,7 @@ private:
   /// Takes a request for a part or for the whole through the cache.
   virtual Code fetch(const BuildRequest& request, const OnMiss& on_miss) = 0;
 
+  Code fetch_safely(const BuildRequest& request, const OnMiss& on_miss);
   std::vector<KernelRange> ranges_with(std::size_t kernel) const;
   std::optional<KernelRange> load_part_with(std::size_t kernel);
   std::optional<KernelRange> range_to_build(std::size_t kernel) const;
@@ -88,6 +91,8 @@ private:
   std::shared_ptr<const CuttableRequest> request_;
   Cache& cache_;
   const DeviceProfile& device_;
+  /// The stack that was left when the program asked for the build.
+  std::size_t stack_room_;
   /// This is held during a build. The program would have waited for all of the image anyway.
   mutable os::Mutex mutex_;
   std::map<KernelRange, Code> parts_;

@@ -1,5 +1,6 @@
 #include "cache/resolution.hpp"
 
+#include "cache/late_builds.hpp"
 #include "cache/reporting.hpp"
 #include "intel/cuttable.hpp"
 #include "os/bytes.hpp"
@@ -118,9 +119,11 @@ BuildResult Resolution::run() {
     return denial;
   }
 
-  BuildResult result = cache_.run_build(plan_, builder_, true);
+  BuildResult result = is_late(plan_) && is_exiting() && build_elsewhere()
+                           ? BuildResult{Outcome::Built}
+                           : cache_.run_build(plan_, builder_, true);
   if (result.outcome == Outcome::Built) {
-    write_back(*builder_.compilation(), result);
+    write_back(helpers_product_ ? Compilation() : *builder_.compilation(), result);
   }
   report(result);
   return result;
@@ -143,11 +146,33 @@ std::shared_ptr<const CuttableRequest> Resolution::try_to_defer() {
     // Parts would leave the old entry, which is the first to be looked up.
     miss_.why_whole = "it has to replace any entry for the whole image";
   } else if (cache_.has_file_for(make_key(request->request_for_veto(), plan_.device->identity))) {
-    miss_.why_whole = "it has failed to build before";
+    miss_.why_whole = "an earlier run could not build it in parts";
   } else {
+    note_building_thread();
     return request;
   }
   return nullptr;
+}
+
+/// Has the helper compile, and loads its binary. Returns false if either fails.
+bool Resolution::build_elsewhere() try {
+  const os::Stopwatch watch;
+  BuildProduct product =
+      build_in_helper({.entry = {.key = make_key(*plan_.request, plan_.device->identity),
+                                 .recorded_request = record_request(*plan_.request)},
+                       .root = cache_.settings_.dir,
+                       .driver = plan_.device->driver ? plan_.device->driver->library() : ""});
+  cache_.count_build(watch.elapsed());
+  Entry entry{.details = {.log = product.log, .answers = product.answers},
+              .storage = Buffer(product.binary.view())};
+  entry.binary = entry.storage.view();
+  if (builder_.load(std::move(entry))) {
+    helpers_product_ = std::move(product);
+  }
+  return helpers_product_.has_value();
+} catch (const std::runtime_error& error) {
+  log::warning("compiling although the program is exiting: ", error.what());
+  return false;
 }
 
 void Resolution::note_obstacle(LookupProblem obstacle, const Store& store,
@@ -405,7 +430,8 @@ void Resolution::write_back(const Compilation& compilation, BuildResult& result)
       if (!helpers_driver_.empty()) {
         return hand_over_entry(std::move(entry), result);
       }
-      const BuildProduct product = builder_.read_back();
+      const BuildProduct product =
+          helpers_product_ ? std::move(*helpers_product_) : builder_.read_back();
       miss_.kernels = product.kernels;
       result.reason = store_product(*tree_, std::move(entry), product, cache_.tally_);
     }

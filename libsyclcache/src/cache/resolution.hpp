@@ -48,6 +48,7 @@ public:
 private:
   bool look_everywhere();
   std::shared_ptr<const CuttableRequest> try_to_defer();
+  bool build_elsewhere();
   bool look_in(const Store& store, const Candidate& candidate);
   std::optional<Entry> read(const Store& store, const Candidate& candidate);
   void copy_to_writable(const Store& store, const Digest& key);
@@ -72,6 +73,8 @@ private:
   std::string why_not_stored_;
   /// If not empty, another process is to store the entry, with this library as its driver.
   std::string helpers_driver_;
+  /// This is set if another process has done the build, and the builder has loaded its binary.
+  std::optional<BuildProduct> helpers_product_;
 
   /// Whether the writable store has an unusable entry under our own key, and whether it was the
   /// driver that refused it.

@@ -6,11 +6,13 @@
 #include "os/library.hpp"
 #include "os/log.hpp"
 #include "os/process.hpp"
+#include "os/system_calls.hpp"
 #include "store/eviction.hpp"
 #include "store/write_back_queue.hpp"
 
 #include <algorithm>
 
+#include <fcntl.h>
 #include <unistd.h>
 
 namespace syclcache {
@@ -52,6 +54,24 @@ std::string find_helper() {
   }
   throw std::runtime_error(concat("it takes ", driver_helper_name,
                                   " to get this driver's binary, and that is not installed"));
+}
+
+/// `second` becomes the helper's descriptor after that of the task.
+void start_helper(const std::string& helper, const char* verb, HandOver task,
+                  const os::File& second) {
+  const Api api = api_named(find_field(task.entry.key.encoded(), key_field::api).value_or(""))
+                      .value_or(Api::OpenCl);
+  task.program = ::getpid();
+  task.loader = os::library_named(loader_names[api]).value_or(os::Library{}).path;
+  const os::File message = os::create_memory_file("syclcache-write-back");
+  message.write_at(encode_hand_over(task), 0);
+  // What is in front of the driver has had its say in the request.
+  const os::Environment environment = os::current_environment([](std::string_view name) {
+    return name != "LD_PRELOAD" && name != "OPENCL_LAYERS" && name != summary_file_variable;
+  });
+  // A program that waits for a build is exiting, and no longer minds a further child.
+  os::start_detached({helper, verb}, environment, {message.descriptor(), second.descriptor()},
+                     std::string_view(verb) == build_task);
 }
 
 } // namespace
@@ -97,16 +117,42 @@ void hand_over(const Tree& tree, HandOver task) {
   if (!place) {
     return;
   }
-  task.program = ::getpid();
-  task.loader = os::library_named("libOpenCL").value_or(os::Library{}).path;
-  const os::File message = os::create_memory_file("syclcache-write-back");
-  message.write_at(encode_hand_over(task), 0);
-  // What is in front of the driver has had its say in the request.
-  const os::Environment environment = os::current_environment([](std::string_view name) {
-    return name != "LD_PRELOAD" && name != "OPENCL_LAYERS" && name != summary_file_variable;
-  });
-  os::start_detached({helper, write_back_task}, environment,
-                     {message.descriptor(), place->descriptor()});
+  start_helper(helper, write_back_task, std::move(task), *place);
+}
+
+BuildProduct build_in_helper(HandOver task) {
+  int ends[2];
+  if (::pipe2(ends, O_CLOEXEC) != 0) {
+    os::throw_errno("create", "a pipe");
+  }
+  const os::File reader(ends[0], "the helper's answer");
+  {
+    const os::File writer(ends[1], "the helper's answer");
+    start_helper(find_helper(), build_task, std::move(task), writer);
+  }
+  std::string encoded;
+  Buffer piece(std::size_t{64} << 10);
+  for (ssize_t size = 0;
+       (size = TEMP_FAILURE_RETRY(::read(ends[0], piece.data(), piece.size()))) > 0;) {
+    encoded.append(piece.data(), size);
+  }
+  const Fields answer = decode_fields(encoded);
+  if (value_of(answer, "binary").empty()) {
+    throw std::runtime_error(concat("the helper has built nothing: ", value_of(answer, "failure")));
+  }
+  EntryDetails details = decode_details(value_of(answer, "details"));
+  return {Buffer(value_of(answer, "binary")), std::move(details.kernels), std::move(details.log),
+          std::move(details.answers)};
+}
+
+std::string encode_helpers_answer(const BuildProduct& product, std::string_view failure) {
+  std::string encoded;
+  append_field(encoded, "failure", failure);
+  append_field(
+      encoded, "details",
+      encode_details({.kernels = product.kernels, .log = product.log, .answers = product.answers}));
+  append_field(encoded, "binary", product.binary.view());
+  return encoded;
 }
 
 HandOver decode_hand_over(std::string_view encoded) {

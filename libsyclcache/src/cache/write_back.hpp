@@ -57,7 +57,18 @@ inline constexpr char write_back_task[] = "write-back";
 /// Starts the helper, unless one is at work on the key. Throws if it cannot.
 void hand_over(const Tree& tree, HandOver task);
 
-/// Parses the task that hand_over() has sent. Throws FormatError.
+/// The helper's one argument for build_in_helper(). The two descriptors after the standard ones are
+/// the encoded HandOver and a pipe for the answer.
+inline constexpr char build_task[] = "build";
+
+/// Has the helper compile the task's request at once, and waits for it. The helper stores nothing.
+/// Throws std::runtime_error.
+BuildProduct build_in_helper(HandOver task);
+
+/// Returns the helper's answer to build_in_helper(). `failure` is empty if the build has succeeded.
+std::string encode_helpers_answer(const BuildProduct& product, std::string_view failure);
+
+/// Parses the task that either function has sent. Throws FormatError.
 HandOver decode_hand_over(std::string_view encoded);
 
 /// Returns the reason if a helper has given up on the key.

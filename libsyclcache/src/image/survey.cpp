@@ -3,6 +3,7 @@
 #include "os/text.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -79,7 +80,7 @@ private:
       cutter_.functions_.back().callees.push_back(
           ByteReader(operands).skip(2 * sizeof(SpirvWord)).read<SpirvWord>());
     } else if (opcode == spv::Op::OpFunctionEnd) {
-      cutter_.functions_.back().instructions = {function_start_, operands.data() + operands.size()};
+      cutter_.functions_.back().instructions = {function_start_, std::to_address(operands.end())};
       function_start_ = nullptr;
     }
   }
@@ -88,7 +89,8 @@ private:
     function_start_ = operands.data() - sizeof(SpirvWord);
     if (cutter_.functions_.empty()) {
       survey_.code_size = cutter_.declarations_.size();
-      cutter_.declarations_ = {cutter_.declarations_.data(), function_start_};
+      cutter_.declarations_ =
+          cutter_.declarations_.substr(0, function_start_ - cutter_.declarations_.data());
       survey_.code_size -= cutter_.declarations_.size();
     }
     const SpirvWord id = take_id(ByteReader(operands).skip(sizeof(SpirvWord)));

@@ -27,12 +27,16 @@ bool makes_executable_of_spirv(const BuildRequest& request) {
          });
 }
 
-std::string why_options_need_whole(const BuildRequest& request) {
+std::vector<std::string> all_options_of(const BuildRequest& request) {
   std::string options = concat(request.base_options, ' ', request.options);
   for (const BuildRequest& input : request.inputs) {
     options += concat(' ', input.options);
   }
-  for (const std::string& token : option_tokens(options)) {
+  return option_tokens(options);
+}
+
+std::string why_options_need_whole(const BuildRequest& request) {
+  for (const std::string& token : all_options_of(request)) {
     if (find_option_row(token, option_table::NeedsWhole) != nullptr) {
       return concat("it is built with the option ", printable(token));
     }
@@ -93,7 +97,8 @@ CuttableRequest::examine(const BuildRequest& request,
     why_whole = made->find_main_image();
   }
   if (why_whole.empty()) {
-    why_whole = made->why_unsuitable(device);
+    std::optional<DeviceCapabilities> known;
+    why_whole = made->why_unsuitable([&] { return known ? *known : known.emplace(device()); });
   }
   if (!why_whole.empty()) {
     return {.why_whole = std::move(why_whole)};
@@ -145,6 +150,12 @@ CuttableRequest::why_unsuitable(const std::function<DeviceCapabilities()>& devic
   }
   if (main.kernels.size() < many_kernels && main.code_size < much_code) {
     return "it is small";
+  }
+  for (const std::string& token : all_options_of(whole_)) {
+    if (find_option_row(token, option_table::TakenByCpu) == nullptr &&
+        device().is_intel_cpu_runtime) {
+      return concat("the driver may refuse the option ", printable(token));
+    }
   }
   std::string_view missing = missing_feature(main.needs, device);
   for (const SpirvSurvey& library : libraries_) {

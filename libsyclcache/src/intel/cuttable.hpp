@@ -45,7 +45,7 @@ public:
     std::string why_whole;
   };
 
-  /// Applies the rules. `device` is called only if the image uses an optional feature.
+  /// Applies the rules. `device` is called only if a rule depends on the device.
   static Verdict examine(const BuildRequest& request,
                          const std::function<DeviceCapabilities()>& device);
 

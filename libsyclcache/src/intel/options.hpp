@@ -71,6 +71,9 @@ enum : unsigned {
   /// The option shows that the program wants more of an image than to run its kernels, so the image
   /// is built whole: see intel/cuttable.hpp.
   NeedsWhole = 1U << 11,
+  /// Intel's CPU runtime takes the option for SPIR-V. It refuses those that it does not know, and a
+  /// program may try one in order to find out, so a build with any other is not deferred there.
+  TakenByCpu = 1U << 12,
 };
 } // namespace option_table
 
@@ -100,12 +103,18 @@ inline constexpr OptionRow rows[] = {
     {"-cl-std=CL", OpenCl | Prefix, BuildOption::LanguageVersion},
     {"-cl-std=CL2.0", OpenCl, BuildOption::OpenClC20},
     {"-cl-std=CL3.0", OpenCl, BuildOption::OpenClC30},
-    {"-cl-opt-disable", OpenCl, BuildOption::Unoptimised},
+    {"-cl-opt-disable", OpenCl | TakenByCpu, BuildOption::Unoptimised},
     {"-ze-opt-disable", LevelZero, BuildOption::Unoptimised},
     {"-ze-opt-level=", LevelZero | Prefix, BuildOption::OptimisationLevel},
     {"-ze-opt-level=2", LevelZero, BuildOption::OptimisationLevel2},
-    {"-cl-fp32-correctly-rounded-divide-sqrt", OpenCl, BuildOption::ExactDivision},
+    {"-cl-fp32-correctly-rounded-divide-sqrt", OpenCl | TakenByCpu, BuildOption::ExactDivision},
     {"-ze-fp32-correctly-rounded-divide-sqrt", LevelZero, BuildOption::ExactDivision},
+    {"-cl-denorms-are-zero", OpenCl | TakenByCpu},
+    {"-cl-fast-relaxed-math", OpenCl | TakenByCpu},
+    {"-cl-finite-math-only", OpenCl | TakenByCpu},
+    {"-cl-mad-enable", OpenCl | TakenByCpu},
+    {"-cl-no-signed-zeros", OpenCl | TakenByCpu},
+    {"-cl-unsafe-math-optimizations", OpenCl | TakenByCpu},
 
     // Clang.
     {"-isystem", Prefix | TakesFolder},

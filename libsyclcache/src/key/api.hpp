@@ -24,6 +24,9 @@ struct ApiTable {
   }
 };
 
+/// The names of the loaders' files start so.
+inline constexpr ApiTable<std::string_view> loader_names{"libOpenCL", "libze_loader"};
+
 /// Returns the API's name in keys, options and reports.
 constexpr std::string_view name_of(Api api) {
   return ApiTable<std::string_view>{"opencl", "level_zero"}[api];

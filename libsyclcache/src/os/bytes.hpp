@@ -73,7 +73,7 @@ public:
     if (count > rest_.size()) {
       throw_past_end();
     }
-    const std::string_view taken(rest_.data(), count);
+    const std::string_view taken(rest_.begin(), rest_.begin() + count);
     rest_.remove_prefix(count);
     return taken;
   }
@@ -87,7 +87,7 @@ public:
   T read() {
     static_assert(std::is_trivially_copyable_v<T>);
     T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    std::memcpy(&value, &take(sizeof value).front(), sizeof value);
     return value;
   }
 

@@ -290,8 +290,8 @@ File create_memory_file(const char* label) {
 }
 
 void start_detached(const std::vector<std::string>& arguments, const Environment& environment,
-                    const std::vector<int>& descriptors) {
-  if (adopts_orphans()) {
+                    const std::vector<int>& descriptors, bool may_become_child) {
+  if (!may_become_child && adopts_orphans()) {
     throw std::runtime_error("the program adopts orphans, as process 1 of a container does, so a "
                              "helper would become its child. Use 'syclcache run --wait'.");
   }

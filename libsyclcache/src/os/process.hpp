@@ -134,8 +134,8 @@ File create_memory_file(const char* label);
 ///
 /// The program gets a process group of its own. Its standard descriptors lead to /dev/null, and
 /// `descriptors` are numbered from 3 on. It must close any others that it has inherited. Throws
-/// std::runtime_error.
+/// std::runtime_error, also if the host adopts orphans, unless `may_become_child` is set.
 void start_detached(const std::vector<std::string>& arguments, const Environment& environment,
-                    const std::vector<int>& descriptors);
+                    const std::vector<int>& descriptors, bool may_become_child = false);
 
 } // namespace syclcache::os

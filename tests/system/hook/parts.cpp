@@ -1,5 +1,6 @@
 // Images that are built in parts must look to their host as they do alone.
 #include "system/parts.hpp"
+#include "intel/options.hpp"
 #include "store/entry.hpp"
 #include "support/paths.hpp"
 #include "support/random.hpp"
@@ -156,6 +157,42 @@ TEST_CASE("threads can create kernels of programs in parts at once") {
   CHECK_THAT(fixture.play("image=plain.spv race").result.output, contains("192 kernels"));
 }
 
+TEST_CASE("a kernel can be created during exit, when the compiler has been taken apart",
+          "[linkage]") {
+  const PartsFixture fixture(each_current_host());
+  CHECK(fixture.builds_when_as_alone("at-exit=kernel=13 image=table.spv build kernel=12") == 2);
+}
+
+TEST_CASE("a kernel can be created on a thread that has little stack", "[linkage]") {
+  const PartsFixture fixture(each_current_host());
+  CHECK(fixture.builds_when_as_alone("image=plain.spv build small-stack=kernel=12") == 1);
+}
+
+TEST_CASE("a setting that changes after the build call does not make every run compile") {
+  const PartsFixture fixture(Host::LevelZero);
+  const std::string steps = "image=plain.spv build kernel=12 setenv=IGC_DisableIfCvt kernel=13";
+  fixture.play("image=plain.spv build kernel=12 kernel=13");
+  CHECK(fixture.play(steps).verdict() == "hit");
+
+  CHECK(fixture.play(steps + " kernel=14").added.uncacheable == 1);
+  CHECK(fixture.play(steps + " kernel=14").verdict() == "stored");
+  CHECK(fixture.play(steps + " kernel=14").verdict() == "hit");
+}
+
+TEST_CASE(
+    "the CPU runtime refuses an unknown option in the build call, and takes the standard ones") {
+  const PartsFixture fixture(Host::Cpu);
+  CHECK_THAT(fixture.play("image=plain.spv build=-unknown").result.output,
+             contains("build=-unknown: -43"));
+
+  Arguments program = fixture.program("image=plain.spv build= kernel=12");
+  for (const OptionRow& row : option_table::rows) {
+    program[2] += row.has_any(option_table::TakenByCpu) ? concat(row.spelling, ' ') : "";
+  }
+  CHECK_THAT(fixture.cache.run_ok(fixture.stack(), program).output, contains("result 12"));
+  CHECK(parts_in(fixture.cache).size() == 1);
+}
+
 TEST_CASE("a Level Zero kernel of a part leads back to the host's module") {
   const PartsFixture fixture(Host::LevelZero);
   Arguments program = fixture.program("image=plain.spv build kernel=12 owners");
@@ -194,7 +231,7 @@ TEST_CASE("an image that fails gives the driver's error and log, and is not cut 
 
   CHECK_THAT(fixture.play("image=broken.spv build log").result.output,
              contains("build: -11") && names_cause);
-  CHECK(why_whole(fixture.cache) == "it has failed to build before");
+  CHECK(why_whole(fixture.cache) == "an earlier run could not build it in parts");
   CHECK(fixture.cache.cli("verify").status == 0);
 }
 

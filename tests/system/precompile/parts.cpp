@@ -4,27 +4,32 @@
 namespace syclcache::test {
 namespace {
 
-Json precompile(const PartsFixture& fixture, Arguments arguments) {
-  if (fixture.host == Host::Cpu) {
-    arguments.insert(arguments.end(), {"--json", "--target", "native", "--api", "opencl"});
+Json precompile(const PartsFixture& fixture, Arguments arguments, bool is_native = false) {
+  const char* api = fixture.is_level_zero() ? "level_zero" : "opencl";
+  if (is_native) {
+    arguments.insert(arguments.end(), {"--json", "--target", "native", "--api", api});
     return Json(
         run_ok(fixture.stack().wrap(fixture.cache.command("precompile", arguments))).output);
   }
-  arguments.insert(arguments.end(), {"--ocloc", sid_ocloc(), "--target", "pvc", "--api",
-                                     fixture.is_level_zero() ? "level_zero" : "opencl"});
+  arguments.insert(arguments.end(), {"--ocloc", sid_ocloc(), "--target", "pvc", "--api", api});
   return fixture.cache.json("precompile", arguments);
 }
 
 } // namespace
 
 TEST_CASE("precompile cuts one large image for all its jobs, and a program then builds nothing") {
-  PartsFixture fixture(GENERATE(Host::Cpu, Host::GpuOpenCl, Host::LevelZero));
+  const auto [host, is_native] = GENERATE(table<Host, bool>({{Host::Cpu, true},
+                                                             {Host::GpuOpenCl, false},
+                                                             {Host::LevelZero, false},
+                                                             {Host::LevelZero, true}}));
+  PartsFixture fixture(host);
   CAPTURE(fixture.host);
-  const std::int64_t compiled = precompile(fixture, {"-j2", "plain.spv"})["compiled"].integer();
+  const std::int64_t compiled =
+      precompile(fixture, {"-j2", "plain.spv"}, is_native)["compiled"].integer();
   CHECK(compiled >= 2);
   CHECK(std::ssize(parts_in(fixture.cache)) == compiled);
 
-  const Json again = precompile(fixture, {"-j1", "plain.spv"});
+  const Json again = precompile(fixture, {"-j1", "plain.spv"}, is_native);
   CHECK(again["compiled"].integer() == 0);
   CHECK(again["cached"].integer() == compiled);
 

@@ -58,16 +58,17 @@ public:
   }
 
   std::function<bool(const BuildRequest&)> compiles = [](const BuildRequest&) { return true; };
+  bool is_short_of_memory = false;
   int builds = 0;
 
 private:
   Code fetch(const BuildRequest& request, const OnMiss& on_miss) override {
     CopyingBuilder builder;
     builder.request = &request;
-    builder.succeeds = compiles(request);
+    builder.succeeds = compiles(request) && !is_short_of_memory;
     const BuildResult report = cache().get_or_build(request, cutting_gpu(), builder, {}, on_miss);
     builds += builder.compilation() ? 1 : 0;
-    return {report, std::make_shared<std::string>(builder.program)};
+    return {report, std::make_shared<std::string>(builder.program), is_short_of_memory};
   }
 };
 
@@ -185,6 +186,18 @@ TEST_CASE("if the whole fails too, it is not tried again, and the next run is no
   CHECK(run.code_for(6).report.outcome == Outcome::BuildFailed);
   CHECK(run.builds == 2);
   CHECK(build_image(cache).outcome == Outcome::Built);
+}
+
+TEST_CASE("a lack of memory fails one kernel, and is not remembered") {
+  const Scratch scratch;
+  Cache cache(settings_for(scratch / "cache"));
+  Run run(cache);
+  run.is_short_of_memory = true;
+  CHECK(run.code_for(5).report.outcome == Outcome::BuildFailed);
+  run.is_short_of_memory = false;
+  run.use(5);
+  CHECK(run.builds == 2);
+  CHECK(build_image(cache).outcome == Outcome::Deferred);
 }
 
 TEST_CASE("an image is built whole if that has to replace an entry") {

@@ -5,6 +5,7 @@
 #include "support/files.hpp"
 
 #include <csignal>
+#include <filesystem>
 
 #include <unistd.h>
 

@@ -121,7 +121,10 @@ private:
     ModuleBuilder builder(owner_, nullptr, request);
     const auto result = std::make_shared<const ModuleResult>(
         builder.finish(cache().get_or_build(request, device(), builder, {}, on_miss)));
-    return {result->report, result};
+    return {result->report, result,
+            result->error == ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY ||
+                result->error == ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY ||
+                result->error == ZE_RESULT_ERROR_DEVICE_LOST};
   }
 
   ModuleOwner owner_;

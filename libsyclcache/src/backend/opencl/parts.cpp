@@ -23,7 +23,8 @@ private:
          .request = request,
          .run = [&](std::string_view salt) { return call_driver(request, salt); },
          .on_miss = on_miss}));
-    return {result->report, result};
+    return {result->report, result,
+            result->error == CL_OUT_OF_HOST_MEMORY || result->error == CL_OUT_OF_RESOURCES};
   }
 
   cl_uint device_count() const { return static_cast<cl_uint>(devices_.size()); }

@@ -103,6 +103,10 @@ cl_int set_constant(cl_program handle, cl_uint id, size_t size, const void* valu
     }
     return error;
   }
+  // The handle of a deferred link is a program of SPIR-V, which a linked program is not.
+  if (!program->image && program->state().parted) {
+    return CL_INVALID_PROGRAM;
+  }
   try {
     const os::PreservedErrno preserved;
     const os::DeferredCancellation deferred;
@@ -295,7 +299,8 @@ std::optional<cl_int> through_cache(TrackedProgram& program, const BuildArgument
         is_refused_as_linked(program, state)) {
       return CL_INVALID_OPERATION;
     }
-    if (!build_whole_under_lock(program, second_build_reason).empty()) {
+    build_whole_under_lock(program, second_build_reason);
+    if (program.state().is_in_parts()) {
       return failure_of(call);
     }
     if (call.operation == Operation::Build && devices && state.kernels == 0 &&

@@ -41,7 +41,7 @@ std::string build_whole_under_lock(TrackedProgram& program, std::string_view why
   }
   const PartedProgram::Code code = state.parted->whole(why);
   const auto& result = code.as<ProgramResult>();
-  if (result.is_denied()) {
+  if (result.is_denied() || code.is_transient) {
     return result.report.reason;
   }
   CallResult whole{.devices = state.results->main().devices, .code = program.handle};

@@ -14,8 +14,9 @@ cl_program part_with(TrackedProgram& program, const char* kernel, cl_int& error)
 bool load_all_parts(TrackedProgram& program);
 
 /// If the program is in parts, loads or builds the whole and makes that its result. `why` completes
-/// "it was built whole, because". The program stays in parts if the mode denies the build, and the
-/// reason is then returned. The caller must hold the build lock.
+/// "it was built whole, because". The program stays in parts if memory is short, or if the mode
+/// denies the build. In the latter case the reason is returned. The caller must hold the build
+/// lock.
 std::string build_whole_under_lock(TrackedProgram& program, std::string_view why);
 
 /// Does the same for a caller that does not hold the build lock. A lack of memory is only logged.

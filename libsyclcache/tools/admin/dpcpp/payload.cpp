@@ -39,7 +39,7 @@ void check_sections(const os::ElfFile& elf, bool is_nested) {
   bool has_content = false;
   bool has_object = false;
   for (const os::ElfSection& section : elf.sections()) {
-    if (!section.has_contents() && !(is_for_cpu && section.type == SHT_NULL)) {
+    if (!section.has_contents() && (!is_for_cpu || section.type != SHT_NULL)) {
       continue;
     }
     const std::string_view data = elf.contents(section);

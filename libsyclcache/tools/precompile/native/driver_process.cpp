@@ -234,8 +234,13 @@ HookTrial DriverProcess::try_hook(Api api, const std::string& hook) const {
           .failure = failure};
 }
 
-CompilerOutput DriverProcess::build(const BuildRequest& request, const PresentDevice& device,
+CompilerOutput DriverProcess::build(BuildRequest request, const PresentDevice& device,
                                     std::optional<os::Duration> timeout) const {
+  // To the helper, a part is an image like any other.
+  request.part.reset();
+  for (BuildRequest& input : request.inputs) {
+    input.part.reset();
+  }
   const Workspace workspace;
   workspace.write(helper_file::request, record_request(request));
   CompilerOutput output = ask(workspace, {std::string(name_of(device.api())), concat(device.index)},

@@ -83,7 +83,7 @@ public:
   HookTrial try_hook(Api api, const std::string& hook) const;
 
   /// Has the device's driver build the request, and returns exactly what a hook would store.
-  CompilerOutput build(const BuildRequest& request, const PresentDevice& device,
+  CompilerOutput build(BuildRequest request, const PresentDevice& device,
                        std::optional<os::Duration> timeout) const;
   /// Returns by how much a process's first build is slower than later ones, since it has to load
   /// the compiler. The time that build() reports includes that.

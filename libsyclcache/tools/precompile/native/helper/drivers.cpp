@@ -141,7 +141,6 @@ std::vector<DeviceHandle> level_zero_devices() {
 
 } // namespace
 
-const ApiTable<DriverAdapter> driver_adapters{{"libOpenCL", opencl_devices},
-                                              {"libze_loader", level_zero_devices}};
+const ApiTable<std::vector<DeviceHandle> (*)()> device_finders{opencl_devices, level_zero_devices};
 
 } // namespace syclcache

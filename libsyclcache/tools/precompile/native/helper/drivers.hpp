@@ -20,14 +20,7 @@ struct DeviceHandle {
   std::function<void()> build_plainly;
 };
 
-/// A DriverAdapter holds all that the helper needs to know of one API.
-struct DriverAdapter {
-  /// This is how the name of the loader's file starts.
-  std::string_view loader;
-  /// Starts the API's drivers. Throws std::runtime_error if it has no loader.
-  std::vector<DeviceHandle> (*devices)();
-};
-
-extern const ApiTable<DriverAdapter> driver_adapters;
+/// Each function starts its API's drivers. It throws std::runtime_error if there is no loader.
+extern const ApiTable<std::vector<DeviceHandle> (*)()> device_finders;
 
 } // namespace syclcache

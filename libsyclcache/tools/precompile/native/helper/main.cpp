@@ -27,10 +27,10 @@ namespace {
 /// Throws std::runtime_error.
 void build_as_any_program(Api api, const std::string& hook,
                           const std::function<void(std::string_view, std::string_view)>& tell) {
-  const auto find_loader = [api] { return os::library_named(driver_adapters[api].loader); };
+  const auto find_loader = [api] { return os::library_named(loader_names[api]); };
   std::vector<DeviceHandle> devices;
   try {
-    devices = driver_adapters[api].devices();
+    devices = device_finders[api]();
   } catch (const std::runtime_error&) {
     if (!find_loader()) {
       tell(trial_fact::lacks_loader, "yes");
@@ -76,7 +76,7 @@ DeviceList describe_devices(const std::vector<DeviceHandle>& handles) {
 void answer(const std::string& folder, Api api, std::optional<std::uint64_t> index) {
   note_driver_start();
   keep_write_backs_in_process();
-  const std::vector<DeviceHandle> handles = driver_adapters[api].devices();
+  const std::vector<DeviceHandle> handles = device_finders[api]();
   if (!index) {
     write_answer(folder, helper_file::devices, encode_devices(describe_devices(handles)));
     return;
@@ -97,7 +97,7 @@ void answer(const std::string& folder, Api api, std::optional<std::uint64_t> ind
 }
 
 void time_start(const std::string& folder, Api api, std::uint64_t index) {
-  const DeviceHandle device = driver_adapters[api].devices().at(index);
+  const DeviceHandle device = device_finders[api]().at(index);
   // Creating the first context is no part of any build.
   device.open();
   const auto time_build = [&device] {
@@ -124,6 +124,10 @@ void try_hook(const std::string& folder, Api api) {
 int answer_or_explain(std::span<char*> arguments) {
   if (arguments.size() == 2 && std::string_view(arguments[1]) == write_back_task) {
     write_back_for_program(arguments[0]);
+    return 0;
+  }
+  if (arguments.size() == 2 && std::string_view(arguments[1]) == build_task) {
+    build_for_program(arguments[0]);
     return 0;
   }
   if (arguments.size() != 3 && arguments.size() != 4) {

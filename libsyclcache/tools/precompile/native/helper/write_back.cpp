@@ -109,7 +109,8 @@ CompilerOutput build_again(const std::string& helper, const HandOver& task) {
       with_recorded_headers(parse_recorded_request(task.entry.recorded_request), workspace);
   DriverProcess drivers(helper, environment_for(task, workspace));
   drivers.use_digests_of(task.root);
-  for (const PresentDevice& device : drivers.find_devices({{Api::OpenCl}}).devices) {
+  const Api api = api_named(find_field(task.entry.key.encoded(), key_field::api).value()).value();
+  for (const PresentDevice& device : drivers.find_devices({{api}}).devices) {
     if (make_key(request, device.profile.identity).digest() == task.entry.key.digest()) {
       return drivers.build(request, device, longest_build);
     }
@@ -166,7 +167,24 @@ void build_and_store(const std::string& helper, const HandOver& task, const os::
   add_to_counters(*tree, tally.take());
 }
 
+HandOver read_task() {
+  const os::File message(message_descriptor, "the program's message");
+  std::string encoded(message.status().size, '\0');
+  message.read_exactly(encoded, 0);
+  return decode_hand_over(encoded);
+}
+
 } // namespace
+
+void build_for_program(const std::string& helper) {
+  ::closefrom(place_descriptor + 1);
+  const os::File answer(place_descriptor, "the pipe to the program");
+  ::fcntl(place_descriptor, F_SETFD, FD_CLOEXEC);
+  defer_signals_for_cleanup();
+  const CompilerOutput output = build_again(helper, read_task());
+  answer.append(encode_helpers_answer(
+      {Buffer(output.binary), output.kernels, output.log, output.answers}, output.failure));
+}
 
 void write_back_for_program(const std::string& helper) {
   // The program's pipes must end when it does.
@@ -175,12 +193,7 @@ void write_back_for_program(const std::string& helper) {
   ::setpriority(PRIO_PROCESS, 0, lowest_priority);
   const os::File place(place_descriptor, "the queue");
   ::fcntl(place_descriptor, F_SETFD, FD_CLOEXEC);
-  const HandOver task = [] {
-    const os::File message(message_descriptor, "the program's message");
-    std::string encoded(message.status().size, '\0');
-    message.read_exactly(encoded, 0);
-    return decode_hand_over(encoded);
-  }();
+  const HandOver task = read_task();
   // TMPDIR is often a job's own folder, which is removed as soon as the program has ended.
   if (::access("/tmp", W_OK) == 0) {
     ::unsetenv("TMPDIR");

@@ -10,4 +10,7 @@ namespace syclcache {
 /// a child, so that its crash can be recorded. `helper` is the path of this program.
 void write_back_for_program(const std::string& helper);
 
+/// Does the task of build_in_helper(), for a program that is waiting.
+void build_for_program(const std::string& helper);
+
 } // namespace syclcache
