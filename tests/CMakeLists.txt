@@ -29,14 +29,20 @@ add_subdirectory(support)
 #   [linkage]    relies on how we link; the sanitizers add their libraries and a shared libstdc++
 #   [own-build]  builds the project anew, so no sanitizer would watch it
 #   [timed]      only shows that a benchmark runs, on paths that other tests take too
-# Any other build leaves out [sanitizer], which checks that reports are noticed. The last two of
-# those tags take minutes, and run only in the long mode.
+# Any other build leaves out [sanitizer], which checks that reports are noticed.
+#
+# Unless SYCLCACHE_TEST_LONG is set, time is saved in two ways. The last two of those tags are left
+# out of every build, and so is [long], which repeats another test on a larger scale. A build with
+# sanitizers has only the system tests that are tagged [asan].
 if(SYCLCACHE_SANITIZE)
-  set(selection "~[allocator]~[emulated]~[fork]~[linkage]~[own-build]~[timed]")
-elseif("$ENV{SYCLCACHE_TEST_LONG}")
-  set(selection "~[sanitizer]")
+  set(unit_selection "~[allocator]~[emulated]~[fork]~[linkage]~[own-build]~[timed]")
+  set(system_selection "[asan]")
 else()
-  set(selection "~[sanitizer]~[own-build]~[timed]")
+  set(unit_selection "~[sanitizer]")
+  set(system_selection "~[sanitizer]~[long]~[own-build]~[timed]")
+endif()
+if("$ENV{SYCLCACHE_TEST_LONG}")
+  set(system_selection ${unit_selection})
 endif()
 
 set(slowdown 1)
@@ -56,6 +62,10 @@ function(syclcache_add_tests folder)
   math(EXPR timeout "${arg_TIMEOUT} * ${slowdown}")
   add_custom_target(${folder}_tests)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*/*.cpp)
+  # The hooks' tests are built alone in CI, so they must not wait for another executable's headers.
+  file(GLOB first_sources ${folder}/hook/*.cpp)
+  list(PREPEND sources ${first_sources})
+  list(REMOVE_DUPLICATES sources)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH parent)
     cmake_path(GET parent FILENAME group)
@@ -83,7 +93,7 @@ function(syclcache_add_tests folder)
         add_dependencies(${target} ${dependency})
       endif()
     endforeach()
-    catch_discover_tests(${target} TEST_PREFIX ${target}/ TEST_SPEC ${selection}
+    catch_discover_tests(${target} TEST_PREFIX ${target}/ TEST_SPEC ${${folder}_selection}
       PROPERTIES LABELS ${folder} TIMEOUT ${timeout} SKIP_RETURN_CODE 4
                  # A forked child reports here, and its status may go unread.
                  FAIL_REGULAR_EXPRESSION "SUMMARY: [A-Za-z]+Sanitizer|: runtime error: ")
@@ -106,5 +116,5 @@ if(TARGET fuzz_replay)
 endif()
 syclcache_add_tests(system TIMEOUT 600 HEADER support/observation.hpp
   LIBRARIES syclcache_store syclcache_intel
-  DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs
-          unit_key unit_store)
+  DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs)
+add_dependencies(system_key unit_key unit_store)

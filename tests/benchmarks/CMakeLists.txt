@@ -15,7 +15,10 @@ add_executable(benchmark_entries entries.cpp)
 target_link_libraries(benchmark_entries PRIVATE benchmark_samples)
 add_dependencies(test_programs benchmark_entries)
 
-# scripts/benchmark runs this.
+# scripts/benchmark runs this. No test that does so is run under sanitizers.
+if(SYCLCACHE_SANITIZE)
+  return()
+endif()
 file(GLOB comparison_sources CONFIGURE_DEPENDS comparison/*.cpp)
 add_executable(benchmark_comparison ${comparison_sources})
 set_target_properties(benchmark_comparison PROPERTIES UNITY_BUILD ${SYCLCACHE_UNITY_BUILD})

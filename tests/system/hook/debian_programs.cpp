@@ -36,7 +36,7 @@ std::string without_latency(const std::string& report) {
 
 } // namespace
 
-TEST_CASE("clpeak reports the same bare, cold and warm") {
+TEST_CASE("clpeak reports the same bare, cold and warm", "[long]") {
   const std::string clpeak = "/usr/bin/clpeak";
   need_installed(clpeak);
   // Every one of its tests builds all of its kernels. This one is the shortest.
@@ -46,7 +46,7 @@ TEST_CASE("clpeak reports the same bare, cold and warm") {
   CHECK(without_latency(warm) == without_latency(bare));
 }
 
-TEST_CASE("OpenCV's OpenCL filters give the same images bare, cold and warm") {
+TEST_CASE("OpenCV's OpenCL filters give the same images bare, cold and warm", "[long]") {
   const auto [bare, cold, warm] =
       run_bare_cold_and_warm(each_stack_that_runs_kernels(),
                              {"env", "OPENCV_OPENCL_DEVICE=:CPU:", "OPENCV_OPENCL_CACHE_ENABLE=0",

@@ -117,14 +117,14 @@ TEST_CASE("a thread that is cancelled in a hook finishes its build, and the host
   }
 }
 
-TEST_CASE("a thread that is cancelled in a compile that was put off finishes it") {
+TEST_CASE("a thread that is cancelled in a compile that was put off finishes it", "[asan]") {
   const Cache cache;
   const Arguments program = {ze_file("watchful_host_plain"), "opencl",
                              test_program("add_constant.spv"), "cancel-in-constant"};
   CHECK(cache.run_ok(Stack::intel_cpu(), program).output == "built\n");
 }
 
-TEST_CASE("an exception from the host's callback passes through the layer") {
+TEST_CASE("an exception from the host's callback passes through the layer", "[asan]") {
   Cache cache;
   Arguments program = host("plain", "opencl");
   if (program.emplace_back(GENERATE("throw", "throw-in-link")) == "throw-in-link") {

@@ -22,7 +22,8 @@ void replace_binary(const Cache& cache, std::string_view binary) {
 
 } // namespace
 
-TEST_CASE("a Level Zero build that fails gives the driver's error and log, and stores nothing") {
+TEST_CASE("a Level Zero build that fails gives the driver's error and log, and stores nothing",
+          "[asan]") {
   const Driver driver = GENERATE(Driver::Debian12, Driver::Sid);
   const auto [arguments, reason] = GENERATE(table<Arguments, std::string>({
       {{"--link", test_program("add_seven.spv"), ze_file("exporter.spv"), ze_file("exporter.spv")},
@@ -59,7 +60,7 @@ TEST_CASE("a failed build does not crash a program whose loader wraps handles") 
   CHECK_THAT(result.output, contains("creating a module failed with 0x70000004"));
 }
 
-TEST_CASE("require-hit fails a Level Zero miss as a build, with the reason in its log") {
+TEST_CASE("require-hit fails a Level Zero miss as a build, with the reason in its log", "[asan]") {
   const Driver driver = GENERATE(Driver::Debian12, Driver::Sid);
   const std::string client = GENERATE("ze_linked", "ze_opened", "ze_tables");
   CAPTURE(driver, client);

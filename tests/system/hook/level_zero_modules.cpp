@@ -73,7 +73,7 @@ TEST_CASE("each value of a Level Zero specialization constant gets its own code"
   CHECK(observe(cache, stack, ze_client({spirv})).verdict() == "hit");
 }
 
-TEST_CASE("a Level Zero program of several modules is cached by all of its inputs") {
+TEST_CASE("a Level Zero program of several modules is cached by all of its inputs", "[asan]") {
   const Driver driver = GENERATE(Driver::Debian12, Driver::Sid);
   CAPTURE(driver);
   const Stack stack = gpu_of(driver);
@@ -105,7 +105,8 @@ TEST_CASE("a constant at its default still counts in a link, where it reaches th
   CHECK(link_with({"--constant", "1=9", ze_file("exporter.spv")}) == "stored");
 }
 
-TEST_CASE("cached Level Zero modules link dynamically, and keep their globals and functions") {
+TEST_CASE("cached Level Zero modules link dynamically, and keep their globals and functions",
+          "[asan]") {
   const Driver driver = GENERATE(Driver::Debian12, Driver::Sid);
   CAPTURE(driver);
   const Cache cache;
@@ -124,7 +125,7 @@ TEST_CASE("cached Level Zero modules link dynamically, and keep their globals an
   CHECK(cache.stats().builds == 2);
 }
 
-TEST_CASE("a Level Zero log is stored even if the program that built asked for none") {
+TEST_CASE("a Level Zero log is stored even if the program that built asked for none", "[asan]") {
   const Stack stack = gpu_of(Driver::Sid);
   const Cache cache;
   CHECK(observe(cache, stack, ze_client({"--no-log", ze_file("spills.spv")})).verdict() ==

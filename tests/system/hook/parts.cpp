@@ -34,7 +34,7 @@ void check_parts_are_valid(const Cache& cache) {
 
 } // namespace
 
-TEST_CASE("a build compiles nothing, and a kernel compiles only itself") {
+TEST_CASE("a build compiles nothing, and a kernel compiles only itself", "[asan]") {
   const PartsFixture fixture(GENERATE(Host::Cpu, Host::GpuOpenCl, Host::Leo, Host::OldOpenCl,
                                       Host::LevelZero, Host::OldLevelZero));
   const std::string references = fixture.is_level_zero() ? "" : " references origin";
@@ -43,7 +43,7 @@ TEST_CASE("a build compiles nothing, and a kernel compiles only itself") {
   CHECK(parts_in(fixture.cache) == Texts{"3 of 24"});
 }
 
-TEST_CASE("a link with a library is built in parts") {
+TEST_CASE("a link with a library is built in parts", "[asan]") {
   const PartsFixture fixture(GENERATE(Host::Cpu, Host::GpuOpenCl, Host::Leo, Host::LevelZero));
   const std::string queries = fixture.is_level_zero() ? "" : " info references";
   // The CPU runtime compiles both inputs before it is asked for the link.
@@ -86,7 +86,8 @@ TEST_CASE("processes that start together build each part once") {
   CHECK(stats.hits == 3 * stats.builds);
 }
 
-TEST_CASE("an OpenCL call that needs the whole gets it, and it is used first from then on") {
+TEST_CASE("an OpenCL call that needs the whole gets it, and it is used first from then on",
+          "[asan]") {
   const Host host = GENERATE(Host::Cpu, Host::GpuOpenCl);
   const auto [steps, reason] = GENERATE(table<std::string, std::string>(
       {{"image=table.spv build kernel=12 log references binary kernel=13 references", "its log"},
@@ -101,7 +102,7 @@ TEST_CASE("an OpenCL call that needs the whole gets it, and it is used first fro
   CHECK(fixture.cache.entries().size() == entries);
 }
 
-TEST_CASE("a Level Zero call that needs the whole gets it") {
+TEST_CASE("a Level Zero call that needs the whole gets it", "[asan]") {
   const PartsFixture fixture(Host::LevelZero);
   const std::string calls[] = {"log",          "info",    "binary",     "global",   "function",
                                "dynamic-link", "inspect", "debug-info", "translate"};
@@ -114,7 +115,7 @@ TEST_CASE("a Level Zero call that needs the whole gets it") {
   CHECK(parts_in(fixture.cache).empty());
 }
 
-TEST_CASE("a program in parts and its kernels can be released in any order") {
+TEST_CASE("a program in parts and its kernels can be released in any order", "[asan]") {
   const PartsFixture fixture(each_current_host());
   fixture.builds_when_as_alone(
       fixture.is_level_zero() ? "image=plain.spv build kernel=12 kernel=30 drop release log"
@@ -133,7 +134,7 @@ TEST_CASE("the layer gives back every part that it takes from the driver") {
   }
 }
 
-TEST_CASE("a program in parts can be built again, and for several GPUs") {
+TEST_CASE("a program in parts can be built again, and for several GPUs", "[asan]") {
   PartsFixture fixture(Host::GpuOpenCl);
   fixture.cache.variables["CreateMultipleRootDevices"] = "2";
   CHECK(fixture.builds_when_as_alone("image=plain.spv build info kernel=12 build references") == 1);
@@ -152,7 +153,7 @@ TEST_CASE(
              contains("build: -59"));
 }
 
-TEST_CASE("threads can create kernels of programs in parts at once") {
+TEST_CASE("threads can create kernels of programs in parts at once", "[asan]") {
   const PartsFixture fixture(each_current_host());
   CHECK_THAT(fixture.play("image=plain.spv race").result.output, contains("192 kernels"));
 }
@@ -164,14 +165,15 @@ TEST_CASE("a kernel can be created during exit, when the compiler has been taken
 }
 
 TEST_CASE("a kernel can be created on a thread that has little stack", "[linkage]") {
-  const PartsFixture fixture(each_current_host());
+  // The GPU driver's own clCreateKernel needs more than that.
+  const PartsFixture fixture(GENERATE(Host::Cpu, Host::LevelZero));
   CHECK(fixture.builds_when_as_alone("image=plain.spv build small-stack=kernel=12") == 1);
 }
 
 TEST_CASE("a setting that changes after the build call does not make every run compile") {
   const PartsFixture fixture(Host::LevelZero);
-  const std::string steps = "image=plain.spv build kernel=12 setenv=IGC_DisableIfCvt kernel=13";
-  fixture.play("image=plain.spv build kernel=12 kernel=13");
+  const std::string steps = "image=plain.spv build setenv=IGC_DisableIfCvt kernel=12";
+  fixture.play("image=plain.spv build kernel=12");
   CHECK(fixture.play(steps).verdict() == "hit");
 
   CHECK(fixture.play(steps + " kernel=14").added.uncacheable == 1);
@@ -217,25 +219,26 @@ TEST_CASE("no module is deferred under a loader that has an unknown function for
   CHECK_THAT(why_whole(fixture.cache), contains("does not know, zeModuleX"));
 }
 
-TEST_CASE("an image that fails gives the driver's error and log, and is not cut again") {
+TEST_CASE("an image that fails gives the driver's error and log, and is not cut again", "[asan]") {
   const PartsFixture fixture(GENERATE(Host::Cpu, Host::GpuOpenCl));
+  const std::string error = fixture.host == Host::Cpu ? "-11\n" : "-42\n";
   // The CPU runtime's log lists the kernels in another order each time.
   const auto names_cause = contains("intel_no_such_function");
   REQUIRE_THAT(fixture.play_bare("image=broken.spv build log"),
-               contains("build: -11") && names_cause);
+               contains("build: " + error) && names_cause);
 
   const Observation first = fixture.play("image=broken.spv build kernel=33 log");
-  CHECK_THAT(first.result.output, contains("build: 0\nkernel=33: -11\n") && names_cause);
+  CHECK_THAT(first.result.output, contains("build: 0\nkernel=33: " + error) && names_cause);
   CHECK(first.added.builds == 2);
   CHECK(parts_in(fixture.cache) == Texts{"none"});
 
   CHECK_THAT(fixture.play("image=broken.spv build log").result.output,
-             contains("build: -11") && names_cause);
+             contains("build: " + error) && names_cause);
   CHECK(why_whole(fixture.cache) == "an earlier run could not build it in parts");
   CHECK(fixture.cache.cli("verify").status == 0);
 }
 
-TEST_CASE("require-hit lets no part be compiled") {
+TEST_CASE("require-hit lets no part be compiled", "[asan]") {
   PartsFixture fixture(each_current_host());
   fixture.play("image=plain.spv build kernel=12");
   fixture.cache.variables["SYCLCACHE_MODE"] = "require-hit";

@@ -28,7 +28,7 @@ struct Sudo {
 
   os::ProcessResult cli(Arguments arguments, const os::Environment& variables) const {
     arguments.insert(arguments.begin(), paths::cli);
-    os::Command command = Stack::pocl().wrap(clean_command(scratch, arguments));
+    os::Command command = Stack::intel_cpu().wrap(clean_command(scratch, arguments));
     for (const auto& [name, value] : variables) {
       command.environment[name] = value;
     }

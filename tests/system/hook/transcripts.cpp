@@ -2,6 +2,7 @@
 #include "os/text.hpp"
 #include "support/cache.hpp"
 #include "support/catch.hpp"
+#include "support/random.hpp"
 #include "support/sanitizers.hpp"
 
 #include <cstdio>
@@ -129,7 +130,7 @@ TEST_CASE("queries answer alike after a build and after a hit on PoCL") {
   Transcripts{{Stack::pocl()}}.check_alike("revival");
 }
 
-TEST_CASE("queries answer alike after a build and after a hit on Intel's CPU runtime") {
+TEST_CASE("queries answer alike after a build and after a hit on Intel's CPU runtime", "[asan]") {
   check_source_scenarios({Stack::intel_cpu()});
   check_spirv_scenarios({Stack::intel_cpu()});
 }
@@ -184,7 +185,7 @@ TEST_CASE("building for a second device keeps the variables of the first") {
       contains("first: 3\nsecond: 1\nsecond, a clone: 2\nsecond, from a buffer: 3\nfirst: 4"));
 }
 
-TEST_CASE("a release callback waits for the last launch of a program that was a hit") {
+TEST_CASE("a release callback waits for the last launch of a program that was a hit", "[asan]") {
   const Transcripts transcripts{{Stack::pocl()}};
   Arguments program = transcripts.program("release-callback");
   // The first layer of the list lies next to the driver.
@@ -204,6 +205,8 @@ TEST_CASE("the layer gives back every program and kernel that it takes from the 
   Arguments scenarios = {"queries", "rebuild", "lifetime", "callbacks", "links", "relink"};
   if (!is_pocl) {
     scenarios.insert(scenarios.end(), {"spirv-object", "spirv-relink", "late-constant"});
+  } else if (!is_long_mode()) {
+    scenarios = {"queries"};
   }
   for (const std::string& scenario : scenarios) {
     Arguments program = transcripts.program(scenario);
@@ -413,7 +416,7 @@ TEST_CASE("compiles and links for unlike devices are cached") {
   CHECK(transcripts.cache.stats().builds == 4);
 }
 
-TEST_CASE("equal GPUs share one entry in any combination") {
+TEST_CASE("equal GPUs share one entry in any combination", "[asan]") {
   const Transcripts transcripts{three_gpus()};
   transcripts.check_alike("devices-1-2");
   CHECK_THAT(transcripts.cached("devices-2-3"), contains("kernel: 0"));

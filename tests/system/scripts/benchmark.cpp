@@ -31,7 +31,7 @@ TEST_CASE("the benchmark against the other caches runs and draws its chart", "[t
                          contains("met    calls that write: 0 "));
 }
 
-TEST_CASE("the benchmark names a section that it does not know") {
+TEST_CASE("the benchmark names a section that it does not know", "[timed]") {
   const Scratch scratch;
   const os::ProcessResult result = run(benchmark(scratch, {"tepid"}));
   CHECK(result.status == 2);

@@ -62,7 +62,8 @@ TEST_CASE("a damaged entry costs one rebuild and then hits again") {
   }
 }
 
-TEST_CASE("300 flipped bytes under a SYCL program are all found, and its results stay right") {
+TEST_CASE("300 flipped bytes under a SYCL program are all found, and its results stay right",
+          "[long]") {
   const Stack stack = Stack::intel_cpu();
   const Cache cache;
   const auto run_and_check_results = [&] {
