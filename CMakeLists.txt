@@ -15,12 +15,14 @@ option(SYCLCACHE_BUILD_TOOLS "Build the command, the hooks and the manual beside
        ${PROJECT_IS_TOP_LEVEL})
 option(SYCLCACHE_WERROR "Treat compiler warnings as errors" OFF)
 set(SYCLCACHE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+option(SYCLCACHE_SANITIZE_GUESTS_ONLY "Instrument only the code that runs in other processes" OFF)
 
 include(GNUInstallDirs)
 include(libsyclcache/cmake/Toolchain.cmake)
 include(libsyclcache/cmake/Dependencies.cmake)
 
 add_subdirectory(libsyclcache)
+syclcache_end_of_guests()
 if(SYCLCACHE_BUILD_TOOLS)
   add_subdirectory(apps)
   add_subdirectory(man)

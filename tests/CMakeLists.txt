@@ -30,19 +30,16 @@ add_subdirectory(support)
 #   [own-build]  builds the project anew, so no sanitizer would watch it
 #   [timed]      only shows that a benchmark runs, on paths that other tests take too
 # Any other build leaves out [sanitizer], which checks that reports are noticed.
-#
-# Unless SYCLCACHE_TEST_LONG is set, time is saved in two ways. The last two of those tags are left
-# out of every build, and so is [long], which repeats another test on a larger scale. A build with
-# sanitizers has only the system tests that are tagged [asan].
-if(SYCLCACHE_SANITIZE)
-  set(unit_selection "~[allocator]~[emulated]~[fork]~[linkage]~[own-build]~[timed]")
-  set(system_selection "[asan]")
+# Unless SYCLCACHE_TEST_LONG is set, it also leaves out the last two of those tags, and [long], which
+# repeats another test on a larger scale. The preset asan-hooks has only the tests with [asan].
+if(SYCLCACHE_SANITIZE_GUESTS_ONLY)
+  set(selection "[asan]")
+elseif(SYCLCACHE_SANITIZE)
+  set(selection "~[allocator]~[emulated]~[fork]~[linkage]~[own-build]~[timed]")
+elseif("$ENV{SYCLCACHE_TEST_LONG}")
+  set(selection "~[sanitizer]")
 else()
-  set(unit_selection "~[sanitizer]")
-  set(system_selection "~[sanitizer]~[long]~[own-build]~[timed]")
-endif()
-if("$ENV{SYCLCACHE_TEST_LONG}")
-  set(system_selection ${unit_selection})
+  set(selection "~[sanitizer]~[long]~[own-build]~[timed]")
 endif()
 
 set(slowdown 1)
@@ -93,7 +90,7 @@ function(syclcache_add_tests folder)
         add_dependencies(${target} ${dependency})
       endif()
     endforeach()
-    catch_discover_tests(${target} TEST_PREFIX ${target}/ TEST_SPEC ${${folder}_selection}
+    catch_discover_tests(${target} TEST_PREFIX ${target}/ TEST_SPEC ${selection}
       PROPERTIES LABELS ${folder} TIMEOUT ${timeout} SKIP_RETURN_CODE 4
                  # A forked child reports here, and its status may go unread.
                  FAIL_REGULAR_EXPRESSION "SUMMARY: [A-Za-z]+Sanitizer|: runtime error: ")

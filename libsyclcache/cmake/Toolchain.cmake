@@ -37,6 +37,13 @@ if(SYCLCACHE_SANITIZE)
   add_link_options(-fsanitize=${SYCLCACHE_SANITIZE})
 endif()
 
+# Says that the folders which are added from here on hold no guests.
+function(syclcache_end_of_guests)
+  if(SYCLCACHE_SANITIZE_GUESTS_ONLY)
+    add_compile_options(-fno-sanitize=all)
+  endif()
+endfunction()
+
 # The build tree has the shape of an installation, so `syclcache` finds its hooks in both.
 set(SYCLCACHE_HOOK_INSTALL_DIR ${CMAKE_INSTALL_LIBDIR}/syclcache)
 file(RELATIVE_PATH SYCLCACHE_HOOKS_FROM_BIN

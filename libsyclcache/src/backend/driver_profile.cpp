@@ -176,10 +176,7 @@ void describe_intel_gpu(DeviceIdentity& identity, std::uint32_t ip_version, std:
 
 DeviceProfile complete_profile(DeviceIdentity identity, const DriverQuirks& quirks,
                                const void* driver_code, bool takes_spirv) {
-  DeviceProfile profile{.identity = std::move(identity),
-                        .gains_from_parts = quirks.gains_from_parts,
-                        .loads_slowly = quirks.loads_slowly,
-                        .builds_on_one_thread = quirks.builds_on_one_thread};
+  DeviceProfile profile{.identity = std::move(identity), .quirks = &quirks};
   bool needs_salt = quirks.needs_salt;
   std::string path;
   Stamps stamps;

@@ -268,7 +268,7 @@ BuildResult Cache::run_build(const LookupPlan& plan, Builder& builder, bool is_w
   const os::Stopwatch watch;
   const os::Duration computed_before = os::thread_processor_time();
   const bool built = builder.build(is_first ? salt(plan) : "");
-  if (plan.device != nullptr && plan.device->gains_from_parts) {
+  if (plan.device != nullptr && plan.device->quirks->gains_from_parts) {
     watch_for_exit();
   }
   if (is_first) {

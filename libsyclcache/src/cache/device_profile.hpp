@@ -1,5 +1,6 @@
 #pragma once
 
+#include "intel/quirks.hpp"
 #include "key/key.hpp"
 #include "os/clock.hpp"
 
@@ -53,10 +54,8 @@ struct DeviceProfile {
   /// for SPIR-V. If so, a program might not have had to build again without syclcache either.
   bool driver_has_cache = false;
   bool dpcpp_has_cache = false;
-  /// These three are the driver's quirks of the same names.
-  bool gains_from_parts = false;
-  bool loads_slowly = false;
-  bool builds_on_one_thread = false;
+  /// A device of another process has those of an unknown driver.
+  const DriverQuirks* quirks = &unknown_driver_quirks;
 };
 
 } // namespace syclcache

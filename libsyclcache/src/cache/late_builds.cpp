@@ -26,7 +26,7 @@ void note_building_thread() {
 
 CompilerTurn::CompilerTurn(const LookupPlan& plan) {
   static os::SharedMutex& mutex = *new os::SharedMutex;
-  if (plan.device == nullptr || !plan.device->builds_on_one_thread) {
+  if (plan.device == nullptr || !plan.device->quirks->builds_on_one_thread) {
     return;
   }
   if (!is_late(plan)) {

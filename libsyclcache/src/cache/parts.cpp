@@ -12,7 +12,7 @@ namespace syclcache {
 PartedProgram::PartedProgram(std::shared_ptr<const CuttableRequest> request, Cache& cache,
                              const DeviceProfile& device)
     : request_(std::move(request)), cache_(cache), device_(device), stack_room_(os::stack_room()),
-      part_of_(request_->kernels().size()), growth_(part_of_.size(), device.loads_slowly) {}
+      part_of_(request_->kernels().size()), growth_(part_of_.size(), device.quirks->loads_slowly) {}
 
 PartedProgram::Code PartedProgram::fetch_safely(const BuildRequest& request,
                                                 const OnMiss& on_miss) {

@@ -131,7 +131,7 @@ BuildResult Resolution::run() {
 
 /// Returns null, and notes the reason, if the request must be built whole.
 std::shared_ptr<const CuttableRequest> Resolution::try_to_defer() {
-  if (!plan_.device->gains_from_parts) {
+  if (!plan_.device->quirks->gains_from_parts) {
     return nullptr;
   }
   auto [request, why_whole] =

@@ -155,7 +155,7 @@ bool cut_large_images(std::vector<PredictedBuild>& builds, std::span<const Compi
   for (std::size_t index = 0; index < builds.size() && !missing.empty(); ++index) {
     const PredictedBuild& build = builds[index];
     const Compiler* compiler = compilers[build.destination];
-    if (compiler == nullptr || compiler->omission_for(build) ||
+    if (build.is_recorded || compiler == nullptr || compiler->omission_for(build) ||
         !missing.contains(compiler->entry_for(build).key.digest())) {
       continue;
     }

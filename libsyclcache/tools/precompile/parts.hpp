@@ -13,7 +13,8 @@ void omit_parts(Prediction& prediction, std::string_view reason);
 /// Replaces some of the builds with builds of their parts, and returns whether it did. `jobs` must
 /// have been planned from these builds, and are invalid afterwards if it returns true.
 ///
-/// An image whose whole is cached stays whole. Any other is cut if the cache has parts with all of
+/// An image stays whole if its whole is cached, or was recorded, since a program has needed that
+/// then. Any other is cut if the cache has parts with all of
 /// its kernels, or if it would keep one of `parallel_jobs` compilers busy after the others are
 /// done.
 bool cut_large_images(std::vector<PredictedBuild>& builds, std::span<const CompileJob> jobs,

@@ -45,6 +45,8 @@ struct PredictedBuild {
   std::string program;
   /// This is how long the build took that program on such a device, if it is known.
   std::optional<os::Duration> recorded_time;
+  /// This is true if the build comes from the record of an entry, and not from a file.
+  bool is_recorded = false;
 };
 
 /// OmissionKind tells whether leaving something out can cost the program a compilation.

@@ -45,9 +45,7 @@ public:
   ~Client() {
     destroy_kernels();
     destroy_module();
-    if (log_ != nullptr) {
-      zeModuleBuildLogDestroy(log_);
-    }
+    destroy_log();
     zeContextDestroy(context_);
   }
 
@@ -124,7 +122,16 @@ private:
     return result;
   }
 
-  void build(const std::string& options) { print(create(options, constant_, &module_, &log_)); }
+  void build(const std::string& options) {
+    destroy_log();
+    print(create(options, constant_, &module_, &log_));
+  }
+
+  void destroy_log() {
+    if (log_ != nullptr) {
+      zeModuleBuildLogDestroy(std::exchange(log_, nullptr));
+    }
+  }
 
   static ze_result_t create_kernel(ze_module_handle_t module, const std::string& number,
                                    ze_kernel_handle_t* kernel) {

@@ -86,8 +86,7 @@ TEST_CASE("processes that start together build each part once") {
   CHECK(stats.hits == 3 * stats.builds);
 }
 
-TEST_CASE("an OpenCL call that needs the whole gets it, and it is used first from then on",
-          "[asan]") {
+TEST_CASE("an OpenCL call that needs the whole gets it, and it is used first from then on") {
   const Host host = GENERATE(Host::Cpu, Host::GpuOpenCl);
   const auto [steps, reason] = GENERATE(table<std::string, std::string>(
       {{"image=table.spv build kernel=12 log references binary kernel=13 references", "its log"},
@@ -122,7 +121,7 @@ TEST_CASE("a program in parts and its kernels can be released in any order", "[a
                               : "image=plain.spv build kernel=12 kernel=30 release again drop");
 }
 
-TEST_CASE("the layer gives back every part that it takes from the driver") {
+TEST_CASE("the layer gives back every part that it takes from the driver", "[asan]") {
   const PartsFixture fixture(Host::Cpu);
   for (const char* steps : {"image=plain.spv build kernel=12 kernel=30 release drop",
                             "image=importing.spv link=library.spv kernel=12 binary kernel=13"}) {

@@ -50,6 +50,10 @@ TEST_CASE("precompile keeps an image whole where parts would gain nothing, or wo
   fixture.cache.variables.clear();
   CHECK(precompile(fixture, {"-j2", "plain.spv"})["cached"].integer() == 1);
   CHECK(fixture.play("image=plain.spv build kernel=12 binary").added.builds == 0);
+
+  const PartsFixture rebuilt(Host::LevelZero);
+  CHECK(precompile(rebuilt, {"-j2", "--from-cache", "--source-dir", fixture.cache.root})["compiled"]
+            .integer() == 1);
 }
 
 TEST_CASE("parts travel in a pack, and are built again from their records") {

@@ -33,7 +33,7 @@ struct CopyingBuilder final : Builder {
 };
 
 const DeviceProfile& cutting_gpu() {
-  static const DeviceProfile device{.identity = some_gpu().identity, .gains_from_parts = true};
+  static const DeviceProfile device{.identity = some_gpu().identity, .quirks = &intel_gpu_quirks};
   return device;
 }
 

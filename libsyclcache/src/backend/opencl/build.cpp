@@ -184,7 +184,7 @@ std::optional<ProgramResult> run_for_each_kind(const Dispatch& cl, Cache& cache,
   bool is_outdated = false;
   for (const Devices& kind : kinds) {
     KindBuilder builder(cl, call, kind, whole);
-    const BuildResult outcome = cache.get_or_build(call.request, facts_of(cl, kind.front()).profile,
+    const BuildResult outcome = cache.get_or_build(call.request, profile_of(cl, kind.front()),
                                                    builder, call.why_uncacheable, on_miss);
     if (kinds.size() == 1 || !outcome.succeeded()) {
       return builder.finish(outcome);
@@ -213,14 +213,16 @@ ProgramResult run_uncached(const Dispatch& cl, Cache& cache, const BuildCall& ca
                            std::string_view reason) {
   WholeBuild whole;
   KindBuilder builder(cl, call, call.devices, whole);
-  const DeviceFacts* facts = find_facts(cl, call.devices.front());
-  return builder.finish(facts != nullptr ? cache.get_or_build(call.request, facts->profile, builder,
-                                                              reason, call.on_miss)
-                                         : cache.build_uncached(reason, builder));
+  const DeviceProfile* profile = find_profile(cl, call.devices.front());
+  return builder.finish(
+      profile != nullptr ? cache.get_or_build(call.request, *profile, builder, reason, call.on_miss)
+                         : cache.build_uncached(reason, builder));
 }
 
 ProgramResult run_through_cache(const Dispatch& cl, Cache& cache, const BuildCall& call) {
-  const auto is_identified = [&](cl_device_id device) { return find_facts(cl, device) != nullptr; };
+  const auto is_identified = [&](cl_device_id device) {
+    return find_profile(cl, device) != nullptr;
+  };
   if (call.why_uncacheable.empty() ? !std::ranges::all_of(call.devices, is_identified)
                                    : !is_identified(call.devices.front())) {
     return run_uncached(cl, cache, call, unidentified_device_reason);
@@ -267,8 +269,8 @@ bool is_spirv_compile(const BuildRequest& request) {
 bool can_be_cached(const Dispatch& cl, const BuildCall& call) {
   return call.why_uncacheable.empty() &&
          std::ranges::all_of(call.devices, [&](cl_device_id device) {
-           const DeviceFacts* facts = find_facts(cl, device);
-           return facts != nullptr && facts->profile.why_uncacheable.empty();
+           const DeviceProfile* profile = find_profile(cl, device);
+           return profile != nullptr && profile->why_uncacheable.empty();
          });
 }
 
@@ -276,7 +278,7 @@ std::vector<Devices> kinds_of_devices(const Dispatch& cl, const Devices& devices
   std::vector<Devices> kinds;
   for (cl_device_id device : devices) {
     const auto kind = std::ranges::find_if(kinds, [&](const Devices& other) {
-      return facts_of(cl, other.front()).profile.identity == facts_of(cl, device).profile.identity;
+      return profile_of(cl, other.front()).identity == profile_of(cl, device).identity;
     });
     (kind != kinds.end() ? *kind : kinds.emplace_back()).push_back(device);
   }

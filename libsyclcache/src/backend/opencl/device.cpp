@@ -20,7 +20,7 @@ const void* driver_code(cl_device_id device) {
   return reinterpret_cast<const void*>(functions->clBuildProgram);
 }
 
-DeviceFacts examine(const Dispatch& cl, cl_device_id device) {
+DeviceProfile examine(const Dispatch& cl, cl_device_id device) {
   const auto text = [&](cl_device_info name) {
     return std::string(trim(query_text(cl.clGetDeviceInfo, device, name)));
   };
@@ -41,7 +41,9 @@ DeviceFacts examine(const Dispatch& cl, cl_device_id device) {
   const DriverQuirks& quirks =
       opencl_quirks(platform_name, identity.vendor, (*type & CL_DEVICE_TYPE_GPU) != 0);
   if (!quirks.why_uncacheable.empty()) {
-    return {quirks, {identity, std::string(quirks.why_uncacheable)}};
+    return {.identity = identity,
+            .why_uncacheable = std::string(quirks.why_uncacheable),
+            .quirks = &quirks};
   }
 
   if (quirks.reports_intel_gpu_ids && number(CL_DEVICE_VENDOR_ID) == intel_vendor_id) {
@@ -57,8 +59,8 @@ DeviceFacts examine(const Dispatch& cl, cl_device_id device) {
   if ((*type & CL_DEVICE_TYPE_CPU) != 0) {
     identity.features += concat(" cpu ", os::cpu_features());
   }
-  return {quirks, complete_profile(std::move(identity), quirks, driver_code(device),
-                                   !text(CL_DEVICE_IL_VERSION).empty())};
+  return complete_profile(std::move(identity), quirks, driver_code(device),
+                          !text(CL_DEVICE_IL_VERSION).empty());
 }
 
 } // namespace
@@ -67,24 +69,24 @@ cl_device_id parent_of(const Dispatch& cl, cl_device_id device) {
   return query<cl_device_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE).value_or(nullptr);
 }
 
-const DeviceFacts& facts_of(const Dispatch& cl, cl_device_id device) {
+const DeviceProfile& profile_of(const Dispatch& cl, cl_device_id device) {
   // A sub-device can be released and its address used again. A root device cannot.
   while (cl_device_id parent = parent_of(cl, device)) {
     device = parent;
   }
-  static constinit os::Memo<cl_device_id, DeviceFacts> known;
+  static constinit os::Memo<cl_device_id, DeviceProfile> known;
   return known.get(device, [&] { return examine(cl, device); });
 }
 
-const DeviceFacts* find_facts(const Dispatch& cl, cl_device_id device) try {
-  return &facts_of(cl, device);
+const DeviceProfile* find_profile(const Dispatch& cl, cl_device_id device) try {
+  return &profile_of(cl, device);
 } catch (const std::runtime_error&) {
   return nullptr;
 }
 
 const DriverQuirks& quirks_of(const Dispatch& cl, cl_device_id device) {
-  const DeviceFacts* facts = find_facts(cl, device);
-  return facts != nullptr ? facts->quirks : unknown_driver_quirks;
+  const DeviceProfile* profile = find_profile(cl, device);
+  return profile != nullptr ? *profile->quirks : unknown_driver_quirks;
 }
 
 DeviceCapabilities capabilities_of(const Dispatch& cl, cl_device_id device) {
@@ -102,7 +104,7 @@ DeviceCapabilities capabilities_of(const Dispatch& cl, cl_device_id device) {
     return std::find(extensions.begin(), extensions.end(), name) != extensions.end();
   };
   const auto type = query<cl_device_type>(cl.clGetDeviceInfo, device, CL_DEVICE_TYPE).value_or(0);
-  const DriverQuirks& quirks = facts_of(cl, device).quirks;
+  const DriverQuirks& quirks = *profile_of(cl, device).quirks;
   const bool compiles = number(CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE;
 
   DeviceCapabilities result{

@@ -9,22 +9,16 @@
 
 namespace syclcache::opencl {
 
-/// What is known of a device: its driver's quirks, and its profile for the cache.
-struct DeviceFacts {
-  DriverQuirks quirks;
-  DeviceProfile profile;
-};
-
 /// Returns the device that a sub-device is a part of, or null for a root device.
 cl_device_id parent_of(const Dispatch& cl, cl_device_id device);
 
-/// Returns the facts of a device. The driver is asked once for each root device, and the answer
-/// lasts as long as the process. A sub-device runs its parent's code, and so shares its facts.
+/// Returns the profile of a device. The driver is asked once for each root device, and the answer
+/// lasts as long as the process. A sub-device runs its parent's code, and so shares its profile.
 /// Throws std::runtime_error if the driver does not say what the device is.
-const DeviceFacts& facts_of(const Dispatch& cl, cl_device_id device);
+const DeviceProfile& profile_of(const Dispatch& cl, cl_device_id device);
 
-/// Does as facts_of(), but returns null if the driver does not say what the device is.
-const DeviceFacts* find_facts(const Dispatch& cl, cl_device_id device);
+/// Does as profile_of(), but returns null if the driver does not say what the device is.
+const DeviceProfile* find_profile(const Dispatch& cl, cl_device_id device);
 
 /// Returns the quirks of the device's driver, which are those of an unknown driver if it does not
 /// say what the device is.

@@ -11,7 +11,7 @@ class OpenClParts final : public PartedProgram {
 public:
   OpenClParts(const Dispatch& cl, Cache& cache, cl_context context, Devices devices,
               std::shared_ptr<const CuttableRequest> request)
-      : PartedProgram(std::move(request), cache, facts_of(cl, devices.front()).profile), cl_(cl),
+      : PartedProgram(std::move(request), cache, profile_of(cl, devices.front())), cl_(cl),
         context_(context), devices_(std::move(devices)) {}
 
 private:

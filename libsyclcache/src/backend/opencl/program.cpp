@@ -102,7 +102,7 @@ Program create_of_binaries(const Dispatch& cl, cl_context context, Devices devic
       error == CL_SUCCESS ? devices_without_binary(cl, program.get(), devices) : Devices();
   for (cl_device_id other : others) {
     const auto equal = std::ranges::find_if(devices, [&](cl_device_id device) {
-      return facts_of(cl, device).profile.identity == facts_of(cl, other).profile.identity;
+      return profile_of(cl, device).identity == profile_of(cl, other).identity;
     });
     if (equal == devices.end()) {
       error = CL_INVALID_DEVICE;

@@ -28,7 +28,7 @@ concept IsPlainValue = std::is_trivially_copyable_v<T>;
 template <class Transfer>
 void transfer_members(Transfer& transfer, PresentDevice& device) {
   auto& [identity, why_uncacheable, files_modified, running_driver, driver_has_cache,
-         dpcpp_has_cache, gains_from_parts, loads_slowly, builds_on_one_thread] = device.profile;
+         dpcpp_has_cache, quirks] = device.profile;
   auto& [api, vendor, name, id, architecture, features, driver_version, driver_library, compiler,
          files, settings, target] = identity;
   transfer(device.index, why_uncacheable, api, vendor, name, id, architecture, features,

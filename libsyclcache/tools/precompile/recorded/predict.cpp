@@ -322,7 +322,8 @@ private:
                                   .program = record.program,
                                   .recorded_time = stays || record.device == destination.device.name
                                                        ? record.time
-                                                       : std::nullopt});
+                                                       : std::nullopt,
+                                  .is_recorded = true});
   }
 
   /// Swaps in the library that the destination needs. Returns false if it cannot be found.

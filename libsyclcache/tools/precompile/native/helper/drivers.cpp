@@ -95,7 +95,7 @@ std::vector<DeviceHandle> opencl_devices() {
         }
         return context;
       };
-      handles.push_back({[cl, device] { return opencl::facts_of(cl, device).profile; },
+      handles.push_back({[cl, device] { return opencl::profile_of(cl, device); },
                          [new_context] { return make_opencl_backend(new_context(), {}); },
                          [cl, new_context] { build_empty_kernel(cl, new_context()); }});
     }
