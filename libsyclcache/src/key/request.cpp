@@ -2,6 +2,7 @@
 
 #include "key/fields.hpp"
 #include "os/bytes.hpp"
+#include "os/machine.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
@@ -155,7 +156,7 @@ Image Image::borrowing(ImageFormat format, std::string_view bytes) {
 Image Image::owned() const {
   Image copy = *this;
   if (!owner_) {
-    copy.owner_ = std::make_shared<const std::string>(bytes_);
+    copy.owner_ = std::make_shared<const std::string>(os::copy_large(bytes_));
     copy.bytes_ = *copy.owner_;
   }
   return copy;

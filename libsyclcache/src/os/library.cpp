@@ -111,18 +111,22 @@ Library describe_loaded(const dl_phdr_info& loaded) {
   return library;
 }
 
-} // namespace
-
-std::vector<Library> loaded_libraries() {
+/// Describes the library that holds the address or, if that is null, all of them.
+std::vector<Library> describe_all_loaded(const void* address) {
   struct Walk {
+    std::uintptr_t address;
     std::vector<Library> libraries;
     std::exception_ptr failure;
-  } walk;
+  } walk{reinterpret_cast<std::uintptr_t>(address)};
   // The loader holds its lock during the walk. So no library can go away while it is read, and no
   // exception may leave.
   ::dl_iterate_phdr(
       [](dl_phdr_info* loaded, std::size_t, void* context) {
         auto& state = *static_cast<Walk*>(context);
+        if (state.address != 0 && segment_at({loaded->dlpi_phdr, loaded->dlpi_phnum},
+                                             state.address - loaded->dlpi_addr) == nullptr) {
+          return 0;
+        }
         try {
           state.libraries.push_back(describe_loaded(*loaded));
         } catch (const FormatError&) { // NOLINT(bugprone-empty-catch): no compiler is so damaged
@@ -136,6 +140,17 @@ std::vector<Library> loaded_libraries() {
     std::rethrow_exception(walk.failure);
   }
   return std::move(walk.libraries);
+}
+
+} // namespace
+
+std::vector<Library> loaded_libraries() {
+  return describe_all_loaded(nullptr);
+}
+
+std::optional<Library> library_holding(const void* code) {
+  std::vector<Library> found = describe_all_loaded(code);
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
 std::optional<Library> library_named(std::string_view prefix) {

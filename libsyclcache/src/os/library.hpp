@@ -35,6 +35,9 @@ struct Library {
 /// Returns the program and all of its libraries.
 std::vector<Library> loaded_libraries();
 
+/// Returns the loaded library that holds this code, if there is one.
+std::optional<Library> library_holding(const void* code);
+
 /// Returns the first loaded library whose file name starts with the prefix, if there is one.
 std::optional<Library> library_named(std::string_view prefix);
 

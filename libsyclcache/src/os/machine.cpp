@@ -8,9 +8,11 @@
 
 #include <cerrno>
 #include <climits>
+#include <memory>
 #include <system_error>
 
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -119,6 +121,18 @@ std::string executable_path(pid_t process) {
 
 bool is_member_of_group(gid_t group) {
   return group == ::getegid() || ::group_member(group) != 0;
+}
+
+std::string copy_large(std::string_view bytes) {
+  std::string copy;
+  copy.reserve(bytes.size());
+  const auto page = static_cast<std::size_t>(::getpagesize());
+  void* start = copy.data();
+  if (std::size_t size = bytes.size(); std::align(page, page, start, size) != nullptr) {
+    ::madvise(start, size / page * page, MADV_POPULATE_WRITE);
+  }
+  copy.append(bytes);
+  return copy;
 }
 
 } // namespace syclcache::os

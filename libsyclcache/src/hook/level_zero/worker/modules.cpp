@@ -117,19 +117,15 @@ std::string unknown_function_in_loader(const Functions& ze) {
       "zeModuleBuildLogGetString zeModuleGetNativeBinary zeModuleGetGlobalPointer "
       "zeModuleGetKernelNames zeModuleGetProperties zeModuleGetFunctionPointer "
       "zeModuleInspectLinkageExt zetModuleGetDebugInfo ";
-  for (const os::Library& library : os::loaded_libraries()) {
-    if (!library.contains(reinterpret_cast<const void*>(ze.get_drivers))) {
-      continue;
+  const auto loader = os::library_holding(reinterpret_cast<const void*>(ze.get_drivers));
+  for (ByteReader names(loader ? loader->symbol_names : ""); !names.at_end();) {
+    const std::string_view name = c_string_at(names);
+    const bool concerns_module = name.starts_with("zeModule") || name.starts_with("zetModule") ||
+                                 name.starts_with("zeKernelGetModule");
+    if (concerns_module && known.find(concat(' ', name, ' ')) == std::string_view::npos) {
+      return std::string(name);
     }
-    for (ByteReader names(library.symbol_names); !names.at_end();) {
-      const std::string_view name = c_string_at(names);
-      const bool concerns_module = name.starts_with("zeModule") || name.starts_with("zetModule") ||
-                                   name.starts_with("zeKernelGetModule");
-      if (concerns_module && known.find(concat(' ', name, ' ')) == std::string_view::npos) {
-        return std::string(name);
-      }
-      names.skip(name.size() + 1);
-    }
+    names.skip(name.size() + 1);
   }
   return {};
 }
