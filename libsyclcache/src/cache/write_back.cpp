@@ -39,13 +39,10 @@ bool has_room_for(const Tree& tree, std::uint64_t size, std::uint64_t max_size) 
 
 /// The hooks lie beside the helper, and the linked library one folder above.
 std::string find_helper() {
-  for (const os::Library& library : os::loaded_libraries()) {
-    if (!library.contains(reinterpret_cast<const void*>(&find_helper))) {
-      continue;
-    }
+  if (const auto library = os::library_holding(reinterpret_cast<const void*>(&find_helper))) {
     for (const char* folder : {"", "syclcache/"}) {
       std::string path =
-          concat(library.path.substr(0, library.path.rfind('/') + 1), folder, driver_helper_name);
+          concat(library->path.substr(0, library->path.rfind('/') + 1), folder, driver_helper_name);
       // A relative path might lead into the working folder, where the program may be anybody's.
       if (path.starts_with('/') && os::status_of(path)) {
         return path;

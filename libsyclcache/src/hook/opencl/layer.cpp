@@ -86,12 +86,7 @@ void report_loader(const void* code, bool is_served) noexcept try {
   if (!is_diagnosed()) {
     return;
   }
-  std::string path;
-  for (const os::Library& library : os::loaded_libraries()) {
-    if (library.contains(code)) {
-      path = library.path;
-    }
-  }
+  const std::string path = os::library_holding(code).value_or(os::Library{}).path;
   report_event(is_served ? EventKind::HookReached : EventKind::LoaderRefused, Api::OpenCl, path);
 } catch (const std::exception& error) {
   log::debug("the loader is missing from the diagnosis: ", error.what());
