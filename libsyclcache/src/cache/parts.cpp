@@ -50,12 +50,7 @@ std::vector<KernelRange> PartedProgram::ranges_with(std::size_t kernel) const {
 void PartedProgram::add_part(KernelRange range, Code code, std::span<const std::size_t> kernels) {
   std::vector<std::size_t> held(kernels.begin(), kernels.end());
   if (code.report.outcome == Outcome::Hit && range.size() > 1) {
-    held.clear();
-    for (const std::string& name : std::exchange(code.report.kernels, {})) {
-      if (const auto kernel = request_->number_of(name)) {
-        held.push_back(*kernel);
-      }
-    }
+    held = request_->numbers_of(std::exchange(code.report.kernels, {}));
   }
   const os::DeferredFork deferred;
   growth_.add_part(held.size(), code.report.build_time);

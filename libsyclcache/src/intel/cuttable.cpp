@@ -191,6 +191,16 @@ std::optional<std::size_t> CuttableRequest::number_of(std::string_view kernel) c
   return found != numbers_.end() ? std::optional(found->second) : std::nullopt;
 }
 
+std::vector<std::size_t> CuttableRequest::numbers_of(std::span<const std::string> names) const {
+  std::vector<std::size_t> numbers;
+  for (const std::string& name : names) {
+    if (const auto number = number_of(name)) {
+      numbers.push_back(*number);
+    }
+  }
+  return numbers;
+}
+
 BuildRequest& CuttableRequest::main_of(BuildRequest& request) const {
   return request.operation == Operation::Link ? request.inputs[main_input_] : request;
 }

@@ -55,6 +55,8 @@ public:
   const std::vector<std::string_view>& kernels() const { return cutter_->survey().kernels; }
   KernelRange all_kernels() const { return {0, kernels().size()}; }
   std::optional<std::size_t> number_of(std::string_view kernel) const;
+  /// Returns the numbers of those names that are kernels of the image.
+  std::vector<std::size_t> numbers_of(std::span<const std::string> names) const;
 
   /// Returns whether the program may have symbols besides its kernels. Intel's GPU compiler keeps
   /// those in a further kernel of its own making, which Level Zero lists with the others.

@@ -33,7 +33,7 @@ public:
       const Candidate candidate = compiler_.entry_for(build_of(request_.request_to_find(range)));
       if (const auto entry = cache.look_ahead(candidate, false)) {
         cached_.insert(range);
-        add(range, kernels_named(entry->details.kernels));
+        add(range, request_.numbers_of(entry->details.kernels));
       }
     }
     return std::ranges::count(is_held_, false) == 0;
@@ -53,16 +53,6 @@ private:
     PredictedBuild build = whole_;
     build.request = std::move(request);
     return build;
-  }
-
-  std::vector<std::size_t> kernels_named(std::span<const std::string> names) const {
-    std::vector<std::size_t> kernels;
-    for (const std::string& name : names) {
-      if (const auto kernel = request_.number_of(name)) {
-        kernels.push_back(*kernel);
-      }
-    }
-    return kernels;
   }
 
   void add(KernelRange range, std::span<const std::size_t> kernels) {
