@@ -3,7 +3,7 @@
 # The guests, which run inside other people's processes.
 set(guests os config key store image intel source cache backend library hook)
 # The tools, which run only in processes of our own.
-set(tools admin precompile doctor transfer)
+set(tools admin worker precompile ahead helper doctor transfer)
 
 if(NOT SYCLCACHE_BUILD_TOOLS)
   list(REMOVE_ITEM guests hook)

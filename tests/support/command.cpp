@@ -27,7 +27,9 @@ os::Command clean_command(const Scratch& scratch, Arguments arguments) {
                                       {"TMPDIR", scratch.folder("tmp")},
                                       {"XDG_CACHE_HOME", scratch / "home/.cache"},
                                       {"XDG_CONFIG_HOME", scratch / "home/.config"},
-                                      {"XDG_CONFIG_DIRS", scratch / "etc"}},
+                                      {"XDG_CONFIG_DIRS", scratch / "etc"},
+                                      // What is built ahead depends on the machine's load.
+                                      {"SYCLCACHE_AHEAD", "off"}},
                       .working_directory = scratch.path()};
   command.environment.merge(sanitizer_variables());
   return command;

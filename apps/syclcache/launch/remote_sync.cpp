@@ -6,6 +6,7 @@
 #include "launch/transfer_program.hpp"
 #include "output/console.hpp"
 #include "output/phrases.hpp"
+#include "store/layout.hpp"
 #include "store/trust.hpp"
 
 #include <algorithm>
@@ -125,14 +126,17 @@ void RemoteSync::after_job() {
 }
 
 RemoteSync::UseTimes RemoteSync::scan_store() const {
-  const admin::Selection selection = admin::select_entries(invocation_.settings().dir, {});
+  const admin::Selection selection = admin::select_entries(
+      invocation_.settings().dir, {.with_profiles = !invocation_.has(run_no_inputs_option.name)});
   // What one scan has missed would pass for the job's work in the next.
   if (!selection.errors.empty()) {
     throw std::runtime_error(selection.errors.front());
   }
   UseTimes times;
   for (const StoredEntry& entry : selection.entries) {
-    times.emplace(entry.key, entry.last_used);
+    if (!is_dated_as_guess(entry.last_used)) {
+      times.emplace(entry.key, entry.last_used);
+    }
   }
   return times;
 }

@@ -1,5 +1,6 @@
 #include "options/precompile_options.hpp"
 
+#include "cache/helper.hpp"
 #include "launch/hooks.hpp"
 #include "options/common_options.hpp"
 #include "precompile/prediction.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/verb.hpp"
-#include "precompile/native/driver_process.hpp"
 #include "precompile/prediction.hpp"
+#include "worker/driver_process.hpp"
 
 #include <vector>
 

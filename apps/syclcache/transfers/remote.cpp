@@ -239,7 +239,10 @@ ExitStatus push_action(const Invocation& invocation) {
   note_other_caches(invocation);
   warn_of_target_list(invocation);
   const std::string& root = invocation.settings().dir;
-  admin::Selection selection = admin::select_entries(root, query_of(invocation));
+  admin::Query query = query_of(invocation);
+  // A profile holds inputs.
+  query.with_profiles = !invocation.has("--no-inputs");
+  admin::Selection selection = admin::select_entries(root, query);
   const std::vector<StoredEntry> entries =
       with_keys(std::move(selection.entries), std::span(invocation.operands).subspan(1));
 

@@ -1,3 +1,4 @@
+#include "cache/helper.hpp"
 #include "cache/reporting.hpp"
 #include "cli/verb.hpp"
 #include "doctor/checks.hpp"

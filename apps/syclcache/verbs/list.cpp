@@ -9,6 +9,12 @@
 #include "output/json_writer.hpp"
 #include "output/phrases.hpp"
 #include "output/reports.hpp"
+#include "store/layout.hpp"
+#include "store/profile.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
 
 // `list` and `show` print entries. A long list is printed as it is read, and ends early when nobody
 // reads the output any more.
@@ -139,7 +145,79 @@ void write_entries(JsonWriter& json, const admin::Selection& selection) {
   json.end();
 }
 
+/// Returns the kernels that the profile names, each once.
+std::vector<std::string> kernels_in(const Profile& profile) {
+  std::vector<std::string> kernels;
+  std::set<std::string_view> seen;
+  for (const ProfileStep& step : profile.steps) {
+    std::ranges::copy_if(step.kernels, std::back_inserter(kernels),
+                         [&seen](const std::string& name) { return seen.insert(name).second; });
+  }
+  return kernels;
+}
+
+ExitStatus list_profiles(const Invocation& invocation) {
+  for (const char* option : {"--kernel", "--device", "--target", "--api", "--all", "--layout"}) {
+    if (invocation.has(option)) {
+      throw InvalidValue(concat(option, " is for entries. Leave it or --profiles out."));
+    }
+  }
+  admin::Query query = query_of(invocation);
+  const std::uint64_t limit = std::exchange(query.limit, UINT64_MAX);
+  query.with_profiles = true;
+  query.key_prefix = shard_name(profile_shard);
+  query.api = profile_api;
+  CacheChoice caches = caches_to_show(invocation, invocation.operands);
+  const admin::Selection selection = admin::select_entries(caches.with_read_only(), query);
+  std::vector<std::pair<DescribedEntry, std::optional<Profile>>> found;
+  for (std::size_t index = 0; index < selection.entries.size() && found.size() < limit; ++index) {
+    const admin::Catalog& catalog = *selection.catalogs[selection.origins[index]];
+    if (auto entry = catalog.describe(selection.entries[index])) {
+      // The content of a pack's entries is not at hand.
+      const Store store(catalog.root(), StoreAccess::ReadOnly);
+      auto profile = invocation.operands.empty()
+                         ? read_profile({&store}, entry->field(key_field::program))
+                         : std::nullopt;
+      found.emplace_back(std::move(*entry), std::move(profile));
+    }
+  }
+  caches.errors.insert(caches.errors.end(), selection.errors.begin(), selection.errors.end());
+  if (invocation.wants_json()) {
+    JsonWriter json;
+    json.member("failures", caches.errors).key("profiles").begin_array();
+    for (const auto& [entry, profile] : found) {
+      json.begin_object().member("program", entry.field(key_field::program));
+      json.member("key", entry.file.key.hex()).member("path", entry.path);
+      json.member("read_only", entry.is_read_only).member("size", entry.file.size);
+      json.member("last_used", entry.file.last_used);
+      if (profile) {
+        json.member("builds", profile->steps.size()).member("kernels", kernels_in(*profile));
+        json.member("files", profile->files);
+      }
+      json.end();
+    }
+    json.end().finish();
+  } else {
+    Table table({{"PROGRAM", Alignment::Left, 7},
+                 {"BUILDS", Alignment::Right},
+                 {"SIZE", Alignment::Right},
+                 {"LAST USE", Alignment::Right},
+                 {"KERNELS", Alignment::Left, 12}});
+    for (const auto& [entry, profile] : found) {
+      table.add_row({std::string(entry.field(key_field::program)),
+                     profile ? concat(profile->steps.size()) : "-", format_size(entry.file.size),
+                     format_age(entry.file.last_used),
+                     profile ? kernels_cell(kernels_in(*profile)) : "-"});
+    }
+    table.flush();
+  }
+  return report_errors(caches.errors);
+}
+
 ExitStatus list(const Invocation& invocation) {
+  if (invocation.has("--profiles")) {
+    return list_profiles(invocation);
+  }
   const admin::Query query = query_of(invocation);
   CacheChoice caches = caches_to_show(invocation, invocation.operands);
   const admin::Selection selection = admin::select_entries(caches.with_read_only(), query);
@@ -265,19 +343,22 @@ ExitStatus show(const Invocation& invocation) {
 } // namespace
 
 Verb list_verb() {
-  return {.name = "list",
-          .summary = "List entries, the most recently used first",
-          .options = with_query_options({all_option, layout_option, json_option}),
-          .operands = Operands::Any,
-          .operand_names = "[PACK]",
-          .examples = {"syclcache list --sort build-time --limit 10",
-                       "syclcache list --kernel gemm --device pvc --older-than 7d",
-                       "syclcache list --all --sort size",
-                       "syclcache list --dir ~/.cache/libsycl_cache",
-                       "syclcache list cache.tar.zst"},
-          .bad_configuration = BadConfiguration::RefuseIfMisleading,
-          .pending_entries = PendingEntries::WaitBriefly,
-          .action = list};
+  return {
+      .name = "list",
+      .summary = "List entries, the most recently used first",
+      .options = with_query_options({{"--profiles", "", "List the profiles of programs instead"},
+                                     all_option,
+                                     layout_option,
+                                     json_option}),
+      .operands = Operands::Any,
+      .operand_names = "[PACK]",
+      .examples = {"syclcache list --sort build-time --limit 10",
+                   "syclcache list --kernel gemm --device pvc --older-than 7d",
+                   "syclcache list --all --sort size", "syclcache list --profiles",
+                   "syclcache list --dir ~/.cache/libsycl_cache", "syclcache list cache.tar.zst"},
+      .bad_configuration = BadConfiguration::RefuseIfMisleading,
+      .pending_entries = PendingEntries::WaitBriefly,
+      .action = list};
 }
 
 Verb show_verb() {

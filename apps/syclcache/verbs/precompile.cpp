@@ -30,9 +30,10 @@ void check_usage(const Invocation& invocation, const TargetChoice& targets) {
   if (!invocation.operands.empty()) {
     return;
   }
-  if (!invocation.has("--from-cache")) {
+  if (!invocation.has("--from-cache") && !invocation.has("--used") &&
+      !invocation.has("--used-within")) {
     throw InvalidValue("name at least one program, library, folder, SPIR-V module or .cl file to "
-                       "precompile, or give --from-cache.");
+                       "precompile, or give --from-cache or --used.");
   }
   for (const std::string_view option : {"--options", "--spec-constant"}) {
     if (invocation.has(option)) {
@@ -48,6 +49,7 @@ PrecompileOptions parse_precompile_options(const Invocation& invocation) {
   const auto timeout = invocation.parsed("--timeout", parse_duration);
   const auto parallel_jobs = invocation.parsed("--jobs", parse_job_count);
   const auto share = invocation.parsed("--shard", parse_share);
+  const auto age = invocation.parsed("--used-within", parse_duration);
   check_usage(invocation, targets);
   return {.settings = invocation.settings(),
           .environment = invocation.environment,
@@ -60,9 +62,11 @@ PrecompileOptions parse_precompile_options(const Invocation& invocation) {
                             parse_constant_assignments(invocation.values("--spec-constant"))},
           .from_cache = invocation.has("--from-cache"),
           .source_dir = invocation.value("--source-dir"),
+          .profiles = {invocation.values("--used"),
+                       age ? std::optional(os::now() - *age) : std::nullopt},
           .share = share,
           .ocloc = chosen_ocloc(invocation),
-          .driver_helper = targets.native ? driver_helper_path() : "",
+          .driver_helper = driver_helper_path(),
           .parallel_jobs = parallel_jobs,
           .timeout = timeout == os::Duration::zero() ? std::nullopt : timeout,
           .output_dir = invocation.value("--output"),
@@ -90,6 +94,8 @@ Verb precompile_verb() {
           .options = {{"--target", "T[,T...]", "The GPUs, such as intel_gpu_pvc, or native"},
                       api_option,
                       {"--from-cache", "", "Build what programs have built before"},
+                      {"--used", "PROGRAM", "Build just what this program's profile names"},
+                      {"--used-within", "TIME", "Do so for every program that has run since then"},
                       {"--source-dir", "DIR", "The cache that has those builds, if not this one"},
                       {.name = "--options",
                        .value_name = "TEXT",
@@ -109,6 +115,7 @@ Verb precompile_verb() {
           .operand_names = "[INPUT...]",
           .examples = {"syclcache precompile --target intel_gpu_bmg_g21 ./llama-server",
                        "syclcache precompile --target native --from-cache",
+                       "syclcache precompile --target intel_gpu_pvc --used ./solver",
                        "syclcache precompile --target bmg_g21,lnl_m --options '-DTILE=16' gemm.cl"},
           .action = run_precompile};
 }

@@ -84,6 +84,8 @@ void narrow_policies(std::span<admin::PrunePolicy> policies, const CacheChoice& 
 
 ExitStatus prune(const Invocation& invocation) {
   admin::Query query = query_of(invocation);
+  // A program's profile goes with its entries, but must not take one's place under a limit.
+  query.with_profiles = !invocation.has("--limit");
   const auto max_size = invocation.parsed("--max-size", parse_size);
   admin::PrunePolicy rules{.stale = stale_rule_of(invocation), .max_size = max_size.value_or(0)};
   const bool compares_entries = max_size || rules.stale;

@@ -11,6 +11,8 @@
 #include <memory>
 #include <system_error>
 
+#include <unistd.h>
+
 // `run` starts a program under the cache, and `env` prints the same environment for a shell.
 namespace syclcache::cli {
 namespace {
@@ -26,6 +28,10 @@ std::string summary_line(const Counters& counters) {
   }
   if (counters[Counter::Uncacheable] > 0) {
     line += concat(" (", counters[Counter::Uncacheable], " uncacheable)");
+  }
+  if (counters[Counter::BuiltAhead] > 0 || counters[Counter::UsedAhead] > 0) {
+    line += concat(", ", counters[Counter::BuiltAhead], " built ahead (",
+                   counters[Counter::UsedAhead], " used)");
   }
   line += concat(", ", time(Counter::TimeSaved), " saved");
   if (counters[Counter::TimeMaybeSaved] > 0) {
@@ -57,13 +63,21 @@ void summarize(const SummaryFile& file, const os::Environment& outer_environment
   }
 }
 
+/// The first process of a container adopts every orphan, so it could not start a pool unnoticed.
+/// And its end kills all others, before they have stored anything.
+bool must_wait(const Invocation& invocation) {
+  const Settings& settings = invocation.settings();
+  return invocation.has("--wait") ||
+         (::getpid() == 1 && settings.ahead && settings.mode == Mode::On);
+}
+
 /// Runs the command as a child, does the work that follows it, and ends as the command did. It
 /// returns, without having started the command, only if there is no such work or none can be done.
 void execute_and_wait(const Invocation& invocation, os::Environment environment, RemoteSync& sync) {
   auto summary = invocation.has("--summary") ? open_summary(environment) : nullptr;
   if (summary) {
     environment[summary_file_variable] = summary->path();
-  } else if (!sync.will_push() && !invocation.has("--wait")) {
+  } else if (!sync.will_push() && !must_wait(invocation)) {
     return;
   }
   int status = 0;
@@ -78,7 +92,7 @@ void execute_and_wait(const Invocation& invocation, os::Environment environment,
     summarize(*summary, invocation.environment);
     summary.reset();
   }
-  if (sync.will_push() || invocation.has("--wait")) {
+  if (sync.will_push() || must_wait(invocation)) {
     wait_for_pending_entries(invocation.settings(), PendingEntries::Wait);
   }
   sync.after_job();
@@ -92,7 +106,7 @@ ExitStatus run(const Invocation& invocation) {
     environment[assignment.name] = assignment.value;
   }
   sync.before_job();
-  if (invocation.has("--summary") || invocation.has("--wait") || sync.will_push()) {
+  if (invocation.has("--summary") || must_wait(invocation) || sync.will_push()) {
     execute_and_wait(invocation, environment, sync);
   }
   return execute(invocation.operands, environment);

@@ -27,7 +27,10 @@ struct CounterNames {
 constexpr CounterNames counter_names[] = {
     {Counter::Hits, "hits", "Hits", "Requests that an entry answered."},
     {Counter::Misses, "misses", "Misses", "Cacheable requests that no entry answered."},
-    {Counter::Builds, "builds", "Builds", "Real compiles and links."},
+    {Counter::Builds, "builds", "Builds", "Compiles and links that somebody waited for."},
+    {Counter::BuiltAhead, "built_ahead", "Built ahead",
+     "Entries that idle cores built as guesses."},
+    {Counter::UsedAhead, "used_ahead", "Used ahead", "Guesses that a program then used."},
     {Counter::Stores, "stores", "Stores", "Entries written."},
     {Counter::Corrupt, "corrupt", "Corrupt", "Entries that a lookup found damaged."},
     {Counter::Rejected, "rejected", "Rejected", "Entries that the driver refused."},
@@ -66,6 +69,7 @@ void print_metrics(const admin::Statistics& statistics, std::uint64_t max_size,
   };
   const Counters& counters = statistics.counters;
   single("entries", "Entries in the cache.", statistics.entries);
+  single("profiles", "Profiles of programs in the cache.", statistics.profiles);
   single("size_bytes", "Disk space that the entries take.", statistics.size);
   single("max_size_bytes", "The size limit; 0 if there is none.", max_size);
   for (const CounterNames& count : counter_names) {
@@ -119,6 +123,7 @@ void print_statistics_as_json(const admin::Statistics& statistics, std::uint64_t
   const Counters& counters = statistics.counters;
   JsonWriter json;
   json.member("dir", statistics.root).member("entries", statistics.entries);
+  json.member("profiles", statistics.profiles);
   json.member("size", statistics.size).member("max_size", max_size);
   for (const CounterNames& count : counter_names) {
     json.member(count.member, counters[count.counter]);
@@ -179,6 +184,7 @@ void print_statistics(const admin::Statistics& statistics, std::uint64_t max_siz
   Table table({Column{}, Column{}});
   table.add_row({"Cache", statistics.root});
   table.add_row({"Entries", concat(statistics.entries)});
+  table.add_row({"Profiles", concat(statistics.profiles)});
   table.add_row({"Size", size_against_limit(statistics.size, max_size)});
   for (const admin::Statistics& store : read_only) {
     table.add_row({"Read-only", concat(store.root, ": ", entry_count(store.entries), ", ",

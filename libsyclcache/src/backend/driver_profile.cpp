@@ -58,12 +58,9 @@ public:
 
   std::string library() const override { return path_; }
 
-  std::string library_for_helper(const BuildRequest& request) const override {
-    if (!uses_helper()) {
-      return {};
-    }
+  bool needs_helper(const BuildRequest& request) const override {
     // An object or a library has no machine code yet.
-    return request.operation != Operation::Compile && !makes_library(request) ? path_ : "";
+    return uses_helper() && request.operation != Operation::Compile && !makes_library(request);
   }
 
 private:

@@ -15,6 +15,7 @@
 namespace syclcache {
 
 class CuttableRequest;
+class Lease;
 
 /// The output of a successful build, which the cache stores in an entry.
 struct BuildProduct {
@@ -64,7 +65,9 @@ public:
   virtual std::string log() const { return {}; }
   /// Corrects the time or the program in a new entry's details, where the builder knows better.
   virtual void amend(EntryDetails& /*details*/) const {}
-  /// Asks the driver what the device can run. It is called only if the request may be cut.
+  /// Gives the builder of a guess its lease, in which it must name its worker during build().
+  virtual void work_under(Lease& /*lease*/) {}
+  /// Asks the driver what the device can run. It is called only after a miss.
   virtual DeviceCapabilities capabilities() const { return {}; }
 
 private:
@@ -85,6 +88,8 @@ struct OnMiss {
   /// With Build, this is set for a request that was deferred, and says why it is built whole after
   /// all. With BuildOrDefer, it is a reason that the caller has against deferring.
   std::string_view why_whole;
+  /// With Build, this is set for a part, and is the request that it was cut from.
+  const BuildRequest* whole = nullptr;
 };
 
 /// How a request to the cache ended.

@@ -92,10 +92,10 @@ Cache* create_cache() {
 }
 
 /// The loader runs this after the program's own static destructors and atexit handlers.
-[[gnu::destructor]] void save_counters_at_exit() {
+[[gnu::destructor]] void finish_at_exit() {
   const os::PreservedErrno preserved;
   if (Cache* cache = the_cache.load()) {
-    cache->flush_counters();
+    cache->note_exit();
   }
 }
 
@@ -173,6 +173,26 @@ BuildResult Cache::build_ahead(const BuildRequest& request, const Candidate& ent
       {.request = &request, .own = entry, .counts_as_use = false, .may_evict = may_evict}, builder);
 }
 
+BuildResult Cache::build_guess(const BuildRequest& request, const Candidate& entry,
+                               Builder& builder, const Digest& programs_key) {
+  return resolve({.request = &request,
+                  .own = entry,
+                  .counts_as_use = false,
+                  .may_evict = false,
+                  .guess_for = programs_key},
+                 builder);
+}
+
+std::vector<const Store*> Cache::stores() const {
+  std::vector<const Store*> all(stores_.size());
+  std::ranges::transform(stores_, all.begin(), [](const Store& store) { return &store; });
+  return all;
+}
+
+bool Cache::admits(const BuildRequest& request) const {
+  return why_size_is_excluded(&request, settings_).empty();
+}
+
 std::optional<Entry> Cache::look_ahead(const Candidate& entry, bool record_use) const {
   if (settings_.mode == Mode::Rebuild) {
     return std::nullopt;
@@ -199,6 +219,11 @@ BuildResult Cache::get_or_build(Key key, Builder& builder) {
 }
 
 BuildResult Cache::resolve(const LookupPlan& plan, Builder& builder) {
+  if (receiver_) {
+    BuildResult result = run_build(plan, builder, true);
+    receiver_(plan.own.key, builder, result);
+    return result;
+  }
   const std::string excluded = settings_.mode == Mode::Off
                                    ? "the mode is off"
                                    : why_size_is_excluded(plan.request, settings_);
@@ -225,6 +250,9 @@ BuildResult Cache::build_uncached(std::string_view reason, const LookupPlan& pla
                            : run_build(plan, builder, has_key);
   if (result.outcome == Outcome::Built) {
     result.reason = reason;
+  }
+  if (receiver_) {
+    receiver_(Key({}), builder, result);
   }
   flush_counters();
   return result;
@@ -276,7 +304,9 @@ BuildResult Cache::run_build(const LookupPlan& plan, Builder& builder, bool is_w
     // Drivers compile on the calling thread. A caller's own compiler may work anywhere.
     compilation->net_time =
         plan.device != nullptr ? os::thread_processor_time() - computed_before : compilation->time;
-    count_build(compilation->time);
+    if (!plan.guess_for) {
+      count_build(compilation->time);
+    }
   }
   if (headers && compilation->why_outdated.empty()) {
     compilation->why_outdated = headers->why_outdated();
@@ -323,6 +353,11 @@ BuildResult Cache::deny(std::string_view reason) {
 
 bool Cache::may_write() const {
   return allows_writing(settings_.mode);
+}
+
+void Cache::note_exit() noexcept {
+  pool_.note_exit();
+  flush_counters();
 }
 
 void Cache::flush_counters() noexcept {

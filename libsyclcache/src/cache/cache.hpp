@@ -3,6 +3,7 @@
 #include "cache/builder.hpp"
 #include "cache/candidate.hpp"
 #include "cache/device_profile.hpp"
+#include "cache/pool_link.hpp"
 #include "cache/reporting.hpp"
 #include "config/settings.hpp"
 #include "key/key.hpp"
@@ -25,6 +26,10 @@ struct CheckedRequest {
   /// If not empty, says why the request does not hold all that decides the result.
   std::string why_uncacheable;
 };
+
+/// Takes the result of a build in place of the stores. The key is empty if the build is
+/// uncacheable.
+using BuildReceiver = std::function<void(const Key&, Builder&, const BuildResult&)>;
 
 /// Adds to a request for source the headers that it includes, as track_headers() does, and leaves
 /// any other request alone. Returns why the headers cannot be tracked, or an empty string.
@@ -58,6 +63,25 @@ public:
   BuildResult build_ahead(const BuildRequest& request, const Candidate& entry, Builder& builder,
                           bool may_evict = true);
 
+  /// Does the same for an entry that a running program may be about to ask for. The outcome is
+  /// Absent if somebody else is building it. It evicts nothing, and counts no build. The lease is
+  /// taken on the key that the program will ask for, even if the entry gets that of a target.
+  BuildResult build_guess(const BuildRequest& request, const Candidate& entry, Builder& builder,
+                          const Digest& programs_key);
+
+  /// Makes this the cache of a worker, whose owner does the lookup and the storing. From now on
+  /// every request is built, and its result goes to the receiver. No build may be running.
+  void send_builds_to(BuildReceiver receiver) { receiver_ = std::move(receiver); }
+
+  /// Returns whether workers are building ahead of this process.
+  bool is_helped() { return pool_.is_helped(); }
+
+  /// Returns the writable store, and then the read-only ones.
+  std::vector<const Store*> stores() const;
+
+  /// Returns whether the settings allow an entry for a request of this size.
+  bool admits(const BuildRequest& request) const;
+
   /// Returns the entry that build_ahead() would find, and counts and logs nothing. With
   /// `record_use`, the entry is marked as used, so that it is not the next to be evicted.
   std::optional<Entry> look_ahead(const Candidate& entry, bool record_use) const;
@@ -80,6 +104,9 @@ public:
 
   /// Adds what was counted to the writable store's counters. Builds and destruction do so too.
   void flush_counters() noexcept;
+
+  /// Saves the counters, and ends any building ahead.
+  void note_exit() noexcept;
 
   /// Tells the cache that it is in a forked child. The parent will report what was counted so far.
   /// Such a child usually ends with `_exit` or a signal, so it saves its counters after each hit.
@@ -109,6 +136,9 @@ private:
   /// The writable store, then the read-only ones.
   std::deque<Store> stores_;
   Tally tally_;
+  PoolLink pool_{settings_};
+  BuildReceiver receiver_;
+  std::atomic<bool> has_refreshed_profile_ = false;
   bool flushes_each_hit_ = false;
 };
 

@@ -36,9 +36,8 @@ public:
   /// Returns the path of the driver's library.
   virtual std::string library() const { return {}; }
 
-  /// Returns the path of the driver's library if another process must load it to get the request's
-  /// binary (see cache/write_back.hpp), or else an empty string.
-  virtual std::string library_for_helper(const BuildRequest& request) const = 0;
+  /// Returns whether another process must get the request's binary: see cache/write_back.hpp.
+  virtual bool needs_helper(const BuildRequest& request) const = 0;
 };
 
 /// A device's identity, and whether the way its driver is set up allows caching.
@@ -54,8 +53,9 @@ struct DeviceProfile {
   /// for SPIR-V. If so, a program might not have had to build again without syclcache either.
   bool driver_has_cache = false;
   bool dpcpp_has_cache = false;
-  /// A device of another process has those of an unknown driver.
   const DriverQuirks* quirks = &unknown_driver_quirks;
+  /// Tells this device from equal ones in the machine, if the driver gives it a UUID.
+  std::string unit;
 };
 
 } // namespace syclcache

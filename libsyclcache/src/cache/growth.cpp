@@ -18,8 +18,6 @@ constexpr std::size_t kernels_per_single = 6;
 /// or else as many parts as no run would notice.
 constexpr std::size_t kernels_per_part = 4;
 constexpr std::size_t unnoticed_parts = 12;
-/// An eighth of the image is the smallest part after single kernels.
-constexpr std::size_t max_depth = 3;
 /// Where the whole follows them, single kernels are compiled twice. They may add this share.
 constexpr double allowed_repetition = 0.12;
 /// This many parts cost a later run little even on a driver that loads slowly.
@@ -68,7 +66,7 @@ std::optional<std::size_t> PartGrowth::next_depth() const {
   if (!loads_slowly_) {
     const auto left = static_cast<std::size_t>(std::max(affordable - parts, 1.0));
     return may_be_single ? single_kernel
-                         : std::min<std::size_t>(std::bit_width(left) - 1, max_depth);
+                         : std::min<std::size_t>(std::bit_width(left) - 1, shared_depth);
   }
   const double for_single = 1 + (for_image / static_cast<double>(kernel_count_));
   if ((parts + 1) * for_single <= allowed_repetition * for_image ||

@@ -32,6 +32,9 @@ public:
   std::optional<std::size_t> next_depth() const;
 
   static constexpr std::size_t single_kernel = 64;
+  /// The smallest part after single kernels is an eighth of the image. A program and the workers
+  /// that build ahead of it share an image out in such parts.
+  static constexpr std::size_t shared_depth = 3;
 
 private:
   double time_for_image() const;

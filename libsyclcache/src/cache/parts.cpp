@@ -89,7 +89,10 @@ std::optional<KernelRange> PartedProgram::range_to_build(std::size_t kernel) con
     return std::nullopt;
   }
   const std::vector<KernelRange> ranges = ranges_with(kernel);
-  std::size_t depth = std::min(*wanted, ranges.size() - 1);
+  // A larger part would repeat what workers are building.
+  const std::size_t least =
+      !device_.quirks->loads_slowly && cache_.is_helped() ? PartGrowth::shared_depth : 0;
+  std::size_t depth = std::min(std::max(*wanted, least), ranges.size() - 1);
   while (parts_.contains(ranges[depth])) {
     ++depth;
   }
@@ -111,7 +114,8 @@ PartedProgram::Code PartedProgram::code_for(std::size_t kernel) {
     }
     std::vector<std::size_t> kernels = range->kernels();
     std::erase_if(kernels, [this](std::size_t other) { return part_of_[other] != nullptr; });
-    Code code = fetch_safely(request_->request_to_build(*range, kernels), {});
+    Code code =
+        fetch_safely(request_->request_to_build(*range, kernels), {.whole = &request_->whole()});
     if (code.report.outcome == Outcome::Denied || code.is_transient) {
       return code;
     }

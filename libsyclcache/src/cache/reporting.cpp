@@ -98,6 +98,10 @@ void report_counters_to(const std::string& path) {
   report_path() = path;
 }
 
+const std::string& summary_path() {
+  return report_path();
+}
+
 void report_counters(const Counters& counters) noexcept {
   append_to_summary(report_path(), bytes_of(counters));
 }

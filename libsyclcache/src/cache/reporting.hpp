@@ -61,6 +61,8 @@ void append_to_summary(const std::string& path, std::string_view record) noexcep
 /// threads report.
 void report_counters_to(const std::string& path);
 
+const std::string& summary_path();
+
 void report_counters(const Counters& counters) noexcept;
 
 /// The things that a process tells `syclcache doctor -- PROGRAM`. The numbers are written to the

@@ -9,10 +9,13 @@
 #include "os/signals.hpp"
 #include "source/headers.hpp"
 #include "store/counters.hpp"
+#include "store/layout.hpp"
+#include "store/profile.hpp"
 #include "store/size_limit.hpp"
 #include "store/store.hpp"
 #include "store/write_back_queue.hpp"
 
+#include <algorithm>
 #include <system_error>
 #include <utility>
 
@@ -70,6 +73,9 @@ BuildResult Resolution::run() {
   if (mode != Mode::Rebuild && look_everywhere()) {
     return std::move(hit_);
   }
+  if (plan_.guess_for) {
+    return build_guess();
+  }
   if (plan_.on_miss.action == OnMiss::Stop) {
     return {.outcome = Outcome::Absent, .needs_replacing = found_unusable_};
   }
@@ -81,19 +87,20 @@ BuildResult Resolution::run() {
               ": its kernels are built as they are used");
     return {.outcome = Outcome::Deferred, .deferred = std::move(deferred)};
   }
-  if (plan_.device != nullptr && plan_.device->driver) {
-    helpers_driver_ = plan_.device->driver->library_for_helper(*plan_.request);
+  needs_helper_ = plan_.device != nullptr && plan_.device->driver &&
+                  plan_.device->driver->needs_helper(*plan_.request);
+  if (is_for_pool() && !is_exiting()) {
+    cache_.pool_.note_miss(*plan_.request, plan_.on_miss.whole, plan_.own.key, *plan_.device,
+                           builder_);
   }
-  const bool waits_for_helper = mode == Mode::RequireHit && !helpers_driver_.empty();
+  const bool waits_for_helper = mode == Mode::RequireHit && needs_helper_;
   if (waits_for_helper) {
     wait_for_write_backs(cache_.settings_.dir, cache_.settings_.lease_wait, plan_.own.key.digest(),
                          print_wait_notice_if_long);
   } else if (mode != Mode::RequireHit) {
     prepare_to_store();
   }
-  // Whoever had the lease before us, or has just given it up, may have stored the entry.
-  if ((tree_ || waits_for_helper) && mode != Mode::Rebuild &&
-      look_in(cache_.stores_.front(), plan_.own)) {
+  if ((tree_ || waits_for_helper) && mode != Mode::Rebuild && look_again()) {
     return std::move(hit_);
   }
 
@@ -129,6 +136,48 @@ BuildResult Resolution::run() {
   return result;
 }
 
+bool Resolution::is_for_pool() const {
+  return plan_.device != nullptr && plan_.device->driver && cache_.pool_.is_on();
+}
+
+/// Whoever had the lease before us, or has just given it up, may have stored the entry. A worker
+/// may have stored it under the key of a target.
+bool Resolution::look_again() {
+  const Store& store = cache_.stores_.front();
+  if (look_in(store, plan_.own)) {
+    return true;
+  }
+  return !lease_ && plan_.fallbacks &&
+         std::ranges::any_of(plan_.fallbacks(), [&](const Candidate& fallback) {
+           return has_file_for(store, fallback.key) && look_in(store, fallback);
+         });
+}
+
+BuildResult Resolution::build_guess() {
+  // Its own build will replace an entry that the program cannot use.
+  if (found_unusable_) {
+    return {Outcome::Absent};
+  }
+  const Digest& programs_key = plan_.guess_for.value();
+  open_tree();
+  lease_ = Lease::acquire_for_worker(*tree_, programs_key, cache_.settings_.lease_takeover);
+  if (!lease_ || os::status_of(entry_path(cache_.settings_.dir, programs_key))) {
+    return {Outcome::Absent};
+  }
+  builder_.work_under(*lease_);
+  BuildResult result = cache_.run_build(plan_, builder_, true);
+  if (result.outcome == Outcome::Built) {
+    lease_->note_worker_is_done();
+    write_back(*builder_.compilation(), result);
+  }
+  lease_->release();
+  if (result.stored) {
+    cache_.tally_.add(Counter::BuiltAhead);
+    cache_.flush_counters(tree_);
+  }
+  return result;
+}
+
 /// Returns null, and notes the reason, if the request must be built whole.
 std::shared_ptr<const CuttableRequest> Resolution::try_to_defer() {
   if (!plan_.device->quirks->gains_from_parts) {
@@ -161,7 +210,7 @@ bool Resolution::build_elsewhere() try {
       build_in_helper({.entry = {.key = make_key(*plan_.request, plan_.device->identity),
                                  .recorded_request = record_request(*plan_.request)},
                        .root = cache_.settings_.dir,
-                       .driver = plan_.device->driver ? plan_.device->driver->library() : ""});
+                       .device = describe_own_device(*plan_.device, {})});
   cache_.count_build(watch.elapsed());
   Entry entry{.details = {.log = product.log, .answers = product.answers},
               .storage = Buffer(product.binary.view())};
@@ -311,26 +360,19 @@ bool Resolution::look_in(const Store& store, const Candidate& candidate) {
   // Those who wait need not wait for our load as well.
   lease_.reset();
 
-  const os::Duration build_time = entry->details.build_time;
-  const bool is_time_net = entry->details.is_time_net;
-  const bool is_unused = entry->is_unused;
+  const Entry facts{.details = {.build_time = entry->details.build_time,
+                                .is_time_net = entry->details.is_time_net},
+                    .is_unused = entry->is_unused,
+                    .is_guess = entry->is_guess,
+                    .was_refreshed = entry->was_refreshed};
   const bool refused_before = entry->details.replaces_refused;
   if (plan_.request != nullptr && has_part(*plan_.request)) {
     hit_.kernels = entry->details.kernels;
   }
-  hit_.build_time = build_time;
+  hit_.build_time = facts.details.build_time;
   if (builder_.load(std::move(*entry))) {
     if (plan_.counts_as_use) {
-      report_hit();
-      cache_.tally_.add(Counter::Hits);
-      // No other cache has an entry that was never built or used here.
-      const bool is_only_copy =
-          !has_other_cache() || (is_unused && record_first_use(store, candidate));
-      cache_.tally_.add(is_time_net && is_only_copy ? Counter::TimeSaved : Counter::TimeMaybeSaved,
-                        build_time - since_request_.elapsed());
-      if (cache_.flushes_each_hit_) {
-        cache_.flush_counters();
-      }
+      count_hit(store, candidate, facts);
     }
     if (log::enabled(log::Level::Info)) {
       log::info("hit ", candidate.key.digest().hex(), " in ", store.root());
@@ -363,9 +405,30 @@ bool Resolution::has_other_cache() const {
           (device->dpcpp_has_cache && has_image_of(ImageFormat::Spirv, *plan_.request)));
 }
 
-bool Resolution::record_first_use(const Store& store, const Candidate& candidate) const {
-  return &store == &cache_.stores_.front() && cache_.may_write() &&
-         store.record_first_use(candidate.key.digest());
+void Resolution::count_hit(const Store& store, const Candidate& candidate, const Entry& entry) {
+  const Digest& key = candidate.key.digest();
+  const bool may_mark = &store == &cache_.stores_.front() && cache_.may_write();
+  report_hit();
+  cache_.tally_.add(Counter::Hits);
+  if (entry.is_guess && may_mark && (entry.was_refreshed || store.claim_guess(key))) {
+    cache_.tally_.add(Counter::UsedAhead);
+  }
+  // No other cache has an entry that was never built or used here.
+  const bool is_only_copy =
+      !has_other_cache() || (entry.is_unused && may_mark && store.record_use(key));
+  cache_.tally_.add(entry.details.is_time_net && is_only_copy ? Counter::TimeSaved
+                                                              : Counter::TimeMaybeSaved,
+                    entry.details.build_time - since_request_.elapsed());
+  if (cache_.flushes_each_hit_) {
+    cache_.flush_counters();
+  }
+  if (is_for_pool()) {
+    cache_.pool_.note_hit(key);
+    // A profile is in use for as long as its program's entries are.
+    if (entry.was_refreshed && !cache_.has_refreshed_profile_.exchange(true)) {
+      store.record_use(profile_key(os::program_name()).digest());
+    }
+  }
 }
 
 void Resolution::open_tree() {
@@ -395,7 +458,7 @@ void Resolution::prepare_to_store() {
   }
   try {
     // Where the entry comes only later, those who waited for our build would have waited in vain.
-    if (settings.mode != Mode::Rebuild && helpers_driver_.empty()) {
+    if (settings.mode != Mode::Rebuild && !needs_helper_) {
       lease_ = Lease::acquire(*tree_, plan_.own.key.digest(),
                               {settings.lease_wait, settings.lease_takeover});
     }
@@ -424,10 +487,12 @@ void Resolution::write_back(const Compilation& compilation, BuildResult& result)
           .existing = found_unusable_ || settings.mode == Mode::Rebuild ? Existing::Replace
                                                                         : Existing::Keep,
           .max_size = adopt_limit(*tree_, proposed_limit(settings)),
-          .is_unused = !plan_.counts_as_use,
+          .use = plan_.guess_for       ? EntryUse::Guess
+                 : plan_.counts_as_use ? EntryUse::Used
+                                       : EntryUse::Unused,
           .may_evict = plan_.may_evict};
       builder_.amend(entry.details);
-      if (!helpers_driver_.empty()) {
+      if (needs_helper_) {
         return hand_over_entry(std::move(entry), result);
       }
       const BuildProduct product =
@@ -461,7 +526,7 @@ void Resolution::hand_over_entry(WriteBack entry, BuildResult& result) {
   entry.details.log = builder_.log();
   hand_over(*tree_, {.entry = std::move(entry),
                      .root = settings.dir,
-                     .driver = helpers_driver_,
+                     .device = describe_own_device(*plan_.device, {}),
                      .time = miss_.time});
   miss_.outcome = MissOutcome::HandedOver;
   result.reason = "another process is storing it";

@@ -34,6 +34,8 @@ struct LookupPlan {
   /// Whether other entries may be evicted to make room for this one.
   bool may_evict = true;
   OnMiss on_miss;
+  /// If the entry is built ahead of a running program, this is the key that it will ask for.
+  std::optional<Digest> guess_for;
 };
 
 /// Resolves one request: it looks the key up, takes the lease, looks again, builds, and stores the
@@ -47,6 +49,9 @@ public:
 
 private:
   bool look_everywhere();
+  bool look_again();
+  BuildResult build_guess();
+  void count_hit(const Store& store, const Candidate& candidate, const Entry& entry);
   std::shared_ptr<const CuttableRequest> try_to_defer();
   bool build_elsewhere();
   bool look_in(const Store& store, const Candidate& candidate);
@@ -60,8 +65,8 @@ private:
   void report(const BuildResult& result);
   bool is_own_entry(const Store& store, const Candidate& candidate) const;
   bool has_other_cache() const;
-  /// Returns false if the entry will look unused to the next program too.
-  bool record_first_use(const Store& store, const Candidate& candidate) const;
+  /// Returns whether the program should tell the pool of this request.
+  bool is_for_pool() const;
 
   Cache& cache_;
   const LookupPlan& plan_;
@@ -71,8 +76,8 @@ private:
   os::Stopwatch since_request_;
   BuildResult hit_{Outcome::Hit};
   std::string why_not_stored_;
-  /// If not empty, another process is to store the entry, with this library as its driver.
-  std::string helpers_driver_;
+  /// Whether another process is to store the entry.
+  bool needs_helper_ = false;
   /// This is set if another process has done the build, and the builder has loaded its binary.
   std::optional<BuildProduct> helpers_product_;
 

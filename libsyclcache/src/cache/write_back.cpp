@@ -1,11 +1,10 @@
 #include "cache/write_back.hpp"
 
+#include "cache/helper.hpp"
 #include "cache/reporting.hpp"
 #include "config/units.hpp"
 #include "os/bytes.hpp"
-#include "os/library.hpp"
 #include "os/log.hpp"
-#include "os/process.hpp"
 #include "os/system_calls.hpp"
 #include "store/eviction.hpp"
 #include "store/write_back_queue.hpp"
@@ -26,49 +25,14 @@ std::string encode_hand_over(const HandOver& task) {
   append_field(encoded, "replaces", task.entry.existing == Existing::Replace ? "1" : "");
   append_field(encoded, "max_size", concat(task.entry.max_size));
   append_field(encoded, "root", task.root);
-  append_field(encoded, "driver", task.driver);
-  append_field(encoded, "loader", task.loader);
+  append_field(encoded, "device", encode_device(task.device));
   append_field(encoded, "time", concat(task.time.time_since_epoch().count()));
-  append_field(encoded, "program", concat(task.program));
+  append_field(encoded, "program", concat(::getpid()));
   return encoded;
 }
 
 bool has_room_for(const Tree& tree, std::uint64_t size, std::uint64_t max_size) {
   return UsageTable(tree).estimated_disk_size() + disk_size(size) + block_size <= max_size;
-}
-
-/// The hooks lie beside the helper, and the linked library one folder above.
-std::string find_helper() {
-  if (const auto library = os::library_holding(reinterpret_cast<const void*>(&find_helper))) {
-    for (const char* folder : {"", "syclcache/"}) {
-      std::string path =
-          concat(library->path.substr(0, library->path.rfind('/') + 1), folder, driver_helper_name);
-      // A relative path might lead into the working folder, where the program may be anybody's.
-      if (path.starts_with('/') && os::status_of(path)) {
-        return path;
-      }
-    }
-  }
-  throw std::runtime_error(concat("it takes ", driver_helper_name,
-                                  " to get this driver's binary, and that is not installed"));
-}
-
-/// `second` becomes the helper's descriptor after that of the task.
-void start_helper(const std::string& helper, const char* verb, HandOver task,
-                  const os::File& second) {
-  const Api api = api_named(find_field(task.entry.key.encoded(), key_field::api).value_or(""))
-                      .value_or(Api::OpenCl);
-  task.program = ::getpid();
-  task.loader = os::library_named(loader_names[api]).value_or(os::Library{}).path;
-  const os::File message = os::create_memory_file("syclcache-write-back");
-  message.write_at(encode_hand_over(task), 0);
-  // What is in front of the driver has had its say in the request.
-  const os::Environment environment = os::current_environment([](std::string_view name) {
-    return name != "LD_PRELOAD" && name != "OPENCL_LAYERS" && name != summary_file_variable;
-  });
-  // A program that waits for a build is exiting, and no longer minds a further child.
-  os::start_detached({helper, verb}, environment, {message.descriptor(), second.descriptor()},
-                     std::string_view(verb) == build_task);
 }
 
 } // namespace
@@ -93,7 +57,7 @@ std::string store_product(const Tree& tree, WriteBack entry, const BuildProduct&
     entry.max_size = 0;
   }
   const auto [publication, evictions] =
-      publish(tree, entry.key.digest(), bytes, entry.existing, entry.max_size, entry.is_unused);
+      publish(tree, entry.key.digest(), bytes, entry.existing, entry.max_size, entry.use);
   tally.add(Counter::Evictions, evictions);
   if (publication == PublishOutcome::TooLarge) {
     tally.add(Counter::TooLarge);
@@ -108,16 +72,15 @@ std::string store_product(const Tree& tree, WriteBack entry, const BuildProduct&
   return {};
 }
 
-void hand_over(const Tree& tree, HandOver task) {
-  const std::string helper = find_helper();
+void hand_over(const Tree& tree, const HandOver& task) {
   const auto place = join_write_back_queue(tree, task.entry.key.digest());
   if (!place) {
     return;
   }
-  start_helper(helper, write_back_task, std::move(task), *place);
+  start_helper(helper_task::write_back, task.root, encode_hand_over(task), *place);
 }
 
-BuildProduct build_in_helper(HandOver task) {
+BuildProduct build_in_helper(const HandOver& task) {
   int ends[2];
   if (::pipe2(ends, O_CLOEXEC) != 0) {
     os::throw_errno("create", "a pipe");
@@ -125,7 +88,7 @@ BuildProduct build_in_helper(HandOver task) {
   const os::File reader(ends[0], "the helper's answer");
   {
     const os::File writer(ends[1], "the helper's answer");
-    start_helper(find_helper(), build_task, std::move(task), writer);
+    start_helper(helper_task::build, task.root, encode_hand_over(task), writer);
   }
   std::string encoded;
   Buffer piece(std::size_t{64} << 10);
@@ -163,8 +126,7 @@ HandOver decode_hand_over(std::string_view encoded) {
                     .existing = text("replaces").empty() ? Existing::Keep : Existing::Replace,
                     .max_size = number("max_size")},
           .root = text("root"),
-          .driver = text("driver"),
-          .loader = text("loader"),
+          .device = decode_device(text("device")),
           .time = os::Time(os::Duration(number("time"))),
           .program = static_cast<pid_t>(number("program"))};
 }

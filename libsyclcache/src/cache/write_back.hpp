@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cache/builder.hpp"
+#include "cache/present_device.hpp"
 #include "cache/reporting.hpp"
 #include "store/history.hpp"
 #include "store/store.hpp"
@@ -8,8 +9,7 @@
 // Stores the result of a build, in this process or in another. The CPU driver PoCL compiles a
 // kernel at its first launch, but when it is asked for a program's binary it compiles them all.
 // That triples the time of a cold run, and a kernel that the program never launches can crash or
-// stall it. So the program hands the request to `syclcache-driver-helper`, which builds it again at
-// the lowest priority.
+// stall it. So the program hands the request to a worker, which builds it again at idle priority.
 namespace syclcache {
 
 /// Everything that a new entry needs, except for the compiler's output.
@@ -20,8 +20,7 @@ struct WriteBack {
   std::string recorded_request;
   Existing existing = Existing::Keep;
   std::uint64_t max_size = 0;
-  /// Whether the entry is made ahead of time, so that no program has used it yet.
-  bool is_unused = false;
+  EntryUse use = EntryUse::Used;
   bool may_evict = true;
 };
 
@@ -39,31 +38,19 @@ std::string store_product(const Tree& tree, WriteBack entry, const BuildProduct&
 struct HandOver {
   WriteBack entry;
   std::string root;
-  /// The path of the driver's library, and of the OpenCL loader's.
-  std::string driver;
-  std::string loader;
+  PresentDevice device;
   /// The time of the miss, by which the helper finds the miss's record.
   os::Time time;
   /// The program's process id.
   pid_t program = 0;
 };
 
-/// The file name of the helper, which is installed beside the hooks.
-inline constexpr std::string_view driver_helper_name = "syclcache-driver-helper";
-/// The helper's one argument for this task. The two descriptors after the standard ones are the
-/// encoded HandOver and the task's place in the write-back queue.
-inline constexpr char write_back_task[] = "write-back";
-
 /// Starts the helper, unless one is at work on the key. Throws if it cannot.
-void hand_over(const Tree& tree, HandOver task);
-
-/// The helper's one argument for build_in_helper(). The two descriptors after the standard ones are
-/// the encoded HandOver and a pipe for the answer.
-inline constexpr char build_task[] = "build";
+void hand_over(const Tree& tree, const HandOver& task);
 
 /// Has the helper compile the task's request at once, and waits for it. The helper stores nothing.
 /// Throws std::runtime_error.
-BuildProduct build_in_helper(HandOver task);
+BuildProduct build_in_helper(const HandOver& task);
 
 /// Returns the helper's answer to build_in_helper(). `failure` is empty if the build has succeeded.
 std::string encode_helpers_answer(const BuildProduct& product, std::string_view failure);

@@ -96,6 +96,26 @@ void assign_max_size(Settings& settings, const SettingText& value, const Environ
                                  : SiteFile;
 }
 
+void assign_ahead(Settings& settings, const SettingText& value, const Environment&) {
+  const std::string word = to_lower(trim(value.text));
+  if (const auto count = parse_unsigned(word)) {
+    settings.ahead = count;
+  } else if (word == "on" || word == "true") {
+    settings.ahead = any_number_of_workers;
+  } else if (word == "off" || word == "false") {
+    settings.ahead.reset();
+  } else {
+    throw InvalidValue(concat('\'', value.text, "' is not on, off or a number of workers."));
+  }
+}
+
+std::string print_ahead(const Settings& settings) {
+  if (!settings.ahead) {
+    return "off";
+  }
+  return *settings.ahead == any_number_of_workers ? "on" : concat(*settings.ahead);
+}
+
 template <std::uint64_t Settings::* member>
 void assign_size(Settings& settings, const SettingText& value, const Environment&) {
   settings.*member = parse_size(value.text);
@@ -159,6 +179,15 @@ constexpr SettingInfo all_settings[] = {
            settings.parts = parse_choice<int>(value.text, switch_names) % 2 == 1;
          },
      .print = [](const Settings& settings) { return std::string(settings.parts ? "on" : "off"); }},
+    {.name = "ahead",
+     .variable = "SYCLCACHE_AHEAD",
+     .meaning = "With `on`, idle cores build what a program is likely to ask for next, from its "
+                "first miss on. A number allows at most so many workers, and with 0 only the "
+                "program's profile is kept. `off` does neither. See **syclcache-ahead**(7).",
+     .default_description = "`on`",
+     .default_text = "on",
+     .assign = assign_ahead,
+     .print = print_ahead},
     {.name = "max_size",
      .variable = "SYCLCACHE_MAX_SIZE",
      .meaning = "The disk space that the cache may use. 0 is no limit. The cache remembers its "

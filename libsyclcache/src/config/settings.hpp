@@ -48,6 +48,9 @@ enum class LimitSource {
 /// reads it as bytes, but some of its documentation says megabytes.
 bool is_ambiguous_limit_of_dpcpp(std::string_view text);
 
+/// This is the value `on` of the setting `ahead`.
+inline constexpr std::uint64_t any_number_of_workers = UINT64_MAX;
+
 /// Holds the value of every setting. The table in settings.cpp gives their meanings and defaults.
 /// Paths are absolute.
 struct Settings {
@@ -56,6 +59,8 @@ struct Settings {
   std::vector<std::string> readonly_dirs;
   bool copy_hits = false;
   bool parts = true;
+  /// This is how many workers may build ahead at once. If it is unset, no profile is kept either.
+  std::optional<std::uint64_t> ahead;
   /// This is the limit that this process proposes. The store may keep another: see
   /// store/size_limit.hpp.
   std::uint64_t max_size = 0;

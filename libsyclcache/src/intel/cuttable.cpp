@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <utility>
 
 namespace syclcache {
 namespace {
@@ -199,6 +200,16 @@ std::vector<std::size_t> CuttableRequest::numbers_of(std::span<const std::string
     }
   }
   return numbers;
+}
+
+std::vector<KernelRange> CuttableRequest::ranges_at(std::size_t depth) const {
+  std::vector<KernelRange> ranges{all_kernels()};
+  for (; depth > 0; --depth) {
+    for (const KernelRange range : std::exchange(ranges, {})) {
+      std::ranges::copy_if(range.halves(), std::back_inserter(ranges), &KernelRange::size);
+    }
+  }
+  return ranges;
 }
 
 BuildRequest& CuttableRequest::main_of(BuildRequest& request) const {

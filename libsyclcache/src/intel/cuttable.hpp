@@ -58,6 +58,9 @@ public:
   /// Returns the numbers of those names that are kernels of the image.
   std::vector<std::size_t> numbers_of(std::span<const std::string> names) const;
 
+  /// Returns the ranges that result from halving the image so many times, in order.
+  std::vector<KernelRange> ranges_at(std::size_t depth) const;
+
   /// Returns whether the program may have symbols besides its kernels. Intel's GPU compiler keeps
   /// those in a further kernel of its own making, which Level Zero lists with the others.
   bool may_have_symbols() const {

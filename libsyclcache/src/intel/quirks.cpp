@@ -10,6 +10,7 @@ namespace syclcache {
 constexpr DriverQuirks unknown_driver_quirks{};
 
 constexpr DriverQuirks intel_gpu_quirks{
+    .name = "intel-gpu",
     .family = DriverFamily::IntelGpu,
     .compiles_with_igc = true,
     .reports_intel_gpu_ids = true,
@@ -34,8 +35,8 @@ namespace {
 
 /// Mesa reads headers and built-in functions from paths that are fixed when it is built, and each
 /// of its back ends has variables of its own. Its own cache knows them.
-constexpr DriverQuirks mesa_quirks{.why_uncacheable =
-                                       "what decides the code of Mesa's drivers cannot be tracked"};
+constexpr DriverQuirks mesa_quirks{
+    .name = "mesa", .why_uncacheable = "what decides the code of Mesa's drivers cannot be tracked"};
 
 /// A row of the table: how an OpenCL driver is recognised, and its quirks. The names are patterns
 /// for fnmatch.
@@ -50,7 +51,8 @@ struct KnownDriver {
 constexpr KnownDriver known_drivers[] = {
     {.platform = "Intel(R) OpenCL*", .is_for_gpus_only = true, .quirks = intel_gpu_quirks},
     {.platform = "Intel(R) OpenCL*",
-     .quirks = {.family = DriverFamily::IntelCpu,
+     .quirks = {.name = "intel-cpu",
+                .family = DriverFamily::IntelCpu,
                 .loads_x86_64_images = true,
                 .gains_from_parts = true,
                 .loads_slowly = true,
@@ -58,14 +60,18 @@ constexpr KnownDriver known_drivers[] = {
                 .has_binary_at_hand = true,
                 .compiled_program_overhead = 2 << 20}},
     {.platform = "Portable Computing Language*",
-     .quirks = {.family = DriverFamily::Pocl,
+     .quirks = {.name = "pocl",
+                .family = DriverFamily::Pocl,
                 .cache_switch = {"POCL_KERNEL_CACHE", "0"},
                 .compiles_kernels_for_binary = true,
                 .normalizes_options = true,
                 .aborts_in_build_after_link = true}},
     {.platform = "rusticl", .quirks = mesa_quirks},
     {.platform = "Clover", .quirks = mesa_quirks},
-    {.vendor = "NVIDIA*", .quirks = {.cache_switch = {"CUDA_CACHE_DISABLE", "1"}}},
+    {.vendor = "NVIDIA*",
+     .quirks = {.name = "nvidia",
+                .builds_after_fork = true,
+                .cache_switch = {"CUDA_CACHE_DISABLE", "1"}}},
 };
 
 } // namespace
@@ -75,6 +81,15 @@ const DriverQuirks& opencl_quirks(const std::string& platform, const std::string
   for (const KnownDriver& driver : known_drivers) {
     if (::fnmatch(driver.platform, platform.c_str(), 0) == 0 &&
         ::fnmatch(driver.vendor, vendor.c_str(), 0) == 0 && (is_gpu || !driver.is_for_gpus_only)) {
+      return driver.quirks;
+    }
+  }
+  return unknown_driver_quirks;
+}
+
+const DriverQuirks& quirks_named(std::string_view name) {
+  for (const KnownDriver& driver : known_drivers) {
+    if (driver.quirks.name == name) {
       return driver.quirks;
     }
   }

@@ -26,6 +26,8 @@ struct CacheSwitch {
 
 /// The quirks of one driver. The defaults are what is assumed of an unknown driver.
 struct DriverQuirks {
+  /// Names this row of the table to another process.
+  std::string_view name;
   /// Selects the variables and the files that go into the driver's keys.
   DriverFamily family = DriverFamily::Other;
   /// If not empty, says why nothing that the driver builds may be cached.
@@ -46,6 +48,10 @@ struct DriverQuirks {
   bool loads_slowly = false;
   /// The compiler can abort if two threads of one process build at once.
   bool builds_on_one_thread = false;
+
+  /// A context takes half a gigabyte of the GPU's memory, and processes create theirs one after
+  /// another. But a forked child can compile with its parent's, so all workers share one.
+  bool builds_after_fork = false;
 
   /// The driver keeps what it builds in a cache of its own, so a hit in ours may save no time.
   bool has_cache = true;
@@ -97,6 +103,9 @@ extern const DriverQuirks unknown_driver_quirks;
 /// Returns the quirks of an OpenCL driver, given its platform's name and the device's vendor.
 const DriverQuirks& opencl_quirks(const std::string& platform, const std::string& vendor,
                                   bool is_gpu);
+
+/// Returns the quirks that have this name, or those of an unknown driver.
+const DriverQuirks& quirks_named(std::string_view name);
 
 /// Returns whether a link of this many modules reaches the driver as a plain build, and so has the
 /// key of one. Level Zero has one call for both, and a link of one module is a build to it.

@@ -119,6 +119,22 @@ Key make_key(const BuildRequest& request, const TargetIdentity& target) {
   return writer.finish(target.settings);
 }
 
+Digest request_digest(std::string_view encoded_key) {
+  std::string fields;
+  for (ByteReader reader(encoded_key); !reader.at_end();) {
+    const auto [name, value] = take_field(reader);
+    if (name == key_field::api) {
+      break;
+    }
+    append_field(fields, name, value);
+  }
+  return Digest::of(fields);
+}
+
+Digest request_digest(const BuildRequest& request) {
+  return request_digest(make_key(request, TargetIdentity{}).encoded());
+}
+
 Key make_custom_key(std::span<const std::pair<std::string_view, std::string_view>> fields) {
   // Short text stays readable. A whole source file would make every hit read it twice.
   constexpr std::size_t max_text_size = 256;

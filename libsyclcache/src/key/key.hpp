@@ -135,6 +135,12 @@ bool lists_compiler(std::string_view compilers, std::string_view build_id);
 Key make_key(const BuildRequest& request, const DeviceIdentity& device);
 Key make_key(const BuildRequest& request, const TargetIdentity& target);
 
+/// Returns a digest of only those fields of a key that come from the request. It is the same for
+/// every device, driver and target. Throws FormatError.
+Digest request_digest(std::string_view encoded_key);
+/// Returns the same for any key of this request, wherever its files are.
+Digest request_digest(const BuildRequest& request);
+
 /// Makes a key for a caller's own compiler from the caller's names and values. Its `api` is
 /// "custom".
 Key make_custom_key(std::span<const std::pair<std::string_view, std::string_view>> fields);

@@ -45,6 +45,14 @@ public:
     owner_.store(thread_number(), std::memory_order_relaxed);
   }
 
+  bool try_lock() {
+    const bool is_locked = native().try_lock();
+    if (is_locked) {
+      owner_.store(thread_number(), std::memory_order_relaxed);
+    }
+    return is_locked;
+  }
+
   void unlock() {
     Native& mutex = native();
     owner_.store(0, std::memory_order_relaxed);

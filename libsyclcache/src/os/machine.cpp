@@ -6,6 +6,7 @@
 #include "os/signals.hpp"
 #include "os/text.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <memory>
@@ -14,6 +15,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #if defined(__x86_64__)
@@ -117,6 +119,40 @@ std::string executable_path(pid_t process) {
     path.resize(path.size() - mark.size());
   }
   return path;
+}
+
+std::optional<Duration> processor_time_of(pid_t process) {
+  clockid_t clock = 0;
+  timespec time{};
+  if (process <= 0 || ::clock_getcpuclockid(process, &clock) != 0 ||
+      ::clock_gettime(clock, &time) != 0) {
+    return std::nullopt;
+  }
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+std::string namespace_id(std::string_view kind) {
+  struct stat status{};
+  return concat(::stat(concat("/proc/self/ns/", kind).c_str(), &status) == 0 ? status.st_ino : 0);
+}
+
+std::string read_kernel_file(const std::string& path, std::size_t max_size) try {
+  const auto file = File::open(path, Links::Follow);
+  Buffer text(file ? max_size : 0);
+  return {text.data(), file ? file->read_at(text.span(), 0) : 0};
+} catch (const std::system_error&) {
+  return {};
+}
+
+bool is_sandboxed() {
+  const auto filters_of = [](const char* status_file) {
+    const std::string status = read_kernel_file(status_file);
+    // The two lines give the mode and, since Linux 5.9, the number of filters.
+    const std::size_t start = std::min(status.find("Seccomp:"), status.size());
+    return status.substr(start, status.find("\nSpec", start) - start);
+  };
+  const std::string own = filters_of("/proc/thread-self/status");
+  return !own.starts_with("Seccomp:\t0") && own != filters_of("/proc/1/status");
 }
 
 bool is_member_of_group(gid_t group) {

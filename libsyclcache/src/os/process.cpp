@@ -196,7 +196,11 @@ ChildProcess::ChildProcess(const Command& command)
   }
   posix_spawn_file_actions_adddup2(actions.get(), output_.descriptor(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(actions.get(), errors_.descriptor(), STDERR_FILENO);
-  posix_spawn_file_actions_addopen(actions.get(), STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (command.input >= 0) {
+    posix_spawn_file_actions_adddup2(actions.get(), command.input, STDIN_FILENO);
+  } else {
+    posix_spawn_file_actions_addopen(actions.get(), STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
   if (!command.working_directory.empty()) {
     posix_spawn_file_actions_addchdir_np(actions.get(), command.working_directory.c_str());
   }
@@ -245,6 +249,14 @@ void ChildProcess::watch(std::optional<Duration> timeout, void (*on_poll)()) con
     // Polling in proportion to the time so far adds about 3% at most.
     std::this_thread::sleep_for(std::clamp<Duration>(waited.elapsed() / 32, 200us, 20ms));
   }
+}
+
+ProcessResult ChildProcess::take_output() const {
+  ProcessResult result{.output = captured(output_), .errors = captured(errors_)};
+  if (::ftruncate(output_.descriptor(), 0) != 0 || ::ftruncate(errors_.descriptor(), 0) != 0) {
+    throw_errno("empty", output_.path());
+  }
+  return result;
 }
 
 ProcessResult ChildProcess::wait(std::optional<Duration> timeout) {

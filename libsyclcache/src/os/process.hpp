@@ -73,6 +73,8 @@ struct Command {
   /// Puts the child into a process group of its own, all of which is killed when the child ends or
   /// is killed, and when this process dies. The terminal's signals no longer reach it.
   bool ends_with_descendants = false;
+  /// If it is not negative, this descriptor is the child's standard input.
+  int input = -1;
 };
 
 /// Describes how a child ended, and what it printed.
@@ -90,7 +92,7 @@ struct ProcessResult {
   bool succeeded() const { return status == 0; }
 };
 
-/// Runs a child with no input, and captures its output. The destructor kills the child if it is
+/// Runs a child, and captures its output. The destructor kills the child if it is
 /// still running.
 class ChildProcess {
 public:
@@ -108,6 +110,9 @@ public:
   /// Blocks until the child ends or the timeout passes. Meanwhile it calls `on_poll`, which may
   /// throw, at least every 20 ms.
   void watch(std::optional<Duration> timeout, void (*on_poll)()) const;
+
+  /// Returns what the child has printed since the last call, and leaves the other members empty.
+  ProcessResult take_output() const;
 
   /// Waits for the child to end, and kills it if the timeout passes first. Call it only once.
   ProcessResult wait(std::optional<Duration> timeout = std::nullopt);

@@ -35,6 +35,10 @@ enum class Counter {
   TimeMaybeSaved,
   /// Sums the nanoseconds saved by all other hits: the time of their builds, less that of the hits.
   TimeSaved,
+  /// Counts the entries that workers have built ahead of programs. `Builds` leaves those out.
+  BuiltAhead,
+  /// Counts those of them that a program has then used.
+  UsedAhead,
 };
 
 /// Holds a store's running totals. The file has 32 integers of 64 bits, and their digest. If the

@@ -90,6 +90,10 @@ struct Entry {
   Buffer storage;
   /// This is set if the entry was precompiled or imported, and no program has used it here yet.
   bool is_unused = false;
+  /// This is set too if the entry was built ahead of a program.
+  bool is_guess = false;
+  /// This is set if reading the entry has refreshed its time of last use.
+  bool was_refreshed = false;
 };
 
 /// Holds the parts of an entry that a listing needs.

@@ -163,7 +163,12 @@ private:
     std::ranges::sort(entries, {}, [this](const StoredEntry& entry) {
       return eviction_order(entry.last_used, now_);
     });
-    const std::size_t wanted = trim_count(entries, needed);
+    std::size_t wanted = trim_count(entries, needed);
+    // Other shards may have more guesses, which must all go before an entry that was used.
+    if (const std::size_t guesses =
+            std::ranges::count_if(entries, is_dated_as_guess, &StoredEntry::last_used)) {
+      wanted = std::min(wanted, guesses);
+    }
     const std::uint64_t size_before = usage_of(entries).disk_size();
     std::vector<StoredEntry> kept;
     std::size_t removed = 0;

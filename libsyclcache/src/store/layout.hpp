@@ -97,13 +97,6 @@ private:
 // another host, which may be ahead of ours. So a date in the future counts as recent, and no date
 // is ever moved back.
 
-/// Returns the time by which an entry of this date is sorted for eviction. A date that is over a
-/// year ahead comes from a clock that was wrong, or is wrong now. Such entries go first, oldest
-/// first, or they could keep the cache full for years.
-inline os::Time eviction_order(os::Time dated, os::Time now) {
-  return dated > now + std::chrono::years(1) ? os::Time::min() + dated.time_since_epoch() : dated;
-}
-
 /// Returns a date that marks an entry as unused: precompiled or imported, and not yet used by any
 /// program here. Such a date lies one nanosecond after a whole millisecond. The first hit replaces
 /// it.
@@ -111,8 +104,26 @@ inline os::Time dated_as_unused(os::Time dated) {
   return std::chrono::floor<std::chrono::milliseconds>(dated) + os::Duration(1);
 }
 
+/// Returns a date that marks an unused entry as a guess, which nobody has asked for.
+inline os::Time dated_as_guess(os::Time dated) {
+  return dated_as_unused(dated) + os::Duration(1);
+}
+
+inline bool is_dated_as_guess(os::Time dated) {
+  return dated == dated_as_guess(dated);
+}
+
 inline bool is_dated_as_unused(os::Time dated) {
-  return dated == dated_as_unused(dated);
+  return dated == dated_as_unused(dated) || is_dated_as_guess(dated);
+}
+
+/// Returns the time by which an entry of this date is sorted for eviction. Two kinds go first,
+/// oldest first: guesses, and entries that are dated over a year ahead. Such a date comes from a
+/// clock that was wrong, or is wrong now, and could keep the cache full for years.
+inline os::Time eviction_order(os::Time dated, os::Time now) {
+  const bool goes_first =
+      dated > now + std::chrono::years(1) || (is_dated_as_guess(dated) && dated > os::Time());
+  return goes_first ? os::Time::min() + dated.time_since_epoch() : dated;
 }
 
 } // namespace syclcache

@@ -2,6 +2,7 @@
 
 #include "os/directory.hpp"
 #include "os/log.hpp"
+#include "os/machine.hpp"
 #include "os/signals.hpp"
 #include "os/system_calls.hpp"
 #include "store/layout.hpp"
@@ -99,6 +100,57 @@ private:
   os::Stopwatch step_;
 };
 
+/// These start the word of a lease's line that names a worker, while it builds and afterwards. The
+/// word goes on with its process id, a dot and its process id namespace.
+constexpr std::string_view building_worker = " idle=";
+constexpr std::string_view finished_worker = " done=";
+
+/// Returns the word. Its length is always the same, since a line is written over the one before.
+std::string worker_word(std::string_view start, pid_t worker) {
+  constexpr std::size_t word_size = 32;
+  std::string word = concat(start, worker, '.', os::namespace_id("pid"));
+  word.resize(word_size, ' ');
+  return word;
+}
+
+/// Judges whether the worker that a lease names gets too little of a core to be worth the wait.
+class WorkerWatch {
+public:
+  bool is_starved(const os::Directory& shard, std::string_view line) {
+    if (line.find(finished_worker) != std::string_view::npos) {
+      return (storing_ ? *storing_ : storing_.emplace()).elapsed() > time_to_store;
+    }
+    const std::size_t word = line.find(building_worker);
+    if (word == std::string_view::npos) {
+      return false;
+    }
+    const std::vector<std::string> parts = split(line.substr(word + building_worker.size()), ". ");
+    const bool is_in_sight = parts.size() > 1 && line.starts_with(host_tag(shard)) &&
+                             parts[1] == os::namespace_id("pid");
+    const auto worker = static_cast<pid_t>(is_in_sight ? parse_unsigned(parts[0]).value_or(0) : 0);
+    const auto used = os::processor_time_of(worker);
+    if (!used) {
+      return waited_.elapsed() > time_to_name_worker;
+    }
+    if (std::exchange(worker_, worker) != worker) {
+      used_at_start_ = *used;
+      waited_ = {};
+    }
+    const os::Duration waited = waited_.elapsed();
+    return waited - (*used - used_at_start_) > time_to_be_scheduled + waited / 8;
+  }
+
+private:
+  static constexpr os::Duration time_to_name_worker = 2ms;
+  static constexpr os::Duration time_to_be_scheduled = 25ms;
+  static constexpr os::Duration time_to_store = 500ms;
+
+  os::Stopwatch waited_;
+  pid_t worker_ = 0;
+  os::Duration used_at_start_{};
+  std::optional<os::Stopwatch> storing_;
+};
+
 /// Sleeps in proportion to the wait so far: a short build is not overslept, and a long one is not
 /// accompanied by a storm of requests to the file server.
 void pause_between_polls(const os::Stopwatch& waited) {
@@ -112,6 +164,7 @@ LeaseWaitResult watch(const Tree& tree, const Digest& key, unsigned generation,
                       const LeaseTiming& timing, const os::Stopwatch& waited) {
   std::string last_line;
   SilenceTimer silence(timing.takeover);
+  WorkerWatch worker;
   for (;; pause_between_polls(waited)) {
     // Opening both anew makes an NFS client ask the server, also about the entry that it
     // remembers as not found.
@@ -134,7 +187,7 @@ LeaseWaitResult watch(const Tree& tree, const Digest& key, unsigned generation,
       silence = SilenceTimer(timing.takeover);
     }
     if (seen->owner_is_dead || silence.so_far() > timing.takeover ||
-        shard->status_of(lease_name(key, generation + 1))) {
+        worker.is_starved(*shard, last_line) || shard->status_of(lease_name(key, generation + 1))) {
       // A holder that finished after we opened its file has let go of the lock too.
       return shard->status_of(name) ? LeaseWaitResult::Dead : LeaseWaitResult::Finished;
     }
@@ -241,15 +294,50 @@ std::unique_ptr<Lease> Lease::acquire(const Tree& tree, const Digest& key,
       }
       break;
     }
-    log::debug("the builder of ", key.hex(), " is dead or stopped");
+    log::debug("the builder of ", key.hex(), " is dead, stopped or starved");
   }
   return nullptr;
 }
 
+std::unique_ptr<Lease> Lease::acquire_for_worker(const Tree& tree, const Digest& key,
+                                                 os::Duration takeover) {
+  for (unsigned generation = 0; generation < max_generations; ++generation) {
+    const std::string name = lease_name(key, generation);
+    CreatedFile created = tree.create_in_shard(shard_of(key), name);
+    if (created.file) {
+      os::refresh_name(created.shard, entry_name(key));
+      return std::make_unique<Lease>(tree, std::move(created), key, generation, takeover, true);
+    }
+    if (const auto seen = read_lease_state(created.shard, name); !seen || !seen->owner_is_dead) {
+      break;
+    }
+  }
+  return nullptr;
+}
+
+void Lease::note_worker(pid_t worker) noexcept {
+  end_line_with(building_worker, worker);
+}
+
+void Lease::note_worker_is_done() noexcept {
+  end_line_with(finished_worker, 0);
+}
+
+void Lease::end_line_with(std::string_view start, pid_t worker) noexcept try {
+  {
+    const std::lock_guard lock(line_mutex_);
+    line_end_ = worker_word(start, worker);
+  }
+  beat();
+} catch (const std::exception& error) {
+  log::debug(error.what());
+}
+
 Lease::Lease(Tree tree, CreatedFile created, const Digest& key, unsigned generation,
-             os::Duration takeover)
+             os::Duration takeover, bool is_for_worker)
     : tree_(std::move(tree)), key_(key), generation_(generation), creator_(::getpid()),
-      lock_(std::in_place, *created.file) {
+      lock_(std::in_place, *created.file),
+      line_end_(is_for_worker ? worker_word(building_worker, 0) : "") {
   try {
     // Without the lock, a waiter on this host must not go by it.
     line_start_ = concat(lock_->held() ? host_tag(created.shard) : "-", ' ', creator_, ' ');
@@ -268,7 +356,8 @@ Lease::~Lease() {
 }
 
 void Lease::write_line(const os::File& file) {
-  file.write_at(concat(line_start_, ++beats_, '\n'), 0);
+  const std::lock_guard lock(line_mutex_);
+  file.write_at(concat(line_start_, ++beats_, line_end_, '\n'), 0);
 }
 
 void Lease::beat() {

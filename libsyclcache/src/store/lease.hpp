@@ -5,6 +5,7 @@
 #include "store/work_file.hpp"
 
 #include <memory>
+#include <mutex>
 #include <optional>
 
 // This header makes sure that, of all who need the same build at once, one builds and the others
@@ -39,6 +40,9 @@ struct LeaseTiming {
 /// succeed. Instead they race to create a file with the next generation number, which O_EXCL gives
 /// to one of them.
 ///
+/// A build ahead runs at idle priority, and may get no processor at all. So its line also names the
+/// worker, and a waiter takes over unless it can see that process computing.
+///
 /// Neither a holder nor a waiter keeps a descriptor open, which the host program might close and
 /// reuse.
 class Lease {
@@ -55,8 +59,18 @@ public:
   static std::unique_ptr<Lease> acquire(const Tree& tree, const Digest& key,
                                         const LeaseTiming& timing);
 
+  /// Takes the lease for a build that a worker does at idle priority. Returns null at once if
+  /// somebody else has it.
+  static std::unique_ptr<Lease> acquire_for_worker(const Tree& tree, const Digest& key,
+                                                   os::Duration takeover);
+
+  /// Tells waiters which process has begun to compile. Until then they do not wait.
+  void note_worker(pid_t worker) noexcept;
+  /// Tells waiters that the worker has finished, and that the entry is about to be stored.
+  void note_worker_is_done() noexcept;
+
   Lease(Tree tree, CreatedFile created, const Digest& key, unsigned generation,
-        os::Duration takeover);
+        os::Duration takeover, bool is_for_worker = false);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
@@ -70,6 +84,7 @@ private:
 
   void write_line(const os::File& file);
   void beat();
+  void end_line_with(std::string_view start, pid_t worker) noexcept;
   /// Removes the lease files of all generations. Returns whether it could open their shard.
   bool remove_files() const noexcept;
 
@@ -82,7 +97,11 @@ private:
   std::optional<os::MappedLock> lock_;
   /// This is the file's line without its counter.
   std::string line_start_;
+  /// This guards the next two members, and is held while the line is written.
+  std::mutex line_mutex_;
   std::uint64_t beats_ = 0;
+  /// This is the word that names a worker, or empty.
+  std::string line_end_;
   std::unique_ptr<Heartbeat> heartbeat_;
 };
 

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include <sys/file.h>
+
 namespace syclcache {
 namespace {
 
@@ -80,16 +82,30 @@ std::optional<Entry> Store::read(const Key& key, bool record_use, bool stays_unu
   }
   Entry entry = read_entry(*file, status.size, key);
   entry.is_unused = is_dated_as_unused(status.modified);
-  if (record_use && os::now() - status.modified > use_time_resolution && date_as_used(*file) &&
-      entry.is_unused && stays_unused) {
+  entry.is_guess = is_dated_as_guess(status.modified);
+  const bool is_due =
+      os::now() - status.modified > use_time_resolution || (entry.is_guess && stays_unused);
+  entry.was_refreshed = record_use && is_due && date_as_used(*file);
+  if (entry.was_refreshed && entry.is_unused && stays_unused) {
     file->set_modified(dated_as_unused(file->status().modified));
   }
   return entry;
 }
 
-bool Store::record_first_use(const Digest& key) const noexcept try {
+bool Store::record_use(const Digest& key) const noexcept try {
   const auto file = os::File::open(entry_path(root_, key), os::Links::Refuse);
   return file && date_as_used(*file);
+} catch (const std::exception&) {
+  return false;
+}
+
+bool Store::claim_guess(const Digest& key) const noexcept try {
+  const auto file = os::File::open(entry_path(root_, key), os::Links::Refuse);
+  // Where a file that is open for reading cannot be locked, as on NFS, several may get true.
+  if (!file || (::flock(file->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)) {
+    return false;
+  }
+  return is_dated_as_guess(file->status().modified) && date_as_used(*file);
 } catch (const std::exception&) {
   return false;
 }
@@ -113,15 +129,17 @@ void EntryWriter::append(std::string_view bytes) {
   }
 }
 
-PublishResult EntryWriter::publish(Existing existing, std::uint64_t max_size, bool is_unused) {
+PublishResult EntryWriter::publish(Existing existing, std::uint64_t max_size, EntryUse use) {
   if (!temporary_) {
     return {PublishOutcome::AlreadyThere};
   }
   // No fsync: what a power cut leaves of an entry fails its checksums and is built again.
   const os::File& file = temporary_->file();
   file.flush();
-  if (is_unused) {
-    file.set_modified(dated_as_unused(file.status().modified));
+  os::Time dated = os::now();
+  if (use != EntryUse::Used) {
+    dated = (use == EntryUse::Guess ? dated_as_guess : dated_as_unused)(file.status().modified);
+    file.set_modified(dated);
   }
   if (existing == Existing::Replace) {
     replace_entry(*temporary_, key_);
@@ -133,7 +151,7 @@ PublishResult EntryWriter::publish(Existing existing, std::uint64_t max_size, bo
   PublishResult result{PublishOutcome::Stored};
   try {
     result.evictions =
-        account_and_evict(tree_, {key_, size_, os::now()}, existing == Existing::Replace, max_size);
+        account_and_evict(tree_, {key_, size_, dated}, existing == Existing::Replace, max_size);
   } catch (const std::runtime_error& error) {
     log::warning("stored ", key_.hex(), " but could not check the size limit: ", error.what());
   }
@@ -141,13 +159,13 @@ PublishResult EntryWriter::publish(Existing existing, std::uint64_t max_size, bo
 }
 
 PublishResult publish(const Tree& tree, const Digest& key, std::string_view entry,
-                      Existing existing, std::uint64_t max_size, bool is_unused) {
+                      Existing existing, std::uint64_t max_size, EntryUse use) {
   if (!fits_alone(entry.size(), max_size)) {
     return {PublishOutcome::TooLarge};
   }
   EntryWriter writer(tree, key);
   writer.append(entry);
-  return writer.publish(existing, max_size, is_unused);
+  return writer.publish(existing, max_size, use);
 }
 
 PublishResult copy_entry(const Store& from, const Tree& to, const Digest& key, Existing existing,

@@ -25,14 +25,17 @@ public:
   /// damaged, and otherwise UnusableRoot or std::system_error.
   ///
   /// With `record_use`, it refreshes the entry's time of last use, at most once an hour. With
-  /// `stays_unused` too, an entry that no program has used keeps that mark.
+  /// `stays_unused` too, an entry that no program has used keeps that mark, but is no guess any
+  /// more.
   ///
   /// Once the root has passed check_root(), a hit is at most five calls: open, fstat, two reads and
   /// close. It takes no lock, and maps nothing, since a mapped file that is cut short would kill
   /// the host program. A miss in a read-only store is one failed open.
   std::optional<Entry> find(const Key& key, bool record_use, bool stays_unused = false) const;
-  /// Marks an entry that find() returned with `is_unused` as used. Returns whether that succeeded.
-  bool record_first_use(const Digest& key) const noexcept;
+  /// Marks an entry as used now. Returns whether that succeeded.
+  bool record_use(const Digest& key) const noexcept;
+  /// Does so only for a guess. Of several processes that try at once, one gets true.
+  bool claim_guess(const Digest& key) const noexcept;
 
 private:
   bool is_trusted() const;
@@ -61,6 +64,9 @@ struct PublishResult {
 /// Says what to do if the store already has an entry for the key.
 enum class Existing { Keep, Replace };
 
+/// Says whether a program here has needed a new entry. See store/layout.hpp for the other two.
+enum class EntryUse { Used, Unused, Guess };
+
 /// Returns whether an entry of this size would fit into an empty store. A `max_size` of 0 is no
 /// limit.
 bool fits_alone(std::uint64_t size, std::uint64_t max_size);
@@ -74,9 +80,8 @@ public:
 
   void append(std::string_view bytes);
 
-  /// Gives the entry its final name, and keeps the store within `max_size`. Call it only once. Set
-  /// `is_unused` for an entry that no program here has built or used.
-  PublishResult publish(Existing existing, std::uint64_t max_size, bool is_unused = false);
+  /// Gives the entry its final name, and keeps the store within `max_size`. Call it only once.
+  PublishResult publish(Existing existing, std::uint64_t max_size, EntryUse use = EntryUse::Used);
 
 private:
   const Tree& tree_;
@@ -88,7 +93,7 @@ private:
 /// Stores an encoded entry, whole or not at all, and keeps the store within `max_size` (0 is no
 /// limit).
 PublishResult publish(const Tree& tree, const Digest& key, std::string_view entry,
-                      Existing existing, std::uint64_t max_size, bool is_unused = false);
+                      Existing existing, std::uint64_t max_size, EntryUse use = EntryUse::Used);
 
 /// Copies an entry, including its recorded inputs, and checks every byte on the way. On failure it
 /// throws FormatError or std::system_error, and leaves nothing in `to`.

@@ -134,7 +134,7 @@ bool owner_is_dead(const os::Directory& shard, const os::File& file, std::string
 }
 
 std::string read_lease_line(const os::File& file) {
-  std::string line(64, '\0');
+  std::string line(96, '\0');
   line.resize(file.read_at(line, 0));
   return line;
 }

@@ -31,7 +31,7 @@ off_t byte_for(const Digest& name) {
 
 /// Locks one byte. Returns false if somebody else holds it.
 bool lock_byte(const os::File& file, off_t byte, int command = F_OFD_SETLK) {
-  flock range{.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+  struct flock range{.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
   if (os::uninterrupted(
           [&] { return os::system_calls.lock(file.descriptor(), command, &range); }) == 0) {
     return true;
@@ -42,7 +42,7 @@ bool lock_byte(const os::File& file, off_t byte, int command = F_OFD_SETLK) {
   return false;
 }
 
-bool is_held(const os::File& file, flock range) {
+bool is_held(const os::File& file, struct flock range) {
   return os::system_calls.lock(file.descriptor(), F_OFD_GETLK, &range) == 0 &&
          range.l_type != F_UNLCK;
 }
@@ -78,7 +78,7 @@ void wait_for_turn(const os::File& place) {
 }
 
 void leave_write_back_queue(const os::File& place) {
-  flock all{.l_type = F_UNLCK};
+  struct flock all{.l_type = F_UNLCK};
   os::system_calls.lock(place.descriptor(), F_OFD_SETLK, &all);
 }
 
@@ -86,7 +86,7 @@ bool wait_for_write_backs(const std::string& root, os::Duration limit,
                           const std::optional<Digest>& key,
                           const std::function<void(os::Duration waited)>& on_wait) try {
   const std::string path = concat(root, '/', tree_name, '/', queue_name);
-  const flock range{
+  const struct flock range{
       .l_type = F_RDLCK, .l_start = key ? byte_for(*key) : 0, .l_len = key ? 1 : place_count};
   // It is opened for each look, since the host may close our descriptors during the wait.
   const auto is_pending = [&] {

@@ -2,6 +2,7 @@
 
 #include "admin/kernel_names.hpp"
 #include "admin/own_store.hpp"
+#include "admin/profiles.hpp"
 #include "os/text.hpp"
 #include "store/layout.hpp"
 
@@ -111,6 +112,9 @@ private:
                                              const StoredEntry& entry) const {
     if (entry.last_used >= query_.used_before || entry.last_used < query_.used_after ||
         (!query_.key_prefix.empty() && !entry.key.hex().starts_with(query_.key_prefix))) {
+      return std::nullopt;
+    }
+    if (!query_.with_profiles && is_profile(catalog, entry)) {
       return std::nullopt;
     }
     if (!reads_headers_) {

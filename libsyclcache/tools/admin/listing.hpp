@@ -27,6 +27,8 @@ struct Query {
   SortOrder order = SortOrder::LastUse;
   bool reverse = false;
   std::uint64_t limit = UINT64_MAX;
+  /// Profiles are stored as entries, and pass only if this is set.
+  bool with_profiles = false;
 };
 
 /// Selection holds the entries that have passed a query, in its order.

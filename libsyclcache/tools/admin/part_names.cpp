@@ -17,6 +17,12 @@ std::optional<PartOrigin> origin_of_part(const Fields& key) {
   return std::nullopt;
 }
 
+std::string_view main_image_of(const Fields& key) {
+  const std::string_view image = value_of(key, key_field::image);
+  return !image.empty() ? image
+                        : value_of(key, concat(key_field::input_prefix, "0.", key_field::image));
+}
+
 std::string describe_part(const Fields& key) {
   constexpr std::size_t shown_digits = 8;
   const auto origin = origin_of_part(key);

@@ -19,6 +19,9 @@ struct PartOrigin {
 /// Returns the origin of the part that has this key, or nothing for any other key.
 std::optional<PartOrigin> origin_of_part(const Fields& key);
 
+/// Returns the Image::description() of the key's image, or of the first input of its link.
+std::string_view main_image_of(const Fields& key);
+
 /// Returns text such as "17-32 of 64 in image 3fa9c2d1", or an empty string if the key is not a
 /// part's.
 std::string describe_part(const Fields& key);

@@ -2,6 +2,7 @@
 
 #include "admin/own_store.hpp"
 #include "admin/parallel.hpp"
+#include "admin/profiles.hpp"
 #include "store/eviction.hpp"
 
 #include <algorithm>
@@ -61,6 +62,10 @@ Statistics gather_statistics(const std::string& root, std::uint64_t breakdown_li
     statistics.entries += entries.size();
     statistics.size += usage_of(entries).disk_size();
   }
+  const auto catalog = open_store(root);
+  statistics.profiles = std::erase_if(
+      shards[profile_shard], [&](const StoredEntry& entry) { return is_profile(*catalog, entry); });
+  statistics.entries -= statistics.profiles;
   if (statistics.entries <= breakdown_limit) {
     statistics.devices = shares_of_devices(root, shards);
   }

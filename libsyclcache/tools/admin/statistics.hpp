@@ -27,7 +27,8 @@ struct Statistics {
   std::string root;
   Counters counters;
   std::uint64_t entries = 0;
-  /// The size is counted as the size limit counts it.
+  std::uint64_t profiles = 0;
+  /// The size is counted as the size limit counts it, and so includes the profiles.
   std::uint64_t size = 0;
   /// The largest share comes first. The list is absent if there are too many entries to read.
   std::optional<std::vector<DeviceShare>> devices;

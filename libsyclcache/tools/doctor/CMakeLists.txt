@@ -1,2 +1,2 @@
 syclcache_add_layer(doctor
-  USES admin config os precompile cache store)
+  USES admin config os worker precompile cache store)

@@ -2,8 +2,8 @@
 
 #include "intel/targets.hpp"
 #include "os/text.hpp"
-#include "precompile/native/driver_process.hpp"
 #include "precompile/ocloc.hpp"
+#include "worker/driver_process.hpp"
 
 #include <algorithm>
 #include <set>

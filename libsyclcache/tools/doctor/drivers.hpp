@@ -3,7 +3,7 @@
 #include "config/settings.hpp"
 #include "doctor/findings.hpp"
 #include "hook/names.hpp"
-#include "precompile/native/driver_process.hpp"
+#include "worker/driver_process.hpp"
 
 // These are the checks of `doctor` that start drivers and compilers. They do so in child processes,
 // whose builds go to a scratch folder.

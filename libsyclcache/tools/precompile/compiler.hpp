@@ -2,6 +2,8 @@
 
 #include "cache/candidate.hpp"
 #include "precompile/prediction.hpp"
+#include "worker/compiler_output.hpp"
+#include "worker/worker.hpp"
 
 #include <optional>
 #include <string>
@@ -9,23 +11,6 @@
 
 // This is the interface that ocloc (Intel's offline compiler) and the installed drivers share.
 namespace syclcache {
-
-/// CompilerOutput is the result of one compilation.
-struct CompilerOutput {
-  /// This message tells the user why it failed, and is empty on success.
-  std::string failure;
-  /// The build log is kept after a failure too.
-  std::string log;
-  std::string binary;
-  std::vector<std::string> kernels;
-  /// These are the driver's answers to a program's queries. See EntryDetails.
-  std::string answers;
-  /// This is true if the failure was that a driver's process ended, or had to be ended.
-  bool has_crashed = false;
-  /// This is the build's processor time, without what a program pays only once for all of its
-  /// builds.
-  os::Duration net_time{};
-};
 
 /// A Compiler turns predicted builds into binaries. It works in child processes, and may be shared
 /// between threads.
@@ -45,8 +30,10 @@ public:
   virtual std::vector<std::string> setup_for(const PredictedBuild& build) const = 0;
 
   /// Compiles the build. A compiler's error, crash or timeout is reported in the output.
-  virtual CompilerOutput compile(const PredictedBuild& build,
-                                 std::optional<os::Duration> timeout) const = 0;
+  virtual CompilerOutput compile(const PredictedBuild& build, const JobControl& control) const = 0;
+
+  /// Ends the workers that have no job. Later jobs start new ones.
+  virtual void stop_workers() const = 0;
 };
 
 } // namespace syclcache

@@ -5,19 +5,21 @@
 #include "intel/targets.hpp"
 #include "intel/zebin.hpp"
 #include "key/digest.hpp"
+#include "os/machine.hpp"
 #include "os/text.hpp"
 #include "precompile/driver_parity.hpp"
-#include "precompile/workspace.hpp"
+#include "worker/protocol.hpp"
+#include "worker/workspace.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <system_error>
 
+#include <unistd.h>
+
 namespace syclcache {
 namespace {
-
-/// A probe takes milliseconds, but may first have to load a 100 MB library over a network.
-constexpr std::chrono::minutes probe_timeout{2};
 
 constexpr std::string_view how_to_get_ocloc =
     "Install Intel's offline compiler (the package intel-ocloc, or intel-opencl-icd on Debian 12), "
@@ -51,40 +53,24 @@ std::string describe_failure(const os::ProcessResult& result) {
       "). Old releases do so on SPIR-V from newer compilers: try a newer one with --ocloc.");
 }
 
-/// A TimeLimit is the time that the steps of one compilation share.
-struct TimeLimit {
-  std::optional<os::Duration> timeout;
-  os::Stopwatch watch;
-};
-
-/// Runs ocloc once, and reads the file that it writes, which has one of the names in `products`.
-CompilerOutput run_step(const Workspace& workspace, os::Command step, const TimeLimit& limit,
-                        std::initializer_list<const char*> products,
-                        bool (*is_product)(std::string_view bytes)) {
-  const auto time_left =
-      limit.timeout
-          ? std::optional(std::max(*limit.timeout - limit.watch.elapsed(), os::Duration(1)))
-          : std::nullopt;
-  const os::ProcessResult result = workspace.run(std::move(step), time_left);
-  CompilerOutput outcome{.log = without_status_lines(result.output),
-                         .net_time = result.processor_time};
-  if (result.timed_out) {
-    outcome.failure =
-        concat("ocloc was stopped at the timeout of ", format_duration(*limit.timeout));
-  } else if (!result.succeeded()) {
-    outcome.failure = describe_failure(result);
-  } else {
-    for (const char* product : products) {
-      if (outcome.binary.empty()) {
-        outcome.binary = workspace.read(product).value_or("");
-      }
+/// Returns whether the program is a binary, and not a script. A name is looked for on PATH.
+bool is_binary_program(const std::string& program) {
+  const char* search_path = std::getenv("PATH");
+  const bool is_path = program.find('/') != std::string::npos;
+  for (const std::string& folder :
+       split(is_path || search_path == nullptr ? "/" : search_path, ":")) {
+    if (const std::string path = concat(folder, '/', program); ::access(path.c_str(), X_OK) == 0) {
+      return os::read_kernel_file(path, 4) == "\177ELF";
     }
-    outcome.failure = is_product(outcome.binary) ? "" : "ocloc wrote no binary";
   }
-  if (!outcome.failure.empty()) {
-    outcome.log += without_status_lines(result.errors);
-  }
-  return outcome;
+  return false;
+}
+
+bool is_part_of_compiler(const std::string& path) {
+  const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
+  return std::ranges::any_of(
+      std::array{"libocloc", "libigc", "libigdfcl", "libopencl-clang", "libLLVM", "libclang"},
+      [name](const char* start) { return name.starts_with(start); });
 }
 
 constexpr char linked_bitcode[] = "linked.bc";
@@ -137,6 +123,99 @@ Ocloc::Ocloc(std::string program, os::Environment environment,
     : program_(program.find('/') == std::string::npos ? std::move(program)
                                                       : os::absolute_path(program)),
       environment_(std::move(environment)) {
+  examine(targets, true);
+} catch (const std::system_error& error) {
+  throw InvalidValue(error.what());
+}
+
+Ocloc::Ocloc(const std::string& helper, os::Environment environment, const Target& target,
+             bool builds_source, const JobControl& control)
+    : library_("libocloc.so"), environment_(std::move(environment)) {
+  create_workers(helper);
+  probe_control_.on_poll = control.on_poll;
+  examine({{&target}}, builds_source);
+  probe_control_.on_poll = nullptr;
+}
+
+void Ocloc::create_workers(const std::string& helper) {
+  const auto launcher = [helper, environment = environment_](const Workspace&) {
+    return os::Command{{helper}, environment};
+  };
+  workers_ = std::make_unique<Workers>(launcher, "", false);
+}
+
+void Ocloc::keep_loaded(const std::string& helper) {
+  if (!library_.empty() && is_binary_program(program_)) {
+    create_workers(helper);
+  }
+}
+
+void Ocloc::stop_workers() const {
+  if (workers_) {
+    workers_->stop();
+  }
+}
+
+Ocloc::Run Ocloc::run(const Workspace& workspace, const os::Command& step,
+                      const JobControl& control) const {
+  if (!workers_) {
+    return {workspace.run(step, control.timeout)};
+  }
+  Fields job{{"task", std::string(worker_task::ocloc)},
+             {"library", library_},
+             {"folder", step.working_directory.empty()
+                            ? workspace.path()
+                            : os::absolute_path(step.working_directory)}};
+  for (const std::string& argument : step.arguments) {
+    job.push_back({"argument", argument});
+  }
+  JobReply reply = workers_->run(encode_fields(job), control);
+  Run result{std::move(reply.process)};
+  if (!reply.answer) {
+    return result;
+  }
+  const auto status = parse_unsigned(reply.field("status"));
+  result.process.status = static_cast<int>(status.value_or(1));
+  result.process.errors += status ? "" : reply.field("failure");
+  bool is_the_same = status.has_value();
+  for (Field& field : *reply.answer) {
+    if (field.name == "loaded") {
+      is_the_same &= !is_part_of_compiler(field.value) || probed_libraries_.contains(field.value);
+      result.loaded.push_back(std::move(field.value));
+    }
+  }
+  // The program may find other libraries than a worker does, by a search path of its own.
+  return is_the_same || program_.empty() ? result : Run{workspace.run(step, control.timeout)};
+}
+
+/// Runs ocloc once, and reads the file that it writes, which has one of the names in `products`.
+CompilerOutput Ocloc::run_step(const Workspace& workspace, const os::Command& step,
+                               const JobControl& control,
+                               std::initializer_list<const char*> products,
+                               bool (*is_product)(std::string_view bytes)) const {
+  const os::ProcessResult result = run(workspace, step, control).process;
+  CompilerOutput outcome{.log = without_status_lines(result.output),
+                         .has_crashed = !result.status,
+                         .net_time = result.processor_time};
+  if (result.timed_out) {
+    outcome.failure = "ocloc was stopped";
+  } else if (!result.succeeded()) {
+    outcome.failure = describe_failure(result);
+  } else {
+    for (const char* product : products) {
+      if (outcome.binary.empty()) {
+        outcome.binary = workspace.read(product).value_or("");
+      }
+    }
+    outcome.failure = is_product(outcome.binary) ? "" : "ocloc wrote no binary";
+  }
+  if (!outcome.failure.empty()) {
+    outcome.log += without_status_lines(result.errors);
+  }
+  return outcome;
+}
+
+void Ocloc::examine(std::span<const Target* const> targets, bool builds_source) {
   const Workspace workspace;
   version_ = find_version(workspace);
   help_words_ = split(probe(workspace, command({"compile", "--help"})).output, white_space);
@@ -154,10 +233,8 @@ Ocloc::Ocloc(std::string program, os::Environment environment,
     }
   }
   if (!targets.empty()) {
-    find_compiler(workspace, device(*targets.front()));
+    find_compiler(workspace, device(*targets.front()), builds_source);
   }
-} catch (const std::system_error& error) {
-  throw InvalidValue(error.what());
 }
 
 bool Ocloc::has_flag(std::string_view flag) const {
@@ -165,13 +242,13 @@ bool Ocloc::has_flag(std::string_view flag) const {
 }
 
 os::Command Ocloc::command(std::vector<std::string> arguments) const {
-  arguments.insert(arguments.begin(), program_);
+  arguments.insert(arguments.begin(), program_.empty() ? "ocloc" : program_);
   return {std::move(arguments), environment_};
 }
 
 os::ProcessResult Ocloc::probe(const Workspace& workspace, const os::Command& question) const {
   try {
-    return workspace.run(question, probe_timeout);
+    return run(workspace, question, probe_control_).process;
   } catch (const std::system_error& error) {
     throw InvalidValue(concat(error.what(), ". ", how_to_get_ocloc));
   }
@@ -216,25 +293,38 @@ bool Ocloc::knows(const Target& target) const {
 
 std::vector<os::Library> Ocloc::find_libraries(const Workspace& workspace,
                                                std::vector<std::string> arguments) {
-  // Only the dynamic loader knows which libraries this ocloc, or a wrapper around it, ends up with.
   os::Command question = command(std::move(arguments));
-  question.environment["LD_DEBUG"] = "libs";
-  question.environment.erase("LD_DEBUG_OUTPUT");
-  constexpr std::string_view marker = "calling init: ";
+  std::vector<std::string> paths;
+  if (workers_) {
+    paths = run(workspace, question, probe_control_).loaded;
+  } else {
+    // Only the dynamic loader knows which libraries a program, or a wrapper, ends up with.
+    question.environment["LD_DEBUG"] = "libs";
+    question.environment.erase("LD_DEBUG_OUTPUT");
+    constexpr std::string_view marker = "calling init: ";
+    const os::ProcessResult answer = probe(workspace, question);
+    source_start_time_ = answer.processor_time;
+    for (const std::string& line : split(answer.errors, "\n")) {
+      const std::size_t start = line.find(marker);
+      paths.push_back(start != std::string::npos ? line.substr(start + marker.size()) : "");
+    }
+  }
   std::vector<os::Library> libraries;
-  const os::ProcessResult answer = probe(workspace, question);
-  source_start_time_ = answer.processor_time;
-  for (const std::string& line : split(answer.errors, "\n")) {
-    const std::size_t start = line.find(marker);
-    const std::string path = start != std::string::npos ? line.substr(start + marker.size()) : "";
+  for (const std::string& path : paths) {
     if (path.starts_with('/')) {
-      libraries.push_back(os::read_library(path));
+      if (is_part_of_compiler(path)) {
+        probed_libraries_.emplace(path, os::stamp_of(path));
+      }
+      if (libraries.emplace_back(os::read_library(path)).file_name() == "libocloc.so") {
+        library_ = path;
+      }
     }
   }
   return libraries;
 }
 
-void Ocloc::find_compiler(const Workspace& workspace, const std::string& any_device) {
+void Ocloc::find_compiler(const Workspace& workspace, const std::string& any_device,
+                          bool builds_source) {
   // The compiler is loaded before the input is looked at, so a bad input makes this quick.
   workspace.write("probe.spv", "none");
   workspace.write("probe.cl", "#error\n");
@@ -251,7 +341,7 @@ void Ocloc::find_compiler(const Workspace& workspace, const std::string& any_dev
   }
   const FileHasher hash = [](const os::Library& file) { return hash_file(file.path); };
   compiler_ = id_of(*igc, hash);
-  if (std::ranges::none_of(libraries, is_igc_front_end)) {
+  if (builds_source && std::ranges::none_of(libraries, is_igc_front_end)) {
     std::ranges::move(
         find_libraries(workspace, {"compile", "-file", "probe.cl", "-device", any_device}),
         std::back_inserter(libraries));
@@ -260,13 +350,26 @@ void Ocloc::find_compiler(const Workspace& workspace, const std::string& any_dev
 }
 
 CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std::string>& flags,
-                              std::optional<os::Duration> timeout) const {
+                              const JobControl& control) const {
   const Workspace workspace;
-  const TimeLimit limit{timeout};
+  const os::Stopwatch watch;
+  // The steps share the time.
+  const auto step = [&](const os::Command& line, std::initializer_list<const char*> products,
+                        bool (*is_product)(std::string_view bytes)) {
+    JobControl rest = control;
+    if (control.timeout) {
+      rest.timeout = std::max(*control.timeout - watch.elapsed(), os::Duration(1));
+    }
+    CompilerOutput output = run_step(workspace, line, rest, products, is_product);
+    if (output.has_crashed && control.timeout && watch.elapsed() >= *control.timeout) {
+      output.failure += concat(" at the timeout of ", format_duration(*control.timeout));
+    }
+    return output;
+  };
   CompilerOutput link;
   if (request.operation == Operation::Link) {
-    link = run_step(workspace, command(prepare_link(workspace, request, flags)), limit,
-                    {linked_bitcode}, [](std::string_view bytes) { return !bytes.empty(); });
+    link = step(command(prepare_link(workspace, request, flags)), {linked_bitcode},
+                [](std::string_view bytes) { return !bytes.empty(); });
     if (!link.failure.empty()) {
       return link;
     }
@@ -278,12 +381,18 @@ CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std
     compiler.working_directory = request.working_folder + '.';
   }
   // Releases differ in whether "no suffix" covers the extension.
-  CompilerOutput compilation = run_step(workspace, std::move(compiler), limit,
-                                        {"output.bin", "output"}, starts_as_gpu_binary);
+  CompilerOutput compilation = step(compiler, {"output.bin", "output"}, starts_as_gpu_binary);
   compilation.log.insert(0, link.log);
+  for (const auto& [path, stamp] : probed_libraries_) {
+    if (os::stamp_of(path) != stamp) {
+      return {concat(path, " has been replaced since ocloc was examined")};
+    }
+  }
   const os::Duration start =
       has_image_of(ImageFormat::Source, request) ? source_start_time_ : spirv_start_time_;
-  const auto after_start = [start](os::Duration time) { return time - std::min(time, start); };
+  const auto after_start = [&](os::Duration time) {
+    return workers_ ? time : time - std::min(time, start);
+  };
   compilation.net_time = after_start(link.net_time) + after_start(compilation.net_time);
   return compilation;
 }
@@ -312,8 +421,8 @@ std::vector<std::string> OclocCompiler::setup_for(const PredictedBuild& build) c
 }
 
 CompilerOutput OclocCompiler::compile(const PredictedBuild& build,
-                                      std::optional<os::Duration> timeout) const {
-  CompilerOutput output = ocloc_.compile(build.request, setup_for(build), timeout);
+                                      const JobControl& control) const {
+  CompilerOutput output = ocloc_.compile(build.request, setup_for(build), control);
   if (output.failure.empty()) {
     output.kernels = native_kernel_names(output.binary);
     drop_embedded_ir(output.binary);

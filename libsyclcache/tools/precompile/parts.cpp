@@ -18,9 +18,7 @@ constexpr double min_share_of_image = 1.0 / 32;
 class PartPlanner {
 public:
   PartPlanner(const CuttableRequest& request, const PredictedBuild& whole, const Compiler& compiler)
-      : request_(request), whole_(whole), compiler_(compiler), is_held_(request.kernels().size()) {
-    whole_.recorded_time.reset();
-  }
+      : request_(request), whole_(whole), compiler_(compiler), is_held_(request.kernels().size()) {}
 
   /// Adds the parts that the cache has, and returns whether they hold all kernels.
   bool add_cached(const Cache& cache) {
@@ -56,7 +54,7 @@ private:
   }
 
   void add(KernelRange range, std::span<const std::size_t> kernels) {
-    builds_.push_back(build_of(request_.request_to_build(range, kernels)));
+    builds_.push_back(build_of_part(whole_, request_, range, kernels));
     for (const std::size_t kernel : kernels) {
       is_held_[kernel] = true;
     }
@@ -90,12 +88,7 @@ private:
 /// `fair_share` is the cost of all pending work for each compiler.
 std::vector<PredictedBuild> parts_of(const PredictedBuild& build, const Compiler& compiler,
                                      const Cache& cache, double fair_share) {
-  const DeviceCapabilities& device = build.destination->device;
-  if (build.destination->device_index && !is_intel_gpu(device) && !device.is_intel_cpu_runtime) {
-    return {};
-  }
-  const auto request =
-      CuttableRequest::examine(build.request, [&device] { return device; }).cuttable;
+  const auto request = cuttable_form_of(build);
   if (!request) {
     return {};
   }
@@ -112,6 +105,24 @@ std::vector<PredictedBuild> parts_of(const PredictedBuild& build, const Compiler
 }
 
 } // namespace
+
+bool takes_parts(const Destination& destination) {
+  const DeviceCapabilities& device = destination.device;
+  return !destination.device_index || is_intel_gpu(device) || device.is_intel_cpu_runtime;
+}
+
+std::shared_ptr<const CuttableRequest> cuttable_form_of(const PredictedBuild& build) {
+  const auto device = [&build] { return build.destination->device; };
+  return takes_parts(*build.destination) ? CuttableRequest::examine(build.request, device).cuttable
+                                         : nullptr;
+}
+
+PredictedBuild build_of_part(PredictedBuild whole, const CuttableRequest& request,
+                             KernelRange range, std::span<const std::size_t> kernels) {
+  whole.request = request.request_to_build(range, kernels);
+  whole.recorded_time.reset();
+  return whole;
+}
 
 void omit_parts(Prediction& prediction, std::string_view reason) {
   const auto is_part = [](const PredictedBuild& build) { return has_part(build.request); };

@@ -1,11 +1,22 @@
 #pragma once
 
 #include "cache/cache.hpp"
+#include "intel/cuttable.hpp"
 #include "precompile/jobs.hpp"
 
 // These functions spread large images over several compilers, by building them in the parts that
 // programs look for. See cache/parts.hpp.
 namespace syclcache {
+
+/// Returns whether programs build large images in parts there.
+bool takes_parts(const Destination& destination);
+
+/// Returns the build's request if its program would build it in parts, and otherwise null.
+std::shared_ptr<const CuttableRequest> cuttable_form_of(const PredictedBuild& build);
+
+/// Returns the build of a range's part, with these of its kernels.
+PredictedBuild build_of_part(PredictedBuild whole, const CuttableRequest& request,
+                             KernelRange range, std::span<const std::size_t> kernels);
 
 /// Turns the builds that were recorded for parts into omissions, with this reason.
 void omit_parts(Prediction& prediction, std::string_view reason);

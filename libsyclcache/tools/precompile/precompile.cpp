@@ -4,10 +4,10 @@
 #include "config/units.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
-#include "precompile/capacity.hpp"
 #include "precompile/driver_parity.hpp"
 #include "precompile/parts.hpp"
 #include "precompile/recorded/predict.hpp"
+#include "worker/capacity.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -44,13 +44,20 @@ Prediction predict_builds(const PrecompileOptions& options,
   }
   if (options.from_cache) {
     const std::string root = source_root(options);
-    Prediction recorded = predict_recorded(root, destinations, options.environment);
+    Prediction recorded = predict_recorded(read_records(root, options.environment), destinations,
+                                           options.environment);
     if (recorded.builds.empty() && recorded.omissions.empty()) {
       callbacks.on_warning(concat("no builds are recorded in ", root,
                                   ". Run the program once under `syclcache run`."));
     }
     append_all(prediction.builds, std::move(recorded.builds));
     append_all(prediction.omissions, std::move(recorded.omissions));
+  }
+  if (!options.profiles.empty()) {
+    Prediction used = predict_profiles(options.profiles, Cache(options.settings), destinations,
+                                       options.environment);
+    append_all(prediction.builds, std::move(used.builds));
+    append_all(prediction.omissions, std::move(used.omissions));
   }
   if (options.output_dir) {
     omit_parts(prediction,
@@ -69,6 +76,7 @@ std::unique_ptr<const OclocCompiler> make_ocloc_compiler(const PrecompileOptions
   const OclocEnvironment environment =
       ocloc_environment(options.environment, options.settings.key_variables);
   Ocloc ocloc(options.ocloc, environment.variables, options.targets);
+  ocloc.keep_loaded(options.driver_helper);
   for (const std::string& name : environment.left_out) {
     callbacks.on_warning(
         concat(name, " is ignored: programs that run with it set will not use these entries."));
@@ -139,8 +147,9 @@ PrecompileResult precompile(const PrecompileOptions& options,
   PrecompileResult result;
   result.destinations = destinations_for(options.targets, options.apis);
   if (options.for_present_devices) {
-    result.drivers = std::make_unique<const DriverCompiler>(
-        DriverProcess(options.driver_helper, options.environment), options.apis);
+    auto drivers = std::make_unique<DriverProcess>(options.driver_helper, options.environment);
+    drivers->use_digests_of(options.settings.dir);
+    result.drivers = std::make_unique<const DriverCompiler>(std::move(drivers), options.apis);
     const DeviceList& present = result.drivers->device_list();
     append_all(result.destinations, destinations_of(present.devices));
     std::ranges::for_each(present.problems, callbacks.on_warning);
@@ -153,6 +162,12 @@ PrecompileResult precompile(const PrecompileOptions& options,
   result.job_results = options.is_dry_run ? look_up_jobs(Cache(options.settings), result.jobs,
                                                          LookupMode::ReadOnly, nullptr)
                                           : fill_cache(options, result.jobs, callbacks);
+  for (const Compiler* compiler :
+       std::array<const Compiler*, 2>{result.ocloc.get(), result.drivers.get()}) {
+    if (compiler != nullptr) {
+      compiler->stop_workers();
+    }
+  }
   return result;
 }
 

@@ -2,9 +2,10 @@
 
 #include "config/settings.hpp"
 #include "os/environment.hpp"
+#include "precompile/driver_compiler.hpp"
 #include "precompile/inputs.hpp"
-#include "precompile/native/driver_process.hpp"
 #include "precompile/ocloc.hpp"
+#include "precompile/recorded/profile.hpp"
 #include "precompile/runner.hpp"
 
 #include <functional>
@@ -18,7 +19,7 @@
 // steps:
 //
 //   1. Predict the builds that programs will ask for, from their files (inputs.hpp) or from the
-//      builds that a cache has recorded (recorded/predict.hpp).
+//      builds that a cache has recorded (recorded/predict.hpp, recorded/profile.hpp).
 //   2. Group those builds into jobs of one compilation each (jobs.hpp), and cut large images into
 //      several (parts.hpp).
 //   3. Run the jobs whose entries are not cached yet (runner.hpp). Named targets are compiled by
@@ -47,12 +48,14 @@ struct PrecompileOptions {
   bool from_cache = false;
   /// The records are read from this folder if it is set, and otherwise from the cache itself.
   std::optional<std::string> source_dir;
+  /// The builds that these profiles name are compiled too.
+  ProfileChoice profiles;
   /// If it is set, only this share of the work is done.
   std::optional<WorkShare> share;
 
   /// This is ocloc's path, or a name to look for on PATH. Only `targets` need it.
   std::string ocloc;
-  /// This is the path of syclcache-driver-helper. Only `for_present_devices` needs it.
+  /// This is the path of syclcache-driver-helper, which is what workers run.
   std::string driver_helper;
   /// At most this many compilers run at once. By default, the cores and the memory decide.
   std::optional<std::size_t> parallel_jobs;

@@ -6,9 +6,9 @@
 #include "os/signals.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
-#include "precompile/capacity.hpp"
 #include "store/tree.hpp"
 #include "store/trust.hpp"
+#include "worker/capacity.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -79,7 +79,7 @@ public:
   bool build(std::string_view /*salt*/) override {
     guard_.emplace();
     if (!output_) {
-      output_ = job_.compiler->compile(job_.build(), timeout_);
+      output_ = job_.compiler->compile(job_.build(), {timeout_});
     }
     return output_->failure.empty();
   }
@@ -89,13 +89,7 @@ public:
   }
 
   void amend(EntryDetails& details) const override {
-    const PredictedBuild& build = job_.build();
-    // A new process beside others takes up to half as much processor time again as a program does.
-    details.build_time = build.recorded_time ? std::min(output_->net_time, *build.recorded_time)
-                                             : output_->net_time * 2 / 3;
-    if (!build.program.empty()) {
-      details.program = build.program;
-    }
+    amend_details(details, job_.build(), output_->net_time);
   }
 
   /// Lets a signal end the process again. From a build until this call, a signal waits, so that the
@@ -176,6 +170,15 @@ void run_job(Cache& cache, CompileJobResult& result, const RunOptions& options,
 }
 
 } // namespace
+
+void amend_details(EntryDetails& details, const PredictedBuild& build, os::Duration net_time) {
+  // A worker beside others takes up to half as much processor time again as a program does.
+  details.build_time =
+      build.recorded_time ? std::min(net_time, *build.recorded_time) : net_time * 2 / 3;
+  if (!build.program.empty()) {
+    details.program = build.program;
+  }
+}
 
 OutputFolder::OutputFolder(std::string path) : path_(std::move(path)) {
   try {

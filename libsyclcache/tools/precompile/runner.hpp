@@ -14,6 +14,10 @@
 // These functions look planned entries up in the cache, and compile those that are missing.
 namespace syclcache {
 
+/// Puts into a new entry's details the program that it is for, and about how long the build would
+/// have taken that program.
+void amend_details(EntryDetails& details, const PredictedBuild& build, os::Duration net_time);
+
 /// An OutputFolder receives native binaries for the linked library to register. Each goes to
 /// FOLDER/TARGET/API/NAME-KEY.bin, with a .prop file of its properties beside it. The folder may be
 /// shared between threads and between processes.

@@ -78,8 +78,8 @@ ImportStatus Importer::publish(EntryWriter& draft, const EntryHeader& header) {
   const Tree& store = tree();
   // Our own threads queue here instead of polling for the usage table's lock.
   std::unique_lock lock(mutex_);
-  const PublishResult result =
-      draft.publish(replaces ? Existing::Replace : Existing::Keep, evicts_ ? max_size_ : 0, true);
+  const PublishResult result = draft.publish(replaces ? Existing::Replace : Existing::Keep,
+                                             evicts_ ? max_size_ : 0, EntryUse::Unused);
   const bool stored = result.outcome == PublishOutcome::Stored;
   counts_.size += stored ? header.file_size() : 0;
   counts_.evictions += result.evictions;

@@ -1,5 +1,5 @@
 // These test how many compilers run at once.
-#include "precompile/capacity.hpp"
+#include "worker/capacity.hpp"
 #include "admin/parallel.hpp"
 #include "support/catch.hpp"
 #include "support/command.hpp"

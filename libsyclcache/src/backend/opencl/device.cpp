@@ -59,8 +59,14 @@ DeviceProfile examine(const Dispatch& cl, cl_device_id device) {
   if ((*type & CL_DEVICE_TYPE_CPU) != 0) {
     identity.features += concat(" cpu ", os::cpu_features());
   }
-  return complete_profile(std::move(identity), quirks, driver_code(device),
-                          !text(CL_DEVICE_IL_VERSION).empty());
+  DeviceProfile profile = complete_profile(std::move(identity), quirks, driver_code(device),
+                                           !text(CL_DEVICE_IL_VERSION).empty());
+  if (offered.find("cl_khr_device_uuid") != std::string::npos) {
+    using Uuid = std::array<char, CL_UUID_SIZE_KHR>;
+    profile.unit =
+        bytes_of(query<Uuid>(cl.clGetDeviceInfo, device, CL_DEVICE_UUID_KHR).value_or(Uuid()));
+  }
+  return profile;
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 #include "doctor/program/processes.hpp"
 
-#include "cache/write_back.hpp"
+#include "cache/helper.hpp"
 #include "doctor/drivers.hpp"
 #include "hook/names.hpp"
 #include "os/file.hpp"

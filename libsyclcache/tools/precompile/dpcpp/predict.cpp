@@ -7,6 +7,7 @@
 #include "precompile/dpcpp/options.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -168,6 +169,13 @@ public:
     }
   }
 
+  /// Adds only what concerns this image. Throws FormatError.
+  void run_for(std::size_t position) {
+    if (uses_[position].reason.empty()) {
+      predict(position);
+    }
+  }
+
 private:
   void omit(std::size_t position, OmissionKind kind, std::string reason) {
     prediction_.omissions.push_back(
@@ -275,6 +283,65 @@ private:
 };
 
 } // namespace
+
+struct DpcppForecast::State {
+  State(std::span<const FoundImage> images, const Destination& destination,
+        const os::Environment& environment)
+      : index(images), run_for(std::bind_front(&DpcppPredictor::run_for,
+                                               std::make_shared<DpcppPredictor>(
+                                                   index, destination, environment, prediction))) {}
+
+  ImageIndex index;
+  Prediction prediction;
+  std::function<void(std::size_t position)> run_for;
+  std::multimap<std::uint64_t, std::size_t> by_size;
+  std::unordered_multimap<std::string_view, std::size_t> by_kernel;
+};
+
+DpcppForecast::DpcppForecast(std::vector<FoundImage> images, const Destination& destination,
+                             const os::Environment& environment)
+    : images_(std::move(images)),
+      state_(std::make_unique<State>(images_, destination, environment)) {
+  for (std::size_t position = 0; position < images_.size(); ++position) {
+    if (images_[position].kind == PayloadKind::Spirv) {
+      state_->by_size.emplace(images_[position].size, position);
+      for (const std::string_view kernel : state_->index[position].kernels) {
+        state_->by_kernel.emplace(kernel, position);
+      }
+    }
+  }
+}
+
+DpcppForecast::~DpcppForecast() = default;
+
+std::optional<std::size_t> DpcppForecast::position_of(std::string_view description) try {
+  const auto size = parse_unsigned(description.substr(description.rfind(' ') + 1));
+  for (auto [next, end] = state_->by_size.equal_range(size.value_or(0)); next != end; ++next) {
+    if (state_->index.code(next->second).description() == description) {
+      return next->second;
+    }
+  }
+  return std::nullopt;
+} catch (const FormatError&) {
+  return std::nullopt;
+}
+
+std::vector<std::size_t> DpcppForecast::positions_with(std::string_view kernel) const {
+  std::vector<std::size_t> positions;
+  for (auto [next, end] = state_->by_kernel.equal_range(kernel); next != end; ++next) {
+    positions.push_back(next->second);
+  }
+  std::ranges::sort(positions);
+  return positions;
+}
+
+std::vector<PredictedBuild> DpcppForecast::builds_for(std::size_t position) try {
+  state_->prediction = {};
+  state_->run_for(position);
+  return std::move(state_->prediction.builds);
+} catch (const FormatError&) {
+  return {};
+}
 
 Prediction predict_dpcpp(std::span<const FoundImage> images,
                          std::span<const Destination> destinations,

@@ -11,8 +11,8 @@
 #include "os/file.hpp"
 #include "os/text.hpp"
 #include "precompile/recorded/records.hpp"
-#include "precompile/workspace.hpp"
 #include "source/headers.hpp"
+#include "worker/workspace.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -230,8 +230,8 @@ bool has_dpcpp_kernel(const BuildRequest& request) {
 
 class RecordPredictor {
 public:
-  RecordPredictor(RecordedBuilds records, const os::Environment& environment)
-      : records_(std::move(records.builds)), environment_(environment),
+  RecordPredictor(RecordedBuilds records, const os::Environment& environment, std::string folder)
+      : records_(std::move(records.builds)), environment_(environment), folder_(std::move(folder)),
         bfloat16_(records_, environment), prediction_{.omissions = std::move(records.omissions)} {}
 
   Prediction run(std::span<const Destination> destinations) {
@@ -269,6 +269,10 @@ private:
       throw Untrackable("it has headers that the program hands to the compiler itself");
     }
     if (!record.request.image || record.request.image->format() != ImageFormat::Source) {
+      return;
+    }
+    record.request.working_folder = folder_;
+    if (!folder_.empty() && headers_are_unchanged(record.request)) {
       return;
     }
     if (!workspace_) {
@@ -345,6 +349,7 @@ private:
 
   std::vector<RecordedBuild> records_;
   const os::Environment& environment_;
+  std::string folder_;
   Bfloat16Libraries bfloat16_;
   Prediction prediction_;
   std::shared_ptr<const Workspace> workspace_;
@@ -382,9 +387,9 @@ Translation translate_dpcpp_record(const RecordedBuild& record, const Destinatio
   return {std::move(request), translator.take_guesses()};
 }
 
-Prediction predict_recorded(const std::string& root, std::span<const Destination> destinations,
-                            const os::Environment& environment) {
-  return RecordPredictor(read_records(root, environment), environment).run(destinations);
+Prediction predict_recorded(RecordedBuilds records, std::span<const Destination> destinations,
+                            const os::Environment& environment, const std::string& working_folder) {
+  return RecordPredictor(std::move(records), environment, working_folder).run(destinations);
 }
 
 } // namespace syclcache

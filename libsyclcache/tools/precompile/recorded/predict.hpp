@@ -27,9 +27,11 @@ bool is_from_dpcpp(const BuildRequest& request);
 /// the result, so this undoes the adaptation for the recorded device and does it for the new one.
 Translation translate_dpcpp_record(const RecordedBuild& record, const Destination& destination);
 
-/// Predicts what the programs whose builds are recorded in the cache at `root` will ask of the
-/// destinations. It writes nothing to that cache. Throws UnusableRoot.
-Prediction predict_recorded(const std::string& root, std::span<const Destination> destinations,
-                            const os::Environment& environment);
+/// Predicts what the programs behind the records will ask of the destinations. Source gets a copy
+/// of its recorded headers, unless it finds the same ones from `working_folder`, which ends in a
+/// slash.
+Prediction predict_recorded(RecordedBuilds records, std::span<const Destination> destinations,
+                            const os::Environment& environment,
+                            const std::string& working_folder = {});
 
 } // namespace syclcache

@@ -58,16 +58,16 @@ std::string record_name(const admin::DescribedEntry& entry) {
   return concat(name, " (", admin::abbreviate_kernel(kernel, kernel_width), ')');
 }
 
-const Target* target_of_entry(const admin::DescribedEntry& entry) {
-  const std::string_view name = entry.field(key_field::target);
+const Target* target_in(const Fields& key) {
+  const std::string_view name = value_of(key, key_field::target);
   return !name.empty() ? target_named(name)
-                       : target_of_device(entry.field(key_field::device_architecture),
-                                          entry.field(key_field::device_id));
+                       : target_of_device(value_of(key, key_field::device_architecture),
+                                          value_of(key, key_field::device_id));
 }
 
-Fields settings_of_entry(const EntrySummary& summary) {
+Fields settings_in(const Fields& key) {
   Fields settings;
-  for (const Field& field : summary.key_fields) {
+  for (const Field& field : key) {
     if (field.name.starts_with(key_field::setting_prefix)) {
       settings.push_back({field.name.substr(key_field::setting_prefix.size()), field.value});
     }
@@ -75,8 +75,8 @@ Fields settings_of_entry(const EntrySummary& summary) {
   return settings;
 }
 
-/// Returns the entry's record, or none if the entry has vanished. Throws, with a message for the
-/// user, if it has no usable record.
+/// Returns the entry's record, or none if the entry has vanished or no program has asked for it.
+/// Throws, with a message for the user, if it has no usable record.
 std::vector<RecordedBuild> read_record(const std::string& root,
                                        const admin::DescribedEntry& entry) {
   if (!entry.summary) {
@@ -84,27 +84,21 @@ std::vector<RecordedBuild> read_record(const std::string& root,
   }
   const auto origin = admin::origin_of_part(entry.summary->key_fields);
   const auto file = os::File::open(entry_path(root, entry.file.key), os::Links::Refuse);
-  if (!file || (origin && origin->kernels == no_part)) {
+  if (!file || (origin && origin->kernels == no_part) || is_dated_as_guess(entry.file.last_used)) {
     return {};
   }
   const std::string recorded = read_recorded_inputs(*file, file->status().size, entry.file.key);
   if (recorded.empty()) {
     throw std::runtime_error("it was stored without its inputs");
   }
-  BuildRequest request = parse_recorded_request(recorded);
-  // The link that takes it has a record, and brings it along where a driver needs it.
-  if (request.operation == Operation::Compile && has_image_of(ImageFormat::Spirv, request)) {
+  std::optional<RecordedBuild> record = parse_record(entry.summary->key_fields, recorded);
+  if (!record) {
     return {};
   }
   const EntryDetails& details = entry.summary->details;
-  return {RecordedBuild{.request = std::move(request),
-                        .api = api_named(entry.field(key_field::api)).value_or(Api::LevelZero),
-                        .target = target_of_entry(entry),
-                        .settings = settings_of_entry(*entry.summary),
-                        .program = details.program,
-                        .device = std::string(entry.field(key_field::device_name)),
-                        .time = details.is_time_net ? std::optional(details.build_time)
-                                                    : std::nullopt}};
+  record->program = details.program;
+  record->time = details.is_time_net ? std::optional(details.build_time) : std::nullopt;
+  return {std::move(*record)};
 }
 
 /// Gathers records, and the reasons why some entries have none.
@@ -303,6 +297,25 @@ std::pair<std::size_t, Constants> constants_for(std::span<const Image> modules,
 }
 
 } // namespace
+
+std::optional<RecordedBuild> parse_record(const Fields& key, std::string_view recorded) {
+  BuildRequest request = parse_recorded_request(recorded);
+  if (request.operation == Operation::Compile && has_image_of(ImageFormat::Spirv, request)) {
+    return std::nullopt;
+  }
+  return RecordedBuild{.request = std::move(request),
+                       .api = api_named(value_of(key, key_field::api)).value_or(Api::LevelZero),
+                       .target = target_in(key),
+                       .settings = settings_in(key),
+                       .device = std::string(value_of(key, key_field::device_name))};
+}
+
+bool was_seen_on(const Fields& key, const Destination& destination) {
+  const Target* target = target_in(key);
+  return value_of(key, key_field::api) == name_of(destination.api) &&
+         (target != nullptr ? target == destination.target
+                            : value_of(key, key_field::device_name) == destination.device.name);
+}
 
 RecordedBuilds read_records(const std::string& root, const os::Environment& environment) {
   RecordList list;

@@ -44,6 +44,13 @@ struct RecordedBuilds {
   std::vector<Omission> omissions;
 };
 
+/// Returns the record of a request that was looked up under this key. A compile of SPIR-V has none,
+/// since the link that takes it brings it along. Throws FormatError.
+std::optional<RecordedBuild> parse_record(const Fields& key, std::string_view recorded);
+
+/// Returns whether the key is for the destination's kind of device and API, with any driver.
+bool was_seen_on(const Fields& key, const Destination& destination);
+
 /// Reads the records of our cache at `root` and then those of DPC++'s, each in the order of their
 /// keys. `environment` is the one that the programs are going to have. Throws UnusableRoot.
 RecordedBuilds read_records(const std::string& root, const os::Environment& environment);

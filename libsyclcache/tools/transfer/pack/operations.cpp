@@ -214,7 +214,10 @@ private:
 ExportReport export_pack(const std::string& root, const admin::Query& query, Inputs inputs,
                          PackSink& sink, const admin::StageWatcher& watcher,
                          const WithheldNotice& notice) {
-  admin::Selection selection = admin::select_entries(root, query);
+  admin::Query widened = query;
+  // A profile holds inputs.
+  widened.with_profiles = inputs == Inputs::Keep;
+  admin::Selection selection = admin::select_entries(root, widened);
   // What programs would refuse to load must not become acceptable by way of a pack.
   check_root(root, StoreAccess::ReadOnly);
   std::vector<StoredEntry>& entries = selection.entries;

@@ -3,6 +3,7 @@
 #include "intel/targets.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
+#include "store/profile.hpp"
 #include "transfer/remote/s3_remote.hpp"
 
 #include <algorithm>
@@ -73,6 +74,9 @@ std::string group_of(const Fields& key_fields) {
   if (value_of(key_fields, key_field::api) == custom_group) {
     return std::string(custom_group);
   }
+  if (is_profile_key(key_fields)) {
+    return std::string(profile_api);
+  }
   if (!value_of(key_fields, key_field::target).empty()) {
     return concat("target", part(key_field::api), part(key_field::target), part(key_field::driver));
   }
@@ -105,6 +109,10 @@ void GroupChoice::add_devices(std::span<const DeviceIdentity> devices) {
 }
 
 bool GroupChoice::wants(std::string_view group) const {
+  // A profile serves every device.
+  if (group == profile_api) {
+    return true;
+  }
   if (group == custom_group) {
     return !api_ && (wants_all_ || groups_.contains(group));
   }

@@ -7,6 +7,7 @@
 #include "os/bytes.hpp"
 #include "os/signals.hpp"
 #include "store/layout.hpp"
+#include "store/profile.hpp"
 #include "store/trust.hpp"
 #include "transfer/incoming.hpp"
 #include "transfer/remote/remote.hpp"
@@ -126,6 +127,16 @@ EntriesByGroup sort_into_groups(const std::string& root, std::span<const StoredE
     return true;
   });
   return groups;
+}
+
+/// Returns whether the remote has the entry. A profile changes as its program runs, so one of
+/// another size is replaced, unless it was sent after ours was last used.
+bool is_there(const StoredEntry& entry, std::string_view group,
+              std::span<const RemoteEntry> there) {
+  const auto found = std::ranges::lower_bound(there, entry.key, {}, &RemoteEntry::key);
+  return found != there.end() && found->key == entry.key &&
+         (group != profile_api || found->size == 0 || found->size == entry.size ||
+          found->modified > entry.last_used);
 }
 
 Body body_of(const OutgoingEntry& entry) {
@@ -264,8 +275,7 @@ TransferReport push(const std::string& root, std::span<const StoredEntry> entrie
       const std::vector<RemoteEntry> there = list_entries(remote, group);
       for (const StoredEntry& entry : members) {
         throw_if_interrupted();
-        if (!push_options.replaces &&
-            std::ranges::binary_search(there, entry.key, {}, &RemoteEntry::key)) {
+        if (!push_options.replaces && is_there(entry, group, there)) {
           ++report.present;
         } else if (push_options.inputs == Inputs::Drop && admin::may_hold_ir(root, entry.key)) {
           ++report.withheld;
@@ -309,7 +319,7 @@ TransferReport pull(const Settings& settings, Remote& remote, const GroupChoice&
                     const TransferOptions& options) {
   // The budget keeps the size limit, since the store would keep it by evicting.
   Importer importer(settings, false);
-  admin::Selection stored = admin::select_entries(settings.dir, {});
+  admin::Selection stored = admin::select_entries(settings.dir, {.with_profiles = true});
   std::ranges::sort(stored.entries, {}, &StoredEntry::key);
   TransferReport report{.errors = stored.errors};
   std::vector<std::string> groups;

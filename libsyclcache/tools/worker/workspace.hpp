@@ -11,7 +11,7 @@
 // Compilers run in temporary folders, which this header provides.
 namespace syclcache {
 
-/// A Workspace is a private folder under TMPDIR for one run of a compiler. There the compiler finds
+/// A Workspace is a private folder under TMPDIR for one compiler. There the compiler finds
 /// no stray option files beside its input, and what it leaves behind is removed with the folder.
 class Workspace {
 public:
@@ -29,9 +29,11 @@ public:
   /// Returns the content of a file in the folder, or nothing if there is no such file.
   std::optional<std::string> read(const std::string& name) const;
 
-  /// Runs the command with this folder as its TMPDIR and, unless it names another, as its working
-  /// directory. After a deferred signal it kills the child and throws Interrupted. Whatever the
-  /// child has started ends with it.
+  /// Gives the command this folder as its TMPDIR and, unless it names another, as its working
+  /// directory. Whatever the child starts will end with it.
+  os::Command adapt(os::Command command) const;
+
+  /// Runs the adapted command. After a deferred signal it kills the child and throws Interrupted.
   os::ProcessResult run(os::Command command, std::optional<os::Duration> timeout) const;
 
 private:

@@ -1,10 +1,10 @@
-#include "precompile/capacity.hpp"
+#include "worker/capacity.hpp"
 
-#include "os/file.hpp"
+#include "os/machine.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
-#include <system_error>
+#include <cmath>
 #include <vector>
 
 #include <sched.h>
@@ -12,24 +12,12 @@
 namespace syclcache {
 namespace {
 
-/// Reads a file in /proc or /sys, which reports no size. Returns "" if it cannot be read.
-std::string kernel_file(const std::string& path) {
-  try {
-    const auto file = os::File::open(path, os::Links::Follow);
-    std::string text(16 << 10, '\0');
-    text.resize(file ? file->read_at(text, 0) : 0);
-    return text;
-  } catch (const std::system_error&) {
-    return {};
-  }
-}
-
 std::optional<std::uint64_t> kernel_number(const std::string& path) {
-  return parse_unsigned(trim(kernel_file(path)));
+  return parse_unsigned(trim(os::read_kernel_file(path)));
 }
 
 std::optional<std::uint64_t> number_after(std::string_view label, const std::string& path) {
-  const std::vector<std::string> words = split(kernel_file(path), white_space);
+  const std::vector<std::string> words = split(os::read_kernel_file(path), white_space);
   const auto found = std::find(words.begin(), words.end(), label);
   return words.end() - found >= 2 ? parse_unsigned(found[1]) : std::nullopt;
 }
@@ -38,7 +26,7 @@ std::optional<std::uint64_t> number_after(std::string_view label, const std::str
 /// cgroup versions. A container sees its own group at the top, and then the others do not exist.
 std::vector<std::string> control_groups(const std::string& root, std::string_view controller) {
   std::vector<std::string> folders;
-  for (const std::string& line : split(kernel_file(root + "/proc/self/cgroup"), "\n")) {
+  for (const std::string& line : split(os::read_kernel_file(root + "/proc/self/cgroup"), "\n")) {
     const std::size_t start = line.find(':') + 1;
     const std::size_t end = line.find(':', start);
     const std::vector<std::string> controllers = split(line.substr(start, end - start), ",");
@@ -81,15 +69,18 @@ std::optional<std::uint64_t> room_in(const std::string& group, const MemoryFiles
   return *limit - std::min(*limit, used);
 }
 
-/// Returns the group's quota of processor time in cores, rounded up.
-std::optional<std::uint64_t> cores_granted_to(const std::string& group) {
-  std::vector<std::string> words = split(kernel_file(group + "cpu.max"), white_space);
+/// Returns the group's quota of processor time in cores.
+std::optional<double> cores_granted_to(const std::string& group) {
+  std::vector<std::string> words = split(os::read_kernel_file(group + "cpu.max"), white_space);
   if (words.size() != 2) {
-    words = {kernel_file(group + "cpu.cfs_quota_us"), kernel_file(group + "cpu.cfs_period_us")};
+    words = {os::read_kernel_file(group + "cpu.cfs_quota_us"),
+             os::read_kernel_file(group + "cpu.cfs_period_us")};
   }
   const std::uint64_t quota = parse_unsigned(trim(words[0])).value_or(0);
   const std::uint64_t period = parse_unsigned(trim(words[1])).value_or(0);
-  return quota != 0 && period != 0 ? std::optional((quota - 1) / period + 1) : std::nullopt;
+  return quota != 0 && period != 0
+             ? std::optional(static_cast<double>(quota) / static_cast<double>(period))
+             : std::nullopt;
 }
 
 std::uint64_t size_as_spirv(const BuildRequest& request) {
@@ -104,10 +95,25 @@ std::size_t usable_cores(const std::string& root) {
   cpu_set_t allowed;
   std::uint64_t cores =
       ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  for (const std::string& group : control_groups(root, "cpu")) {
-    cores = std::min(cores, cores_granted_to(group).value_or(cores));
+  for (const ProcessorQuota& quota : processor_quotas(root)) {
+    cores = std::min(cores, static_cast<std::uint64_t>(std::ceil(quota.cores)));
   }
   return cores;
+}
+
+std::vector<ProcessorQuota> processor_quotas(const std::string& root) {
+  std::vector<ProcessorQuota> quotas;
+  for (const std::string& group : control_groups(root, "cpu")) {
+    if (const auto cores = cores_granted_to(group)) {
+      ProcessorQuota& quota = quotas.emplace_back(ProcessorQuota{*cores});
+      if (const auto microseconds = number_after("usage_usec", group + "cpu.stat")) {
+        quota.used = std::chrono::microseconds(*microseconds);
+      } else if (const auto nanoseconds = kernel_number(group + "cpuacct.usage")) {
+        quota.used = os::Duration(*nanoseconds);
+      }
+    }
+  }
+  return quotas;
 }
 
 std::optional<std::uint64_t> available_memory(const std::string& root) {

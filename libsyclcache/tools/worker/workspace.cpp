@@ -1,4 +1,4 @@
-#include "precompile/workspace.hpp"
+#include "worker/workspace.hpp"
 
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
@@ -99,7 +99,7 @@ std::optional<std::string> Workspace::read(const std::string& name) const {
   return os::read_file(concat(path_, '/', name), max_output_size);
 }
 
-os::ProcessResult Workspace::run(os::Command command, std::optional<os::Duration> timeout) const {
+os::Command Workspace::adapt(os::Command command) const {
   if (command.working_directory.empty()) {
     command.working_directory = path_;
   }
@@ -107,7 +107,11 @@ os::ProcessResult Workspace::run(os::Command command, std::optional<os::Duration
   command.ends_with_descendants = true;
   // Our parent may have left it ignored, and then no child's status is kept.
   std::signal(SIGCHLD, SIG_DFL);
-  os::ChildProcess child(command);
+  return command;
+}
+
+os::ProcessResult Workspace::run(os::Command command, std::optional<os::Duration> timeout) const {
+  os::ChildProcess child(adapt(std::move(command)));
   child.watch(timeout, throw_if_interrupted);
   // A batch system signals the child too, and its death is then no failure of the compiler.
   throw_if_interrupted();

@@ -1,0 +1,127 @@
+#include "cache/pool_link.hpp"
+
+#include "cache/helper.hpp"
+#include "cache/present_device.hpp"
+#include "cache/reporting.hpp"
+#include "os/log.hpp"
+#include "os/machine.hpp"
+#include "os/text.hpp"
+#include "store/profile.hpp"
+
+#include <algorithm>
+
+#include <unistd.h>
+
+namespace syclcache {
+
+PoolLink::Connection* PoolLink::connection() {
+  if (connection_ && connection_->fork_depth != os::fork_depth) {
+    // The mapping has stayed with the parent. The object is kept, so that leak checkers find it.
+    [[maybe_unused]] static Connection* volatile inherited = nullptr;
+    inherited = connection_.release();
+  }
+  if (connection_ && connection_->journal.is_abandoned()) {
+    const os::DeferredFork deferred;
+    connection_.reset();
+  }
+  return connection_.get();
+}
+
+PoolLink::Connection& PoolLink::connect() {
+  if (os::is_sandboxed()) {
+    throw std::runtime_error("the program runs in a sandbox");
+  }
+  std::string greeting;
+  append_field(greeting, greeting_field::program, os::program_name());
+  append_field(greeting, greeting_field::executable, os::executable_path());
+  append_field(greeting, greeting_field::process, concat(::getpid()));
+  append_field(greeting, greeting_field::summary_file, summary_path());
+
+  // A child that inherited the descriptor would keep the journal's lock after our death.
+  const os::DeferredFork deferred;
+  const os::File file = JournalWriter::create_file();
+  auto made = std::make_unique<Connection>(file);
+  for (const Digest& key : keys_) {
+    made->journal.append(journal_note::hit, bytes_of(key));
+  }
+  start_helper(helper_task::follow, settings_.dir, greeting, JournalWriter::open_for_reader(file));
+  connection_ = std::move(made);
+  return *connection_;
+}
+
+void PoolLink::remember(const Digest& key) {
+  if (keys_.size() < max_profile_steps) {
+    const os::DeferredFork deferred;
+    keys_.push_back(key);
+  }
+}
+
+void PoolLink::note_hit(const Digest& key) noexcept try {
+  const std::lock_guard lock(mutex_);
+  remember(key);
+  if (Connection* pool = connection()) {
+    pool->journal.append(journal_note::hit, bytes_of(key));
+  }
+} catch (const std::exception& error) {
+  log::debug("a hit is missing from the profile: ", error.what());
+}
+
+void PoolLink::note_miss(const BuildRequest& request, const BuildRequest* whole, const Key& key,
+                         const DeviceProfile& device, const Builder& builder) noexcept try {
+  const std::lock_guard lock(mutex_);
+  if (has_given_up_) {
+    return;
+  }
+  // This stays set if anything throws.
+  has_given_up_ = true;
+  Connection* const known = connection();
+  auto& [journal, fork_depth, devices, images] = known != nullptr ? *known : connect();
+  remember(key.digest());
+
+  const auto number = std::ranges::find(devices, &device) - devices.begin();
+  if (number == std::ssize(devices)) {
+    journal.append(journal_note::device,
+                   encode_device(describe_own_device(device, builder.capabilities())));
+    devices.push_back(&device);
+  }
+  const auto append = [&, &to = journal](std::string_view name, const BuildRequest& recorded) {
+    std::string fields;
+    append_field(fields, "device", concat(number));
+    append_field(fields, "key", key.encoded());
+    if (to.has_ample_room(image_size(recorded))) {
+      append_field(fields, "record", record_request(recorded));
+    }
+    to.append(name, fields);
+  };
+  if (whole != nullptr) {
+    if (const Digest image = make_key(*whole, device.identity).digest();
+        std::ranges::count(images, image) == 0) {
+      append(journal_note::image, *whole);
+      images.push_back(image);
+    }
+  }
+  append(journal_note::miss, request);
+  has_given_up_ = false;
+} catch (const std::exception& error) {
+  log::debug("nothing is built ahead: ", error.what());
+}
+
+void PoolLink::note_exit() noexcept {
+  // A signal handler may have called exit() in the middle of a note. The pool sees the end anyway.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) {
+    return;
+  }
+  has_given_up_ = true;
+  if (Connection* pool = connection()) {
+    pool->journal.end();
+  }
+}
+
+bool PoolLink::is_helped() {
+  const std::lock_guard lock(mutex_);
+  const Connection* pool = connection();
+  return pool != nullptr && pool->journal.is_helped();
+}
+
+} // namespace syclcache

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "ahead/guesser.hpp"
+#include "precompile/driver_compiler.hpp"
+#include "precompile/ocloc.hpp"
+
+#include <atomic>
+#include <mutex>
+
+namespace syclcache {
+
+/// Connects one job to the pool, which decides how much of the machine jobs may have.
+struct JobPermit {
+  /// Returns whether so many bytes are free for the job, and then keeps them for it.
+  std::function<bool(std::uint64_t bytes)> reserve_memory;
+  /// Works as JobControl::on_poll does. It is also told whether the program waits for the job.
+  std::function<JobOrder(os::Duration used, bool is_awaited)> on_poll;
+};
+
+/// Builds ahead of one program on one device. Any number of threads may call build_next() at once.
+class GuessBuilder {
+public:
+  /// The cache must outlive this object. It does nothing costly until build_next() is called.
+  GuessBuilder(Cache& cache, std::string helper, std::shared_ptr<Run> run, PresentDevice device);
+
+  /// Notes a large image that the program builds in parts, by its record.
+  void add_opened_image(std::string record);
+  /// Notes that the program has asked for something, which may make further guesses possible.
+  void wake() { may_have_guesses_ = true; }
+
+  /// Returns false from when there was nothing to guess until the next wake().
+  bool may_have_guesses() const { return may_have_guesses_ && failures_in_a_row_ < max_failures; }
+  /// Returns whether it is building, or has built, anything for the program.
+  bool is_helping() const { return has_begun_ && failures_in_a_row_ < max_failures; }
+
+  /// Builds and stores the best guess. Returns false if there is none. It throws only Interrupted.
+  bool build_next(const JobPermit& permit);
+
+  /// Ends the workers that have no job.
+  void stop_workers();
+
+private:
+  /// Guessing ends after this many guesses in a row were lost to a crash or the like.
+  static constexpr int max_failures = 3;
+
+  std::optional<PredictedBuild> choose();
+  bool is_missing(const PredictedBuild& build) const;
+  const Compiler& compiler_for(const PredictedBuild& build, const JobControl& control);
+  bool does_ocloc_serve(const PredictedBuild& build) const;
+  void build(const PredictedBuild& guess, const JobPermit& permit);
+
+  Cache& cache_;
+  std::string helper_;
+  std::shared_ptr<Run> run_;
+  PresentDevice device_;
+  Destination destination_;
+  std::unique_ptr<DriverCompiler> driver_;
+
+  std::atomic<bool> may_have_guesses_ = true;
+  std::atomic<bool> has_begun_ = false;
+  std::atomic<int> failures_in_a_row_ = 0;
+
+  /// The pool's main thread takes only this mutex, which nobody holds for long.
+  std::mutex records_mutex_;
+  std::vector<std::string> opened_records_;
+
+  std::mutex guesser_mutex_;
+  std::optional<Guesser> guesser_;
+
+  std::mutex ocloc_mutex_;
+  bool has_looked_for_ocloc_ = false;
+  std::unique_ptr<OclocCompiler> ocloc_;
+};
+
+} // namespace syclcache

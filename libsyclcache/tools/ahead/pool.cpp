@@ -1,0 +1,266 @@
+#include "ahead/pool.hpp"
+
+#include "ahead/background.hpp"
+#include "ahead/meeting.hpp"
+#include "ahead/scheduler.hpp"
+#include "ahead/write_back.hpp"
+#include "cache/helper.hpp"
+#include "os/log.hpp"
+#include "os/system_calls.hpp"
+#include "os/text.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include <boost/filesystem/operations.hpp>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+namespace syclcache {
+namespace {
+
+using namespace std::chrono_literals;
+namespace fs = boost::filesystem;
+
+/// The pool looks at the journals this often while programs are asking, and otherwise less often.
+constexpr os::Duration busy_interval = 4ms;
+constexpr os::Duration calm_interval = 50ms;
+constexpr os::Duration time_to_calm = 1s;
+
+/// A program that has asked for nothing in this long is left. Its next miss brings it back.
+constexpr os::Duration longest_quiet = 20s;
+
+/// At its end, the pool waits this long for jobs to give up their leases.
+constexpr os::Duration time_to_finish = 1s;
+
+constexpr int niceness = 10;
+constexpr int tries_to_meet = 20;
+constexpr std::string_view variable_prefix = "variable.";
+
+/// Holds the scratch folders of all workers, so that a pool that is killed leaves one folder
+/// behind, which the next pool removes.
+class PoolFolder {
+public:
+  PoolFolder() {
+    // TMPDIR is often a job's own folder, which is removed as soon as the program has ended.
+    const fs::path parent = ::access("/tmp", W_OK) == 0 ? "/tmp" : fs::temp_directory_path();
+    const std::string prefix = concat("syclcache-pool-", ::geteuid(), '-');
+    path_ = (parent / (prefix + "XXXXXX")).string();
+    if (::mkdtemp(path_.data()) == nullptr) {
+      os::throw_errno("create a folder in", parent.string());
+    }
+    lock_ = lock(path_);
+    ::setenv("TMPDIR", path_.c_str(), 1);
+    boost::system::error_code ignored;
+    for (const fs::directory_entry& other : fs::directory_iterator(parent, ignored)) {
+      const auto status = other.path().filename().string().starts_with(prefix)
+                              ? os::status_of(other.path().string(), os::Links::Refuse)
+                              : std::nullopt;
+      // A new folder may not be locked yet.
+      if (status && status->owner == ::geteuid() && os::now() - status->modified > 1min &&
+          lock(other.path().string())) {
+        fs::remove_all(other.path(), ignored);
+      }
+    }
+  }
+  PoolFolder(const PoolFolder&) = delete;
+  PoolFolder& operator=(const PoolFolder&) = delete;
+
+  ~PoolFolder() {
+    boost::system::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+private:
+  static std::optional<os::File> lock(const std::string& path) {
+    os::File folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), path);
+    return ::flock(folder.descriptor(), LOCK_EX | LOCK_NB) == 0 ? std::optional(std::move(folder))
+                                                                : std::nullopt;
+  }
+
+  std::string path_;
+  std::optional<os::File> lock_;
+};
+
+/// Lets go of what this process has inherited from the program that started it.
+void detach_from_program() {
+  if (const os::File terminal(::open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC),
+                              "the terminal");
+      terminal.descriptor() >= 0) {
+    // A session of our own would do the same, but would get its own share of the processor.
+    ::ioctl(terminal.descriptor(), TIOCNOTTY);
+  }
+  if (::chdir("/") != 0) {
+    os::throw_errno("enter", "/");
+  }
+  const sched_param none{};
+  ::sched_setscheduler(0, SCHED_OTHER, &none);
+  ::setpriority(PRIO_PROCESS, 0, std::max(::getpriority(PRIO_PROCESS, 0), niceness));
+  const rlimit no_core_file{};
+  ::setrlimit(RLIMIT_CORE, &no_core_file);
+  // A compiler that runs away must be the first to go when memory runs out.
+  try {
+    os::File::open_for_append("/proc/self/oom_score_adj").append("1000");
+  } catch (const std::runtime_error& error) {
+    log::debug(error.what());
+  }
+}
+
+class Pool {
+public:
+  explicit Pool(std::string helper) : helper_(std::move(helper)) {}
+
+  void run(std::optional<PoolListener> listener, Message first) {
+    take(std::move(first));
+    try {
+      while (!followers_.empty() || scheduler_.is_busy() || is_storing()) {
+        throw_if_interrupted();
+        update();
+        wait(listener);
+      }
+    } catch (const Interrupted&) {
+      followers_.clear();
+    }
+    // Helpers that come from now on start another pool.
+    listener.reset();
+    storing_.clear();
+    for (const os::Stopwatch waited;
+         background_thread_count() > 0 && waited.elapsed() < time_to_finish;) {
+      std::this_thread::sleep_for(1ms);
+    }
+  }
+
+private:
+  /// Only the threads that store share a DriverProcess with the pool.
+  bool is_storing() {
+    std::erase_if(storing_, [](const auto& drivers) { return drivers.second.use_count() == 1; });
+    return !storing_.empty();
+  }
+
+  void update() {
+    is_storing();
+    for (Follower& follower : followers_) {
+      follower.update();
+    }
+    followers_.remove_if([this](const Follower& follower) {
+      return follower.has_ended() ||
+             (follower.quiet_time() > longest_quiet && !scheduler_.is_busy());
+    });
+    scheduler_.update(followers_);
+    // A job whose thread is starved must not keep the pool.
+    since_followed_ = followers_.empty() ? since_followed_ : os::Stopwatch();
+    if (since_followed_.elapsed() > time_to_finish / 2) {
+      scheduler_ = Scheduler(max_workers_);
+    }
+  }
+
+  void wait(const std::optional<PoolListener>& listener) {
+    const bool is_calm = !scheduler_.is_busy() && !followers_.empty() &&
+                         std::ranges::all_of(followers_, [](const Follower& follower) {
+                           return follower.quiet_time() > time_to_calm;
+                         });
+    const os::Duration interval =
+        is_calm || (followers_.empty() && !storing_.empty()) ? calm_interval : busy_interval;
+    if (!listener) {
+      std::this_thread::sleep_for(interval);
+    } else if (auto message = listener->accept(interval)) {
+      take(std::move(*message));
+    }
+  }
+
+  void take(Message message) try {
+    const Fields fields = decode_fields(message.bytes);
+    RunFacts facts{.working_folder = std::string(value_of(fields, "folder"))};
+    for (const auto& [name, value] : fields) {
+      if (name.starts_with(variable_prefix)) {
+        facts.environment[name.substr(variable_prefix.size())] = value;
+      }
+    }
+    os::File& file = message.files.at(0);
+    if (value_of(fields, "task") == helper_task::follow) {
+      follow(std::move(facts), decode_fields(value_of(fields, "message")), std::move(file));
+    } else {
+      store(facts, decode_hand_over(value_of(fields, "message")), std::move(file));
+    }
+  } catch (const std::exception& error) {
+    log::warning("the pool cannot take a program's task: ", error.what());
+  }
+
+  void follow(RunFacts facts, const Fields& greeting, os::File journal) {
+    facts.program = value_of(greeting, greeting_field::program);
+    facts.executable = value_of(greeting, greeting_field::executable);
+    facts.summary_file = value_of(greeting, greeting_field::summary_file);
+    const auto same = std::ranges::find_if(followers_, [&facts](const Follower& follower) {
+      const RunFacts& other = follower.facts();
+      return other.program == facts.program && other.executable == facts.executable &&
+             other.working_folder == facts.working_folder;
+    });
+    Follower& follower =
+        same != followers_.end() ? *same : followers_.emplace_back(cache_, helper_, facts);
+    const auto id = parse_unsigned(value_of(greeting, greeting_field::process));
+    follower.add_process(static_cast<pid_t>(id.value_or(0)), std::move(journal));
+  }
+
+  void store(const RunFacts& facts, HandOver task, os::File place) {
+    std::shared_ptr<DriverProcess>& drivers =
+        storing_[concat(facts.working_folder, '\0', kind_of(task.device.profile.identity).hex())];
+    if (!drivers) {
+      drivers = std::make_shared<DriverProcess>(helper_, facts.environment, facts.working_folder);
+      drivers->use_digests_of(task.root);
+    }
+    run_in_background(Priority::Low, [drivers, task = std::move(task),
+                                      held = std::make_shared<os::File>(std::move(place))] {
+      write_back_for_program(task, *held, *drivers);
+    });
+  }
+
+  std::string helper_;
+  Cache& cache_ = process_cache();
+  std::uint64_t max_workers_ = cache_.settings().ahead.value_or(0);
+  std::list<Follower> followers_;
+  os::Stopwatch since_followed_;
+  Scheduler scheduler_{max_workers_};
+  /// Programs with the same working folder and kind of device share the workers that store.
+  std::map<std::string, std::shared_ptr<DriverProcess>> storing_;
+};
+
+/// Adds the helper's variables and working folder to the task, since they are the program's.
+std::string encode_task(std::string_view task, std::string_view message) {
+  boost::system::error_code error;
+  const fs::path folder = fs::current_path(error);
+  Fields fields{{"task", std::string(task)},
+                {"message", std::string(message)},
+                {"folder", error || folder == "/" ? "/" : folder.string() + '/'}};
+  for (const auto& [name, value] : os::current_environment()) {
+    fields.push_back({concat(variable_prefix, name), value});
+  }
+  return encode_fields(fields);
+}
+
+} // namespace
+
+void hand_to_pool(const std::string& helper, std::string_view task, std::string_view message,
+                  os::File file) {
+  Message first{encode_task(task, message)};
+  const std::string name = pool_name(helper, process_cache().settings());
+  // If that fails each time, as when another user has the name, this pool serves one program.
+  std::optional<PoolListener> listener;
+  for (int tries = 0; tries < tries_to_meet && !(listener = PoolListener::create(name)); ++tries) {
+    if (send_to_pool(name, first.bytes, file)) {
+      return;
+    }
+    std::this_thread::sleep_for(1ms);
+  }
+  detach_from_program();
+  defer_signals_for_cleanup();
+  const CleanupGuard guard;
+  const PoolFolder folder;
+  first.files.push_back(std::move(file));
+  Pool(helper).run(std::move(listener), std::move(first));
+}
+
+} // namespace syclcache

@@ -1,0 +1,193 @@
+#include "worker/worker.hpp"
+
+#include "os/machine.hpp"
+#include "os/text.hpp"
+#include "worker/protocol.hpp"
+
+#include <csignal>
+#include <utility>
+
+namespace syclcache {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr os::Duration poll_interval = 5ms;
+
+/// Drivers start in a second or so, but may first have to be read over a network.
+constexpr os::Duration time_to_start = 2min;
+
+/// A worker that has closed its channel is dying, and may be writing a core file.
+constexpr os::Duration time_to_die = 1min;
+
+/// Compilers leak, so a worker is replaced after this many jobs.
+constexpr std::size_t jobs_per_worker = 256;
+
+} // namespace
+
+std::string encode_fields(const Fields& fields) {
+  std::string encoded;
+  for (const auto& [name, value] : fields) {
+    append_field(encoded, name, value);
+  }
+  return encoded;
+}
+
+Worker::Worker(const Launcher& launcher) : workspace_(std::make_shared<const Workspace>()) {
+  auto [ours, workers] = Channel::create();
+  channel_ = std::move(ours);
+  os::Command command = launcher(*workspace_);
+  command.arguments.emplace_back(worker_task::helper_argument);
+  command.input = workers.descriptor();
+  id_ = child_.emplace(workspace_->adapt(std::move(command))).id();
+}
+
+Worker::Worker(std::shared_ptr<Worker> origin, pid_t id, Channel channel)
+    : workspace_(origin->workspace_), channel_(std::move(channel)), origin_(std::move(origin)),
+      id_(id) {}
+
+Worker::~Worker() {
+  signal(SIGKILL);
+}
+
+void Worker::signal(int number) const {
+  // An origin never collects its copies, so while it lives their ids can be nobody else's.
+  if (!has_ended_ && (!origin_ || !origin_->has_ended_)) {
+    ::kill(id_, number);
+  }
+}
+
+os::ProcessResult Worker::end() {
+  signal(SIGKILL);
+  has_ended_ = true;
+  return child_ ? child_->wait() : os::ProcessResult{.signal = SIGKILL};
+}
+
+JobReply Worker::ask(std::string_view job, const JobControl& control,
+                     std::vector<int> descriptors) {
+  const os::Stopwatch watch;
+  const os::Duration before = os::processor_time_of(id_).value_or(0s);
+  os::Duration used{};
+  const auto poll = [&] {
+    const os::Duration earlier =
+        std::exchange(used, std::max(used, os::processor_time_of(id_).value_or(0s) - before));
+    return control.on_poll ? control.on_poll(used - earlier) : JobOrder::Run;
+  };
+  channel_->send(job, std::move(descriptors));
+  JobOrder order = JobOrder::Run;
+  while (!channel_->wait(poll_interval)) {
+    throw_if_interrupted();
+    const JobOrder previous = std::exchange(order, poll());
+    const bool is_late = control.timeout && watch.elapsed() > *control.timeout;
+    if (order == JobOrder::Cancel || is_late || used > control.max_processor_time.value_or(used)) {
+      JobReply reply{.process = end()};
+      reply.process.timed_out = order == JobOrder::Cancel || is_late;
+      reply.process.signal = reply.process.timed_out ? SIGKILL : SIGXCPU;
+      return reply;
+    }
+    if (order != previous) {
+      signal(order == JobOrder::Pause ? SIGSTOP : SIGCONT);
+    }
+  }
+  if (order == JobOrder::Pause) {
+    signal(SIGCONT);
+  }
+  poll();
+  const std::optional<Message> message = channel_->receive();
+  if (!message && child_) {
+    child_->watch(time_to_die, throw_if_interrupted);
+  }
+  // A batch system signals the worker too, and its death is then no failure of the compiler.
+  throw_if_interrupted();
+  if (!message) {
+    return {.process = end()};
+  }
+  JobReply reply{decode_fields(message->bytes),
+                 child_ ? child_->take_output() : os::ProcessResult()};
+  reply.process.processor_time = used;
+  return reply;
+}
+
+void Workers::adopt(std::shared_ptr<Worker> worker) {
+  const std::lock_guard lock(mutex_);
+  adopted_ = std::move(worker);
+}
+
+std::shared_ptr<Worker> Workers::start(const JobControl& control, JobReply& reply) {
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<Worker> worker = std::exchange(adopted_, nullptr);
+  lock.unlock();
+  if (!worker) {
+    worker = std::make_shared<Worker>(launcher_);
+  }
+  if (preparation_.empty()) {
+    return worker;
+  }
+  reply = worker->ask(preparation_, {.timeout = time_to_start, .on_poll = control.on_poll});
+  return reply.succeeded() ? worker : nullptr;
+}
+
+std::shared_ptr<Worker> Workers::fork(const JobControl& control, JobReply& reply) {
+  const std::lock_guard lock(origin_mutex_);
+  // Every other job waits for the origin, so it is not paused.
+  const JobControl unpaused{.timeout = time_to_start, .on_poll = [&control](os::Duration used) {
+                              const bool is_cancelled =
+                                  control.on_poll && control.on_poll(used) == JobOrder::Cancel;
+                              return is_cancelled ? JobOrder::Cancel : JobOrder::Run;
+                            }};
+  if (unpaused.on_poll({}) == JobOrder::Cancel) {
+    reply.process.timed_out = true;
+    return nullptr;
+  }
+  if (!origin_ || origin_->has_ended()) {
+    origin_ = start(unpaused, reply);
+  }
+  if (!origin_) {
+    return nullptr;
+  }
+  auto [ours, copys] = Channel::create();
+  reply = origin_->ask(encode_fields({{"task", std::string(worker_task::fork)}}), unpaused,
+                       {copys.descriptor()});
+  const auto id = parse_unsigned(reply.field("process"));
+  return id ? std::make_shared<Worker>(origin_, static_cast<pid_t>(*id), std::move(ours)) : nullptr;
+}
+
+JobReply Workers::run(std::string_view job, const JobControl& control) {
+  IdleWorker taken;
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(idle_, [](const IdleWorker& idle) { return idle.worker->has_ended(); });
+    if (!idle_.empty()) {
+      taken = std::move(idle_.back());
+      idle_.pop_back();
+    }
+  }
+  JobReply reply;
+  if (!taken.worker) {
+    taken.worker = forks_ ? fork(control, reply) : start(control, reply);
+  }
+  if (!taken.worker) {
+    reply.was_begun = false;
+    return reply;
+  }
+  if (control.on_start) {
+    control.on_start(taken.worker->id());
+  }
+  const bool is_cancelled = control.on_poll && control.on_poll({}) == JobOrder::Cancel;
+  reply = is_cancelled ? JobReply{.process = {.timed_out = true}} : taken.worker->ask(job, control);
+  // A compiler that has failed may have left anything behind in its process.
+  if (is_cancelled || (reply.succeeded() && ++taken.jobs_done < jobs_per_worker)) {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(taken));
+  }
+  return reply;
+}
+
+void Workers::stop() {
+  const std::scoped_lock lock(origin_mutex_, mutex_);
+  idle_.clear();
+  adopted_.reset();
+  origin_.reset();
+}
+
+} // namespace syclcache
