@@ -142,6 +142,27 @@ std::vector<Library> describe_all_loaded(const void* address) {
   return std::move(walk.libraries);
 }
 
+/// This is glibc's r_debug_extended, which older headers lack.
+struct LinkerNamespace {
+  r_debug base;
+  /// This member exists from version 2 on.
+  const LinkerNamespace* next;
+};
+
+/// Returns the dynamic linker's record of the program's own namespace, or null.
+const LinkerNamespace* first_namespace() {
+  // A program that names _r_debug has a copy, which lacks the later members.
+  const link_map* program = _r_debug.r_map;
+  for (const Elf64_Dyn* entry = program != nullptr ? program->l_ld : nullptr;
+       entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_DEBUG) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
+      return reinterpret_cast<const LinkerNamespace*>(entry->d_un.d_ptr);
+    }
+  }
+  return nullptr;
+}
+
 } // namespace
 
 std::vector<Library> loaded_libraries() {
@@ -211,6 +232,48 @@ bool has_string(const Library& loaded, std::string_view text) {
                                        std::ranges::any_of(segments, has_it));
              },
              &search) != 0;
+}
+
+bool is_writable_static(const void* address) {
+  return ::dl_iterate_phdr(
+             [](dl_phdr_info* library, std::size_t, void* context) {
+               const std::uintptr_t offset =
+                   reinterpret_cast<std::uintptr_t>(*static_cast<const void**>(context)) -
+                   library->dlpi_addr;
+               bool is_writable = false;
+               for (const Elf64_Phdr& segment : Segments(library->dlpi_phdr, library->dlpi_phnum)) {
+                 if (offset - segment.p_vaddr >= segment.p_memsz) {
+                   continue;
+                 }
+                 if (segment.p_type == PT_GNU_RELRO) {
+                   return 0;
+                 }
+                 is_writable |= segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0;
+               }
+               return static_cast<int>(is_writable);
+             },
+             static_cast<void*>(&address)) != 0;
+}
+
+bool is_in_other_namespace(std::string_view prefix) {
+  // The walk is only there for the loader's lock, so it ends at its first library.
+  return ::dl_iterate_phdr(
+             [](dl_phdr_info*, std::size_t, void* context) {
+               const LinkerNamespace* space = first_namespace();
+               while (space != nullptr && space->base.r_version >= 2 && space->next != nullptr) {
+                 space = space->next;
+                 for (const link_map* library = space->base.r_map; library != nullptr;
+                      library = library->l_next) {
+                   const std::string_view path = library->l_name;
+                   if (path.substr(path.rfind('/') + 1)
+                           .starts_with(*static_cast<std::string_view*>(context))) {
+                     return 1;
+                   }
+                 }
+               }
+               return -1;
+             },
+             &prefix) == 1;
 }
 
 MemoryMap::MemoryMap() {

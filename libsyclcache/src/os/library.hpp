@@ -47,6 +47,13 @@ Library read_library(const std::string& path);
 /// Returns whether the read-only data of a loaded library holds a C string that ends in this text.
 bool has_string(const Library& loaded, std::string_view text);
 
+/// Returns whether the address lies in a loaded library's variables, and not among its constants.
+bool is_writable_static(const void* address);
+
+/// Returns whether dlmopen has loaded a library whose file name starts with the prefix. Before
+/// glibc 2.35 the dynamic linker does not tell, and the answer is false.
+bool is_in_other_namespace(std::string_view prefix);
+
 /// A snapshot of the files that this process has mapped.
 class MemoryMap {
 public:

@@ -1,10 +1,12 @@
-// parts_level_zero STEP...: see steps.hpp, and the table in Client::steps().
+// parts_level_zero STEP...: see steps.hpp, and the table in Client::steps(). This file is also
+// built as a plug-in, which plays steps on the program's client with its own calls to the loader.
 #include "steps.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <utility>
 
+#include <dlfcn.h>
 #include <level_zero/loader/ze_loader.h>
 #include <level_zero/zet_api.h>
 
@@ -79,11 +81,27 @@ public:
          }},
         {"translate",
          [this](Value) { print(zelLoaderTranslateHandle(ZEL_HANDLE_MODULE, module_, &address_)); }},
+        {"open", [this](Value file) { open_plugin(file); }},
+        {"isolate",
+         [](Value file) {
+           std::printf(" %d",
+                       static_cast<int>(dlmopen(LM_ID_NEWLM, file.c_str(), RTLD_NOW) != nullptr));
+         }},
+        {"plug-in", [this](Value step) { play_in_plugin_(this, step.c_str()); }},
         {"release", [this](Value) { destroy_module(); }},
         {"drop", [this](Value) { destroy_kernels(); }}};
   }
 
 private:
+  /// The plug-in prefers the loader's functions to preloaded ones.
+  void open_plugin(const std::string& file) {
+    void* plugin = dlopen(file.c_str(), RTLD_NOW | RTLD_DEEPBIND);
+    if (plugin == nullptr) {
+      throw std::runtime_error(dlerror());
+    }
+    play_in_plugin_ = reinterpret_cast<decltype(play_in_plugin_)>(dlsym(plugin, "play_in_plugin"));
+  }
+
   ze_result_t create(const std::string& options, int constant, ze_module_handle_t* module,
                      ze_module_build_log_handle_t* log) const {
     const std::uint32_t id = 1;
@@ -250,12 +268,17 @@ private:
   ze_module_handle_t module_ = nullptr;
   ze_module_build_log_handle_t log_ = nullptr;
   std::vector<ze_kernel_handle_t> kernels_;
+  void (*play_in_plugin_)(void* client, const char* step) = nullptr;
   /// These take the answers that are not printed.
   std::size_t size_ = 0;
   void* address_ = nullptr;
 };
 
 } // namespace
+
+extern "C" [[gnu::visibility("default")]] void play_in_plugin(void* client, const char* step) {
+  play_step(static_cast<Client*>(client)->steps(), step);
+}
 
 int main(int argc, char** argv) {
   try {

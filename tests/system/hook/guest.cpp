@@ -24,7 +24,7 @@ TEST_CASE("each hook exports its entry points alone, and needs only libc and its
       {"libsyclcache-opencl-layer.so",
        {"clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties"}},
       {"libsyclcache-level-zero-worker.so",
-       {"syclcache_level_zero_report_start", "syclcache_level_zero_worker_2"}},
+       {"syclcache_level_zero_report_start", "syclcache_level_zero_worker_3"}},
       {"libsyclcache-level-zero-preload.so",
        {"SYCLCACHE", "dlsym", "syclcache_level_zero_busy", "zeModuleBuildLogDestroy",
         "zeModuleBuildLogGetString", "zeModuleCreate", "zeModuleDestroy", "zeKernelCreate",

@@ -218,6 +218,46 @@ TEST_CASE("no module is deferred under a loader that has an unknown function for
   CHECK_THAT(why_whole(fixture.cache), contains("does not know, zeModuleX"));
 }
 
+TEST_CASE("a plug-in that passes the hook by can use a deferred module", "[linkage]") {
+  // Each variable changes how the loader finds the driver's functions.
+  const auto [host, variables] = GENERATE(table<Host, Texts>(
+      {{Host::OldLevelZero, {}},
+       {Host::LevelZero, {}},
+       {Host::LevelZero, {"ZE_ENABLE_LOADER_INTERCEPT"}},
+       {Host::LevelZero, {"ZE_ENABLE_VALIDATION_LAYER", "ZE_ENABLE_HANDLE_LIFETIME"}}}));
+  CAPTURE(variables);
+  PartsFixture fixture(host);
+  for (const std::string& name : variables) {
+    fixture.cache.variables[name] = "1";
+  }
+  const std::string open = " open=" + test_program("parts/libparts_plugin.so");
+  for (const std::string& start : {open + " build", " build" + open}) {
+    fixture.builds_when_as_alone("image=plain.spv" + start +
+                                 " plug-in=kernel=12 plug-in=info kernel=12 drop plug-in=release");
+  }
+  CHECK(parts_in(fixture.cache).size() == 1);
+
+  CHECK(fixture.builds_when_as_alone("image=table.spv build" + open +
+                                     " plug-in=log plug-in=binary plug-in=global plug-in=function"
+                                     " plug-in=dynamic-link plug-in=debug-info") == 1);
+}
+
+TEST_CASE("no module is deferred if its handle could not lead back to the hook", "[linkage]") {
+  PartsFixture fixture(GENERATE(Host::LevelZero, Host::OldLevelZero));
+  SECTION("the loader wraps handles") {
+    fixture.cache.variables["ZE_ENABLE_LOADER_INTERCEPT"] = "1";
+    fixture.cache.variables["ZE_ENABLE_LOADER_DRIVER_DDI_PATH"] = "0";
+    fixture.builds_when_as_alone(
+        concat("image=plain.spv build open=", test_program("parts/libparts_plugin.so"),
+               " plug-in=kernel=12"));
+    CHECK_THAT(why_whole(fixture.cache), contains("wraps the driver's handles"));
+  }
+  SECTION("another namespace has a loader") {
+    fixture.builds_when_as_alone("isolate=libze_loader.so.1 image=plain.spv build kernel=12");
+    CHECK_THAT(why_whole(fixture.cache), contains("dlmopen"));
+  }
+}
+
 TEST_CASE("an image that fails gives the driver's error and log, and is not cut again", "[asan]") {
   const PartsFixture fixture(GENERATE(Host::Cpu, Host::GpuOpenCl));
   const std::string error = fixture.host == Host::Cpu ? "-11\n" : "-42\n";

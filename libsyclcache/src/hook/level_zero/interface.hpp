@@ -2,7 +2,9 @@
 
 #include <level_zero/loader/ze_loader.h>
 #include <level_zero/ze_api.h>
+#include <level_zero/ze_ddi.h>
 #include <level_zero/zet_api.h>
+#include <level_zero/zet_ddi.h>
 
 // The Level Zero hook has two parts. The preloaded one is in every process that inherits
 // LD_PRELOAD, so it loads under any C library and does nothing at start-up. It opens the worker,
@@ -21,6 +23,15 @@ struct DriverStart {
   const DriverStart* earlier;
 };
 
+/// A driver's own tables of the functions that take a module or a log.
+struct DriverTables {
+  ze_driver_dditable_t& driver;
+  ze_module_dditable_t& module;
+  ze_module_build_log_dditable_t& log;
+  ze_kernel_dditable_t& kernel;
+  zet_module_dditable_t& tools_module;
+};
+
 /// What the preloaded part knows about a call of zeModuleCreate.
 struct CallOrigin {
   /// The function that the host would have called.
@@ -31,6 +42,8 @@ struct CallOrigin {
   const DriverStart* driver_start;
   /// Whether the host has been given any function of the loader without our wrapper around it.
   bool has_unwrapped_function;
+  /// Wraps the functions in the tables, unless that has been done. Returns whether all are wrapped.
+  bool (*wrap_tables)(const DriverTables& tables);
 };
 
 /// Two extension functions of Intel's GPU driver, which no header of the loader declares.
@@ -78,7 +91,7 @@ struct WorkerFunctions {
 /// The name under which the worker exports its WorkerFunctions. The number changes with the
 /// structures above, because an upgrade can replace the worker under a process that has preloaded
 /// the other part.
-inline constexpr char worker_symbol[] = "syclcache_level_zero_worker_2";
+inline constexpr char worker_symbol[] = "syclcache_level_zero_worker_3";
 
 /// A function of the worker that tells `syclcache doctor` that a loader is starting a driver
 /// through our dlsym. Only under a doctor is the worker opened that early.

@@ -63,7 +63,7 @@ constinit std::atomic<const hook::WorkerFunctions*> opened_worker = nullptr;
 /// The worker needs the glibc that it was built with. Without it, modules go to the driver.
 constinit std::atomic<bool> worker_is_unloadable = false;
 
-constinit std::atomic<bool> has_unwrapped_function = false;
+constinit std::atomic<bool> ran_out_of_wrappers = false;
 
 /// Threads may race here. A lock of ours could deadlock with the dynamic linker's, under which
 /// libraries' constructors create modules.
@@ -116,9 +116,9 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
     return next(context, device, descriptor, module, log);
   }
   busy = true;
-  const ze_result_t result =
-      worker->create_module({next, find_beside, driver_start(), has_unwrapped_function}, context,
-                            device, descriptor, module, log);
+  const ze_result_t result = worker->create_module(
+      {next, find_beside, driver_start(), has_unwrapped_function(), wrap_tables}, context, device,
+      descriptor, module, log);
   busy = false;
   return result;
 }
@@ -132,7 +132,11 @@ void report_driver_start() {
 }
 
 void note_unwrapped_function() {
-  has_unwrapped_function = true;
+  ran_out_of_wrappers = true;
+}
+
+bool has_unwrapped_function() {
+  return ran_out_of_wrappers;
 }
 
 const hook::WorkerFunctions* current_worker() {

@@ -33,6 +33,12 @@ void report_driver_start();
 /// Notes that the host has got a function for which no wrapper was left.
 void note_unwrapped_function();
 
+/// Returns whether note_unwrapped_function() has been called.
+bool has_unwrapped_function();
+
+/// This is CallOrigin::wrap_tables.
+bool wrap_tables(const hook::DriverTables& tables);
+
 /// Returns the worker if a module has been created, and otherwise null.
 const hook::WorkerFunctions* current_worker();
 

@@ -1,6 +1,7 @@
 // For hosts that open the loader and ask it for functions, as DPC++ does. No preloaded export is
 // seen that way, and a loader linked with -Bsymbolic-functions calls none either. What is left is
-// to answer for dlsym.
+// to answer for dlsym. The loader gets its drivers' functions that way too, and those are wrapped
+// for the calls that pass the hook by: see worker/dispatch.hpp.
 #include "hook/level_zero/preload/calls.hpp"
 #include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
@@ -20,7 +21,6 @@ using Worker = hook::WorkerFunctions;
 // The table of a host that was written for an earlier version may end before the later functions.
 
 void wrap_table(ze_module_dditable_t& table, ze_api_version_t version) {
-  wrap<create_module>(table.pfnCreate);
   wrap<to_worker<&Worker::destroy_module>>(table.pfnDestroy);
   wrap<to_worker<&Worker::dynamic_link>>(table.pfnDynamicLink);
   wrap<to_worker<&Worker::get_native_binary>>(table.pfnGetNativeBinary);
@@ -62,11 +62,36 @@ ze_result_t get_table(ze_result_t (*next)(ze_api_version_t, Table*), ze_api_vers
   return result;
 }
 
+/// Only a call from above the loader is cached, since the worker builds with the loader's handles.
+ze_result_t get_loaders_module_table(ze_pfnGetModuleProcAddrTable_t next, ze_api_version_t version,
+                                     ze_module_dditable_t* table) {
+  const ze_result_t result = get_table(next, version, table);
+  if (result == ZE_RESULT_SUCCESS) {
+    wrap<create_module>(table->pfnCreate);
+  }
+  return result;
+}
+
 struct Interception {
   std::string_view name;
   void* (*wrapper_around)(void* next);
   bool is_exported = false;
+  /// This wraps the function of that name in a driver or a layer. It is null if that is left alone.
+  void* (*wrapper_below_loader)(void* next) = nullptr;
 };
+
+/// It differs from get_table only in having wrappers of its own, which leaves the loaders theirs.
+template <class Table>
+ze_result_t get_drivers_table(ze_result_t (*next)(ze_api_version_t, Table*),
+                              ze_api_version_t version, Table* table) {
+  return get_table(next, version, table);
+}
+
+template <class Table, auto get_loaders_table = get_table<Table>>
+constexpr Interception table_getter(std::string_view name) {
+  return {name, Wrappers<get_loaders_table>::around_address, false,
+          Wrappers<get_drivers_table<Table>>::around_address};
+}
 
 constexpr Interception interceptions[] = {
     {"zeModuleCreate", Wrappers<create_module>::around_address, true},
@@ -94,12 +119,11 @@ constexpr Interception interceptions[] = {
     // The static part of the loader, which DPC++ has, calls this one.
     {"zelLoaderTranslateHandleInternal",
      Wrappers<to_worker<&Worker::translate_handle>>::around_address},
-    {"zeGetModuleProcAddrTable", Wrappers<get_table<ze_module_dditable_t>>::around_address},
-    {"zeGetModuleBuildLogProcAddrTable",
-     Wrappers<get_table<ze_module_build_log_dditable_t>>::around_address},
-    {"zeGetKernelProcAddrTable", Wrappers<get_table<ze_kernel_dditable_t>>::around_address},
-    {"zeGetDriverProcAddrTable", Wrappers<get_table<ze_driver_dditable_t>>::around_address},
-    {"zetGetModuleProcAddrTable", Wrappers<get_table<zet_module_dditable_t>>::around_address},
+    table_getter<ze_module_dditable_t, get_loaders_module_table>("zeGetModuleProcAddrTable"),
+    table_getter<ze_module_build_log_dditable_t>("zeGetModuleBuildLogProcAddrTable"),
+    table_getter<ze_kernel_dditable_t>("zeGetKernelProcAddrTable"),
+    table_getter<ze_driver_dditable_t>("zeGetDriverProcAddrTable"),
+    table_getter<zet_module_dditable_t>("zetGetModuleProcAddrTable"),
 };
 
 /// A loader asks for these in the call that loads a driver, in order to initialise it.
@@ -145,10 +169,13 @@ void* find_in_library(void* handle, const char* name) {
     return fail_to_find(handle, name);
   }
   // Drivers and layers export the same names, for the loader.
-  if (!is_in_loader(found)) {
+  const Interception& interception = *interception_of(name);
+  const auto wrapper_around =
+      is_in_loader(found) ? interception.wrapper_around : interception.wrapper_below_loader;
+  if (wrapper_around == nullptr) {
     return found;
   }
-  void* wrapper = interception_of(name)->wrapper_around(found);
+  void* wrapper = wrapper_around(found);
   if (wrapper == nullptr) {
     note_unwrapped_function();
   }
@@ -156,6 +183,16 @@ void* find_in_library(void* handle, const char* name) {
 }
 
 } // namespace
+
+bool wrap_tables(const hook::DriverTables& tables) {
+  // Such tables are younger than any function that is wrapped.
+  wrap_table(tables.driver, ZE_API_VERSION_CURRENT);
+  wrap_table(tables.module, ZE_API_VERSION_CURRENT);
+  wrap_table(tables.log, ZE_API_VERSION_CURRENT);
+  wrap_table(tables.kernel, ZE_API_VERSION_CURRENT);
+  wrap_table(tables.tools_module, ZE_API_VERSION_CURRENT);
+  return !has_unwrapped_function();
+}
 
 /// The function that is to take this call of dlsym.
 extern "C" [[gnu::used]] Dlsym syclcache_route_dlsym(void* handle, const char* name,

@@ -3,6 +3,7 @@
 #include "cache/cache.hpp"
 #include "cache/reporting.hpp"
 #include "hook/level_zero/interface.hpp"
+#include "hook/level_zero/worker/dispatch.hpp"
 #include "hook/level_zero/worker/logs.hpp"
 #include "hook/level_zero/worker/modules.hpp"
 #include "os/fork.hpp"
@@ -65,10 +66,15 @@ void report_call(const ze_module_desc_t* descriptor) {
   }
 }
 
-ze_result_t hand_over(ModuleResult result, ze_module_handle_t* module,
-                      ze_module_build_log_handle_t* log) {
+ze_result_t hand_over(const CallOrigin& origin, const ModuleOwner& owner, ModuleResult result,
+                      ze_module_handle_t* module, ze_module_build_log_handle_t* log) {
   if (log != nullptr && result.replacement_log) {
-    *log = hand_over_log(std::move(result.log),
+    HandleStart start;
+    // The reason for a denial comes without a log of the driver's, so its handle is ours.
+    if (!result.log && catch_calls_below_loader(origin, owner).empty()) {
+      start = handle_start_for(owner.device);
+    }
+    *log = hand_over_log(start, std::move(result.log),
                          [text = std::move(*result.replacement_log)] { return text; });
   } else if (log != nullptr && result.log) {
     *log = result.log.release();
@@ -92,13 +98,13 @@ ze_result_t create(const CallOrigin& origin, ze_context_handle_t context, ze_dev
       const std::string why_uncacheable = adopt(origin.driver_start);
       ModuleResult result = get_or_build_module(owner, process_cache(), *descriptor,
                                                 why_uncacheable, {OnMiss::BuildOrDefer});
-      if (const std::string why = result.parted ? why_handle_is_unsafe(origin, owner.ze) : "";
+      if (const std::string why = result.parted ? why_handle_is_unsafe(origin, owner) : "";
           !why.empty()) {
         result = get_or_build_module(owner, process_cache(), *descriptor, why_uncacheable,
                                      {OnMiss::BuildOrDefer, why});
       }
       if (!result.parted) {
-        return hand_over(std::move(result), module, log);
+        return hand_over(origin, owner, std::move(result), module, log);
       }
       hand_over_deferred(owner, std::move(result.parted), module, log);
       return ZE_RESULT_SUCCESS;
@@ -111,7 +117,7 @@ ze_result_t create(const CallOrigin& origin, ze_context_handle_t context, ze_dev
 
 } // namespace
 
-extern "C" [[gnu::visibility("default")]] const WorkerFunctions syclcache_level_zero_worker_2 = {
+extern "C" [[gnu::visibility("default")]] const WorkerFunctions syclcache_level_zero_worker_3 = {
     .create_module = create,
     .get_log_string = get_log_string,
     .destroy_log = destroy_log,

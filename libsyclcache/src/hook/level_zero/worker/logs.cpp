@@ -6,12 +6,17 @@
 namespace syclcache::level_zero::hook {
 namespace {
 
-using Logs = HandleTable<ze_module_build_log_handle_t, LogSource>;
+struct Log : HandleStart {
+  LogSource source;
+};
+
+using Logs = HandleTable<ze_module_build_log_handle_t, Log>;
 
 } // namespace
 
-ze_module_build_log_handle_t hand_over_log(BuildLog log, LogSource source) {
-  const auto kept = std::make_shared<LogSource>(std::move(source));
+ze_module_build_log_handle_t hand_over_log(const HandleStart& start, BuildLog log,
+                                           LogSource source) {
+  const auto kept = std::make_shared<Log>(Log{start, std::move(source)});
   auto* const handle = log ? log.get() : Logs::handle_of(kept);
   Logs::add(handle, kept);
   return log ? log.release() : handle;
@@ -19,8 +24,8 @@ ze_module_build_log_handle_t hand_over_log(BuildLog log, LogSource source) {
 
 ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
                            ze_module_build_log_handle_t log, std::size_t* size, char* text) {
-  const auto source = Logs::find(log);
-  if (!source) {
+  const auto kept = Logs::find(log);
+  if (!kept) {
     return next(log, size, text);
   }
   if (size == nullptr) {
@@ -28,7 +33,7 @@ ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
   }
   try {
     const os::DeferredCancellation deferred;
-    const std::string whole = (*source)();
+    const std::string whole = kept->source();
     if (text != nullptr && *size != 0) {
       text[whole.copy(text, *size - 1)] = '\0';
     }
@@ -40,8 +45,8 @@ ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
 }
 
 ze_result_t destroy_log(decltype(&zeModuleBuildLogDestroy) next, ze_module_build_log_handle_t log) {
-  const auto source = Logs::take(log);
-  return source && Logs::handle_of(source) == log ? ZE_RESULT_SUCCESS : next(log);
+  const auto kept = Logs::take(log);
+  return kept && Logs::handle_of(kept) == log ? ZE_RESULT_SUCCESS : next(log);
 }
 
 } // namespace syclcache::level_zero::hook

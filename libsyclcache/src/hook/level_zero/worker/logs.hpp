@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/level_zero/module.hpp"
+#include "hook/level_zero/worker/dispatch.hpp"
 
 #include <functional>
 
@@ -13,8 +14,9 @@ namespace syclcache::level_zero::hook {
 using LogSource = std::function<std::string()>;
 
 /// Makes the log answer from `source` until the host destroys it, and returns the host's handle. If
-/// there is no log, the handle is one that the driver never sees.
-ze_module_build_log_handle_t hand_over_log(BuildLog log, LogSource source);
+/// there is no log, the handle is one of ours that begins with `start`.
+ze_module_build_log_handle_t hand_over_log(const HandleStart& start, BuildLog log,
+                                           LogSource source);
 
 ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
                            ze_module_build_log_handle_t log, std::size_t* size, char* text);

@@ -1,5 +1,6 @@
 #include "hook/level_zero/worker/modules.hpp"
 
+#include "hook/level_zero/worker/dispatch.hpp"
 #include "hook/level_zero/worker/handles.hpp"
 #include "hook/level_zero/worker/logs.hpp"
 #include "os/library.hpp"
@@ -12,10 +13,11 @@ namespace syclcache::level_zero::hook {
 namespace {
 
 /// The record behind the host's handle of a deferred module. Its log may outlive it.
-class DeferredModule {
+class DeferredModule : public HandleStart {
 public:
   DeferredModule(const ModuleOwner& its_owner, std::shared_ptr<PartedProgram> parted)
-      : owner(its_owner), parted_(std::move(parted)) {}
+      : HandleStart(handle_start_for(its_owner.device)), owner(its_owner),
+        parted_(std::move(parted)) {}
 
   /// Returns the parts, or null once the module has been destroyed.
   std::shared_ptr<PartedProgram> parted() const {
@@ -132,13 +134,14 @@ std::string unknown_function_in_loader(const Functions& ze) {
 
 } // namespace
 
-std::string why_handle_is_unsafe(const CallOrigin& origin, const Functions& ze) {
+std::string why_handle_is_unsafe(const CallOrigin& origin, const ModuleOwner& owner) {
+  const Functions& ze = owner.ze;
   if (origin.has_unwrapped_function) {
     return "the program has loaded Level Zero too often for the hook to follow";
   }
   static constinit os::Memo<const Functions*, std::string> unknown;
   const std::string& name = unknown.get(&ze, [&ze] { return unknown_function_in_loader(ze); });
-  return name.empty() ? ""
+  return name.empty() ? catch_calls_below_loader(origin, owner)
                       : concat("the loader has a function that syclcache does not know, ", name);
 }
 
@@ -147,7 +150,7 @@ void hand_over_deferred(const ModuleOwner& owner, std::shared_ptr<PartedProgram>
   const auto deferred = std::make_shared<DeferredModule>(owner, std::move(parted));
   Modules::add(Modules::handle_of(deferred), deferred);
   if (log != nullptr) {
-    *log = hand_over_log({nullptr, nullptr}, [deferred] { return deferred->log(); });
+    *log = hand_over_log(*deferred, {nullptr, nullptr}, [deferred] { return deferred->log(); });
   }
   *module = Modules::handle_of(deferred);
 }

@@ -9,15 +9,16 @@
 
 namespace syclcache::level_zero::hook {
 
-/// Returns why the host may call the loader with a module in a way that the hook does not see, or
-/// an empty string.
-std::string why_handle_is_unsafe(const CallOrigin& origin, const Functions& ze);
+/// Prepares for a handle of ours. Returns why the host may still call the loader with it in a way
+/// that the hook does not see, or an empty string.
+std::string why_handle_is_unsafe(const CallOrigin& origin, const ModuleOwner& owner);
 
 /// Gives the host handles for a deferred module and, unless `log` is null, for its log.
 void hand_over_deferred(const ModuleOwner& owner, std::shared_ptr<PartedProgram> parted,
                         ze_module_handle_t* module, ze_module_build_log_handle_t* log);
 
-// These are the functions of WorkerFunctions. Each passes a handle of the driver's on unchanged.
+// These are the functions of WorkerFunctions. Each passes a handle of the driver's on unchanged, so
+// a call may come by both above and below the loader.
 
 ze_result_t destroy_module(decltype(&zeModuleDestroy) next, ze_module_handle_t module);
 ze_result_t create_kernel(decltype(&zeKernelCreate) next, ze_module_handle_t module,
