@@ -22,12 +22,14 @@ endfunction()
 # systemd does not look in lib64. For users it looks in share, also in ~/.local.
 set(units_of_system lib/systemd/system)
 set(units_of_user ${CMAKE_INSTALL_DATADIR}/systemd/user)
-foreach(unit IN ITEMS system/syclcache-sweep system/syclcache-nightly@ user/syclcache-nightly)
+foreach(unit IN ITEMS system/syclcache-sweep system/syclcache-nightly@ user/syclcache-nightly
+                      user/syclcache-refill)
   cmake_path(GET unit PARENT_PATH scope)
   cmake_path(GET unit FILENAME name)
   syclcache_install_template(${unit}.service ${units_of_${scope}} ${name}.service)
   install(FILES ${unit}.timer DESTINATION ${units_of_${scope}})
 endforeach()
+install(FILES user/syclcache-refill.path DESTINATION ${units_of_user})
 
 set(data ${CMAKE_INSTALL_DATADIR}/syclcache)
 syclcache_install_template(system/crontab ${data}/cron system)

@@ -36,6 +36,20 @@ ListedEntry add_damaged_entry(const Cache& cache) {
   return entry;
 }
 
+/// Runs the program on an old GPU driver, so that it has a profile and nothing is built ahead.
+void record_profile(Cache& cache, const Arguments& program) {
+  cache.variables["SYCLCACHE_AHEAD"] = "0";
+  cache.run_ok(Stack::debian12_gpu("pvc"), program);
+  wait_until([&] { return !cache.json("list", {"--profiles"})["profiles"].items().empty(); });
+  cache.wait_for_entries();
+  cache.variables.erase("SYCLCACHE_AHEAD");
+}
+
+os::Command refill_command(const Cache& cache, const Arguments& arguments) {
+  return launched_by({built("refill"), "--dir", cache.root},
+                     clean_command(cache.scratch, arguments));
+}
+
 /// A machine whose only accounts are those that the test makes up.
 struct Accounts : Site {
   std::string passwd = "root:x:0:0::/nonexistent:/bin/sh\n";
@@ -99,7 +113,7 @@ TEST_CASE("The nightly script repairs, and prunes by the rules and to the cache'
   CHECK(exists(fresh.path));
 }
 
-TEST_CASE("systemd accepts the units, cron's line works, and nothing is enabled") {
+TEST_CASE("systemd accepts the units, cron's lines work, and nothing is enabled") {
   need_installed("/usr/bin/systemd-analyze");
   const Site site;
   // It also checks that the programs exist, and reports misspelt keys without failing.
@@ -230,6 +244,60 @@ TEST_CASE("A refill of a full cache evicts no record, and says what to do") {
   CHECK_THAT(result.errors, contains("the cache is full") && contains("syclcache limit"));
   CHECK(setup.entries().size() == 9);
   CHECK(setup.stats().evictions == 0);
+}
+
+TEST_CASE("After a refill of the recent profiles, the first run on a new driver builds nothing") {
+  const Stack upgraded = Stack::sid_gpu("pvc");
+  Cache cache;
+  const Arguments program = client({"--build-only", write_kernel(cache.scratch, 7)});
+  record_profile(cache, program);
+  const auto refill = [&](const std::string& time) {
+    const os::ProcessResult result =
+        run_ok(upgraded.wrap(refill_command(cache, {"--used-within", time})));
+    CHECK(result.errors == "");
+    return result.output;
+  };
+  make_older(cache.json("list", {"--profiles"})["profiles"].items().at(0)["path"].text(), 20 * day);
+  CHECK(refill("14d") == "");
+  CHECK(cache.entries().size() == 1);
+
+  refill("30d");
+  CHECK(cache.entries().size() > 1);
+  const Stats refilled = cache.stats();
+  refill("30d");
+  cache.run_ok(upgraded, program);
+  CHECK(cache.stats().builds == refilled.builds);
+  CHECK(cache.stats().hits > refilled.hits);
+}
+
+TEST_CASE("A refill of the recent profiles is silent with no cache, no profile or no device") {
+  Cache cache;
+  const auto refill = [&](const Arguments& arguments) {
+    os::Command command = refill_command(cache, arguments);
+    // The GPU driver finds no device unless it is told to simulate one.
+    command.environment["OCL_ICD_VENDORS"] = cache.scratch.folder("no vendors");
+    return run(command);
+  };
+  const auto check_silent = [&] {
+    const os::ProcessResult result = refill({"--used-within=14d"});
+    CHECK(result.status == 0);
+    CHECK(result.output + result.errors == "");
+  };
+  check_silent();
+  CHECK_FALSE(exists(cache.root));
+  CHECK(refill({"--used-within", "long"}).status == 2);
+  CHECK(refill({"--used-within", "14d", "--stale-after", "30d"}).status == 2);
+
+  add_entry(cache);
+  check_silent();
+
+  record_profile(cache, client({"--build-only", write_kernel(cache.scratch, 7)}));
+  check_silent();
+  CHECK(cache.entries().size() == 2);
+
+  const os::ProcessResult mistyped = refill({"--used-within=14d", "--target", "nonesuch"});
+  CHECK(mistyped.status == 2);
+  CHECK_THAT(mistyped.errors, contains("nonesuch"));
 }
 
 TEST_CASE("The module sets what env does, and unloading leaves the user's own settings") {

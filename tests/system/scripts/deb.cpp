@@ -36,6 +36,8 @@ TEST_CASE("The .deb has what Debian expects, and caches a program with the check
   }
   CHECK_THAT(read_file(scratch / "root/usr/lib/systemd/system/syclcache-sweep.service"),
              contains("ExecStart=\"/usr/bin/syclcache-sweep\"\n"));
+  CHECK_THAT(shell("ls root/usr/share/systemd/user"),
+             contains("refill.path") && contains("refill.service") && contains("refill.timer"));
 
   Arguments program = client({write_kernel(scratch, 7)});
   run_ok(clean_command(scratch, {"cp", program[0], "program"}));
