@@ -90,8 +90,11 @@ function(syclcache_add_tests folder)
         add_dependencies(${target} ${dependency})
       endif()
     endforeach()
+    # Nothing is built ahead on a busy machine.
+    string(COMPARE EQUAL ${target} system_ahead needs_idle_cores)
     catch_discover_tests(${target} TEST_PREFIX ${target}/ TEST_SPEC ${selection}
       PROPERTIES LABELS ${folder} TIMEOUT ${timeout} SKIP_RETURN_CODE 4
+                 RUN_SERIAL ${needs_idle_cores}
                  # A forked child reports here, and its status may go unread.
                  FAIL_REGULAR_EXPRESSION "SUMMARY: [A-Za-z]+Sanitizer|: runtime error: ")
   endforeach()

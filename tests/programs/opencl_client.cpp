@@ -1,6 +1,7 @@
 // Builds each file and runs its kernel `compute(global uint* out)`, which must set out[i] to
 // i + N. It prints "result N", so a test can tell which code ran.
 #include "example/session.hpp"
+#include "hold.hpp"
 
 #include <chrono>
 #include <csignal>
@@ -10,6 +11,7 @@
 #include <iterator>
 #include <map>
 #include <stdexcept>
+#include <thread>
 
 #include <dlfcn.h>
 #include <sys/wait.h>
@@ -25,6 +27,8 @@ constexpr char usage[] = R"(usage: opencl_client [FLAG...] FILE.cl|FILE.spv...
   --log                 print the log of a build that succeeds too
   --own-cache FILE      keep the binary in this file, and load it from there if it exists
   --second-loader PATH  also ask this copy of the loader for its platforms
+  --hold FILE           after the first source, wait for as long as this file exists
+  --crunch MILLIONS     meanwhile, do so many steps of arithmetic on each core
   --die                 end by SIGKILL when the work is done
   --threads N           do all the work in each of N threads at once
   --fork                fork over and over while those threads work)";
@@ -38,6 +42,8 @@ struct Request {
   bool log = false;
   std::string own_cache;
   std::string second_loader;
+  std::string hold;
+  int crunch = 0;
   bool die = false;
   int threads = 0;
   bool fork = false;
@@ -68,6 +74,10 @@ Request parse(char** argument) {
       request.own_cache = next();
     } else if (word == "--second-loader") {
       request.second_loader = next();
+    } else if (word == "--hold") {
+      request.hold = next();
+    } else if (word == "--crunch") {
+      request.crunch = std::stoi(next());
     } else if (word == "--die") {
       request.die = true;
     } else if (word == "--threads") {
@@ -156,6 +166,16 @@ void work(const example::Session& session, const Request& request) {
     } else {
       std::printf("result %u\n", result_of(session, kernel));
     }
+    if (!request.hold.empty()) {
+      hold_while_exists(request.hold.c_str());
+    }
+  }
+}
+
+void crunch(int millions) {
+  volatile std::uint64_t value = 1;
+  for (std::uint64_t step = 0; step < std::uint64_t{1'000'000} * millions; ++step) {
+    value = (value * 3) + 1;
   }
 }
 
@@ -190,6 +210,11 @@ void work_in_threads(const example::Session& session, const Request& request) {
 int main(int, char** argv) {
   try {
     const Request request = parse(argv + 1);
+    std::vector<std::jthread> crunchers(request.crunch > 0 ? std::thread::hardware_concurrency()
+                                                           : 0);
+    for (std::jthread& thread : crunchers) {
+      thread = std::jthread(crunch, request.crunch);
+    }
     const example::Session session;
     if (request.threads == 0) {
       work(session, request);

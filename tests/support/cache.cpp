@@ -56,7 +56,9 @@ Stats Cache::stats() const {
           .corrupt = report["corrupt"].integer(),
           .rejected = report["rejected"].integer(),
           .uncacheable = report["uncacheable"].integer(),
-          .evictions = report["evictions"].integer()};
+          .evictions = report["evictions"].integer(),
+          .built_ahead = report["built_ahead"].integer(),
+          .used_ahead = report["used_ahead"].integer()};
 }
 
 std::vector<ListedEntry> Cache::entries() const {

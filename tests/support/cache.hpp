@@ -15,6 +15,8 @@ struct Stats {
   std::int64_t rejected = 0;
   std::int64_t uncacheable = 0;
   std::int64_t evictions = 0;
+  std::int64_t built_ahead = 0;
+  std::int64_t used_ahead = 0;
 };
 
 struct ListedEntry {

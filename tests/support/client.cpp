@@ -34,6 +34,19 @@ std::string write_kernel(const Scratch& scratch, int value, std::size_t ballast)
                               " + table[get_global_id(1)];\n}\n"));
 }
 
+std::string write_slow_kernel(const Scratch& scratch, int value, int weight) {
+  std::string steps;
+  for (int step = 0; step < weight; ++step) {
+    steps += concat("    x = sin(x * ", value, ".5f) + exp(x) * log(x + ", step, ");\n");
+  }
+  // The compiler cannot know that the second dimension is unused.
+  return scratch.write(concat("slow_", value, ".cl"),
+                       concat("kernel void compute(global uint* out) {\n  float x = 0;\n",
+                              "  if (get_global_id(1) > 0) {\n    x = out[0];\n", steps, "  }\n",
+                              "  out[get_global_id(0)] = get_global_id(0) + ", value,
+                              " + (uint)x;\n}\n"));
+}
+
 std::string result_line(int value) {
   return concat("result ", value, '\n');
 }

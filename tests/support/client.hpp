@@ -18,6 +18,9 @@ Arguments slow_program();
 /// binary holds `ballast` bytes that do not compress.
 std::string write_kernel(const Scratch& scratch, int value, std::size_t ballast = 0);
 
+/// The same for a kernel that takes the compiler longer, in proportion to `weight`.
+std::string write_slow_kernel(const Scratch& scratch, int value, int weight);
+
 std::string result_line(int value);
 
 } // namespace syclcache::test

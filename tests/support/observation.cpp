@@ -6,7 +6,8 @@
 namespace syclcache::test {
 
 std::string Observation::verdict() const {
-  const auto& [hits, misses, builds, stores, corrupt, rejected, uncacheable, evictions] = added;
+  const auto& [hits, misses, builds, stores, corrupt, rejected, uncacheable, evictions, built_ahead,
+               used_ahead] = added;
   if (corrupt == 0 && rejected == 0) {
     if (hits > 0 && misses == 0 && builds == 0 && uncacheable == 0) {
       return "hit";
@@ -34,7 +35,9 @@ Observation observe(const Cache& cache, const os::Command& command) {
            .corrupt = after.corrupt - before.corrupt,
            .rejected = after.rejected - before.rejected,
            .uncacheable = after.uncacheable - before.uncacheable,
-           .evictions = after.evictions - before.evictions}};
+           .evictions = after.evictions - before.evictions,
+           .built_ahead = after.built_ahead - before.built_ahead,
+           .used_ahead = after.used_ahead - before.used_ahead}};
 }
 
 Observation observe(const Cache& cache, const Stack& stack, Arguments program) {

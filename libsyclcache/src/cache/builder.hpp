@@ -65,7 +65,8 @@ public:
   virtual std::string log() const { return {}; }
   /// Corrects the time or the program in a new entry's details, where the builder knows better.
   virtual void amend(EntryDetails& /*details*/) const {}
-  /// Gives the builder of a guess its lease, in which it must name its worker during build().
+  /// Gives the builder of a guess or a precompiled entry its lease, in which it must name a worker
+  /// that has a low priority.
   virtual void work_under(Lease& /*lease*/) {}
   /// Asks the driver what the device can run. It is called only after a miss.
   virtual DeviceCapabilities capabilities() const { return {}; }

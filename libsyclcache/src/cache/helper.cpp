@@ -24,10 +24,11 @@ std::string find_helper() {
 }
 
 void start_helper(const char* task, const std::string& root, std::string_view message,
-                  const os::File& second) {
+                  std::vector<int> descriptors) {
   const std::string helper = find_helper();
   const os::File first = os::create_memory_file("syclcache-task");
   first.write_at(message, 0);
+  descriptors.insert(descriptors.begin(), first.descriptor());
   // What is in front of the driver has had its say in the request.
   os::Environment environment = os::current_environment([](std::string_view name) {
     return name != "LD_PRELOAD" && name != "OPENCL_LAYERS" && name != summary_file_variable &&
@@ -36,7 +37,7 @@ void start_helper(const char* task, const std::string& root, std::string_view me
   // The host may have changed its variables or its working folder since we read the settings.
   environment["SYCLCACHE_DIR"] = escaped_path(root);
   // A program that waits for a build is exiting, and no longer minds a further child.
-  os::start_detached({helper, task}, environment, {first.descriptor(), second.descriptor()},
+  os::start_detached({helper, task}, environment, descriptors,
                      std::string_view(task) == helper_task::build);
 }
 

@@ -21,6 +21,8 @@ inline constexpr std::string_view hit = "hit";
 /// The program is about to build, or to wait for a build. The value has the fields `device`, `key`
 /// and, if there was room for it, `record`.
 inline constexpr std::string_view miss = "miss";
+/// The compiler has refused a request. The value is its key.
+inline constexpr std::string_view failure = "failure";
 /// The next miss is for a part of this image. The value has the fields `device` and `record`.
 inline constexpr std::string_view image = "image";
 } // namespace journal_note

@@ -7,6 +7,7 @@
 #include "os/machine.hpp"
 #include "os/text.hpp"
 #include "store/profile.hpp"
+#include "store/write_back_queue.hpp"
 
 #include <algorithm>
 
@@ -37,21 +38,23 @@ PoolLink::Connection& PoolLink::connect() {
   append_field(greeting, greeting_field::process, concat(::getpid()));
   append_field(greeting, greeting_field::summary_file, summary_path());
 
-  // A child that inherited the descriptor would keep the journal's lock after our death.
+  // A child that inherited these descriptors would keep their locks.
   const os::DeferredFork deferred;
+  const os::File place = join_write_back_queue(Tree::open_or_create(settings_.dir));
   const os::File file = JournalWriter::create_file();
   auto made = std::make_unique<Connection>(file);
   for (const Digest& key : keys_) {
     made->journal.append(journal_note::hit, bytes_of(key));
   }
-  start_helper(helper_task::follow, settings_.dir, greeting, JournalWriter::open_for_reader(file));
+  start_helper(helper_task::follow, settings_.dir, greeting,
+               {JournalWriter::open_for_reader(file).descriptor(), place.descriptor()});
   connection_ = std::move(made);
   return *connection_;
 }
 
 void PoolLink::remember(const Digest& key) {
-  if (keys_.size() < max_profile_steps) {
-    const os::DeferredFork deferred;
+  const os::DeferredFork deferred;
+  if (keys_.size() < max_profile_steps && known_keys_.insert(key).second) {
     keys_.push_back(key);
   }
 }
@@ -104,6 +107,15 @@ void PoolLink::note_miss(const BuildRequest& request, const BuildRequest* whole,
   has_given_up_ = false;
 } catch (const std::exception& error) {
   log::debug("nothing is built ahead: ", error.what());
+}
+
+void PoolLink::note_failure(const Key& key) noexcept try {
+  const std::lock_guard lock(mutex_);
+  if (Connection* pool = connection()) {
+    pool->journal.append(journal_note::failure, key.encoded());
+  }
+} catch (const std::exception& error) {
+  log::debug("a failed build stays in the profile: ", error.what());
 }
 
 void PoolLink::note_exit() noexcept {

@@ -7,6 +7,7 @@
 #include "os/fork.hpp"
 
 #include <memory>
+#include <set>
 #include <vector>
 
 // The program's side of building ahead. The pool is a process that keeps programs' profiles, and
@@ -36,6 +37,7 @@ public:
   /// is a part, or null.
   void note_miss(const BuildRequest& request, const BuildRequest* whole, const Key& key,
                  const DeviceProfile& device, const Builder& builder) noexcept;
+  void note_failure(const Key& key) noexcept;
   void note_exit() noexcept;
 
   /// Returns whether workers are building ahead of this process.
@@ -61,6 +63,7 @@ private:
   os::Mutex mutex_;
   /// These are the keys of all requests so far, as many as a profile holds.
   std::vector<Digest> keys_;
+  std::set<Digest> known_keys_;
   std::unique_ptr<Connection> connection_;
   bool has_given_up_ = false;
 };

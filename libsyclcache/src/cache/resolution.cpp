@@ -126,11 +126,16 @@ BuildResult Resolution::run() {
     return denial;
   }
 
+  if (lease_ && !plan_.counts_as_use) {
+    builder_.work_under(*lease_);
+  }
   BuildResult result = is_late(plan_) && is_exiting() && build_elsewhere()
                            ? BuildResult{Outcome::Built}
                            : cache_.run_build(plan_, builder_, true);
   if (result.outcome == Outcome::Built) {
     write_back(helpers_product_ ? Compilation() : *builder_.compilation(), result);
+  } else if (is_for_pool()) {
+    cache_.pool_.note_failure(plan_.own.key);
   }
   report(result);
   return result;
@@ -167,7 +172,6 @@ BuildResult Resolution::build_guess() {
   builder_.work_under(*lease_);
   BuildResult result = cache_.run_build(plan_, builder_, true);
   if (result.outcome == Outcome::Built) {
-    lease_->note_worker_is_done();
     write_back(*builder_.compilation(), result);
   }
   lease_->release();
@@ -471,6 +475,9 @@ void Resolution::prepare_to_store() {
 
 void Resolution::write_back(const Compilation& compilation, BuildResult& result) {
   const Settings& settings = cache_.settings_;
+  if (lease_) {
+    lease_->note_worker_is_done();
+  }
   miss_.outcome = MissOutcome::NotStored;
   result.reason = result.is_outdated ? compilation.why_outdated : why_not_stored_;
   try {

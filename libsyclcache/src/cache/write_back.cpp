@@ -77,7 +77,7 @@ void hand_over(const Tree& tree, const HandOver& task) {
   if (!place) {
     return;
   }
-  start_helper(helper_task::write_back, task.root, encode_hand_over(task), *place);
+  start_helper(helper_task::write_back, task.root, encode_hand_over(task), {place->descriptor()});
 }
 
 BuildProduct build_in_helper(const HandOver& task) {
@@ -88,7 +88,7 @@ BuildProduct build_in_helper(const HandOver& task) {
   const os::File reader(ends[0], "the helper's answer");
   {
     const os::File writer(ends[1], "the helper's answer");
-    start_helper(helper_task::build, task.root, encode_hand_over(task), writer);
+    start_helper(helper_task::build, task.root, encode_hand_over(task), {writer.descriptor()});
   }
   std::string encoded;
   Buffer piece(std::size_t{64} << 10);

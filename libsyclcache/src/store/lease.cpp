@@ -320,7 +320,10 @@ void Lease::note_worker(pid_t worker) noexcept {
 }
 
 void Lease::note_worker_is_done() noexcept {
-  end_line_with(finished_worker, 0);
+  // Only this thread changes it.
+  if (!line_end_.empty()) {
+    end_line_with(finished_worker, 0);
+  }
 }
 
 void Lease::end_line_with(std::string_view start, pid_t worker) noexcept try {

@@ -66,7 +66,8 @@ public:
 
   /// Tells waiters which process has begun to compile. Until then they do not wait.
   void note_worker(pid_t worker) noexcept;
-  /// Tells waiters that the worker has finished, and that the entry is about to be stored.
+  /// Tells waiters that the worker, if one was named, has finished, and that the entry is about to
+  /// be stored.
   void note_worker_is_done() noexcept;
 
   Lease(Tree tree, CreatedFile created, const Digest& key, unsigned generation,

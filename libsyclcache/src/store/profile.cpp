@@ -20,7 +20,6 @@ namespace {
 
 constexpr std::size_t max_profile_files = 64;
 constexpr std::size_t max_step_kernels = 8;
-constexpr os::Duration max_step_age = std::chrono::days(30);
 
 /// This leaves room for the names and lengths of the fields, and for the files.
 constexpr std::size_t max_encoded_profile_size = 2 * max_profile_size;
@@ -74,13 +73,11 @@ ProfileStep decode_step(std::string_view encoded) {
 
 void Profile::merge_older(const Profile& older) {
   std::set<Digest> known;
-  os::Time latest;
   for (const ProfileStep& step : steps) {
     known.insert(request_digest(step.key));
-    latest = std::max(latest, step.last_asked);
   }
   for (const ProfileStep& step : older.steps) {
-    if (latest - step.last_asked <= max_step_age && known.insert(request_digest(step.key)).second) {
+    if (known.insert(request_digest(step.key)).second) {
       steps.push_back(step);
     }
   }

@@ -40,7 +40,6 @@ struct Profile {
   std::vector<ProfileStep> steps;
 
   /// Adds what only an older profile of the program has, at the end and as far as the bounds allow.
-  /// Steps that were last asked for a month before the latest are left out.
   void merge_older(const Profile& older);
 };
 

@@ -42,6 +42,15 @@ bool lock_byte(const os::File& file, off_t byte, int command = F_OFD_SETLK) {
   return false;
 }
 
+os::File with_place(os::File file) {
+  for (off_t place = 0; place < place_count; ++place) {
+    if (lock_byte(file, place)) {
+      return file;
+    }
+  }
+  throw std::runtime_error(concat(place_count, " other binaries are waiting to be stored"));
+}
+
 bool is_held(const os::File& file, struct flock range) {
   return os::system_calls.lock(file.descriptor(), F_OFD_GETLK, &range) == 0 &&
          range.l_type != F_UNLCK;
@@ -54,12 +63,11 @@ std::optional<os::File> join_write_back_queue(const Tree& tree, const Digest& ke
   if (!lock_byte(file, byte_for(key))) {
     return std::nullopt;
   }
-  for (off_t place = 0; place < place_count; ++place) {
-    if (lock_byte(file, place)) {
-      return file;
-    }
-  }
-  throw std::runtime_error(concat(place_count, " other binaries are waiting to be stored"));
+  return with_place(std::move(file));
+}
+
+os::File join_write_back_queue(const Tree& tree) {
+  return with_place(tree.open_bookkeeping(queue_name));
 }
 
 void wait_for_turn(const os::File& place) {

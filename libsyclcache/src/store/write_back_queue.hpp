@@ -18,6 +18,9 @@ namespace syclcache {
 /// is queued already. Throws std::runtime_error if the queue is full.
 std::optional<os::File> join_write_back_queue(const Tree& tree, const Digest& key);
 
+/// Does the same for something that no program waits for by its key, such as a profile.
+os::File join_write_back_queue(const Tree& tree);
+
 /// Waits until this machine has a core to spare for the holder of a place.
 void wait_for_turn(const os::File& place);
 

@@ -1,7 +1,6 @@
 #include "ahead/follower.hpp"
 
 #include "os/log.hpp"
-#include "os/machine.hpp"
 #include "os/text.hpp"
 #include "store/write_back_queue.hpp"
 
@@ -28,8 +27,9 @@ Follower::Follower(Cache& cache, std::string helper, RunFacts facts)
     : cache_(cache), helper_(std::move(helper)), run_(std::make_shared<Run>(std::move(facts))),
       recorder_(cache, run_->facts) {}
 
-void Follower::add_process(pid_t id, os::File journal) {
+void Follower::add_process(pid_t id, os::File journal, os::File place) {
   processes_.emplace_back(id, std::move(journal));
+  place_ = std::move(place);
   since_news_ = {};
 }
 
@@ -71,6 +71,8 @@ void Follower::read_note(Process& process, std::string_view name, std::string_vi
     }
   } else if (name == journal_note::miss && is_new(Digest::of(field("key")))) {
     add_request(std::string(field("key")), field("record"), true);
+  } else if (name == journal_note::failure) {
+    recorder_.remove(value);
   } else if (name == journal_note::image && !field("record").empty() &&
              cache_.settings().ahead != 0 && images_.insert(Digest::of(field("record"))).second) {
     process.devices.at(parse_unsigned(field("device")).value_or(0))
@@ -106,16 +108,19 @@ void Follower::save_if_due() {
     recorder_.add_file(file);
   }
   if (!recorder_.has_news()) {
+    // A process that has just joined may be about to write its first miss, or have nothing new.
+    if (quiet_time() > quiet_time_before_saving) {
+      place_.reset();
+    }
     return;
   }
   if (!since_unsaved_) {
     since_unsaved_.emplace();
   }
   try {
-    // The program may not have created the cache yet.
     if (const auto tree = place_ ? std::nullopt : Tree::open(cache_.settings().dir);
         tree && tree->is_marked()) {
-      place_ = join_write_back_queue(*tree, Digest::of(concat(os::random_number())));
+      place_ = join_write_back_queue(*tree);
     }
   } catch (const std::runtime_error& error) {
     log::debug("nobody will wait for the profile: ", error.what());

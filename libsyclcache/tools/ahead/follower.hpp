@@ -22,8 +22,8 @@ public:
 
   const RunFacts& facts() const { return run_->facts; }
 
-  /// Throws std::system_error.
-  void add_process(pid_t id, os::File journal);
+  /// Takes the files that the process has given to its helper. Throws std::system_error.
+  void add_process(pid_t id, os::File journal, os::File place);
 
   /// Reads what is new in the journals, forgets the processes that have ended, and saves the
   /// profile when that is due.

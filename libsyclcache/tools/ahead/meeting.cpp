@@ -6,6 +6,8 @@
 #include "os/machine.hpp"
 #include "os/text.hpp"
 
+#include <algorithm>
+
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -73,12 +75,14 @@ std::optional<Message> PoolListener::accept(os::Duration limit) const {
   return message;
 }
 
-bool send_to_pool(const std::string& name, std::string_view message, const os::File& file) {
+bool send_to_pool(const std::string& name, const Message& message) {
+  std::vector<int> descriptors(message.files.size());
+  std::ranges::transform(message.files, descriptors.begin(), &os::File::descriptor);
   const Channel pool(create_socket());
   const sockaddr_un address = address_of(name);
   if (::connect(pool.descriptor(), reinterpret_cast<const sockaddr*>(&address), sizeof address) !=
           0 ||
-      !is_own_users(pool) || !pool.send(message, {file.descriptor()})) {
+      !is_own_users(pool) || !pool.send(message.bytes, descriptors)) {
     return false;
   }
   // A pool that has been stopped finds the message when it goes on.

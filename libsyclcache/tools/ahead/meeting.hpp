@@ -32,6 +32,6 @@ private:
 
 /// Sends a message to the pool of that name. Returns false if there is none, or if it has ended
 /// without taking the message.
-bool send_to_pool(const std::string& name, std::string_view message, const os::File& file);
+bool send_to_pool(const std::string& name, const Message& message);
 
 } // namespace syclcache

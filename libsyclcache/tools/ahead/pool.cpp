@@ -182,7 +182,8 @@ private:
     }
     os::File& file = message.files.at(0);
     if (value_of(fields, "task") == helper_task::follow) {
-      follow(std::move(facts), decode_fields(value_of(fields, "message")), std::move(file));
+      follow(std::move(facts), decode_fields(value_of(fields, "message")), std::move(file),
+             std::move(message.files.at(1)));
     } else {
       store(facts, decode_hand_over(value_of(fields, "message")), std::move(file));
     }
@@ -190,7 +191,7 @@ private:
     log::warning("the pool cannot take a program's task: ", error.what());
   }
 
-  void follow(RunFacts facts, const Fields& greeting, os::File journal) {
+  void follow(RunFacts facts, const Fields& greeting, os::File journal, os::File place) {
     facts.program = value_of(greeting, greeting_field::program);
     facts.executable = value_of(greeting, greeting_field::executable);
     facts.summary_file = value_of(greeting, greeting_field::summary_file);
@@ -202,7 +203,7 @@ private:
     Follower& follower =
         same != followers_.end() ? *same : followers_.emplace_back(cache_, helper_, facts);
     const auto id = parse_unsigned(value_of(greeting, greeting_field::process));
-    follower.add_process(static_cast<pid_t>(id.value_or(0)), std::move(journal));
+    follower.add_process(static_cast<pid_t>(id.value_or(0)), std::move(journal), std::move(place));
   }
 
   void store(const RunFacts& facts, HandOver task, os::File place) {
@@ -244,13 +245,13 @@ std::string encode_task(std::string_view task, std::string_view message) {
 } // namespace
 
 void hand_to_pool(const std::string& helper, std::string_view task, std::string_view message,
-                  os::File file) {
-  Message first{encode_task(task, message)};
+                  std::vector<os::File> files) {
+  Message first{encode_task(task, message), std::move(files)};
   const std::string name = pool_name(helper, process_cache().settings());
   // If that fails each time, as when another user has the name, this pool serves one program.
   std::optional<PoolListener> listener;
   for (int tries = 0; tries < tries_to_meet && !(listener = PoolListener::create(name)); ++tries) {
-    if (send_to_pool(name, first.bytes, file)) {
+    if (send_to_pool(name, first)) {
       return;
     }
     std::this_thread::sleep_for(1ms);
@@ -259,7 +260,6 @@ void hand_to_pool(const std::string& helper, std::string_view task, std::string_
   defer_signals_for_cleanup();
   const CleanupGuard guard;
   const PoolFolder folder;
-  first.files.push_back(std::move(file));
   Pool(helper).run(std::move(listener), std::move(first));
 }
 

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 // The pool is the one process that works in the background for all of a user's programs on a host.
 // A program starts a helper at its first miss. That passes the program's journal to the pool, or
@@ -19,8 +20,8 @@
 namespace syclcache {
 
 /// Has the pool do one of the helper's tasks (cache/helper.hpp), and returns when this process has
-/// no more to do. `helper` is the path of this program. `message` and `file` are from the program.
+/// no more to do. `helper` is the path of this program. `message` and `files` are from the program.
 void hand_to_pool(const std::string& helper, std::string_view task, std::string_view message,
-                  os::File file);
+                  std::vector<os::File> files);
 
 } // namespace syclcache

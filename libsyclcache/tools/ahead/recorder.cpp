@@ -4,6 +4,7 @@
 #include "image/spirv.hpp"
 #include "os/log.hpp"
 #include "precompile/recorded/profile.hpp"
+#include "store/layout.hpp"
 #include "store/size_limit.hpp"
 
 #include <algorithm>
@@ -13,6 +14,8 @@ namespace {
 
 /// A larger request is almost always a DPC++ image, which is found again by its kernels' names.
 constexpr std::size_t max_step_record_size = max_profile_size / 4;
+
+constexpr os::Duration max_step_age = std::chrono::days(30);
 
 void add_kernels_of(const BuildRequest& request, std::vector<std::string>& kernels) {
   if (request.image && request.image->format() == ImageFormat::Spirv) {
@@ -39,6 +42,20 @@ void ProfileRecorder::add(const std::string& key, std::string_view record) {
     step.record = record;
     size_of_records_ += record.size();
   }
+}
+
+void ProfileRecorder::remove(std::string_view key) {
+  has_news_ |= failed_.insert(request_digest(key)).second;
+}
+
+/// Warm runs write nothing, so only its entry's date shows that they still ask for a step.
+bool ProfileRecorder::is_outdated(const ProfileStep& step) const {
+  const auto is_recent = [this](os::Time time) { return start_ - time <= max_step_age; };
+  if (is_recent(step.last_asked)) {
+    return false;
+  }
+  const auto entry = os::status_of(entry_path(cache_.settings().dir, Digest::of(step.key)));
+  return !entry || !is_recent(entry->modified);
 }
 
 void ProfileRecorder::add_file(const std::string& path) {
@@ -81,8 +98,13 @@ void ProfileRecorder::save() noexcept try {
       !check_root(settings.dir, StoreAccess::Writable)) {
     return;
   }
+  Profile older = read_profile(cache_.stores(), run_.program).value_or(Profile());
+  std::erase_if(older.steps, [this](const ProfileStep& step) { return is_outdated(step); });
   Profile profile = run_;
-  profile.merge_older(read_profile(cache_.stores(), run_.program).value_or(Profile()));
+  profile.merge_older(older);
+  std::erase_if(profile.steps, [this](const ProfileStep& step) {
+    return failed_.contains(request_digest(step.key));
+  });
   write_profile(*tree, profile, adopt_limit(*tree, proposed_limit(settings)));
 } catch (const std::exception& error) {
   log::warning("the profile of ", run_.program, " was not saved: ", error.what());

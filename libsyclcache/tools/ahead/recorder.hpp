@@ -16,6 +16,8 @@ public:
 
   /// Adds a request, unless it is known. `record` is empty if it must be taken from the entry.
   void add(const std::string& key, std::string_view record);
+  /// Removes a request that has failed to build, as those do with which programs probe a compiler.
+  void remove(std::string_view key);
   /// Adds a file in which the program has device images.
   void add_file(const std::string& path);
 
@@ -27,11 +29,13 @@ public:
 
 private:
   void complete(ProfileStep& step);
+  bool is_outdated(const ProfileStep& step) const;
 
   const Cache& cache_;
   Profile run_;
   os::Time start_;
   std::set<Digest> requests_;
+  std::set<Digest> failed_;
   /// The steps before this one have all that their entries can add.
   std::size_t completed_ = 0;
   std::size_t size_of_records_ = 0;

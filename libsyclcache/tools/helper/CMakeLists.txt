@@ -7,6 +7,7 @@ syclcache_add_layer(helper
 # runtime that is older than theirs.
 add_executable(syclcache_driver_helper main.cpp)
 target_link_libraries(syclcache_driver_helper PRIVATE syclcache_helper)
+target_link_options(syclcache_driver_helper PRIVATE LINKER:--export-dynamic-symbol=dlclose)
 set_target_properties(syclcache_driver_helper PROPERTIES
   OUTPUT_NAME syclcache-driver-helper RUNTIME_OUTPUT_DIRECTORY ${SYCLCACHE_HOOK_OUTPUT_DIR})
 syclcache_link_cxx_runtime_statically(syclcache_driver_helper)

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -27,22 +28,32 @@ int do_task(const std::string& helper, std::string_view task) {
     return 2;
   }
   constexpr int first = STDERR_FILENO + 1;
-  constexpr int second = first + 1;
+  const int last = first + (task == helper_task::follow ? 2 : 1);
   // The program's pipes must end when it does.
-  ::closefrom(second + 1);
-  ::fcntl(second, F_SETFD, FD_CLOEXEC);
+  ::closefrom(last + 1);
   const std::string message = read_whole(os::File(first, "the program's message"));
-  os::File file(second, "the program's file");
+  std::vector<os::File> files;
+  for (int descriptor = first + 1; descriptor <= last; ++descriptor) {
+    ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    files.emplace_back(descriptor, "the program's file");
+  }
   if (task == helper_task::build) {
-    build_for_program(helper, message, file);
+    build_for_program(helper, message, files.front());
   } else {
-    hand_to_pool(helper, task, message, std::move(file));
+    hand_to_pool(helper, task, message, std::move(files));
   }
   return 0;
 }
 
 } // namespace
 } // namespace syclcache
+
+/// ocloc loads its compiler for each call and unloads it again, which takes longer than a small
+/// build. This stands in for the C library's function, to keep it loaded.
+extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {
+  static const auto next = reinterpret_cast<int (*)(void*)>(::dlsym(RTLD_NEXT, "dlclose"));
+  return syclcache::is_ocloc_loaded() ? 0 : next(handle);
+}
 
 int main(int argc, char** argv) {
   int status = 1;

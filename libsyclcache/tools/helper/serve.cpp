@@ -99,7 +99,10 @@ private:
   os::File previous_;
 };
 
+constinit std::atomic<bool> has_run_ocloc = false;
+
 Fields run_ocloc(const Fields& job) {
+  has_run_ocloc = true;
   using Invoke =
       int (*)(unsigned, const char**, std::uint32_t, const void*, const void*, const void*,
               std::uint32_t, const void*, const void*, const void*, void*, void*, void*, void*);
@@ -273,6 +276,10 @@ private:
 };
 
 } // namespace
+
+bool is_ocloc_loaded() {
+  return has_run_ocloc;
+}
 
 void serve_as_worker() {
   // A driver's own children must not keep the channel open, or read from it.

@@ -157,7 +157,7 @@ void Ocloc::stop_workers() const {
 }
 
 Ocloc::Run Ocloc::run(const Workspace& workspace, const os::Command& step,
-                      const JobControl& control) const {
+                      const JobControl& control, const std::string& flavour) const {
   if (!workers_) {
     return {workspace.run(step, control.timeout)};
   }
@@ -169,7 +169,7 @@ Ocloc::Run Ocloc::run(const Workspace& workspace, const os::Command& step,
   for (const std::string& argument : step.arguments) {
     job.push_back({"argument", argument});
   }
-  JobReply reply = workers_->run(encode_fields(job), control);
+  JobReply reply = workers_->run(encode_fields(job), flavour, control);
   Run result{std::move(reply.process)};
   if (!reply.answer) {
     return result;
@@ -190,10 +190,10 @@ Ocloc::Run Ocloc::run(const Workspace& workspace, const os::Command& step,
 
 /// Runs ocloc once, and reads the file that it writes, which has one of the names in `products`.
 CompilerOutput Ocloc::run_step(const Workspace& workspace, const os::Command& step,
-                               const JobControl& control,
+                               const JobControl& control, const std::string& flavour,
                                std::initializer_list<const char*> products,
                                bool (*is_product)(std::string_view bytes)) const {
-  const os::ProcessResult result = run(workspace, step, control).process;
+  const os::ProcessResult result = run(workspace, step, control, flavour).process;
   CompilerOutput outcome{.log = without_status_lines(result.output),
                          .has_crashed = !result.status,
                          .net_time = result.processor_time};
@@ -353,6 +353,11 @@ CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std
                               const JobControl& control) const {
   const Workspace workspace;
   const os::Stopwatch watch;
+  // The flags have the request's own options too, of which the macros must not count.
+  std::string flavour = flavour_of(request);
+  for (std::size_t index = 0; index < flags.size(); ++index) {
+    flavour += index > 0 && flags[index - 1] == "-options" ? "" : concat(' ', flags[index]);
+  }
   // The steps share the time.
   const auto step = [&](const os::Command& line, std::initializer_list<const char*> products,
                         bool (*is_product)(std::string_view bytes)) {
@@ -360,7 +365,7 @@ CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std
     if (control.timeout) {
       rest.timeout = std::max(*control.timeout - watch.elapsed(), os::Duration(1));
     }
-    CompilerOutput output = run_step(workspace, line, rest, products, is_product);
+    CompilerOutput output = run_step(workspace, line, rest, flavour, products, is_product);
     if (output.has_crashed && control.timeout && watch.elapsed() >= *control.timeout) {
       output.failure += concat(" at the timeout of ", format_duration(*control.timeout));
     }

@@ -67,9 +67,11 @@ private:
 
   void examine(std::span<const Target* const> targets, bool builds_source);
   void create_workers(const std::string& helper);
-  Run run(const Workspace& workspace, const os::Command& step, const JobControl& control) const;
+  Run run(const Workspace& workspace, const os::Command& step, const JobControl& control,
+          const std::string& flavour = {}) const;
   CompilerOutput run_step(const Workspace& workspace, const os::Command& step,
-                          const JobControl& control, std::initializer_list<const char*> products,
+                          const JobControl& control, const std::string& flavour,
+                          std::initializer_list<const char*> products,
                           bool (*is_product)(std::string_view bytes)) const;
   os::Command command(std::vector<std::string> arguments) const;
   os::ProcessResult probe(const Workspace& workspace, const os::Command& question) const;

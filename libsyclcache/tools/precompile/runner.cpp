@@ -6,6 +6,7 @@
 #include "os/signals.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
+#include "store/lease.hpp"
 #include "store/tree.hpp"
 #include "store/trust.hpp"
 #include "worker/capacity.hpp"
@@ -15,6 +16,8 @@
 #include <mutex>
 #include <system_error>
 
+#include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace syclcache {
@@ -65,22 +68,35 @@ void replace_file(const os::Directory& folder, const std::string& name, std::str
   replacement.commit();
 }
 
+bool has_low_priority() {
+  return ::sched_getscheduler(0) == SCHED_IDLE || ::getpriority(PRIO_PROCESS, 0) > 0;
+}
+
 /// JobBuilder serves each of a job's entries in turn, from one compilation.
 class JobBuilder : public Builder {
 public:
   JobBuilder(const CompileJob& job, std::optional<os::Duration> timeout)
-      : job_(job), timeout_(timeout) {}
+      : job_(job), control_{timeout} {}
 
   bool load(Entry entry) override {
     found_ = std::move(entry);
     return true;
   }
 
+  void work_under(Lease& lease) override {
+    // A program waits only for an entry under its device's own key.
+    if (job_.build().destination->device_index && has_low_priority()) {
+      lease.note_worker(0);
+      control_.on_start = [&lease](pid_t worker) { lease.note_worker(worker); };
+    }
+  }
+
   bool build(std::string_view /*salt*/) override {
     guard_.emplace();
     if (!output_) {
-      output_ = job_.compiler->compile(job_.build(), {timeout_});
+      output_ = job_.compiler->compile(job_.build(), control_);
     }
+    control_.on_start = nullptr;
     return output_->failure.empty();
   }
 
@@ -102,7 +118,7 @@ public:
 
 private:
   const CompileJob& job_;
-  std::optional<os::Duration> timeout_;
+  JobControl control_;
   std::optional<Entry> found_;
   std::optional<CompilerOutput> output_;
   std::optional<CleanupGuard> guard_;

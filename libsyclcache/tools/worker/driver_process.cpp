@@ -166,7 +166,7 @@ CompilerOutput DriverProcess::build(BuildRequest request, const PresentDevice& d
                      {"request", record_request(request)},
                      {"folder", request.working_folder},
                      {"warm_up", warms_up ? "yes" : ""}});
-  const JobReply reply = workers_for(device).run(job, control);
+  const JobReply reply = workers_for(device).run(job, flavour_of(request), control);
   if (!reply.succeeded()) {
     return failure_in(reply, reply.was_begun ? control.timeout : std::nullopt);
   }

@@ -4,6 +4,7 @@
 #include "os/text.hpp"
 #include "worker/protocol.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -23,6 +24,9 @@ constexpr os::Duration time_to_die = 1min;
 /// Compilers leak, so a worker is replaced after this many jobs.
 constexpr std::size_t jobs_per_worker = 256;
 
+/// Each takes a hundred megabytes or two.
+constexpr std::size_t max_idle_of_other_flavours = 3;
+
 } // namespace
 
 std::string encode_fields(const Fields& fields) {
@@ -31,6 +35,22 @@ std::string encode_fields(const Fields& fields) {
     append_field(encoded, name, value);
   }
   return encoded;
+}
+
+std::string flavour_of(const BuildRequest& request) {
+  std::string flavour = "options";
+  bool is_argument = false;
+  for (const std::string& token :
+       option_tokens(concat(request.base_options, ' ', request.options))) {
+    const bool is_plain = token.starts_with("-D") || token.starts_with("-I");
+    if (!std::exchange(is_argument, is_plain && token.size() == 2) && !is_plain) {
+      flavour += concat(' ', token);
+    }
+  }
+  for (const BuildRequest& input : request.inputs) {
+    flavour += concat(' ', flavour_of(input));
+  }
+  return flavour;
 }
 
 Worker::Worker(const Launcher& launcher) : workspace_(std::make_shared<const Workspace>()) {
@@ -152,16 +172,25 @@ std::shared_ptr<Worker> Workers::fork(const JobControl& control, JobReply& reply
   return id ? std::make_shared<Worker>(origin_, static_cast<pid_t>(*id), std::move(ours)) : nullptr;
 }
 
-JobReply Workers::run(std::string_view job, const JobControl& control) {
+Workers::IdleWorker Workers::take_idle(const std::string& flavour) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(idle_, [](const IdleWorker& idle) { return idle.worker->has_ended(); });
+  const auto found = std::ranges::find_if(idle_, [&flavour](const IdleWorker& idle) {
+    return idle.flavour == flavour || idle.flavour.empty() || flavour.empty();
+  });
   IdleWorker taken;
-  {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(idle_, [](const IdleWorker& idle) { return idle.worker->has_ended(); });
-    if (!idle_.empty()) {
-      taken = std::move(idle_.back());
-      idle_.pop_back();
-    }
+  if (found != idle_.end()) {
+    taken = std::move(*found);
+    idle_.erase(found);
+  } else if (idle_.size() > max_idle_of_other_flavours) {
+    idle_.erase(idle_.begin());
   }
+  taken.flavour = flavour.empty() ? taken.flavour : flavour;
+  return taken;
+}
+
+JobReply Workers::run(std::string_view job, const std::string& flavour, const JobControl& control) {
+  IdleWorker taken = take_idle(flavour);
   JobReply reply;
   if (!taken.worker) {
     taken.worker = forks_ ? fork(control, reply) : start(control, reply);

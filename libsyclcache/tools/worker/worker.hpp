@@ -50,6 +50,9 @@ struct JobReply {
 /// Returns a job or an answer with these fields.
 std::string encode_fields(const Fields& fields);
 
+/// Returns the request's options, without the macros and the folders: see Workers::run().
+std::string flavour_of(const BuildRequest& request);
+
 /// Owns one worker, which is killed with this object and with this process.
 class Worker {
 public:
@@ -97,8 +100,10 @@ public:
   /// Adds a worker that has been started for another purpose, and is not prepared yet.
   void adopt(std::shared_ptr<Worker> worker);
 
+  /// Some options set a compiler's global variables, and would stay in force for later jobs. So a
+  /// worker only ever gets jobs of one `flavour`, besides those that compile nothing and have none.
   /// Throws std::system_error if no worker can be started, and Interrupted.
-  JobReply run(std::string_view job, const JobControl& control);
+  JobReply run(std::string_view job, const std::string& flavour, const JobControl& control);
 
   /// Ends the workers that have no job.
   void stop();
@@ -107,8 +112,10 @@ private:
   struct IdleWorker {
     std::shared_ptr<Worker> worker;
     std::size_t jobs_done = 0;
+    std::string flavour;
   };
 
+  IdleWorker take_idle(const std::string& flavour);
   // These return null after a failure, which is then in `reply`.
   std::shared_ptr<Worker> start(const JobControl& control, JobReply& reply);
   std::shared_ptr<Worker> fork(const JobControl& control, JobReply& reply);

@@ -15,9 +15,16 @@ constexpr int longest_bar = 440;
 constexpr int line_height = 20;
 constexpr int bar_height = 14;
 
-/// Titles and names are our own, and have no character that XML would need escaped.
+std::string escaped_for_xml(std::string_view text) {
+  std::string escaped;
+  for (const char next : printable(text)) {
+    escaped += next == '<' ? "&lt;" : next == '&' ? "&amp;" : std::string(1, next);
+  }
+  return escaped;
+}
+
 std::string label(int x, int y, std::string_view style, const std::string& text) {
-  return concat("<text x='", x, "' y='", y, "' ", style, '>', text, "</text>\n");
+  return concat("<text x='", x, "' y='", y, "' ", style, '>', escaped_for_xml(text), "</text>\n");
 }
 
 std::string bar(int baseline, double share, bool ours) {

@@ -33,8 +33,7 @@ void measure_crowd_on(const Platform& platform, CacheKind peer, Report& report,
                        }};
   const Table table{
       concat(processes, " processes, one large image, empty cache (", platform.name, ')'), "s",
-      take_turns(effort.rounds(3), {alone, cold(platform, peer, program, crowd), ours}),
-      !platform.is_gpu};
+      take_turns(effort.rounds(3), {alone, cold(platform, peer, program, crowd), ours})};
   report.add(table);
   report.target("compiles", static_cast<double>(most_builds), Bound::AtMost, 1, "");
   report.target("faster than " + name_of(peer),

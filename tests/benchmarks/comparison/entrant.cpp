@@ -56,7 +56,9 @@ std::string name_of(CacheKind kind) {
 Entrant::Entrant(Platform platform, CacheKind kind)
     : platform_(std::move(platform)), kind_(kind), cache_(std::make_shared<test::Cache>()) {
   cache_->variables["ONEAPI_DEVICE_SELECTOR"] = platform_.device_selector;
-  if (kind == CacheKind::Dpcpp) {
+  if (kind == CacheKind::Ours) {
+    cache_->variables["SYCLCACHE_AHEAD"] = "on";
+  } else if (kind == CacheKind::Dpcpp) {
     cache_->variables.insert({{"SYCL_CACHE_PERSISTENT", "1"}, {"SYCL_CACHE_DIR", cache_->root}});
   } else if (kind == CacheKind::Driver) {
     // The driver does not create its folder.
@@ -72,7 +74,9 @@ os::Command Entrant::command(const test::Arguments& program,
   os::Command command = kind_ == CacheKind::Ours ? cache_->command("run", after_dashes)
                                                  : test::clean_command(cache_->scratch, program);
   command.environment.insert(cache_->variables.begin(), cache_->variables.end());
-  command.environment.insert(variables.begin(), variables.end());
+  for (const auto& [name, value] : variables) {
+    command.environment[name] = value;
+  }
   return platform_.stack.wrap(std::move(command));
 }
 

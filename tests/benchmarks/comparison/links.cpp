@@ -13,8 +13,7 @@ void measure_links(Report& report, const Effort& effort) {
       contenders.push_back(warm(Entrant(platform, kind), program, build_phase));
     }
     const Table table{concat("Warm run that links two bundles, build phase (", platform.name, ')'),
-                      "ms", take_turns(effort.rounds(11), contenders),
-                      platform.name == Platform::gpu_level_zero().name};
+                      "ms", take_turns(effort.rounds(11), contenders)};
     report.add(table);
     const Series& dpcpp = table.row(name_of(CacheKind::Dpcpp));
     report.target("faster than " + dpcpp.name, ratios(dpcpp, table.last()).median(), Bound::AtLeast,

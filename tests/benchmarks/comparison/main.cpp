@@ -23,12 +23,13 @@ struct Section {
 };
 
 constexpr Section sections[] = {
-    {"parts", measure_parts},     {"precompiled", measure_precompiled},
-    {"crowd", measure_crowd},     {"links", measure_links},
-    {"warm", measure_warm},       {"hit", measure_hit},
-    {"calls", measure_calls},     {"cold", measure_cold},
-    {"startup", measure_startup}, {"eviction", measure_eviction},
-    {"upkeep", measure_upkeep},   {"million", measure_million, true},
+    {"own", measure_own_programs}, {"ahead", measure_ahead},
+    {"parts", measure_parts},      {"precompiled", measure_precompiled},
+    {"crowd", measure_crowd},      {"links", measure_links},
+    {"warm", measure_warm},        {"hit", measure_hit},
+    {"calls", measure_calls},      {"cold", measure_cold},
+    {"startup", measure_startup},  {"eviction", measure_eviction},
+    {"upkeep", measure_upkeep},    {"million", measure_million, true},
 };
 
 struct WrongUsage : std::runtime_error {
@@ -57,6 +58,9 @@ Choices parse_choices(std::span<char*> arguments) {
       choices.sections.push_back(*section);
     } else if (argument == "--brief") {
       choices.effort.brief = true;
+    } else if (argument == "--program") {
+      std::string title = value();
+      choices.effort.own_programs.emplace_back(std::move(title), value());
     } else if (argument == "--chart") {
       choices.chart_file = value();
     } else if (argument == "--rounds") {

@@ -17,7 +17,7 @@ void measure_warm(Report& report, const Effort& effort) {
     contenders.front().max_rounds = 1;
     const Table table{
         concat("Warm run of ", images, " images, whole process (", platform.name, ')'), "ms",
-        take_turns(effort.rounds(61), contenders), !platform.is_gpu};
+        take_turns(effort.rounds(61), contenders)};
     report.add(table);
     for (const Series& peer : std::span(table.rows).subspan(1, table.rows.size() - 2)) {
       report.target("against " + peer.name, ratios(table.last(), peer).median(), Bound::AtMost,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "../hold.hpp"
+
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -65,12 +67,14 @@ inline void on_small_stack(std::function<void()> work) {
   pthread_attr_destroy(&attributes);
 }
 
-/// Plays the steps, and adds three verbs that are alike for both programs:
+/// Plays the steps, and adds four verbs that are alike for both programs:
+///   hold=FILE           waits for as long as the file exists
 ///   setenv=NAME         sets a variable to 1
 ///   small-stack=STEP    plays a step on a thread that has 64 KiB of stack
 ///   at-exit=STEP        plays a step from an exit handler, and ends the program without clean-up
 inline void play(Steps steps, std::span<char*> arguments) {
   static std::function<void()> last_step;
+  steps["hold"] = [](const std::string& path) { hold_while_exists(path.c_str()); };
   steps["setenv"] = [](const std::string& name) { setenv(name.c_str(), "1", 1); };
   steps["small-stack"] = [&steps](const std::string& step) {
     on_small_stack([&] { play_step(steps, step); });

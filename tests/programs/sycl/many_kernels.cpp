@@ -1,12 +1,16 @@
 // many_kernels [COUNT]: runs the first COUNT of 100 different kernels and checks their results.
 // many_kernels COUNT CONTEXTS: only builds them, as a simulated GPU can, in each of so many
 // contexts.
+// It then waits for as long as the file exists that the variable HOLD_FILE names.
+#include "../hold.hpp"
+
 #include <sycl/sycl.hpp>
 
 #include <array>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -92,6 +96,7 @@ int main(int argc, char** argv) {
     } else {
       run_kernels(argc > 1 ? std::stoi(argv[1]) : kernel_count);
     }
+    hold_while_exists(std::getenv("HOLD_FILE"));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "many_kernels: %s\n", error.what());
     return 1;

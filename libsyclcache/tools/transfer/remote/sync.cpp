@@ -256,7 +256,10 @@ std::vector<TransferItem> find_missing(Remote& remote, std::span<const std::stri
       throw RemoteError("it holds too many entries for one pull. Choose some with --target");
     }
   }
-  std::ranges::stable_sort(items, std::greater(), &TransferItem::modified);
+  // Should time or room run out, code is worth more than profiles.
+  std::ranges::stable_sort(items, std::greater(), [](const TransferItem& item) {
+    return std::pair(*item.group != profile_api, item.modified);
+  });
   return items;
 }
 

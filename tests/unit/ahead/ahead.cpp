@@ -1,0 +1,131 @@
+#include "ahead/idle_cores.hpp"
+#include "cache/journal.hpp"
+#include "os/text.hpp"
+#include "store/layout.hpp"
+#include "store/profile.hpp"
+#include "support/catch.hpp"
+#include "worker/worker.hpp"
+
+namespace syclcache::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+ProfileStep step_for(int number, std::size_t record_size = 1, os::Time asked = {}) {
+  const BuildRequest request{.image = Image::owning(ImageFormat::Source, concat(number))};
+  return {make_key(request, DeviceIdentity{}).encoded(), {}, std::string(record_size, 'r'), asked};
+}
+
+/// Returns the room for workers on the first so many of four cores, over one second.
+std::size_t room_with(std::size_t cores, std::array<int, 4> idle_ticks, os::Duration own,
+                      std::optional<std::pair<int, int>> quota_and_use = std::nullopt) {
+  const Scratch root;
+  const auto sample = [&](int second) {
+    std::string lines = "cpu  1 1 1 1 1\n";
+    for (std::size_t core = 0; core < idle_ticks.size(); ++core) {
+      lines += concat("cpu", core, " 9 9 9 ", 500 + (second * idle_ticks[core]), " 7 0\n");
+    }
+    root.write("proc/stat", lines + "intr 5\n");
+    if (quota_and_use) {
+      root.write("proc/self/cgroup", "0::/job\n");
+      root.write("sys/fs/cgroup/job/cpu.max", concat(quota_and_use->first * 1000, " 100000\n"));
+      root.write("sys/fs/cgroup/job/cpu.stat",
+                 concat("usage_usec ", second * quota_and_use->second * 10'000, '\n'));
+    }
+    LoadSample taken = LoadSample::take(root.path());
+    taken.time = std::chrono::steady_clock::time_point(second * 1s);
+    return taken;
+  };
+  const LoadSample before = sample(0);
+  return room_for_workers(before, sample(1), CoreSet((1U << cores) - 1), own);
+}
+
+} // namespace
+
+TEST_CASE("workers get the program's idle cores, as far as a quota allows") {
+  CHECK(room_with(4, {0, 100, 100, 100}, 0s) == 3);
+  CHECK(room_with(2, {0, 100, 100, 100}, 0s) == 1);
+  CHECK(room_with(1, {100, 100, 100, 100}, 0s) == 0);
+  CHECK(room_with(4, {10, 10, 10, 10}, 0s) == 0);
+  CHECK(room_with(4, {0, 0, 0, 0}, 2s) == 2);
+  CHECK(room_with(4, {0, 100, 100, 100}, 0s, {{200, 100}}) == 1);
+  CHECK(room_with(4, {0, 100, 100, 100}, 0s, {{150, 100}}) == 0);
+  CHECK(room_with(4, {0, 0, 0, 100}, 1s, {{200, 300}}) == 0);
+}
+
+TEST_CASE("a journal carries notes of any size, and shows when its writer is gone") {
+  std::optional<JournalWriter> writer;
+  std::optional<JournalReader> reader;
+  {
+    const os::File file = JournalWriter::create_file();
+    writer.emplace(file);
+    reader.emplace(JournalWriter::open_for_reader(file));
+  }
+  for (const std::size_t size : {0, 10, 100'000, 5'000'000, 3}) {
+    const std::string value(size, 'x');
+    writer->append("note", value);
+    CHECK((decode_fields(reader->take()) == Fields{{"note", value}}));
+  }
+  CHECK(reader->take().empty());
+  CHECK_FALSE(reader->has_ended());
+  SECTION("the writer goes") {
+    writer.reset();
+    CHECK(reader->has_ended());
+  }
+  SECTION("the reader goes") {
+    reader->set_helped(true);
+    CHECK(writer->is_helped());
+    reader.reset();
+    CHECK(writer->is_abandoned());
+    CHECK_FALSE(writer->is_helped());
+  }
+}
+
+TEST_CASE("a profile keeps the latest run first, and stays within its bounds") {
+  const os::Time now = os::now();
+  Profile profile{.steps = {step_for(2, 1, now), step_for(3, 1, now)}};
+  profile.merge_older({.steps = {step_for(1, 1, now - 24h), step_for(2, 1, now - 24h)}});
+  REQUIRE(profile.steps.size() == 3);
+  CHECK(profile.steps[2].key == step_for(1).key);
+
+  Profile large;
+  for (int number = 0; number < 5000; ++number) {
+    large.steps.push_back(step_for(number, 10'000, now));
+  }
+  large.merge_older({});
+  const Profile read = decode_profile(encode_profile(large));
+  REQUIRE(read.steps.size() == max_profile_steps);
+  CHECK(read.steps.front().record.size() == 10'000);
+  CHECK(read.steps.back().record.empty());
+  CHECK(read.steps.back().last_asked == now);
+}
+
+TEST_CASE("a guess is evicted before older entries that were used") {
+  const Scratch scratch;
+  const Tree tree = Tree::open_or_create(scratch / "cache");
+  const auto put = [&](int number, EntryUse use, std::uint64_t limit) {
+    const Key key(step_for(number).key);
+    publish(tree, key.digest(), encode_entry(key, {}, "code", {}), Existing::Keep, limit, use);
+    return entry_path(scratch / "cache", key.digest());
+  };
+  std::vector<std::string> used;
+  std::vector<std::string> guessed;
+  for (int number = 0; number < 20; ++number) {
+    make_older(used.emplace_back(put(number, EntryUse::Used, 0)), 3600);
+    guessed.push_back(put(100 + number, EntryUse::Guess, 0));
+  }
+  for (int number = 200; number < 205; ++number) {
+    put(number, EntryUse::Used, 36 * 2 * block_size);
+  }
+  CHECK(std::ranges::all_of(used, exists));
+  CHECK_FALSE(std::ranges::all_of(guessed, exists));
+}
+
+TEST_CASE("builds share a worker only if their options differ in no more than macros and folders") {
+  const auto flavour = [](const char* options) { return flavour_of({.options = options}); };
+  CHECK(flavour("-DA=1 -I x -cl-mad-enable") == flavour("-D B -Iy -cl-mad-enable"));
+  CHECK(flavour("-DA=1") != flavour("-DA=1 -igc_opts 'X=1'"));
+  CHECK_FALSE(flavour("").empty());
+}
+
+} // namespace syclcache::test
