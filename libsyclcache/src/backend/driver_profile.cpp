@@ -10,11 +10,13 @@
 #include "os/machine.hpp"
 #include "os/text.hpp"
 #include "store/file_digests.hpp"
+#include "store/lease.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <set>
 #include <system_error>
+#include <utility>
 
 namespace syclcache {
 namespace {
@@ -82,17 +84,36 @@ public:
     if (file.start != 0 && !map_) {
       map_.emplace();
     }
-    return digests_->of(file.start != 0 ? map_->file_of(file) : file.path, settings_.readonly_dirs);
+    return digests_->of(file.start != 0 ? map_->file_of(file) : file.path, settings_.readonly_dirs,
+                        [this] { take_turn(); });
   }
 
   void save() const {
-    if (digests_ && allows_writing(settings_.mode) && !settings_.dir.empty()) {
+    if (digests_ && may_save()) {
       digests_->save_new(settings_.dir);
     }
   }
 
 private:
+  bool may_save() const { return allows_writing(settings_.mode) && !settings_.dir.empty(); }
+
+  /// Of the ranks that start together on a machine, one reads the files and the others wait for its
+  /// digests. Other machines may see other stamps.
+  void take_turn() try {
+    if (!may_save() || std::exchange(has_taken_turn_, true)) {
+      return;
+    }
+    lease_ = Lease::acquire(
+        Tree::open_or_create(settings_.dir), Digest::of("digests " + os::boot_id()),
+        {std::min<os::Duration>(settings_.lease_wait, long_wait), settings_.lease_takeover});
+    digests_->load(settings_.dir);
+  } catch (const std::runtime_error& error) {
+    log::debug("reading the compiler without a lease: ", error.what());
+  }
+
   const Settings& settings_ = process_cache().settings();
+  bool has_taken_turn_ = false;
+  std::unique_ptr<Lease> lease_;
   std::optional<FileDigests> digests_;
   std::optional<os::MemoryMap> map_;
 };

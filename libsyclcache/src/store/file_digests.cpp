@@ -14,6 +14,8 @@ namespace {
 /// can change again and keep its stamp.
 constexpr std::chrono::seconds time_to_settle{2};
 
+constexpr std::uint64_t large_file_size = 16 << 20;
+
 } // namespace
 
 void FileDigests::read(const std::string& root, StoreAccess access, Table& table) noexcept try {
@@ -29,7 +31,8 @@ void FileDigests::read(const std::string& root, StoreAccess access, Table& table
   log::debug("the digests of files were not read: ", error.what());
 }
 
-Digest FileDigests::of(const std::string& path, std::span<const std::string> readonly_roots) {
+Digest FileDigests::of(const std::string& path, std::span<const std::string> readonly_roots,
+                       const std::function<void()>& on_large_file) {
   const auto stamp = os::stamp_of(path);
   if (!stamp) {
     throw std::runtime_error(concat("the compiler's file ", path, " is gone"));
@@ -47,6 +50,12 @@ Digest FileDigests::of(const std::string& path, std::span<const std::string> rea
   }
   if (const auto found = others_->find(name); found != others_->end()) {
     return known_[name] = new_[name] = found->second;
+  }
+  if (on_large_file && stamp->size > large_file_size) {
+    on_large_file();
+    if (const auto found = known_.find(name); found != known_.end()) {
+      return found->second;
+    }
   }
   const bool has_settled = std::chrono::abs(os::now() - stamp->changed) > time_to_settle;
   const Digest content = hash_file(path);

@@ -3,6 +3,7 @@
 #include "key/digest.hpp"
 #include "store/trust.hpp"
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -23,8 +24,10 @@ public:
   void load(const std::string& root) noexcept { read(root, StoreAccess::Writable, known_); }
 
   /// Returns the digest of a file's content. It tries the loaded digests, then those of the
-  /// read-only stores, and only then reads the file. Throws std::runtime_error.
-  Digest of(const std::string& path, std::span<const std::string> readonly_roots = {});
+  /// read-only stores, and only then reads the file. Before it reads a large one, it calls
+  /// `on_large_file`, which may load more digests. Throws std::runtime_error.
+  Digest of(const std::string& path, std::span<const std::string> readonly_roots = {},
+            const std::function<void()>& on_large_file = {});
 
   /// Saves in a store the digests that were not among the loaded ones. A failure is only logged.
   void save_new(const std::string& root) const noexcept { save(root, new_); }

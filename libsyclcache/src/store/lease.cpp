@@ -44,6 +44,8 @@ bool terminal_takes_output() {
 /// If more holders than this die in a row, the build itself is killing them.
 constexpr unsigned max_generations = 64;
 
+constexpr os::Duration shortest_poll_interval = 8ms;
+
 constinit thread_local unsigned leases_of_this_thread = 0;
 
 enum class LeaseWaitResult { Finished, Dead, OutOfTime };
@@ -153,9 +155,16 @@ private:
 
 /// Sleeps in proportion to the wait so far: a short build is not overslept, and a long one is not
 /// accompanied by a storm of requests to the file server.
-void pause_between_polls(const os::Stopwatch& waited) {
+void pause_between_polls(const os::Stopwatch& waited, const std::string& lease_path) {
   throw_if_interrupted();
-  std::this_thread::sleep_for(std::clamp<os::Duration>(waited.elapsed() / 16, 1ms, 250ms));
+  const os::Duration pause = std::clamp<os::Duration>(waited.elapsed() / 16, 1ms, 250ms);
+  // A full poll takes a dozen calls, which many waiters would take out of the builder's time.
+  for (const os::Stopwatch paused; paused.elapsed() < shortest_poll_interval;) {
+    std::this_thread::sleep_for(pause);
+    if (::access(lease_path.c_str(), F_OK) != 0) {
+      return;
+    }
+  }
 }
 
 /// Watches one generation of a lease until there is something to do. No file is open while it
@@ -165,7 +174,9 @@ LeaseWaitResult watch(const Tree& tree, const Digest& key, unsigned generation,
   std::string last_line;
   SilenceTimer silence(timing.takeover);
   WorkerWatch worker;
-  for (;; pause_between_polls(waited)) {
+  const std::string path =
+      concat(tree.path(), '/', shard_name(shard_of(key)), '/', lease_name(key, generation));
+  for (;; pause_between_polls(waited, path)) {
     // Opening both anew makes an NFS client ask the server, also about the entry that it
     // remembers as not found.
     const auto shard = shard_for(tree, key);

@@ -58,6 +58,8 @@ public:
   /// been removed, or can no longer be trusted.
   os::Directory directory() const;
 
+  const std::string& path() const { return path_; }
+
   /// Returns a copy that keeps the directory open, for a series of steps with no build between
   /// them.
   Tree kept_open() const;

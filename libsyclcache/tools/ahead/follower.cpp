@@ -1,6 +1,7 @@
 #include "ahead/follower.hpp"
 
 #include "os/log.hpp"
+#include "os/machine.hpp"
 #include "os/text.hpp"
 #include "store/write_back_queue.hpp"
 
@@ -39,6 +40,15 @@ CoreSet Follower::cores() const {
     cores |= cores_of(process.id);
   }
   return cores;
+}
+
+os::Duration Follower::take_processor_time() {
+  os::Duration used{};
+  for (Process& process : processes_) {
+    const auto before = std::exchange(process.processor_time, os::processor_time_of(process.id));
+    used += before && process.processor_time ? *process.processor_time - *before : 0s;
+  }
+  return used;
 }
 
 void Follower::add_request(std::string key, std::string_view record, bool is_miss) {

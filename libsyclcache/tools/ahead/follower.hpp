@@ -35,6 +35,9 @@ public:
   /// Returns the cores on which any of its processes may run.
   CoreSet cores() const;
 
+  /// Returns the processor time that its processes have used since the last call.
+  os::Duration take_processor_time();
+
   /// There is one for each kind of device on which the program has missed.
   const std::map<Digest, std::shared_ptr<GuessBuilder>>& builders() const { return builders_; }
 
@@ -44,6 +47,7 @@ private:
 
     pid_t id;
     JournalReader journal;
+    std::optional<os::Duration> processor_time;
     /// These are the builders of its devices, by the numbers in its notes.
     std::vector<std::shared_ptr<GuessBuilder>> devices;
   };

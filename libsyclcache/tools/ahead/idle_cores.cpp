@@ -4,15 +4,18 @@
 #include "os/text.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <unistd.h>
 
 namespace syclcache {
 namespace {
 
-/// A core counts if it was idle for the rest of the time. The kernel counts in hundredths of a
-/// second, and the program loads what workers have built.
-constexpr double tolerated_load = 0.35;
+/// A stranger's work takes whole cores, since workers may have been taking time from it. This much
+/// is overlooked, because the kernel counts only in hundredths of a second.
+constexpr double tolerated_foreign_load = 0.35;
+/// Workers always give way to their own program, so they may share a core that it uses this much.
+constexpr double tolerated_own_load = 0.6;
 /// Passing a quota stops the program too, so there is less to spare.
 constexpr double tolerated_excess_of_quota = 0.1;
 
@@ -60,7 +63,7 @@ LoadSample LoadSample::take(const std::string& root) {
 }
 
 std::size_t room_for_workers(const LoadSample& before, const LoadSample& after,
-                             const CoreSet& cores, os::Duration own) {
+                             const CoreSet& cores, const KnownLoad& known) {
   const auto in_cores = [&](os::Duration time) {
     return std::chrono::duration<double>(time) / (after.time - before.time);
   };
@@ -71,13 +74,16 @@ std::size_t room_for_workers(const LoadSample& before, const LoadSample& after,
     }
   }
   const auto count = static_cast<double>(cores.count());
-  double room = std::min(idle + in_cores(own) + tolerated_load, count);
+  const double programs = in_cores(known.programs);
+  const double foreign = count - idle - in_cores(known.workers) - programs;
+  double room = count - std::ceil(std::max(foreign - tolerated_foreign_load, 0.0)) - programs +
+                tolerated_own_load;
   for (std::size_t index = 0; index < std::min(before.quotas.size(), after.quotas.size());
        ++index) {
     const auto& then = before.quotas[index].used;
     const auto& [granted, now] = after.quotas[index];
     const double used = then && now ? in_cores(*now - *then) : count - idle;
-    room = std::min(room, granted - used + in_cores(own) + tolerated_excess_of_quota);
+    room = std::min(room, granted - used + in_cores(known.workers) + tolerated_excess_of_quota);
   }
   // On a single core a worker could only run while the program rests, and would delay its waking.
   return count < 2 ? 0 : static_cast<std::size_t>(std::max(room, 0.0));

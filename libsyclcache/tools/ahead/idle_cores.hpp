@@ -32,9 +32,14 @@ struct LoadSample {
   std::vector<ProcessorQuota> quotas;
 };
 
-/// Returns how many workers these cores, and the quotas, had room for between two samples. `own` is
-/// the processor time that workers have used on them meanwhile.
+/// The processor time that we can account for on some cores.
+struct KnownLoad {
+  os::Duration workers{};
+  os::Duration programs{};
+};
+
+/// Returns how many workers these cores, and the quotas, had room for between two samples.
 std::size_t room_for_workers(const LoadSample& before, const LoadSample& after,
-                             const CoreSet& cores, os::Duration own);
+                             const CoreSet& cores, const KnownLoad& known);
 
 } // namespace syclcache

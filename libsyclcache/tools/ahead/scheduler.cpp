@@ -9,9 +9,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The load is measured over this time. The first measurement is brief, so that work starts soon.
-constexpr os::Duration first_measurement = 30ms;
+/// The load is measured over this time. The first few measurements are brief, so that work starts
+/// soon.
 constexpr os::Duration measurement = 100ms;
+constexpr os::Duration brief_measurement = 30ms;
+constexpr std::size_t brief_measurements = 5;
 
 /// Workers that have had no job for this long are ended.
 constexpr os::Duration longest_wait_for_job = 1s;
@@ -35,28 +37,30 @@ std::size_t Scheduler::job_count(const Follower* follower) const {
   return count;
 }
 
-void Scheduler::measure(const std::list<Follower>& followers) {
+void Scheduler::measure(std::list<Follower>& followers) {
   const auto now = std::chrono::steady_clock::now();
-  if (sample_ && now - sample_->time < (has_measured_ ? measurement : first_measurement)) {
+  const bool is_brief = room_ == 0 && measurements_ < brief_measurements;
+  if (sample_ && now - sample_->time < (is_brief ? brief_measurement : measurement)) {
     return;
   }
   const std::optional<LoadSample> before = std::exchange(sample_, LoadSample::take());
-  const os::Duration own(usage_->nanoseconds.exchange(0));
-  if (!before) {
-    return;
-  }
-  has_measured_ = true;
-  CoreSet all;
+  KnownLoad all{os::Duration(usage_->nanoseconds.exchange(0))};
+  CoreSet all_cores;
   rooms_.clear();
-  for (const Follower& follower : followers) {
-    const CoreSet cores = follower.cores();
-    all |= cores;
+  for (Follower& follower : followers) {
     const auto jobs = static_cast<int>(job_count());
-    const os::Duration share =
-        jobs == 0 ? own : own * static_cast<int>(job_count(&follower)) / jobs;
-    rooms_[&follower] = room_for_workers(*before, *sample_, cores, share);
+    const KnownLoad its{jobs == 0 ? all.workers
+                                  : all.workers * static_cast<int>(job_count(&follower)) / jobs,
+                        follower.take_processor_time()};
+    const CoreSet cores = follower.cores();
+    all_cores |= cores;
+    all.programs += its.programs;
+    rooms_[&follower] = before ? room_for_workers(*before, *sample_, cores, its) : 0;
   }
-  room_ = std::min<std::uint64_t>(room_for_workers(*before, *sample_, all, own), max_workers_);
+  ++measurements_;
+  room_ = before ? std::min<std::uint64_t>(room_for_workers(*before, *sample_, all_cores, all),
+                                           max_workers_)
+                 : 0;
   // Jobs get half of what is free, so that the program can still grow.
   const std::uint64_t available = available_memory().value_or(UINT64_MAX / 2);
   usage_->memory_for_jobs = available / 2;
@@ -92,7 +96,7 @@ void Scheduler::start_job(Team& team, const CoreSet& cores) {
   team.slots.push_back(slot);
 }
 
-void Scheduler::update(const std::list<Follower>& followers) {
+void Scheduler::update(std::list<Follower>& followers) {
   std::set<const GuessBuilder*> followed;
   bool has_guesses = false;
   for (const Follower& follower : followers) {
@@ -117,7 +121,7 @@ void Scheduler::update(const std::list<Follower>& followers) {
   }
   if (max_workers_ == 0 || (!has_guesses && teams_.empty())) {
     sample_.reset();
-    has_measured_ = false;
+    measurements_ = 0;
     room_ = 0;
     return;
   }

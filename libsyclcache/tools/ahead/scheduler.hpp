@@ -15,7 +15,7 @@ public:
   explicit Scheduler(std::uint64_t max_workers) : max_workers_(max_workers) {}
 
   /// Starts, pauses and ends jobs. Call it every few milliseconds.
-  void update(const std::list<Follower>& followers);
+  void update(std::list<Follower>& followers);
 
   /// Returns whether any job runs, or any worker waits for one.
   bool is_busy() const { return !teams_.empty(); }
@@ -37,7 +37,7 @@ private:
     std::atomic<std::uint64_t> memory_for_jobs = 0;
   };
 
-  void measure(const std::list<Follower>& followers);
+  void measure(std::list<Follower>& followers);
   void start_job(Team& team, const CoreSet& cores);
   std::size_t job_count(const Follower* follower = nullptr) const;
 
@@ -45,7 +45,7 @@ private:
   std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();
   std::map<const GuessBuilder*, Team> teams_;
   std::optional<LoadSample> sample_;
-  bool has_measured_ = false;
+  std::size_t measurements_ = 0;
   /// This is how many jobs all programs together may have, and how many each may.
   std::size_t room_ = 0;
   std::map<const Follower*, std::size_t> rooms_;

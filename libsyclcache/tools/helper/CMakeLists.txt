@@ -1,7 +1,6 @@
 syclcache_add_layer(helper
   EXCEPT ^main.cpp
-  USES backend config key os cache worker ahead
-  LIBRARIES syclcache_dep_spirv)
+  USES backend config key os cache worker ahead)
 
 # The only one of our programs that loads drivers. Like a hook, it must not bring a shared C++
 # runtime that is older than theirs.

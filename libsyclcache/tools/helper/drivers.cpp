@@ -3,8 +3,7 @@
 #include "backend/backend.hpp"
 #include "backend/level_zero/device.hpp"
 #include "backend/opencl/device.hpp"
-
-#include <spirv/unified1/spirv.hpp>
+#include "worker/empty_kernel.hpp"
 
 namespace syclcache {
 namespace {
@@ -34,34 +33,12 @@ void build_empty_kernel(const opencl::Dispatch& cl, cl_context context) {
   }
 }
 
-std::vector<std::uint32_t> empty_kernel_in_spirv() {
-  enum Id : std::uint32_t { Void = 1, Signature, Kernel, Body, Bound };
-  constexpr std::uint32_t version_1_0 = 0x10000;
-  std::vector<std::uint32_t> words = {spv::MagicNumber, version_1_0, 0, Bound, 0};
-  const auto add = [&words](spv::Op operation, std::initializer_list<std::uint32_t> operands) {
-    words.push_back(static_cast<std::uint32_t>(operands.size() + 1) << spv::WordCountShift |
-                    operation);
-    words.insert(words.end(), operands);
-  };
-  add(spv::OpCapability, {spv::CapabilityAddresses});
-  add(spv::OpCapability, {spv::CapabilityKernel});
-  add(spv::OpMemoryModel, {spv::AddressingModelPhysical64, spv::MemoryModelOpenCL});
-  add(spv::OpEntryPoint, {spv::ExecutionModelKernel, Kernel, 'k'});
-  add(spv::OpTypeVoid, {Void});
-  add(spv::OpTypeFunction, {Signature, Void});
-  add(spv::OpFunction, {Void, Kernel, spv::FunctionControlMaskNone, Signature});
-  add(spv::OpLabel, {Body});
-  add(spv::OpReturn, {});
-  add(spv::OpFunctionEnd, {});
-  return words;
-}
-
 void build_empty_kernel(decltype(&zeModuleCreate) create, ze_context_handle_t context,
                         ze_device_handle_t device) {
-  const std::vector<std::uint32_t> words = empty_kernel_in_spirv();
+  const std::string words = empty_kernel_in_spirv();
   const ze_module_desc_t descriptor{.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
                                     .format = ZE_MODULE_FORMAT_IL_SPIRV,
-                                    .inputSize = words.size() * sizeof words[0],
+                                    .inputSize = words.size(),
                                     .pInputModule =
                                         reinterpret_cast<const std::uint8_t*>(words.data()),
                                     .pBuildFlags = ""};

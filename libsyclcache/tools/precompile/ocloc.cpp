@@ -8,6 +8,7 @@
 #include "os/machine.hpp"
 #include "os/text.hpp"
 #include "precompile/driver_parity.hpp"
+#include "worker/empty_kernel.hpp"
 #include "worker/protocol.hpp"
 #include "worker/workspace.hpp"
 
@@ -325,8 +326,9 @@ std::vector<os::Library> Ocloc::find_libraries(const Workspace& workspace,
 
 void Ocloc::find_compiler(const Workspace& workspace, const std::string& any_device,
                           bool builds_source) {
-  // The compiler is loaded before the input is looked at, so a bad input makes this quick.
-  workspace.write("probe.spv", "none");
+  // The compiler is loaded before the input is looked at, so a bad input makes this quick. But it
+  // makes IGC end its process, which a worker must survive.
+  workspace.write("probe.spv", workers_ ? empty_kernel_in_spirv() : "none");
   workspace.write("probe.cl", "#error\n");
   std::vector<os::Library> libraries = find_libraries(
       workspace, {"compile", "-file", "probe.spv", "-spirv_input", "-device", any_device});

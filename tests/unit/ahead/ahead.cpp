@@ -17,7 +17,7 @@ ProfileStep step_for(int number, std::size_t record_size = 1, os::Time asked = {
 }
 
 /// Returns the room for workers on the first so many of four cores, over one second.
-std::size_t room_with(std::size_t cores, std::array<int, 4> idle_ticks, os::Duration own,
+std::size_t room_with(std::size_t cores, std::array<int, 4> idle_ticks, const KnownLoad& known,
                       std::optional<std::pair<int, int>> quota_and_use = std::nullopt) {
   const Scratch root;
   const auto sample = [&](int second) {
@@ -37,20 +37,24 @@ std::size_t room_with(std::size_t cores, std::array<int, 4> idle_ticks, os::Dura
     return taken;
   };
   const LoadSample before = sample(0);
-  return room_for_workers(before, sample(1), CoreSet((1U << cores) - 1), own);
+  return room_for_workers(before, sample(1), CoreSet((1U << cores) - 1), known);
 }
 
 } // namespace
 
 TEST_CASE("workers get the program's idle cores, as far as a quota allows") {
-  CHECK(room_with(4, {0, 100, 100, 100}, 0s) == 3);
-  CHECK(room_with(2, {0, 100, 100, 100}, 0s) == 1);
-  CHECK(room_with(1, {100, 100, 100, 100}, 0s) == 0);
-  CHECK(room_with(4, {10, 10, 10, 10}, 0s) == 0);
-  CHECK(room_with(4, {0, 0, 0, 0}, 2s) == 2);
-  CHECK(room_with(4, {0, 100, 100, 100}, 0s, {{200, 100}}) == 1);
-  CHECK(room_with(4, {0, 100, 100, 100}, 0s, {{150, 100}}) == 0);
-  CHECK(room_with(4, {0, 0, 0, 100}, 1s, {{200, 300}}) == 0);
+  CHECK(room_with(4, {0, 100, 100, 100}, {0s}) == 3);
+  CHECK(room_with(2, {0, 100, 100, 100}, {0s}) == 1);
+  CHECK(room_with(1, {100, 100, 100, 100}, {0s}) == 0);
+  CHECK(room_with(4, {10, 10, 10, 10}, {0s}) == 0);
+  CHECK(room_with(4, {0, 0, 0, 0}, {2s}) == 2);
+  // What a worker has got beside a stranger, it may have taken from that.
+  CHECK(room_with(2, {0, 0, 0, 0}, {600ms, 1300ms}) == 1);
+  CHECK(room_with(2, {0, 0, 0, 0}, {600ms, 0ms}) == 0);
+  CHECK(room_with(2, {0, 0, 0, 0}, {0ms, 2s}) == 0);
+  CHECK(room_with(4, {0, 100, 100, 100}, {0s}, {{200, 100}}) == 1);
+  CHECK(room_with(4, {0, 100, 100, 100}, {0s}, {{150, 100}}) == 0);
+  CHECK(room_with(4, {0, 0, 0, 100}, {1s}, {{200, 300}}) == 0);
 }
 
 TEST_CASE("a journal carries notes of any size, and shows when its writer is gone") {
