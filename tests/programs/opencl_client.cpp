@@ -6,6 +6,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <future>
 #include <iterator>
@@ -29,6 +30,7 @@ constexpr char usage[] = R"(usage: opencl_client [FLAG...] FILE.cl|FILE.spv...
   --second-loader PATH  also ask this copy of the loader for its platforms
   --hold FILE           after the first source, wait for as long as this file exists
   --crunch MILLIONS     meanwhile, do so many steps of arithmetic on each core
+  --bare-fork           at the end, let a child exit that was made without the fork handlers
   --die                 end by SIGKILL when the work is done
   --threads N           do all the work in each of N threads at once
   --fork                fork over and over while those threads work)";
@@ -44,6 +46,7 @@ struct Request {
   std::string second_loader;
   std::string hold;
   int crunch = 0;
+  bool bare_fork = false;
   bool die = false;
   int threads = 0;
   bool fork = false;
@@ -78,6 +81,8 @@ Request parse(char** argument) {
       request.hold = next();
     } else if (word == "--crunch") {
       request.crunch = std::stoi(next());
+    } else if (word == "--bare-fork") {
+      request.bare_fork = true;
     } else if (word == "--die") {
       request.die = true;
     } else if (word == "--threads") {
@@ -179,11 +184,12 @@ void crunch(int millions) {
   }
 }
 
-/// The child leaves by _exit, since drivers' exit handlers wait for threads that it lacks.
-void fork_and_wait() {
-  const pid_t child = ::fork();
+/// By default the child leaves by _exit, since drivers' exit handlers wait for threads that it
+/// lacks.
+void fork_and_wait(pid_t (*make_child)() = ::fork, void (*leave)(int) = ::_exit) {
+  const pid_t child = make_child();
   if (child == 0) {
-    ::_exit(0);
+    leave(0);
   }
   int status = 0;
   if (child < 0 || ::waitpid(child, &status, 0) != child || status != 0) {
@@ -223,6 +229,9 @@ int main(int, char** argv) {
     }
     if (!request.second_loader.empty()) {
       start_loader(request.second_loader);
+    }
+    if (request.bare_fork) {
+      fork_and_wait(::_Fork, std::exit);
     }
     if (request.die) {
       std::raise(SIGKILL);

@@ -10,7 +10,7 @@
 #include "os/machine.hpp"
 #include "os/text.hpp"
 #include "store/file_digests.hpp"
-#include "store/lease.hpp"
+#include "store/write_back_queue.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -95,6 +95,8 @@ public:
   }
 
 private:
+  static constexpr os::Duration longest_wait = std::chrono::seconds(2);
+
   bool may_save() const { return allows_writing(settings_.mode) && !settings_.dir.empty(); }
 
   /// Of the ranks that start together on a machine, one reads the files and the others wait for its
@@ -103,17 +105,19 @@ private:
     if (!may_save() || std::exchange(has_taken_turn_, true)) {
       return;
     }
-    lease_ = Lease::acquire(
-        Tree::open_or_create(settings_.dir), Digest::of("digests " + os::boot_id()),
-        {std::min<os::Duration>(settings_.lease_wait, long_wait), settings_.lease_takeover});
+    const Digest name = Digest::of("digests " + os::boot_id());
+    place_ = join_write_back_queue(Tree::open_or_create(settings_.dir), name);
+    if (!place_) {
+      wait_for_write_backs(settings_.dir, std::min(settings_.lease_wait, longest_wait), name);
+    }
     digests_->load(settings_.dir);
   } catch (const std::runtime_error& error) {
-    log::debug("reading the compiler without a lease: ", error.what());
+    log::debug("reading the compiler out of turn: ", error.what());
   }
 
   const Settings& settings_ = process_cache().settings();
   bool has_taken_turn_ = false;
-  std::unique_ptr<Lease> lease_;
+  std::optional<os::File> place_;
   std::optional<FileDigests> digests_;
   std::optional<os::MemoryMap> map_;
 };

@@ -76,6 +76,9 @@ public:
   /// Returns whether workers are building ahead of this process.
   bool is_helped() { return pool_.is_helped(); }
 
+  /// See PoolLink::note_allocation().
+  void note_allocation(std::uint64_t bytes) noexcept { pool_.note_allocation(bytes); }
+
   /// Returns the writable store, and then the read-only ones.
   std::vector<const Store*> stores() const;
 

@@ -16,8 +16,8 @@ namespace helper_task {
 inline constexpr char write_back[] = "write-back";
 /// Compiles for a program that waits. It gets the encoded HandOver, and a pipe for the answer.
 inline constexpr char build[] = "build";
-/// Follows a program, to build ahead of it. It gets the program's greeting, its journal, and a
-/// place in the write-back queue, which makes the verbs wait for the profile.
+/// Follows a program, to build ahead of it. It gets the program's greeting, its journal, and the
+/// result of announce_profile().
 inline constexpr char follow[] = "follow";
 } // namespace helper_task
 

@@ -13,10 +13,14 @@
 
 namespace syclcache {
 
-/// The notes follow the header. The program changes the first two members, and the pool the others.
+/// The notes follow the header. The program changes the first three members, and the pool the
+/// others.
 struct JournalMapping::Header {
   std::atomic<std::uint64_t> size;
+  std::atomic<std::uint64_t> allocated;
   std::atomic<bool> has_ended;
+  std::atomic<std::chrono::steady_clock::time_point> last_read;
+  std::atomic<bool> is_device_shared;
   std::atomic<bool> is_abandoned;
   std::atomic<bool> is_helped;
 };
@@ -28,6 +32,7 @@ namespace {
 constexpr std::uint64_t journal_size = std::uint64_t{256} << 20;
 /// Mappings grow, and memory is freed, in steps of this size. It is a multiple of any page's.
 constexpr std::uint64_t journal_step = 64 << 10;
+constexpr std::chrono::seconds longest_silence{5};
 constexpr std::uint64_t notes_offset = sizeof(JournalMapping::Header);
 
 } // namespace
@@ -82,6 +87,7 @@ JournalWriter::JournalWriter(const os::File& file)
   if (!lock_.held()) {
     os::throw_errno("lock", file.path());
   }
+  mapping_.header().last_read = std::chrono::steady_clock::now();
 }
 
 void JournalWriter::append(std::string_view name, std::string_view value) {
@@ -103,7 +109,16 @@ void JournalWriter::end() {
 }
 
 bool JournalWriter::is_abandoned() const {
-  return mapping_.header().is_abandoned;
+  return mapping_.header().is_abandoned ||
+         std::chrono::steady_clock::now() - mapping_.header().last_read.load() > longest_silence;
+}
+
+void JournalWriter::set_allocated(std::uint64_t bytes) {
+  mapping_.header().allocated = bytes;
+}
+
+bool JournalWriter::is_device_shared() const {
+  return mapping_.header().is_device_shared;
 }
 
 bool JournalWriter::is_helped() const {
@@ -116,6 +131,7 @@ JournalReader::~JournalReader() {
 }
 
 std::string JournalReader::take() {
+  mapping_.header().last_read = std::chrono::steady_clock::now();
   const std::uint64_t size = mapping_.header().size;
   const char* notes = size > taken_ ? mapping_.reach(size) : nullptr;
   if (notes == nullptr) {
@@ -132,6 +148,14 @@ std::string JournalReader::take() {
 
 bool JournalReader::has_ended() const {
   return mapping_.header().has_ended || os::is_unlocked(file_);
+}
+
+std::uint64_t JournalReader::allocated() const {
+  return mapping_.header().allocated;
+}
+
+void JournalReader::set_device_shared(bool is_shared) {
+  mapping_.header().is_device_shared = is_shared;
 }
 
 void JournalReader::set_helped(bool is_helped) {

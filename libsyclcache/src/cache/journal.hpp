@@ -67,10 +67,15 @@ public:
   /// Tells the reader that the program is exiting.
   void end();
 
-  /// Returns whether the reader has left for good.
+  /// Tells the reader how many bytes the program has allocated on devices so far.
+  void set_allocated(std::uint64_t bytes);
+
+  /// Returns whether the reader has left for good, or has shown no sign of life for seconds.
   bool is_abandoned() const;
   /// Returns whether workers are building ahead of the program.
   bool is_helped() const;
+  /// Returns whether workers may be holding some of a device's memory.
+  bool is_device_shared() const;
 
 private:
   JournalMapping mapping_;
@@ -85,11 +90,14 @@ public:
   explicit JournalReader(os::File file) : file_(std::move(file)), mapping_(file_) {}
   ~JournalReader();
 
-  /// Returns the notes that are new since the last call, and frees their memory.
+  /// Returns the notes that are new since the last call, and frees their memory. The writer takes
+  /// each call for a sign of life.
   std::string take();
   /// Returns whether the program has exited or died. Notes may be left to take.
   bool has_ended() const;
+  std::uint64_t allocated() const;
   void set_helped(bool is_helped);
+  void set_device_shared(bool is_shared);
 
 private:
   os::File file_;

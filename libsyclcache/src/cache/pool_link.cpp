@@ -5,6 +5,8 @@
 #include "cache/reporting.hpp"
 #include "os/log.hpp"
 #include "os/machine.hpp"
+#include "os/signals.hpp"
+#include "os/system_calls.hpp"
 #include "os/text.hpp"
 #include "store/profile.hpp"
 #include "store/write_back_queue.hpp"
@@ -16,10 +18,9 @@
 namespace syclcache {
 
 PoolLink::Connection* PoolLink::connection() {
-  if (connection_ && connection_->fork_depth != os::fork_depth) {
-    // The mapping has stayed with the parent. The object is kept, so that leak checkers find it.
-    [[maybe_unused]] static Connection* volatile inherited = nullptr;
-    inherited = connection_.release();
+  // The mapping stays with the parent, however a child is made.
+  if (connection_ && connection_->process != ::getpid()) {
+    return nullptr;
   }
   if (connection_ && connection_->journal.is_abandoned()) {
     const os::DeferredFork deferred;
@@ -40,29 +41,34 @@ PoolLink::Connection& PoolLink::connect() {
 
   // A child that inherited these descriptors would keep their locks.
   const os::DeferredFork deferred;
-  const os::File place = join_write_back_queue(Tree::open_or_create(settings_.dir));
+  const os::File place = announce_profile(Tree::open_or_create(settings_.dir));
   const os::File file = JournalWriter::create_file();
   auto made = std::make_unique<Connection>(file);
+  made->journal.set_allocated(allocated_);
   for (const Digest& key : keys_) {
     made->journal.append(journal_note::hit, bytes_of(key));
   }
   start_helper(helper_task::follow, settings_.dir, greeting,
                {JournalWriter::open_for_reader(file).descriptor(), place.descriptor()});
+  // What a parent has left must not be destroyed. It is kept, so that leak checkers find it.
+  [[maybe_unused]] static Connection* volatile inherited = nullptr;
+  inherited = connection_.release();
   connection_ = std::move(made);
   return *connection_;
 }
 
-void PoolLink::remember(const Digest& key) {
+bool PoolLink::remember(const Digest& key) {
   const os::DeferredFork deferred;
-  if (keys_.size() < max_profile_steps && known_keys_.insert(key).second) {
+  const bool is_new = keys_.size() < max_profile_steps && known_keys_.insert(key).second;
+  if (is_new) {
     keys_.push_back(key);
   }
+  return is_new;
 }
 
 void PoolLink::note_hit(const Digest& key) noexcept try {
   const std::lock_guard lock(mutex_);
-  remember(key);
-  if (Connection* pool = connection()) {
+  if (Connection* pool = remember(key) ? connection() : nullptr) {
     pool->journal.append(journal_note::hit, bytes_of(key));
   }
 } catch (const std::exception& error) {
@@ -78,25 +84,28 @@ void PoolLink::note_miss(const BuildRequest& request, const BuildRequest* whole,
   // This stays set if anything throws.
   has_given_up_ = true;
   Connection* const known = connection();
-  auto& [journal, fork_depth, devices, images] = known != nullptr ? *known : connect();
+  auto& [journal, process, devices, images] = known != nullptr ? *known : connect();
   remember(key.digest());
 
   const auto number = std::ranges::find(devices, &device) - devices.begin();
   if (number == std::ssize(devices)) {
-    journal.append(journal_note::device,
-                   encode_device(describe_own_device(device, builder.capabilities())));
+    const PresentDevice described = describe_own_device(device, builder.capabilities());
+    shared_memory_size_ = std::min(shared_memory_size_.load(), described.shared_memory_size());
+    journal.set_allocated(allocated_);
+    journal.append(journal_note::device, encode_device(described));
     devices.push_back(&device);
   }
   const auto append = [&, &to = journal](std::string_view name, const BuildRequest& recorded) {
     std::string fields;
     append_field(fields, "device", concat(number));
     append_field(fields, "key", key.encoded());
-    if (to.has_ample_room(image_size(recorded))) {
+    const std::uint64_t size = image_size(recorded);
+    if (to.has_ample_room(size) && (name == journal_note::image || size <= max_step_record_size)) {
       append_field(fields, "record", record_request(recorded));
     }
     to.append(name, fields);
   };
-  if (whole != nullptr) {
+  if (whole != nullptr && settings_.ahead != 0) {
     if (const Digest image = make_key(*whole, device.identity).digest();
         std::ranges::count(images, image) == 0) {
       append(journal_note::image, *whole);
@@ -116,6 +125,26 @@ void PoolLink::note_failure(const Key& key) noexcept try {
   }
 } catch (const std::exception& error) {
   log::debug("a failed build stays in the profile: ", error.what());
+}
+
+void PoolLink::note_allocation(std::uint64_t bytes) noexcept {
+  constexpr std::chrono::seconds longest_wait{2};
+  allocated_ += bytes;
+  if (shared_memory_size_ == UINT64_MAX) {
+    return;
+  }
+  const os::PreservedErrno preserved;
+  const auto must_wait = [this] {
+    const std::lock_guard lock(mutex_);
+    Connection* pool = connection();
+    if (pool != nullptr) {
+      pool->journal.set_allocated(allocated_);
+    }
+    return pool != nullptr && allocated_ > shared_memory_size_ && pool->journal.is_device_shared();
+  };
+  for (const os::Stopwatch waited; must_wait() && waited.elapsed() < longest_wait;) {
+    os::sleep_uncancelled(std::chrono::milliseconds(2));
+  }
 }
 
 void PoolLink::note_exit() noexcept {

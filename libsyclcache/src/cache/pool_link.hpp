@@ -10,6 +10,8 @@
 #include <set>
 #include <vector>
 
+#include <unistd.h>
+
 // The program's side of building ahead. The pool is a process that keeps programs' profiles, and
 // has workers build what they are likely to ask for next: see tools/ahead/pool.hpp.
 namespace syclcache {
@@ -38,6 +40,9 @@ public:
   void note_miss(const BuildRequest& request, const BuildRequest* whole, const Key& key,
                  const DeviceProfile& device, const Builder& builder) noexcept;
   void note_failure(const Key& key) noexcept;
+  /// Notes that the program is about to allocate memory on a device. If it may need what workers
+  /// hold, this waits for them to leave.
+  void note_allocation(std::uint64_t bytes) noexcept;
   void note_exit() noexcept;
 
   /// Returns whether workers are building ahead of this process.
@@ -49,7 +54,7 @@ private:
     explicit Connection(const os::File& file) : journal(file) {}
 
     JournalWriter journal;
-    std::uint32_t fork_depth = os::fork_depth;
+    pid_t process = ::getpid();
     std::vector<const DeviceProfile*> devices;
     std::vector<Digest> images;
   };
@@ -57,7 +62,8 @@ private:
   /// Returns the connection, or null if there is none that the pool still reads.
   Connection* connection();
   Connection& connect();
-  void remember(const Digest& key);
+  /// Returns whether the key is new, and a profile has room for it.
+  bool remember(const Digest& key);
 
   const Settings& settings_;
   os::Mutex mutex_;
@@ -66,6 +72,10 @@ private:
   std::set<Digest> known_keys_;
   std::unique_ptr<Connection> connection_;
   bool has_given_up_ = false;
+  /// This counts all allocations, whether or not they have been freed since.
+  std::atomic<std::uint64_t> allocated_ = 0;
+  /// This is the least PresentDevice::shared_memory_size() of the devices that have missed.
+  std::atomic<std::uint64_t> shared_memory_size_ = UINT64_MAX;
 };
 
 } // namespace syclcache

@@ -31,7 +31,7 @@ void transfer_members(Transfer& transfer, PresentDevice& device) {
   transfer(can.name, can.is_cpu, can.is_gpu, can.ip_version, can.pci_id, can.is_intel_cpu_runtime,
            can.builds_source, can.builds_spirv, can.has_fp16, can.has_fp64, can.has_atomic64,
            can.has_images, can.has_matrix_units, can.has_native_bfloat16, can.sub_group_sizes,
-           can.max_work_group_size, can.max_work_item_sizes);
+           can.max_work_group_size, can.max_work_item_sizes, can.memory_size);
 }
 
 template <class Transfer>

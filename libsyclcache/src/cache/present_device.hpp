@@ -24,6 +24,15 @@ struct PresentDevice {
   Api api() const { return profile.identity.api; }
   /// Returns why the device's builds are not stored, or "" if they are.
   const std::string& why_not_cached() const { return profile.why_uncacheable; }
+  /// Returns how many workers may build ahead on it. Their contexts get a tenth of its memory.
+  std::uint64_t max_workers() const {
+    const std::uint64_t context_size = profile.quirks->context_size;
+    return context_size == 0 ? UINT64_MAX : capabilities.memory_size / 10 / context_size;
+  }
+  /// Returns how many bytes a program may allocate before the workers must give their memory back.
+  std::uint64_t shared_memory_size() const {
+    return profile.quirks->context_size == 0 ? UINT64_MAX : capabilities.memory_size / 2;
+  }
   /// Returns null unless the device is a known Intel GPU.
   const Target* target() const { return target_named(profile.identity.target); }
 };

@@ -70,7 +70,7 @@ constexpr KnownDriver known_drivers[] = {
     {.platform = "Clover", .quirks = mesa_quirks},
     {.vendor = "NVIDIA*",
      .quirks = {.name = "nvidia",
-                .builds_after_fork = true,
+                .context_size = 530 << 20,
                 .cache_switch = {"CUDA_CACHE_DISABLE", "1"}}},
 };
 

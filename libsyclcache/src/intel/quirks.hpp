@@ -49,9 +49,9 @@ struct DriverQuirks {
   /// The compiler can abort if two threads of one process build at once.
   bool builds_on_one_thread = false;
 
-  /// A context takes half a gigabyte of the GPU's memory, and processes create theirs one after
-  /// another. But a forked child can compile with its parent's, so all workers share one.
-  bool builds_after_fork = false;
+  /// A process's context takes this many bytes of the GPU's memory, which limits the workers that
+  /// may build ahead.
+  std::uint64_t context_size = 0;
 
   /// The driver keeps what it builds in a cache of its own, so a hit in ours may save no time.
   bool has_cache = true;

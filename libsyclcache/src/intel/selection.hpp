@@ -30,6 +30,8 @@ struct DeviceCapabilities {
   bool has_native_bfloat16 = false;
   std::vector<std::uint32_t> sub_group_sizes;
   std::uint64_t max_work_group_size = 0;
+  /// The size of its memory in bytes. Only OpenCL devices have it.
+  std::uint64_t memory_size = 0;
   /// The limits in the driver's order: x, y, z.
   std::array<std::uint64_t, 3> max_work_item_sizes{};
 };

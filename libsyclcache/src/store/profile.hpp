@@ -21,6 +21,8 @@ inline constexpr unsigned profile_shard = 0;
 /// These bound a profile. What the program has not asked for in the longest time goes first.
 inline constexpr std::size_t max_profile_steps = 4096;
 inline constexpr std::size_t max_profile_size = std::size_t{16} << 20;
+/// A larger request is almost always a DPC++ image, which is found again by its kernels' names.
+inline constexpr std::size_t max_step_record_size = max_profile_size / 4;
 
 /// One request of a program.
 struct ProfileStep {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <system_error>
+#include <vector>
 
 #include <fcntl.h>
 #include <sched.h>
@@ -42,13 +43,19 @@ bool lock_byte(const os::File& file, off_t byte, int command = F_OFD_SETLK) {
   return false;
 }
 
-os::File with_place(os::File file) {
-  for (off_t place = 0; place < place_count; ++place) {
-    if (lock_byte(file, place)) {
-      return file;
-    }
+/// Each announcement of a profile locks a random byte here, beyond those of all names.
+constexpr off_t first_profile_byte = off_t{3} << 61;
+constexpr off_t profile_bytes = off_t{1} << 40;
+
+/// Adds the bytes in the range that are locked.
+void find_locked(const os::File& file, off_t start, off_t end, std::vector<off_t>& bytes) {
+  struct flock range{.l_type = F_RDLCK, .l_start = start, .l_len = end - start};
+  if (start < end && os::system_calls.lock(file.descriptor(), F_OFD_GETLK, &range) == 0 &&
+      range.l_type != F_UNLCK && range.l_start >= start && range.l_start < end) {
+    bytes.push_back(range.l_start);
+    find_locked(file, start, range.l_start, bytes);
+    find_locked(file, range.l_start + 1, end, bytes);
   }
-  throw std::runtime_error(concat(place_count, " other binaries are waiting to be stored"));
 }
 
 bool is_held(const os::File& file, struct flock range) {
@@ -63,11 +70,22 @@ std::optional<os::File> join_write_back_queue(const Tree& tree, const Digest& ke
   if (!lock_byte(file, byte_for(key))) {
     return std::nullopt;
   }
-  return with_place(std::move(file));
+  for (off_t place = 0; place < place_count; ++place) {
+    if (lock_byte(file, place)) {
+      return file;
+    }
+  }
+  throw std::runtime_error(concat(place_count, " other binaries are waiting to be stored"));
 }
 
-os::File join_write_back_queue(const Tree& tree) {
-  return with_place(tree.open_bookkeeping(queue_name));
+os::File announce_profile(const Tree& tree) {
+  os::File file = tree.open_bookkeeping(queue_name);
+  try {
+    lock_byte(file, first_profile_byte + static_cast<off_t>(os::random_number() % profile_bytes));
+  } catch (const std::system_error& error) {
+    log::debug("nobody will wait for the profile: ", error.what());
+  }
+  return file;
 }
 
 void wait_for_turn(const os::File& place) {
@@ -97,9 +115,19 @@ bool wait_for_write_backs(const std::string& root, os::Duration limit,
   const struct flock range{
       .l_type = F_RDLCK, .l_start = key ? byte_for(*key) : 0, .l_len = key ? 1 : place_count};
   // It is opened for each look, since the host may close our descriptors during the wait.
+  std::optional<std::vector<off_t>> profiles;
   const auto is_pending = [&] {
     const auto file = os::File::open(path, os::Links::Refuse);
-    return file && is_held(*file, range);
+    if (!file) {
+      return false;
+    }
+    if (!profiles) {
+      find_locked(*file, first_profile_byte, first_profile_byte + (key ? 0 : profile_bytes),
+                  profiles.emplace());
+    }
+    return is_held(*file, range) || std::ranges::any_of(*profiles, [&](off_t byte) {
+             return is_held(*file, {.l_type = F_RDLCK, .l_start = byte, .l_len = 1});
+           });
   };
   for (const os::Stopwatch waited; is_pending();) {
     if (waited.elapsed() >= limit) {
@@ -108,7 +136,7 @@ bool wait_for_write_backs(const std::string& root, os::Duration limit,
     if (on_wait) {
       on_wait(waited.elapsed());
     }
-    os::sleep_uncancelled(20ms);
+    os::sleep_uncancelled(std::clamp<os::Duration>(waited.elapsed() / 16, 2ms, 20ms));
   }
   return true;
 } catch (const std::system_error& error) {

@@ -18,8 +18,9 @@ namespace syclcache {
 /// is queued already. Throws std::runtime_error if the queue is full.
 std::optional<os::File> join_write_back_queue(const Tree& tree, const Digest& key);
 
-/// Does the same for something that no program waits for by its key, such as a profile.
-os::File join_write_back_queue(const Tree& tree);
+/// Marks a profile as about to be saved, for as long as the returned file is open. It takes no
+/// place and no turn, and marks nothing if the file system has no locks.
+os::File announce_profile(const Tree& tree);
 
 /// Waits until this machine has a core to spare for the holder of a place.
 void wait_for_turn(const os::File& place);
@@ -27,9 +28,9 @@ void wait_for_turn(const os::File& place);
 /// Gives up the place, even if a forked child of the program still has the file open.
 void leave_write_back_queue(const os::File& place);
 
-/// Waits until the queue is empty or, if a key is given, until that key has left it. Returns false
-/// if `limit` passes first. `on_wait` is called before each pause. A queue that cannot be read
-/// counts as empty.
+/// Waits until the queue is empty and the profiles that were announced before the call are saved
+/// or, if a key is given, until that key has left it. Returns false if `limit` passes first.
+/// `on_wait` is called before each pause. A queue that cannot be read counts as empty.
 bool wait_for_write_backs(const std::string& root, os::Duration limit,
                           const std::optional<Digest>& key = std::nullopt,
                           const std::function<void(os::Duration waited)>& on_wait = {});

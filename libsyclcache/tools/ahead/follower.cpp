@@ -28,9 +28,17 @@ Follower::Follower(Cache& cache, std::string helper, RunFacts facts)
     : cache_(cache), helper_(std::move(helper)), run_(std::make_shared<Run>(std::move(facts))),
       recorder_(cache, run_->facts) {}
 
+Follower::~Follower() {
+  run_->has_ended = true;
+  if (recorder_.has_news()) {
+    recorder_.save();
+  }
+}
+
 void Follower::add_process(pid_t id, os::File journal, os::File place) {
   processes_.emplace_back(id, std::move(journal));
-  place_ = std::move(place);
+  // A verb may be waiting for either.
+  places_.push_back(std::move(place));
   since_news_ = {};
 }
 
@@ -91,8 +99,17 @@ void Follower::read_note(Process& process, std::string_view name, std::string_vi
 }
 
 void Follower::update() {
-  const bool is_helping =
-      std::ranges::any_of(builders_, [](const auto& next) { return next.second->is_helping(); });
+  std::uint64_t allocated = 0;
+  for (const Process& process : processes_) {
+    allocated += process.journal.allocated();
+  }
+  bool is_helping = false;
+  bool shares_device = false;
+  for (const auto& [kind, builder] : builders_) {
+    builder->note_allocated(allocated);
+    is_helping |= builder->is_helping();
+    shares_device |= builder->has_workers() && builder->max_workers() != UINT64_MAX;
+  }
   processes_.remove_if([&](Process& process) {
     const bool has_ended = process.journal.has_ended();
     const std::string notes = process.journal.take();
@@ -106,6 +123,7 @@ void Follower::update() {
       return true;
     }
     process.journal.set_helped(is_helping);
+    process.journal.set_device_shared(shares_device);
     return has_ended;
   });
   run_->has_ended = has_ended();
@@ -120,7 +138,7 @@ void Follower::save_if_due() {
   if (!recorder_.has_news()) {
     // A process that has just joined may be about to write its first miss, or have nothing new.
     if (quiet_time() > quiet_time_before_saving) {
-      place_.reset();
+      places_.clear();
     }
     return;
   }
@@ -128,9 +146,9 @@ void Follower::save_if_due() {
     since_unsaved_.emplace();
   }
   try {
-    if (const auto tree = place_ ? std::nullopt : Tree::open(cache_.settings().dir);
+    if (const auto tree = !places_.empty() ? std::nullopt : Tree::open(cache_.settings().dir);
         tree && tree->is_marked()) {
-      place_ = join_write_back_queue(*tree);
+      places_.push_back(announce_profile(*tree));
     }
   } catch (const std::runtime_error& error) {
     log::debug("nobody will wait for the profile: ", error.what());
@@ -141,7 +159,7 @@ void Follower::save_if_due() {
     const os::Duration before = os::thread_processor_time();
     recorder_.save();
     time_to_save_ = os::thread_processor_time() - before;
-    place_.reset();
+    places_.clear();
     since_unsaved_.reset();
   }
 }

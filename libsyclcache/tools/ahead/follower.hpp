@@ -18,7 +18,7 @@ public:
   Follower(Cache& cache, std::string helper, RunFacts facts);
   Follower(const Follower&) = delete;
   Follower& operator=(const Follower&) = delete;
-  ~Follower() { run_->has_ended = true; }
+  ~Follower();
 
   const RunFacts& facts() const { return run_->facts; }
 
@@ -67,8 +67,8 @@ private:
   std::set<Digest> images_;
   os::Stopwatch since_news_;
 
-  /// While the profile has unsaved news, this place in the write-back queue makes the verbs wait.
-  std::optional<os::File> place_;
+  /// While the profile has unsaved news, these results of announce_profile() make the verbs wait.
+  std::vector<os::File> places_;
   std::optional<os::Stopwatch> since_unsaved_;
   os::Duration time_to_save_{};
 };

@@ -150,13 +150,15 @@ void GuessBuilder::build(const PredictedBuild& guess, const JobPermit& permit) {
   bool was_cancelled = false;
   const auto on_poll = [&](os::Duration used) {
     since_progress = used > 0s ? os::Stopwatch() : since_progress;
+    const bool is_stalled = since_progress.elapsed() > longest_stall;
     const bool is_awaited = since_start && !is_needless && run_->has_asked_for(request);
     if (is_awaited && since_start->elapsed() > longest_needless_job) {
       is_needless = has_file_for(*cache_.stores().front(), programs_key);
     }
     const JobOrder order = permit.on_poll(used, is_awaited);
-    was_cancelled = order == JobOrder::Cancel || is_needless || run_->has_ended;
-    return was_cancelled || since_progress.elapsed() > longest_stall ? JobOrder::Cancel : order;
+    was_cancelled = order == JobOrder::Cancel || (order == JobOrder::Pause && is_stalled) ||
+                    is_needless || must_leave_ || run_->has_ended;
+    return was_cancelled || is_stalled ? JobOrder::Cancel : order;
   };
   const auto on_start = [&](pid_t) {
     // The program does not wait for a worker that is still starting.
@@ -165,7 +167,11 @@ void GuessBuilder::build(const PredictedBuild& guess, const JobPermit& permit) {
     has_begun_ = true;
   };
   const Compiler& compiler = compiler_for(guess, {.on_poll = on_poll});
-  if (run_->has_ended || run_->has_asked_for(request)) {
+  if (was_cancelled) {
+    const std::lock_guard lock(ocloc_mutex_);
+    has_looked_for_ocloc_ = ocloc_ != nullptr;
+  }
+  if (was_cancelled || run_->has_ended || run_->has_asked_for(request)) {
     return;
   }
   WorkerBuilder builder(compiler, guess,
@@ -194,9 +200,19 @@ bool GuessBuilder::build_next(const JobPermit& permit) try {
   if (!make_room_for_guesses(cache_.settings())) {
     throw std::runtime_error("the cache is full of entries that are in use");
   }
-  if (permit.reserve_memory(memory_to_compile(guess->request))) {
-    build(*guess, permit);
+  if (!permit.reserve_memory(memory_to_compile(guess->request))) {
+    const std::lock_guard lock(guesser_mutex_);
+    guesser_->discount(*guess);
+    may_have_guesses_ = false;
+    return false;
   }
+  std::unique_lock lock(guesser_mutex_);
+  has_workers_ = true;
+  ++jobs_;
+  lock.unlock();
+  const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> counted(
+      &jobs_, [](std::atomic<int>* jobs) { --*jobs; });
+  build(*guess, permit);
   return true;
 } catch (const Interrupted&) {
   throw;
@@ -214,6 +230,7 @@ void GuessBuilder::stop_workers() {
   if (ocloc_) {
     ocloc_->stop_workers();
   }
+  has_workers_ = jobs_ > 0;
 }
 
 } // namespace syclcache

@@ -28,10 +28,20 @@ public:
   /// Notes that the program has asked for something, which may make further guesses possible.
   void wake() { may_have_guesses_ = true; }
 
+  /// Notes how much the program has allocated on devices. Once it may need the memory that workers
+  /// hold, they must leave for good.
+  void note_allocated(std::uint64_t bytes) {
+    must_leave_ = must_leave_ || bytes > device_.shared_memory_size();
+  }
+  bool must_leave() const { return must_leave_; }
+  std::uint64_t max_workers() const { return device_.max_workers(); }
+
   /// Returns false from when there was nothing to guess until the next wake().
-  bool may_have_guesses() const { return may_have_guesses_ && failures_in_a_row_ < max_failures; }
+  bool may_have_guesses() const { return may_have_guesses_ && !has_given_up(); }
   /// Returns whether it is building, or has built, anything for the program.
-  bool is_helping() const { return has_begun_ && failures_in_a_row_ < max_failures; }
+  bool is_helping() const { return has_begun_ && !has_given_up(); }
+  /// Returns whether any worker may exist.
+  bool has_workers() const { return has_workers_; }
 
   /// Builds and stores the best guess. Returns false if there is none. It throws only Interrupted.
   bool build_next(const JobPermit& permit);
@@ -43,6 +53,7 @@ private:
   /// Guessing ends after this many guesses in a row were lost to a crash or the like.
   static constexpr int max_failures = 3;
 
+  bool has_given_up() const { return must_leave_ || failures_in_a_row_ >= max_failures; }
   std::optional<PredictedBuild> choose();
   bool is_missing(const PredictedBuild& build) const;
   const Compiler& compiler_for(const PredictedBuild& build, const JobControl& control);
@@ -58,6 +69,9 @@ private:
 
   std::atomic<bool> may_have_guesses_ = true;
   std::atomic<bool> has_begun_ = false;
+  std::atomic<bool> has_workers_ = false;
+  std::atomic<bool> must_leave_ = false;
+  std::atomic<int> jobs_ = 0;
   std::atomic<int> failures_in_a_row_ = 0;
 
   /// The pool's main thread takes only this mutex, which nobody holds for long.

@@ -21,6 +21,10 @@ constexpr std::size_t blind_guesses_per_need = 2;
 constexpr std::size_t informed_guesses_at_first = 32;
 constexpr std::size_t informed_guesses_per_need = 4;
 
+/// A lead costs time and memory even if the cache has its builds, so their number is bounded too.
+constexpr std::size_t leads_at_first = 256;
+constexpr std::size_t leads_per_need = 16;
+
 /// Unused guesses may be this many times as large as what the program has needed before no further
 /// neighbour is begun.
 constexpr std::uint64_t size_of_guesses_per_need = 4;
@@ -201,6 +205,10 @@ bool Guesser::is_within(std::size_t at_first, std::size_t for_each_request) cons
 /// Returns true once a guess has been chosen.
 bool Guesser::offer(Lead& lead, const std::function<Builds()>& work_out) {
   if (!lead) {
+    if (run_.has_ended || leads_worked_out_ >= leads_at_first + (leads_per_need * needs_)) {
+      return false;
+    }
+    ++leads_worked_out_;
     lead = work_out();
   }
   for (auto build = lead->begin(); build != lead->end();) {

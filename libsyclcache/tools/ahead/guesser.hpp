@@ -35,6 +35,9 @@ public:
   /// program has not missed enough to justify another.
   std::optional<PredictedBuild> next();
 
+  /// Notes that a guess is not going to be built, so that it does not count against later ones.
+  void discount(const PredictedBuild& guess) { unused_.erase(request_digest(guess.request)); }
+
 private:
   using Builds = std::list<PredictedBuild>;
   /// A lead is a place to look for guesses. Its builds are worked out when it is first reached.
@@ -76,6 +79,7 @@ private:
   std::size_t requests_followed_ = 0;
   /// This counts the program's misses, and the guesses that it has asked for.
   std::size_t needs_ = 0;
+  std::size_t leads_worked_out_ = 0;
   std::uint64_t size_of_needs_ = 0;
   std::uint64_t size_of_last_miss_ = 0;
   /// These are the requests that have been guessed, and those of them that are still unused, with

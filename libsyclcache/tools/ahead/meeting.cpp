@@ -7,6 +7,7 @@
 #include "os/text.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -66,6 +67,9 @@ std::optional<Message> PoolListener::accept(os::Duration limit) const {
   }
   const Channel helper(
       {::accept4(socket_.descriptor(), nullptr, nullptr, SOCK_CLOEXEC), "a helper"});
+  if (helper.descriptor() < 0) {
+    std::this_thread::sleep_for(limit);
+  }
   // A helper that is too slow finds the connection closed, and tries again.
   std::optional<Message> message =
       is_own_users(helper) && helper.wait(20ms) ? helper.receive() : std::nullopt;

@@ -5,6 +5,7 @@
 #include "ahead/scheduler.hpp"
 #include "ahead/write_back.hpp"
 #include "cache/helper.hpp"
+#include "intel/code_settings.hpp"
 #include "os/log.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
@@ -37,6 +38,7 @@ constexpr os::Duration longest_quiet = 20s;
 /// At its end, the pool waits this long for jobs to give up their leases.
 constexpr os::Duration time_to_finish = 1s;
 
+constexpr rlim_t ample_descriptors = 16384;
 constexpr int niceness = 10;
 constexpr int tries_to_meet = 20;
 constexpr std::string_view variable_prefix = "variable.";
@@ -100,6 +102,11 @@ void detach_from_program() {
   const sched_param none{};
   ::sched_setscheduler(0, SCHED_OTHER, &none);
   ::setpriority(PRIO_PROCESS, 0, std::max(::getpriority(PRIO_PROCESS, 0), niceness));
+  // Each program and each worker takes a few descriptors.
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::max(files.rlim_cur, std::min(files.rlim_max, ample_descriptors));
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
   const rlimit no_core_file{};
   ::setrlimit(RLIMIT_CORE, &no_core_file);
   // A compiler that runs away must be the first to go when memory runs out.
@@ -108,6 +115,16 @@ void detach_from_program() {
   } catch (const std::runtime_error& error) {
     log::debug(error.what());
   }
+}
+
+/// Returns the variables that decide which code a driver makes. Ranks differ only in others.
+os::Environment driver_variables(const RunFacts& facts) {
+  os::Environment variables = facts.environment;
+  std::erase_if(variables, [](const auto& variable) {
+    return variable.first != "LD_LIBRARY_PATH" &&
+           !is_code_variable(variable.first, process_cache().settings().key_variables);
+  });
+  return variables;
 }
 
 class Pool {
@@ -185,7 +202,8 @@ private:
       follow(std::move(facts), decode_fields(value_of(fields, "message")), std::move(file),
              std::move(message.files.at(1)));
     } else {
-      store(facts, decode_hand_over(value_of(fields, "message")), std::move(file));
+      store(facts, CoreSet(std::string(value_of(fields, "cores"))),
+            decode_hand_over(value_of(fields, "message")), std::move(file));
     }
   } catch (const std::exception& error) {
     log::warning("the pool cannot take a program's task: ", error.what());
@@ -198,7 +216,8 @@ private:
     const auto same = std::ranges::find_if(followers_, [&facts](const Follower& follower) {
       const RunFacts& other = follower.facts();
       return other.program == facts.program && other.executable == facts.executable &&
-             other.working_folder == facts.working_folder;
+             other.working_folder == facts.working_folder &&
+             driver_variables(other) == driver_variables(facts);
     });
     Follower& follower =
         same != followers_.end() ? *same : followers_.emplace_back(cache_, helper_, facts);
@@ -206,15 +225,16 @@ private:
     follower.add_process(static_cast<pid_t>(id.value_or(0)), std::move(journal), std::move(place));
   }
 
-  void store(const RunFacts& facts, HandOver task, os::File place) {
+  void store(const RunFacts& facts, const CoreSet& cores, HandOver task, os::File place) {
     std::shared_ptr<DriverProcess>& drivers =
         storing_[concat(facts.working_folder, '\0', kind_of(task.device.profile.identity).hex())];
     if (!drivers) {
       drivers = std::make_shared<DriverProcess>(helper_, facts.environment, facts.working_folder);
       drivers->use_digests_of(task.root);
     }
-    run_in_background(Priority::Low, [drivers, task = std::move(task),
+    run_in_background(Priority::Low, [drivers, cores, task = std::move(task),
                                       held = std::make_shared<os::File>(std::move(place))] {
+      keep_to_cores(cores);
       write_back_for_program(task, *held, *drivers);
     });
   }
@@ -234,6 +254,7 @@ std::string encode_task(std::string_view task, std::string_view message) {
   boost::system::error_code error;
   const fs::path folder = fs::current_path(error);
   Fields fields{{"task", std::string(task)},
+                {"cores", cores_of(0).to_string()},
                 {"message", std::string(message)},
                 {"folder", error || folder == "/" ? "/" : folder.string() + '/'}};
   for (const auto& [name, value] : os::current_environment()) {

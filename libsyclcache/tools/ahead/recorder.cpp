@@ -12,9 +12,6 @@
 namespace syclcache {
 namespace {
 
-/// A larger request is almost always a DPC++ image, which is found again by its kernels' names.
-constexpr std::size_t max_step_record_size = max_profile_size / 4;
-
 constexpr os::Duration max_step_age = std::chrono::days(30);
 
 void add_kernels_of(const BuildRequest& request, std::vector<std::string>& kernels) {

@@ -58,6 +58,7 @@ void Scheduler::measure(std::list<Follower>& followers) {
     rooms_[&follower] = before ? room_for_workers(*before, *sample_, cores, its) : 0;
   }
   ++measurements_;
+  keep_to_cores(all_cores);
   room_ = before ? std::min<std::uint64_t>(room_for_workers(*before, *sample_, all_cores, all),
                                            max_workers_)
                  : 0;
@@ -102,7 +103,7 @@ void Scheduler::update(std::list<Follower>& followers) {
   for (const Follower& follower : followers) {
     for (const auto& [kind, builder] : follower.builders()) {
       followed.insert(builder.get());
-      has_guesses |= builder->may_have_guesses();
+      has_guesses |= builder->may_have_guesses() && builder->max_workers() > 0;
     }
   }
   for (auto entry = teams_.begin(); entry != teams_.end();) {
@@ -110,6 +111,7 @@ void Scheduler::update(std::list<Follower>& followers) {
     team.since_work = team.slots.empty() ? team.since_work : os::Stopwatch();
     team.slots.remove_if([](const auto& slot) { return slot->has_ended.load(); });
     const bool is_over = !followed.contains(entry->first) || is_short_of_memory_ ||
+                         team.builder->must_leave() ||
                          team.since_work.elapsed() > longest_wait_for_job;
     if (team.slots.empty() && is_over) {
       run_in_background(Priority::Low,
@@ -150,7 +152,9 @@ void Scheduler::update(std::list<Follower>& followers) {
     has_started = false;
     for (const Follower& follower : followers) {
       for (const auto& [kind, builder] : follower.builders()) {
-        if (builder->may_have_guesses() && job_count() < room_ &&
+        const auto team = teams_.find(builder.get());
+        if ((team != teams_.end() ? team->second.slots.size() : 0) < builder->max_workers() &&
+            builder->may_have_guesses() && job_count() < room_ &&
             job_count(&follower) < rooms_[&follower] &&
             (job_count() + 1) * least_memory <= usage_->memory_for_jobs) {
           start_job(teams_.try_emplace(builder.get(), Team{builder}).first->second,

@@ -56,7 +56,9 @@ CompilerOutput build_again(const HandOver& task, const DriverProcess& drivers,
                            const JobControl& control) {
   const Workspace workspace;
   BuildRequest request = parse_recorded_request(task.entry.recorded_request);
-  request.working_folder = drivers.working_folder();
+  if (os::status_of(drivers.working_folder())) {
+    request.working_folder = drivers.working_folder();
+  }
   return drivers.build(with_recorded_headers(request, workspace), task.device, control);
 }
 

@@ -55,7 +55,6 @@ std::vector<DeviceHandle> opencl_devices() {
   loader.need(cl.clGetDeviceIDs, "clGetDeviceIDs");
   loader.need(cl.clGetDeviceInfo, "clGetDeviceInfo");
   loader.need(cl.clCreateContext, "clCreateContext");
-  loader.need(cl.clReleaseContext, "clReleaseContext");
   loader.need(cl.clCreateProgramWithSource, "clCreateProgramWithSource");
   loader.need(cl.clBuildProgram, "clBuildProgram");
 
@@ -73,12 +72,8 @@ std::vector<DeviceHandle> opencl_devices() {
         }
         return context;
       };
-      const auto open = [cl, new_context] {
-        const std::unique_ptr<_cl_context, cl_int (*)(cl_context)> context(new_context(),
-                                                                           cl.clReleaseContext);
-        return make_opencl_backend(context.get(), {});
-      };
-      handles.push_back({[cl, device] { return opencl::profile_of(cl, device); }, open,
+      handles.push_back({[cl, device] { return opencl::profile_of(cl, device); },
+                         [new_context] { return make_opencl_backend(new_context(), {}); },
                          [cl, new_context] { build_empty_kernel(cl, new_context()); }});
     }
   }

@@ -14,7 +14,7 @@ namespace syclcache {
 /// std::runtime_error if the driver does not answer.
 struct DeviceHandle {
   std::function<DeviceProfile()> profile;
-  /// Creates a context with this device alone. On OpenCL it ends with the backend.
+  /// Creates a context with this device alone, which lasts as long as the process.
   std::function<std::shared_ptr<Backend>()> open;
   /// Builds an empty kernel with the loader's own functions.
   std::function<void()> build_plainly;

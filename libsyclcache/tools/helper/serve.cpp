@@ -17,7 +17,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <syclcache/error.hpp>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace syclcache {
@@ -138,16 +137,13 @@ public:
   explicit Service(Channel channel) : channel_(std::move(channel)) {}
 
   void run() {
-    while (std::optional<Message> message = channel_.receive()) {
-      if (const std::optional<Fields> answer = answer_or_explain(*message)) {
-        channel_.send(encode_fields(*answer));
-      }
+    while (const std::optional<Message> message = channel_.receive()) {
+      channel_.send(encode_fields(answer_or_explain(*message)));
     }
   }
 
 private:
-  /// Returns nothing in a new copy of the worker, which nobody has asked anything yet.
-  std::optional<Fields> answer_or_explain(Message& message) try {
+  Fields answer_or_explain(const Message& message) try {
     const Fields job = decode_fields(message.bytes);
     const std::string_view task = value_of(job, "task");
     if (task == worker_task::devices) {
@@ -156,9 +152,6 @@ private:
     }
     if (task == worker_task::open) {
       return open(decode_device(value_of(job, "device")));
-    }
-    if (task == worker_task::fork) {
-      return fork(Channel(std::move(message.files.at(0))));
     }
     if (task == worker_task::build) {
       return build(job);
@@ -193,45 +186,14 @@ private:
       if (is_meant(handle, device)) {
         backend_ = handle.open();
         device_ = std::move(handle);
-        if (device.profile.quirks->builds_after_fork) {
-          leave_the_device();
-        }
         return {};
       }
     }
     throw std::runtime_error("a worker does not find the same device and settings");
   }
 
-  /// Goes on in a forked child, which can still compile, while this process gives the context's
-  /// memory back to the GPU.
-  void leave_the_device() {
-    const pid_t child = ::fork();
-    if (child < 0) {
-      os::throw_errno("fork", "a worker");
-    }
-    if (child > 0) {
-      ::close(channel_.descriptor());
-      backend_.reset();
-      os::uninterrupted([child] { return ::waitpid(child, nullptr, 0); });
-      std::_Exit(1);
-    }
-  }
-
-  std::optional<Fields> fork(Channel channel) {
-    const pid_t child = ::fork();
-    if (child < 0) {
-      os::throw_errno("fork", "a worker");
-    }
-    if (child > 0) {
-      return Fields{{"process", concat(child)}};
-    }
-    channel_ = std::move(channel);
-    return std::nullopt;
-  }
-
   Fields build(const Fields& job) {
-    if (!std::exchange(has_built_, true) && !value_of(job, "warm_up").empty() &&
-        !device_.profile().quirks->builds_after_fork) {
+    if (!std::exchange(has_built_, true) && !value_of(job, "warm_up").empty()) {
       device_.build_plainly();
     }
     Fields answer;
@@ -287,7 +249,7 @@ void serve_as_worker() {
   if (std::freopen("/dev/null", "r", stdin) == nullptr) {
     os::throw_errno("open", "/dev/null");
   }
-  // Releasing a driver's context may crash or hang, and a forked copy must not try.
+  // Releasing a driver's context may crash or hang.
   static Service& service = *new Service(std::move(channel));
   service.run();
 }

@@ -142,7 +142,7 @@ void Ocloc::create_workers(const std::string& helper) {
   const auto launcher = [helper, environment = environment_](const Workspace&) {
     return os::Command{{helper}, environment};
   };
-  workers_ = std::make_unique<Workers>(launcher, "", false);
+  workers_ = std::make_unique<Workers>(launcher, "");
 }
 
 void Ocloc::keep_loaded(const std::string& helper) {

@@ -63,7 +63,9 @@ DriverProcess::DriverProcess(std::string helper, os::Environment environment,
 }
 
 os::Command DriverProcess::command(const Workspace& workspace, const PresentDevice& device) const {
-  os::Command command{{helper_}, environment_, working_folder_ + '.'};
+  // A program's folder may be removed as soon as it has ended.
+  const std::string folder = working_folder_ + '.';
+  os::Command command{{helper_}, environment_, os::status_of(folder) ? folder : ""};
   os::Environment& variables = command.environment;
   variables["SYCLCACHE_DIR"] = escaped_path(scratch_root(workspace));
   digests_.save_all(scratch_root(workspace));
@@ -80,7 +82,7 @@ os::Command DriverProcess::command(const Workspace& workspace, const PresentDevi
     folders += concat(folders.empty() ? "" : ":", device.loader_path.substr(0, slash));
   }
   // NVIDIA's driver makes a context three times as fast with one queue to the GPU.
-  if (device.profile.quirks->builds_after_fork) {
+  if (device.profile.quirks->context_size > 0) {
     variables.try_emplace("CUDA_DEVICE_MAX_CONNECTIONS", "1");
   }
   return command;
@@ -147,8 +149,7 @@ Workers& DriverProcess::workers_for(const PresentDevice& device) const {
   const auto launcher = [this, device](const Workspace& place) { return command(place, device); };
   const std::string opening =
       encode_fields({{"task", std::string(worker_task::open)}, {"device", encode_device(device)}});
-  const bool forks = device.profile.quirks->builds_after_fork;
-  Workers& workers = workers_.try_emplace(kind, launcher, opening, forks).first->second;
+  Workers& workers = workers_.try_emplace(kind, launcher, opening).first->second;
   workers.adopt(std::exchange(finders_[device.api()], nullptr));
   return workers;
 }

@@ -20,8 +20,6 @@ inline constexpr std::string_view build = "build";
 /// Takes `library`, `folder` and an `argument` for each of ocloc's. The answer has `status`, and
 /// `loaded` for the path of each library in the process.
 inline constexpr std::string_view ocloc = "ocloc";
-/// Takes a channel, on which a forked copy of the worker then serves. The answer has `process`.
-inline constexpr std::string_view fork = "fork";
 /// Takes `api`, the path of a `hook`, and the path of a `file`. The worker builds as any program
 /// would, and appends each `trial_fact` to the file as soon as it is known.
 inline constexpr std::string_view trial = "trial";

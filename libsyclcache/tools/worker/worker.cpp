@@ -42,8 +42,10 @@ std::string flavour_of(const BuildRequest& request) {
   bool is_argument = false;
   for (const std::string& token :
        option_tokens(concat(request.base_options, ' ', request.options))) {
-    const bool is_plain = token.starts_with("-D") || token.starts_with("-I");
-    if (!std::exchange(is_argument, is_plain && token.size() == 2) && !is_plain) {
+    // Text with an odd quote stays together, and may hide other options.
+    const bool is_one_word = token.find_first_of(white_space) == std::string::npos;
+    const bool is_plain = (token.starts_with("-D") || token.starts_with("-I")) && is_one_word;
+    if (!(std::exchange(is_argument, is_plain && token.size() == 2) && is_one_word) && !is_plain) {
       flavour += concat(' ', token);
     }
   }
@@ -53,77 +55,54 @@ std::string flavour_of(const BuildRequest& request) {
   return flavour;
 }
 
-Worker::Worker(const Launcher& launcher) : workspace_(std::make_shared<const Workspace>()) {
+Worker::Worker(const Launcher& launcher) {
   auto [ours, workers] = Channel::create();
   channel_ = std::move(ours);
-  os::Command command = launcher(*workspace_);
+  os::Command command = launcher(workspace_);
   command.arguments.emplace_back(worker_task::helper_argument);
   command.input = workers.descriptor();
-  id_ = child_.emplace(workspace_->adapt(std::move(command))).id();
+  child_.emplace(workspace_.adapt(std::move(command)));
 }
 
-Worker::Worker(std::shared_ptr<Worker> origin, pid_t id, Channel channel)
-    : workspace_(origin->workspace_), channel_(std::move(channel)), origin_(std::move(origin)),
-      id_(id) {}
-
-Worker::~Worker() {
-  signal(SIGKILL);
-}
-
-void Worker::signal(int number) const {
-  // An origin never collects its copies, so while it lives their ids can be nobody else's.
-  if (!has_ended_ && (!origin_ || !origin_->has_ended_)) {
-    ::kill(id_, number);
-  }
-}
-
-os::ProcessResult Worker::end() {
-  signal(SIGKILL);
-  has_ended_ = true;
-  return child_ ? child_->wait() : os::ProcessResult{.signal = SIGKILL};
-}
-
-JobReply Worker::ask(std::string_view job, const JobControl& control,
-                     std::vector<int> descriptors) {
+JobReply Worker::ask(std::string_view job, const JobControl& control) {
   const os::Stopwatch watch;
-  const os::Duration before = os::processor_time_of(id_).value_or(0s);
+  const os::Duration before = os::processor_time_of(id()).value_or(0s);
   os::Duration used{};
   const auto poll = [&] {
     const os::Duration earlier =
-        std::exchange(used, std::max(used, os::processor_time_of(id_).value_or(0s) - before));
+        std::exchange(used, std::max(used, os::processor_time_of(id()).value_or(0s) - before));
     return control.on_poll ? control.on_poll(used - earlier) : JobOrder::Run;
   };
-  channel_->send(job, std::move(descriptors));
+  channel_->send(job);
   JobOrder order = JobOrder::Run;
   while (!channel_->wait(poll_interval)) {
     throw_if_interrupted();
     const JobOrder previous = std::exchange(order, poll());
     const bool is_late = control.timeout && watch.elapsed() > *control.timeout;
     if (order == JobOrder::Cancel || is_late || used > control.max_processor_time.value_or(used)) {
-      JobReply reply{.process = end()};
+      JobReply reply{.process = child_->wait(0s)};
       reply.process.timed_out = order == JobOrder::Cancel || is_late;
       reply.process.signal = reply.process.timed_out ? SIGKILL : SIGXCPU;
       return reply;
     }
     if (order != previous) {
-      signal(order == JobOrder::Pause ? SIGSTOP : SIGCONT);
+      ::kill(id(), order == JobOrder::Pause ? SIGSTOP : SIGCONT);
     }
   }
   if (order == JobOrder::Pause) {
-    signal(SIGCONT);
+    ::kill(id(), SIGCONT);
   }
   poll();
   const std::optional<Message> message = channel_->receive();
-  if (!message && child_) {
+  if (!message) {
     child_->watch(time_to_die, throw_if_interrupted);
   }
   // A batch system signals the worker too, and its death is then no failure of the compiler.
   throw_if_interrupted();
   if (!message) {
-    return {.process = end()};
+    return {.process = child_->wait(0s)};
   }
-  JobReply reply{decode_fields(message->bytes),
-                 child_ ? child_->take_output() : os::ProcessResult()};
+  JobReply reply{decode_fields(message->bytes), child_->take_output()};
   reply.process.processor_time = used;
   return reply;
 }
@@ -147,31 +126,6 @@ std::shared_ptr<Worker> Workers::start(const JobControl& control, JobReply& repl
   return reply.succeeded() ? worker : nullptr;
 }
 
-std::shared_ptr<Worker> Workers::fork(const JobControl& control, JobReply& reply) {
-  const std::lock_guard lock(origin_mutex_);
-  // Every other job waits for the origin, so it is not paused.
-  const JobControl unpaused{.timeout = time_to_start, .on_poll = [&control](os::Duration used) {
-                              const bool is_cancelled =
-                                  control.on_poll && control.on_poll(used) == JobOrder::Cancel;
-                              return is_cancelled ? JobOrder::Cancel : JobOrder::Run;
-                            }};
-  if (unpaused.on_poll({}) == JobOrder::Cancel) {
-    reply.process.timed_out = true;
-    return nullptr;
-  }
-  if (!origin_ || origin_->has_ended()) {
-    origin_ = start(unpaused, reply);
-  }
-  if (!origin_) {
-    return nullptr;
-  }
-  auto [ours, copys] = Channel::create();
-  reply = origin_->ask(encode_fields({{"task", std::string(worker_task::fork)}}), unpaused,
-                       {copys.descriptor()});
-  const auto id = parse_unsigned(reply.field("process"));
-  return id ? std::make_shared<Worker>(origin_, static_cast<pid_t>(*id), std::move(ours)) : nullptr;
-}
-
 Workers::IdleWorker Workers::take_idle(const std::string& flavour) {
   const std::lock_guard lock(mutex_);
   std::erase_if(idle_, [](const IdleWorker& idle) { return idle.worker->has_ended(); });
@@ -193,7 +147,7 @@ JobReply Workers::run(std::string_view job, const std::string& flavour, const Jo
   IdleWorker taken = take_idle(flavour);
   JobReply reply;
   if (!taken.worker) {
-    taken.worker = forks_ ? fork(control, reply) : start(control, reply);
+    taken.worker = start(control, reply);
   }
   if (!taken.worker) {
     reply.was_begun = false;
@@ -213,10 +167,9 @@ JobReply Workers::run(std::string_view job, const std::string& flavour, const Jo
 }
 
 void Workers::stop() {
-  const std::scoped_lock lock(origin_mutex_, mutex_);
+  const std::lock_guard lock(mutex_);
   idle_.clear();
   adopted_.reset();
-  origin_.reset();
 }
 
 } // namespace syclcache

@@ -5,7 +5,6 @@
 #include "worker/channel.hpp"
 #include "worker/workspace.hpp"
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -62,40 +61,29 @@ public:
 
   /// Starts a worker. Throws std::system_error or Interrupted.
   explicit Worker(const Launcher& launcher);
-  /// Takes over a forked copy of `origin`.
-  Worker(std::shared_ptr<Worker> origin, pid_t id, Channel channel);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
-  ~Worker();
 
-  pid_t id() const { return id_; }
-  const Workspace& workspace() const { return *workspace_; }
-  bool has_ended() const { return has_ended_ || channel_->wait({}); }
+  pid_t id() const { return child_->id(); }
+  const Workspace& workspace() const { return workspace_; }
+  bool has_ended() const { return id() == 0 || channel_->wait({}); }
 
   /// Has the worker do a job, and waits for it. It does not call `on_start`. Throws Interrupted.
-  JobReply ask(std::string_view job, const JobControl& control, std::vector<int> descriptors = {});
+  JobReply ask(std::string_view job, const JobControl& control);
 
 private:
-  void signal(int number) const;
-  os::ProcessResult end();
-
-  std::shared_ptr<const Workspace> workspace_;
+  Workspace workspace_;
   std::optional<Channel> channel_;
-  /// A worker has either of these two.
   std::optional<os::ChildProcess> child_;
-  std::shared_ptr<Worker> origin_;
-  pid_t id_ = 0;
-  std::atomic<bool> has_ended_ = false;
 };
 
 /// Runs jobs on workers of one kind. It starts as many as there are jobs at once, and keeps them
 /// for the next jobs. It may be shared between threads.
 class Workers {
 public:
-  /// Each new worker first gets the job `preparation`, unless that is empty. With `forks`, only one
-  /// does, and the others are forked copies of it.
-  Workers(Worker::Launcher launcher, std::string preparation, bool forks)
-      : launcher_(std::move(launcher)), preparation_(std::move(preparation)), forks_(forks) {}
+  /// Each new worker first gets the job `preparation`, unless that is empty.
+  Workers(Worker::Launcher launcher, std::string preparation)
+      : launcher_(std::move(launcher)), preparation_(std::move(preparation)) {}
 
   /// Adds a worker that has been started for another purpose, and is not prepared yet.
   void adopt(std::shared_ptr<Worker> worker);
@@ -116,19 +104,14 @@ private:
   };
 
   IdleWorker take_idle(const std::string& flavour);
-  // These return null after a failure, which is then in `reply`.
+  /// Returns null after a failure, which is then in `reply`.
   std::shared_ptr<Worker> start(const JobControl& control, JobReply& reply);
-  std::shared_ptr<Worker> fork(const JobControl& control, JobReply& reply);
 
   Worker::Launcher launcher_;
   std::string preparation_;
-  bool forks_;
   std::mutex mutex_;
   std::vector<IdleWorker> idle_;
   std::shared_ptr<Worker> adopted_;
-  /// This is held while the origin starts or forks.
-  std::mutex origin_mutex_;
-  std::shared_ptr<Worker> origin_;
 };
 
 } // namespace syclcache

@@ -76,7 +76,11 @@ struct AheadCache : Cache {
   /// Waits until something has been built ahead, and the workers have left for want of more.
   void wait_for_guesses() const {
     const std::int64_t before = built_ahead_;
-    wait_until([&] { return (built_ahead_ = stats().built_ahead) > before; });
+    const os::Stopwatch waited;
+    wait_until([&] {
+      REQUIRE(waited.elapsed() < std::chrono::minutes(1));
+      return (built_ahead_ = stats().built_ahead) > before;
+    });
     wait_until([&] { return workers().empty(); });
   }
 

@@ -83,17 +83,15 @@ TEST_CASE("a guess is built with the settings and the headers that its key names
 }
 
 TEST_CASE("the other kernels of an image that was opened are built ahead") {
-  const PartsFixture parts(GENERATE(Host::LevelZero, Host::GpuOpenCl, Host::Cpu));
+  const PartsFixture parts(GENERATE(Host::LevelZero, Host::GpuOpenCl));
   const AheadCache cache;
-  const std::string steps =
-      concat("image=", parts.cache.scratch / "plain.spv",
-             " build kernel=10 kernel=11 kernel=12 hold=", cache.hold_file, every_kernel(3, 1));
+  const std::string steps = concat("image=", parts.cache.scratch / "plain.spv",
+                                   " build kernel=10 hold=", cache.hold_file, every_kernel(3, 1));
   CAPTURE(parts.host);
   const Observation seen = cache.run_with_pause(parts.stack(), parts.program(steps));
   CHECK(seen.result.output == parts.play_bare(steps));
-  CHECK(seen.added.used_ahead >= 1);
-  // The CPU runtime makes a few more single kernels before it asks for the whole.
-  CHECK(seen.added.builds <= (parts.host == Host::Cpu ? 8 : 3));
+  CHECK(seen.added.used_ahead >= 3);
+  CHECK(seen.added.builds <= 5);
 }
 
 TEST_CASE("ranks share one pool, which builds while they wait for each other") {

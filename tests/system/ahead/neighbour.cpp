@@ -19,15 +19,16 @@ bool has_working_lease(const Cache& cache) {
   });
 }
 
-/// Starts a program whose second source takes a worker seconds, and waits until one is at it.
+/// Starts a program whose second source takes a worker a second or two, and waits until one is at
+/// it.
 struct SlowGuess {
   SlowGuess() {
     program = cache.client_of(1, {"--build-only"});
-    program.push_back(write_slow_kernel(cache.scratch, 2, 150));
+    program.push_back(write_slow_kernel(cache.scratch, 2, 30));
     cache.record_profile(stack, program);
     write_file(cache.hold_file, "");
     child.emplace(cache.run_command(stack, program));
-    wait_until([this] { return has_working_lease(cache); });
+    wait_until([this] { return has_working_lease(cache) && cache.stats().builds == 1; });
   }
 
   AheadCache cache;
@@ -96,7 +97,7 @@ TEST_CASE("a program waits for a worker that computes, and not for one that does
 TEST_CASE("a program does not wait for a starved precompile either") {
   const AheadCache cache;
   const Stack stack = Stack::debian12_gpu("tgllp");
-  const std::string source = write_slow_kernel(cache.scratch, 1, 150);
+  const std::string source = write_slow_kernel(cache.scratch, 1, 30);
   const os::ChildProcess refill(stack.wrap(
       launched_by({"/usr/bin/nice"},
                   cache.command("precompile", {"--target", "native", "--api", "opencl", source}))));
@@ -133,6 +134,21 @@ TEST_CASE("no worker starts where there is no room for one, in silence") {
   std::filesystem::remove(cache.hold_file);
   CHECK(expect_success(child.wait(patience)).errors.empty());
   CHECK(cache.stats().built_ahead == 0);
+}
+
+TEST_CASE("a program whose pool was killed starts another") {
+  AheadCache cache;
+  cache.variables["SYCLCACHE_AHEAD"] = "0";
+  write_file(cache.hold_file, "");
+  os::ChildProcess child(
+      cache.run_command(Stack::debian12_gpu("tgllp"), cache.client_of(2, {"--build-only"})));
+  wait_until([&] { return cache.stats().builds == 1; });
+  ::kill(cache.helpers().at(0).id, SIGKILL);
+  // This is how long a pool may be silent.
+  std::this_thread::sleep_for(5100ms);
+  std::filesystem::remove(cache.hold_file);
+  expect_success(child.wait(patience));
+  CHECK(cache.json("list", {"--profiles"})["profiles"].items().at(0)["builds"].integer() == 2);
 }
 
 TEST_CASE("the first process of a container gets a pool, and its profile is kept") {

@@ -127,6 +127,19 @@ TEST_CASE("an entry is stored although the program has removed its headers") {
   CHECK(seen.result.output == result_line(5));
 }
 
+TEST_CASE("an entry is stored although the program's working folder has been removed") {
+  const Cache cache;
+  os::Command command =
+      cache.run_command(Stack::pocl(), client({"--build-only", write_kernel(cache.scratch, 1)}));
+  command.working_directory = cache.scratch.folder("job");
+  {
+    const TakenTurns taken(cache);
+    run_ok(command);
+    std::filesystem::remove_all(command.working_directory);
+  }
+  CHECK(cache.entries().size() == 1);
+}
+
 TEST_CASE("require-hit and run --wait wait for an entry that is on its way") {
   const Cache cache;
   const Arguments program = client({"--build-only", write_kernel(cache.scratch, 1)});

@@ -98,6 +98,13 @@ TEST_CASE("a profile from one GPU reaches another user, and predicts for another
   CHECK(observe(second, stack, program).verdict() == "hit");
 }
 
+TEST_CASE("a child that is made without the fork handlers leaves its parent's journal alone") {
+  const RecordingCache cache;
+  Arguments program = cache.client_of({1});
+  program.emplace_back("--bare-fork");
+  CHECK(run(cache.run_command(Stack::debian12_gpu("tgllp"), program)).succeeded());
+}
+
 TEST_CASE("a profile does not leave the machine without the inputs") {
   const RecordingCache cache;
   const RecordingCache other;
@@ -144,7 +151,7 @@ TEST_CASE("a profile names the parts that were used") {
   const Stack stack = Stack::debian12_gpu("dg1");
   run_ok(stack.wrap(parts.cache.command(
       "precompile", {"--target", "native", "--api", "opencl", "--used", program.front()})));
-  CHECK(parts_in(parts.cache) == Arguments{"6 of 24", "6 of 24"});
+  CHECK(parts_in(parts.cache) == Arguments{"16 of 24", "16 of 24"});
   CHECK(observe(parts.cache, stack, program).added.builds == 0);
 }
 

@@ -1,10 +1,14 @@
+#include "ahead/guess_builder.hpp"
 #include "ahead/idle_cores.hpp"
 #include "cache/journal.hpp"
 #include "os/text.hpp"
 #include "store/layout.hpp"
 #include "store/profile.hpp"
+#include "store/write_back_queue.hpp"
 #include "support/catch.hpp"
 #include "worker/worker.hpp"
+
+#include <list>
 
 namespace syclcache::test {
 namespace {
@@ -125,10 +129,42 @@ TEST_CASE("a guess is evicted before older entries that were used") {
   CHECK_FALSE(std::ranges::all_of(guessed, exists));
 }
 
+TEST_CASE("a verb waits for the profiles that were announced before it, and for no later one") {
+  const Scratch scratch;
+  const std::string root = scratch / "cache";
+  const Tree tree = Tree::open_or_create(root);
+  std::list<os::File> announced;
+  for (int count = 0; count < 200; ++count) {
+    announced.push_back(announce_profile(tree));
+  }
+  CHECK(join_write_back_queue(tree, Digest::of("an entry")).has_value());
+  CHECK_FALSE(wait_for_write_backs(root, 0s));
+  CHECK(wait_for_write_backs(root, 1min, std::nullopt, [&](os::Duration) {
+    announced.clear();
+    announced.push_back(announce_profile(tree));
+  }));
+}
+
+TEST_CASE("workers get a tenth of a GPU's memory, and leave when the program has taken half") {
+  Cache cache(Settings{});
+  PresentDevice device{.profile = {.quirks = &quirks_named("nvidia")},
+                       .capabilities = {.memory_size = std::uint64_t{24} << 30}};
+  GuessBuilder builder(cache, "", std::make_shared<Run>(RunFacts{}), device);
+  CHECK(builder.max_workers() == 4);
+  builder.note_allocated(std::uint64_t{12} << 30);
+  CHECK(builder.may_have_guesses());
+  builder.note_allocated(std::uint64_t{13} << 30);
+  CHECK(builder.must_leave());
+  CHECK_FALSE(builder.may_have_guesses());
+  device.capabilities.memory_size = std::uint64_t{4} << 30;
+  CHECK(device.max_workers() == 0);
+}
+
 TEST_CASE("builds share a worker only if their options differ in no more than macros and folders") {
   const auto flavour = [](const char* options) { return flavour_of({.options = options}); };
   CHECK(flavour("-DA=1 -I x -cl-mad-enable") == flavour("-D B -Iy -cl-mad-enable"));
   CHECK(flavour("-DA=1") != flavour("-DA=1 -igc_opts 'X=1'"));
+  CHECK(flavour("-DA=1") != flavour("-DA=\"it's\" -igc_opts X"));
   CHECK_FALSE(flavour("").empty());
 }
 

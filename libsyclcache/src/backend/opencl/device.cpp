@@ -129,6 +129,8 @@ DeviceCapabilities capabilities_of(const Dispatch& cl, cl_device_id device) {
       .max_work_group_size =
           query<std::size_t>(cl.clGetDeviceInfo, device, CL_DEVICE_MAX_WORK_GROUP_SIZE)
               .value_or(0)};
+  result.memory_size =
+      query<cl_ulong>(cl.clGetDeviceInfo, device, CL_DEVICE_GLOBAL_MEM_SIZE).value_or(0);
   if (quirks.reports_intel_gpu_ids) {
     result.ip_version = number(CL_DEVICE_IP_VERSION_INTEL);
     result.pci_id = number(CL_DEVICE_ID_INTEL);

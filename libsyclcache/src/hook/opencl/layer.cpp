@@ -187,6 +187,7 @@ cl_int initialise(const void* loader_code, cl_uint num_entries,
   if (switched_on) {
     layer::intercept_lifetime(table);
     layer::intercept_constants(table);
+    layer::intercept_allocations(table);
     layer::intercept_builds(table);
     layer::intercept_kernels(table);
     layer::intercept_launches(table);

@@ -58,6 +58,7 @@ extern Dispatch next;
 // Each of these puts one group of entry points into the layer's table.
 void intercept_lifetime(Dispatch& table);
 void intercept_constants(Dispatch& table);
+void intercept_allocations(Dispatch& table);
 void intercept_builds(Dispatch& table);
 void intercept_links(Dispatch& table);
 void intercept_kernels(Dispatch& table);
