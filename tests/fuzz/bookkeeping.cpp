@@ -10,6 +10,7 @@
 #include "store/counters.hpp"
 #include "store/eviction.hpp"
 #include "store/history.hpp"
+#include "store/profile.hpp"
 #include "store/work_file.hpp"
 
 #include <algorithm>
@@ -56,6 +57,13 @@ void fuzz_miss(std::string_view fields) {
                again[0].alternatives == miss.alternatives && again[0].outcome == miss.outcome,
            "a miss reads back");
   }
+}
+
+void fuzz_profile(std::string_view fields) {
+  Profile profile;
+  profile.merge_older(decode_profile(compress(fields)));
+  expect(decode_profile(encode_profile(profile)).steps.size() == profile.steps.size(),
+         "a profile reads back");
 }
 
 void fuzz_removal(std::string_view record) {
@@ -127,6 +135,7 @@ void fuzz_loader_cache(std::string_view bytes) {
 void fuzz_bookkeeping(std::string_view input) {
   dispatch(input, {{"ring", fuzz_ring},
                    {"miss", fuzz_miss},
+                   {"profile", fuzz_profile},
                    {"removal", fuzz_removal},
                    {"usage", fuzz_usage},
                    {"counters", fuzz_counters},

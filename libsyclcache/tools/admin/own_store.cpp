@@ -8,6 +8,7 @@
 #include "store/eviction.hpp"
 #include "store/history.hpp"
 #include "store/layout.hpp"
+#include "store/profile.hpp"
 #include "store/trust.hpp"
 #include "store/work_file.hpp"
 
@@ -45,6 +46,16 @@ std::size_t collect_litter(const Shard& shard, bool dry_run) {
   return count;
 }
 
+/// A profile is stored as an entry, but is not counted as one.
+bool counts_as_entry(const os::Directory& shard, const Digest& key) try {
+  const auto file = shard_of(key) == profile_shard
+                        ? shard.open_file(entry_name(key), os::Access::Read)
+                        : std::nullopt;
+  return !file || !is_profile_key(read_entry_summary(*file, file->status().size, key).key_fields);
+} catch (const std::runtime_error&) {
+  return true;
+}
+
 /// Removes the shard's entries that pass the test, and leaves the others in its list.
 Pruning remove_from(const Tree& tree, Shard& shard, const Catalog::EntryTest& should_remove,
                     bool dry_run) {
@@ -52,13 +63,17 @@ Pruning remove_from(const Tree& tree, Shard& shard, const Catalog::EntryTest& sh
   std::vector<Digest> removed;
   const std::uint64_t size_before = usage_of(shard.entries).disk_size();
   std::erase_if(shard.entries, [&](const StoredEntry& entry) {
+    const bool counts = counts_as_entry(shard.directory, entry.key);
+    result.remaining += counts ? 1 : 0;
     if (!should_remove(entry)) {
       return false;
     }
     try {
       if (dry_run || shard.directory.remove_file(entry_name(entry.key))) {
         removed.push_back(entry.key);
+        result.removed += counts ? 1 : 0;
       }
+      result.remaining -= counts ? 1 : 0;
       return true;
     } catch (const std::system_error& error) {
       // The cause is the shard's, so one message will do.
@@ -69,8 +84,6 @@ Pruning remove_from(const Tree& tree, Shard& shard, const Catalog::EntryTest& sh
   if (!dry_run && tree.is_marked()) {
     record_removal(tree, RemovalCause::Maintenance, removed);
   }
-  result.removed = removed.size();
-  result.remaining = shard.entries.size();
   result.remaining_size = usage_of(shard.entries).disk_size();
   result.freed = size_before - result.remaining_size;
   return result;
@@ -132,6 +145,9 @@ void verify_one(const os::Directory& shard, const Digest& key, bool repair, Veri
       return;
     }
     verify_entry(*file, file->status().size, key);
+    if (!counts_as_entry(shard, key)) {
+      return;
+    }
   } catch (const FormatError& damage) {
     result.problems.push_back({key, file->path(), problem_kind::damaged, damage.what()});
     try {

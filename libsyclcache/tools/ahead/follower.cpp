@@ -30,7 +30,7 @@ Follower::Follower(Cache& cache, std::string helper, RunFacts facts)
 
 Follower::~Follower() {
   run_->has_ended = true;
-  if (recorder_.has_news()) {
+  if (recorder_.has_news() || (!has_ended() && recorder_.may_learn_more())) {
     recorder_.save();
   }
 }
@@ -135,7 +135,7 @@ void Follower::save_if_due() {
   for (const std::string& file : run_->files_with_images()) {
     recorder_.add_file(file);
   }
-  if (!recorder_.has_news()) {
+  if (!recorder_.has_news() && !(has_ended() && recorder_.may_learn_more())) {
     // A process that has just joined may be about to write its first miss, or have nothing new.
     if (quiet_time() > quiet_time_before_saving) {
       places_.clear();

@@ -3,29 +3,22 @@
 #include "ahead/background.hpp"
 #include "ahead/meeting.hpp"
 #include "ahead/scheduler.hpp"
+#include "ahead/surroundings.hpp"
 #include "ahead/write_back.hpp"
 #include "cache/helper.hpp"
 #include "intel/code_settings.hpp"
 #include "os/log.hpp"
-#include "os/system_calls.hpp"
 #include "os/text.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <thread>
 
 #include <boost/filesystem/operations.hpp>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/ioctl.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 namespace syclcache {
 namespace {
 
 using namespace std::chrono_literals;
-namespace fs = boost::filesystem;
 
 /// The pool looks at the journals this often while programs are asking, and otherwise less often.
 constexpr os::Duration busy_interval = 4ms;
@@ -38,84 +31,8 @@ constexpr os::Duration longest_quiet = 20s;
 /// At its end, the pool waits this long for jobs to give up their leases.
 constexpr os::Duration time_to_finish = 1s;
 
-constexpr rlim_t ample_descriptors = 16384;
-constexpr int niceness = 10;
 constexpr int tries_to_meet = 20;
 constexpr std::string_view variable_prefix = "variable.";
-
-/// Holds the scratch folders of all workers, so that a pool that is killed leaves one folder
-/// behind, which the next pool removes.
-class PoolFolder {
-public:
-  PoolFolder() {
-    // TMPDIR is often a job's own folder, which is removed as soon as the program has ended.
-    const fs::path parent = ::access("/tmp", W_OK) == 0 ? "/tmp" : fs::temp_directory_path();
-    const std::string prefix = concat("syclcache-pool-", ::geteuid(), '-');
-    path_ = (parent / (prefix + "XXXXXX")).string();
-    if (::mkdtemp(path_.data()) == nullptr) {
-      os::throw_errno("create a folder in", parent.string());
-    }
-    lock_ = lock(path_);
-    ::setenv("TMPDIR", path_.c_str(), 1);
-    boost::system::error_code ignored;
-    for (const fs::directory_entry& other : fs::directory_iterator(parent, ignored)) {
-      const auto status = other.path().filename().string().starts_with(prefix)
-                              ? os::status_of(other.path().string(), os::Links::Refuse)
-                              : std::nullopt;
-      // A new folder may not be locked yet.
-      if (status && status->owner == ::geteuid() && os::now() - status->modified > 1min &&
-          lock(other.path().string())) {
-        fs::remove_all(other.path(), ignored);
-      }
-    }
-  }
-  PoolFolder(const PoolFolder&) = delete;
-  PoolFolder& operator=(const PoolFolder&) = delete;
-
-  ~PoolFolder() {
-    boost::system::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-private:
-  static std::optional<os::File> lock(const std::string& path) {
-    os::File folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), path);
-    return ::flock(folder.descriptor(), LOCK_EX | LOCK_NB) == 0 ? std::optional(std::move(folder))
-                                                                : std::nullopt;
-  }
-
-  std::string path_;
-  std::optional<os::File> lock_;
-};
-
-/// Lets go of what this process has inherited from the program that started it.
-void detach_from_program() {
-  if (const os::File terminal(::open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC),
-                              "the terminal");
-      terminal.descriptor() >= 0) {
-    // A session of our own would do the same, but would get its own share of the processor.
-    ::ioctl(terminal.descriptor(), TIOCNOTTY);
-  }
-  if (::chdir("/") != 0) {
-    os::throw_errno("enter", "/");
-  }
-  const sched_param none{};
-  ::sched_setscheduler(0, SCHED_OTHER, &none);
-  ::setpriority(PRIO_PROCESS, 0, std::max(::getpriority(PRIO_PROCESS, 0), niceness));
-  // Each program and each worker takes a few descriptors.
-  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = std::max(files.rlim_cur, std::min(files.rlim_max, ample_descriptors));
-    ::setrlimit(RLIMIT_NOFILE, &files);
-  }
-  const rlimit no_core_file{};
-  ::setrlimit(RLIMIT_CORE, &no_core_file);
-  // A compiler that runs away must be the first to go when memory runs out.
-  try {
-    os::File::open_for_append("/proc/self/oom_score_adj").append("1000");
-  } catch (const std::runtime_error& error) {
-    log::debug(error.what());
-  }
-}
 
 /// Returns the variables that decide which code a driver makes. Ranks differ only in others.
 os::Environment driver_variables(const RunFacts& facts) {
@@ -252,7 +169,7 @@ private:
 /// Adds the helper's variables and working folder to the task, since they are the program's.
 std::string encode_task(std::string_view task, std::string_view message) {
   boost::system::error_code error;
-  const fs::path folder = fs::current_path(error);
+  const boost::filesystem::path folder = boost::filesystem::current_path(error);
   Fields fields{{"task", std::string(task)},
                 {"cores", cores_of(0).to_string()},
                 {"message", std::string(message)},

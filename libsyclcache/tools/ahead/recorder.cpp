@@ -33,6 +33,7 @@ void ProfileRecorder::add(const std::string& key, std::string_view record) {
     return;
   }
   has_news_ = true;
+  incomplete_.push_back(run_.steps.size());
   ProfileStep& step = run_.steps.emplace_back(ProfileStep{.key = key, .last_asked = start_});
   if (record.size() <= max_step_record_size &&
       size_of_records_ + record.size() <= max_profile_size) {
@@ -62,7 +63,7 @@ void ProfileRecorder::add_file(const std::string& path) {
   }
 }
 
-void ProfileRecorder::complete(ProfileStep& step) try {
+bool ProfileRecorder::complete(ProfileStep& step) try {
   const auto summary = find_summary(cache_, Digest::of(step.key));
   // The entry's record is compressed, so one of this size would not fit.
   if (step.record.empty() && summary && summary->inputs_size <= max_step_record_size / 2 &&
@@ -72,23 +73,19 @@ void ProfileRecorder::complete(ProfileStep& step) try {
     step.record = record.size() <= max_step_record_size ? std::move(record) : "";
   }
   std::vector<std::string> kernels = summary ? summary->details.kernels : step.kernels;
-  if (!summary && !step.record.empty()) {
+  if (kernels.empty() && !step.record.empty()) {
     add_kernels_of(parse_recorded_request(step.record), kernels);
   }
   step.kernels = sample_of_kernels(kernels);
+  return summary.has_value();
 } catch (const std::runtime_error& error) {
   log::debug("a step of the profile is incomplete: ", error.what());
+  return true;
 }
 
 void ProfileRecorder::save() noexcept try {
   has_news_ = false;
-  // The last step may have been in the middle of its build at the time of the last save.
-  for (std::size_t index = completed_; index < run_.steps.size(); ++index) {
-    if (run_.steps[index].kernels.empty()) {
-      complete(run_.steps[index]);
-    }
-    completed_ = index;
-  }
+  std::erase_if(incomplete_, [this](std::size_t index) { return complete(run_.steps[index]); });
   const Settings& settings = cache_.settings();
   const auto tree = Tree::open(settings.dir);
   if (run_.steps.empty() || !tree || !tree->is_marked() ||

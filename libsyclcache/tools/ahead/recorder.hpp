@@ -23,12 +23,16 @@ public:
 
   bool has_news() const { return has_news_; }
 
+  /// Returns whether a build may have ended since the last save, which would add its kernels.
+  bool may_learn_more() const { return !incomplete_.empty(); }
+
   /// Stores the profile, with this run in front of what earlier ones have asked for. It does not
   /// create a cache that has been deleted. A failure is only logged.
   void save() noexcept;
 
 private:
-  void complete(ProfileStep& step);
+  /// Returns false if the step has no entry yet.
+  bool complete(ProfileStep& step);
   bool is_outdated(const ProfileStep& step) const;
 
   const Cache& cache_;
@@ -36,8 +40,8 @@ private:
   os::Time start_;
   std::set<Digest> requests_;
   std::set<Digest> failed_;
-  /// The steps before this one have all that their entries can add.
-  std::size_t completed_ = 0;
+  /// These are the positions of the steps whose entries have not been seen yet.
+  std::vector<std::size_t> incomplete_;
   std::size_t size_of_records_ = 0;
   bool has_news_ = false;
 };

@@ -46,7 +46,8 @@ private:
   using Compilation = std::tuple<const Compiler*, Digest, std::vector<std::string>>;
 
   std::size_t job_for(const PredictedBuild& build, const Compiler& compiler) {
-    const Compilation compilation{&compiler, digest_of(build.request), compiler.setup_for(build)};
+    const Compilation compilation{&compiler, request_digest(build.request),
+                                  compiler.setup_for(build)};
     const auto [place, is_new] = compilations_.try_emplace(compilation, jobs_.size());
     if (is_new) {
       jobs_.push_back({&compiler});
@@ -87,14 +88,10 @@ struct WorkUnit {
 WorkUnit work_unit_of(const PredictedBuild& build) {
   const bool is_for_devices = build.destination->device_index.has_value();
   return {is_for_devices, -static_cast<std::int64_t>(cost_of(build.request)),
-          digest_of(build.request), is_for_devices ? "" : build.destination->target->name};
+          request_digest(build.request), is_for_devices ? "" : build.destination->target->name};
 }
 
 } // namespace
-
-Digest digest_of(const BuildRequest& request) {
-  return make_key(request, TargetIdentity{}).digest();
-}
 
 std::uint64_t cost_of(const BuildRequest& request) {
   // Starting the compiler takes about as long as compiling this much SPIR-V.

@@ -38,10 +38,6 @@ struct Compilers {
   const Compiler* for_devices = nullptr;
 };
 
-/// Returns a digest that is equal for requests that a key does not tell apart, wherever their files
-/// are.
-Digest digest_of(const BuildRequest& request);
-
 /// Estimates the cost of compiling the request, in an arbitrary unit. It serves to balance the work
 /// and to estimate the time left.
 std::uint64_t cost_of(const BuildRequest& request);

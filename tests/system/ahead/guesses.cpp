@@ -94,6 +94,24 @@ TEST_CASE("the other kernels of an image that was opened are built ahead") {
   CHECK(seen.added.builds <= 5);
 }
 
+TEST_CASE("a program that links the library is built ahead of too") {
+  const AheadCache cache;
+  Arguments program = {test_program("library/library_client"), "opencl"};
+  for (int value = 1; value <= 20; ++value) {
+    program.push_back(concat("p", value, " = source ", write_slow_kernel(cache.scratch, value, 4)));
+  }
+  os::Command command = Stack::intel_cpu().wrap(clean_command(cache.scratch, program));
+  command.environment["SYCLCACHE_DIR"] = cache.root;
+  command.environment["SYCLCACHE_AHEAD"] = "0";
+  const std::string output = run_ok(command).output;
+  for (const ListedEntry& entry : cache.entries()) {
+    std::filesystem::remove(entry.path);
+  }
+  command.environment.erase("SYCLCACHE_AHEAD");
+  CHECK(run_ok(command).output == output);
+  CHECK(cache.stats().used_ahead > 0);
+}
+
 TEST_CASE("ranks share one pool, which builds while they wait for each other") {
   const AheadCache cache;
   const Arguments program = cache.client_of(12, {}, 10);

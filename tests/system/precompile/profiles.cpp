@@ -43,6 +43,17 @@ TEST_CASE("a profile holds the hits and misses of runs that missed, and is no en
   CHECK(cache.json("stats")["entries"].integer() == 3);
   CHECK(cache.json("stats")["profiles"].integer() == 1);
 
+  SECTION("the verbs of upkeep do not count it") {
+    CHECK(cache.json("verify")["checked"].integer() == 3);
+    CHECK(cache.json("clear")["removed"].integer() == 3);
+    CHECK(cache.profiles().empty());
+  }
+  SECTION("a build that outlasts a save still gets its kernels named") {
+    const std::string slow = write_slow_kernel(cache.scratch, 9, 10);
+    cache.run_ok(stack,
+                 client({"--options", "-Dcompute=slow", "--kernel", "slow", "--build-only", slow}));
+    wait_until([&] { return cache.profiles().at(0)["kernels"].items().at(0).text() == "slow"; });
+  }
   SECTION("warm runs keep it from being pruned") {
     for (const ListedEntry& entry : cache.entries()) {
       make_older(entry.path, 10L * 24 * 3600);

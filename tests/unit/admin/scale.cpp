@@ -89,7 +89,7 @@ TEST_CASE_METHOD(FilledCache, "a long list reads each entry once, and only while
   CHECK(calls["read"] == std::ssize(shown));
 }
 
-TEST_CASE_METHOD(FilledCache, "pruning by age looks at each entry once and opens none") {
+TEST_CASE_METHOD(FilledCache, "pruning by age looks at each entry once, and opens only those that may be profiles") {
   const auto catalog = admin::open_store(root);
   admin::Pruning result;
   auto calls = calls_of([&] {
@@ -97,7 +97,7 @@ TEST_CASE_METHOD(FilledCache, "pruning by age looks at each entry once and opens
   });
   CHECK(result.removed == entry_count / 2);
   CHECK(calls["status_at"] == entry_count);
-  CHECK(calls["read"] == 0);
+  CHECK(calls["read"] <= 10);
 }
 
 TEST_CASE("an entry's check does not depend on the pieces that it comes in") {

@@ -6,6 +6,7 @@
 #include "store/profile.hpp"
 #include "store/write_back_queue.hpp"
 #include "support/catch.hpp"
+#include "support/paths.hpp"
 #include "worker/worker.hpp"
 
 #include <list>
@@ -106,6 +107,21 @@ TEST_CASE("a profile keeps the latest run first, and stays within its bounds") {
   CHECK(read.steps.front().record.size() == 10'000);
   CHECK(read.steps.back().record.empty());
   CHECK(read.steps.back().last_asked == now);
+}
+
+TEST_CASE("a profile of format version 1 is found and read") {
+  const Scratch scratch;
+  Tree::open_or_create(scratch / "cache");
+  scratch.write("cache/v1/00/a08fc4b75506544f22855bbba2b739",
+                read_file(concat(paths::source_dir, "/tests/golden/profile-v1")));
+  const Store store(scratch / "cache", StoreAccess::Writable);
+  const Profile profile = read_profile({&store}, "solver").value();
+  CHECK(profile.files == std::vector<std::string>{"/opt/app/bin/solver"});
+  const ProfileStep& step = profile.steps.at(0);
+  CHECK(step.kernels == std::vector<std::string>{"compute"});
+  const BuildRequest request = parse_recorded_request(step.record);
+  CHECK(request.options == "-DTILE=8");
+  CHECK(request_digest(request) == request_digest(step.key));
 }
 
 TEST_CASE("a guess is evicted before older entries that were used") {
