@@ -69,7 +69,7 @@ char* JournalMapping::reach(std::uint64_t size) {
 os::File JournalWriter::create_file() {
   os::File file = os::create_memory_file("syclcache-journal");
   // Unlike ftruncate, this fails without a signal under a limit on the size of files.
-  file.write_at(std::string_view("", 1), journal_size - 1);
+  file.write_at(std::string(1, '\0'), journal_size - 1);
   return file;
 }
 

@@ -16,12 +16,11 @@ struct Comparison {
   bool in_chart = false;
 };
 
-void compare(const Comparison& what, const Contender& alone, const Contender& ours,
-             Report& report) {
-  const Table table{what.title, "ms", take_turns(what.rounds, {alone, ours}), what.in_chart};
+void compare(const Comparison& what, const std::vector<Contender>& contenders, Report& report) {
+  const Table table{what.title, "ms", take_turns(what.rounds, contenders), what.in_chart};
   report.add(table);
-  report.target("against " + alone.name, ratios(table.last(), table.rows.front()).median(),
-                Bound::AtMost, what.target, "x");
+  report.target("against " + contenders.front().name,
+                ratios(table.last(), table.rows.front()).median(), Bound::AtMost, what.target, "x");
 }
 
 /// Returns a command line that runs four copies of the program. They share one sandbox, as the
@@ -44,21 +43,25 @@ void compare_sycl_runs(const Platform& platform, const Effort& effort, Report& r
   };
   const std::string where = concat(" (", platform.name, ')');
   using enum CacheKind;
-  compare({concat("First run, ", images, " images, all used", where), effort.rounds(5), 0.62,
+  compare({concat("First run, ", images, " images, all used", where), effort.rounds(7), 0.62,
            !platform.is_gpu},
-          first_run(None, all), first_run(Ours, all), report);
+          {first_run(None, all), first_run(Ours, all)}, report);
   Contender one = first_run(None, all);
   one.name = "one process alone";
-  compare({concat("Four cold ranks, ", images, " images", where), effort.rounds(3), 0.75}, one,
-          first_run(Ours, four_ranks_of(all)), report);
+  compare({concat("Four cold ranks, ", images, " images", where), effort.rounds(3), 0.75},
+          {one, first_run(Ours, four_ranks_of(all))}, report);
+  const auto without_pool = [&] {
+    const Entrant entrant(platform, Ours);
+    return whole_process(entrant.command(few, {{"SYCLCACHE_AHEAD", "off"}}));
+  };
   compare({concat("First run, 2 of 100 images", where), effort.rounds(31), 1.05},
-          first_run(None, few), first_run(Ours, few), report);
+          {first_run(None, few), {"ahead = off", without_pool}, first_run(Ours, few)}, report);
 
   const Entrant entrant(platform, Ours);
   const Contender on = warm(entrant, all, whole_process);
   const os::Command without = entrant.command(all, {{"SYCLCACHE_AHEAD", "off"}});
   compare({concat("Warm run, ", images, " images", where), effort.rounds(41), 1.01},
-          {"ahead = off", [&] { return whole_process(without); }}, on, report);
+          {{"ahead = off", [&] { return whole_process(without); }}, on}, report);
 
   // The first row is the program's own account of its builds, with no worker beside it.
   const Entrant recorded(platform, Ours);
@@ -76,7 +79,7 @@ void compare_sycl_runs(const Platform& platform, const Effort& effort, Report& r
                                      "--source-dir", recorded.cache().root})));
   };
   compare({concat("precompile --target native --from-cache -j1", where), effort.rounds(3), 1.1},
-          {"its own builds", own_builds}, {"precompile", precompile}, report);
+          {{"its own builds", own_builds}, {"precompile", precompile}}, report);
 }
 
 /// Measures a first run on the current driver, with the cache that a run on Debian 12's has left.
@@ -95,8 +98,10 @@ void compare_after_upgrade(Comparison what, const test::Arguments& program,
     return whole_process(entrant.command(program));
   };
   what.title += " (simulated GPU)";
-  compare(what, cold(platform, CacheKind::None, program, whole_process),
-          {name_of(CacheKind::Ours), ours}, report);
+  compare(
+      what,
+      {cold(platform, CacheKind::None, program, whole_process), {name_of(CacheKind::Ours), ours}},
+      report);
 }
 
 } // namespace
@@ -114,12 +119,13 @@ void measure_ahead(Report& report, const Effort& effort) {
   const test::Arguments program = test::client(arguments);
   compare_after_upgrade(
       {concat("First run after a driver upgrade, ", sources, " OpenCL C programs"),
-       effort.rounds(5), 0.65, true},
+       effort.rounds(3), 0.65, true},
       program, program, report);
-  test::Arguments busy = program;
-  busy.insert(busy.end(), {"--crunch", concat(effort.size(4000, 100))});
-  compare_after_upgrade({"The same, with every core busy", effort.rounds(5), 1.05}, busy, program,
-                        report);
+  // The arithmetic must outlast the builds.
+  test::Arguments busy(program.begin(), program.begin() + effort.size(10, 3));
+  busy.insert(busy.end(), {"--crunch", concat(effort.size(5000, 100))});
+  compare_after_upgrade({"The same for 8 of them, with every core busy", effort.rounds(5), 1.05},
+                        busy, program, report);
   Report::remark(concat("this machine has ", std::thread::hardware_concurrency(), " cores"));
 }
 

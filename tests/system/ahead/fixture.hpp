@@ -48,7 +48,7 @@ struct AheadCache : Cache {
       Helper helper{
           static_cast<pid_t>(parse_unsigned(entry.path().filename().string()).value_or(0))};
       const std::string arguments = helper.file("cmdline");
-      if (std::string_view(arguments.c_str()).ends_with("/syclcache-driver-helper") &&
+      if (arguments.substr(0, arguments.find('\0')).ends_with("/syclcache-driver-helper") &&
           helper.file("environ").find(scratch / "home") != std::string::npos) {
         helper.is_worker = arguments.ends_with(std::string("\0worker\0", 8));
         found.push_back(helper);

@@ -6,9 +6,11 @@
 #include "store/profile.hpp"
 #include "store/write_back_queue.hpp"
 #include "support/catch.hpp"
+#include "support/files.hpp"
 #include "support/paths.hpp"
 #include "worker/worker.hpp"
 
+#include <algorithm>
 #include <list>
 
 namespace syclcache::test {
@@ -139,7 +141,7 @@ TEST_CASE("a guess is evicted before older entries that were used") {
     guessed.push_back(put(100 + number, EntryUse::Guess, 0));
   }
   for (int number = 200; number < 205; ++number) {
-    put(number, EntryUse::Used, 36 * 2 * block_size);
+    put(number, EntryUse::Used, block_size * 2 * 36);
   }
   CHECK(std::ranges::all_of(used, exists));
   CHECK_FALSE(std::ranges::all_of(guessed, exists));
