@@ -1,5 +1,6 @@
 #include "config/config_file.hpp"
 
+#include "config/settings.hpp"
 #include "config/units.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
@@ -267,8 +268,13 @@ bool take_setting(std::string_view line, std::string_view& rest, ConfigLine& set
   const std::string_view start = ini.GetValue("", keys.front().pItem, "");
   std::string_view text = rest.substr(line.rfind(start));
   const ConfigValue value = take_config_value(text);
-  if (value.kind == ConfigValue::Kind::Boolean && setting.name != "copy_hits" &&
-      setting.name != "copy-hits") {
+  std::string name = setting.name;
+  std::ranges::replace(name, '-', '_');
+  const auto takes_it = [&name](const SettingInfo& row) {
+    return row.is_switch && row.name == name;
+  };
+  if (value.kind == ConfigValue::Kind::Boolean &&
+      std::ranges::none_of(settings_table(), takes_it)) {
     throw InvalidValue(concat(setting.name, " cannot be ", value.text,
                               ". Give one of the values in syclcache-settings(5)."));
   }

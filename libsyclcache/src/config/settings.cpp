@@ -165,7 +165,8 @@ constexpr SettingInfo all_settings[] = {
            settings.copy_hits = parse_choice<int>(value.text, switch_names) % 2 == 1;
          },
      .print =
-         [](const Settings& settings) { return std::string(settings.copy_hits ? "on" : "off"); }},
+         [](const Settings& settings) { return std::string(settings.copy_hits ? "on" : "off"); },
+     .is_switch = true},
     {.name = "parts",
      .variable = "SYCLCACHE_PARTS",
      .meaning =
@@ -178,7 +179,8 @@ constexpr SettingInfo all_settings[] = {
          [](Settings& settings, const SettingText& value, const Environment&) {
            settings.parts = parse_choice<int>(value.text, switch_names) % 2 == 1;
          },
-     .print = [](const Settings& settings) { return std::string(settings.parts ? "on" : "off"); }},
+     .print = [](const Settings& settings) { return std::string(settings.parts ? "on" : "off"); },
+     .is_switch = true},
     {.name = "ahead",
      .variable = "SYCLCACHE_AHEAD",
      .meaning = "With `on`, idle cores build what a program is likely to ask for next, from its "
@@ -187,7 +189,8 @@ constexpr SettingInfo all_settings[] = {
      .default_description = "`on`",
      .default_text = "on",
      .assign = assign_ahead,
-     .print = print_ahead},
+     .print = print_ahead,
+     .is_switch = true},
     {.name = "max_size",
      .variable = "SYCLCACHE_MAX_SIZE",
      .meaning = "The disk space that the cache may use. 0 is no limit. The cache remembers its "

@@ -117,6 +117,8 @@ struct SettingInfo {
   /// `On` where using the next source's value could store code in the wrong place, or serve what
   /// the user has ruled out.
   Mode fallback_mode = Mode::On;
+  /// This is set if a config file may give it `true` or `false`.
+  bool is_switch = false;
 };
 
 std::span<const SettingInfo> settings_table();
