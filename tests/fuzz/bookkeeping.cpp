@@ -61,7 +61,11 @@ void fuzz_miss(std::string_view fields) {
 
 void fuzz_profile(std::string_view fields) {
   Profile profile;
-  profile.merge_older(decode_profile(compress(fields)));
+  try {
+    profile.merge_older(decode_profile(compress(fields)));
+  } catch (const FormatError&) {
+    return;
+  }
   expect(decode_profile(encode_profile(profile)).steps.size() == profile.steps.size(),
          "a profile reads back");
 }
