@@ -61,11 +61,8 @@ void fuzz_miss(std::string_view fields) {
 
 void fuzz_profile(std::string_view fields) {
   Profile profile;
-  try {
-    profile.merge_older(decode_profile(compress(fields)));
-  } catch (const FormatError&) {
-    return;
-  }
+  profile.merge_older(
+      attempt([&] { return decode_profile(compress(fields)); }).value_or(Profile()));
   expect(decode_profile(encode_profile(profile)).steps.size() == profile.steps.size(),
          "a profile reads back");
 }

@@ -1,5 +1,6 @@
 // Building ahead must harm neither the program nor anybody else on the machine.
 #include "fixture.hpp"
+#include "store/counters.hpp"
 #include "support/random.hpp"
 
 #include <algorithm>
@@ -24,11 +25,15 @@ bool has_working_lease(const Cache& cache) {
 struct SlowGuess {
   SlowGuess() {
     program = cache.client_of(1, {"--build-only"});
-    program.push_back(write_slow_kernel(cache.scratch, 2, 30));
+    program.push_back(write_slow_kernel(cache.scratch, 2, 50));
     cache.record_profile(stack, program);
     write_file(cache.hold_file, "");
     child.emplace(cache.run_command(stack, program));
-    wait_until([this] { return has_working_lease(cache) && cache.stats().builds == 1; });
+    wait_until([this] {
+      // `stats` would wait for the profile, and the worker might finish meanwhile.
+      return read_counters(Tree::open(cache.root).value())[Counter::Builds] == 1 &&
+             has_working_lease(cache);
+    });
   }
 
   AheadCache cache;
@@ -75,23 +80,46 @@ TEST_CASE("workers have idle priority and nothing of the program's, and end with
   CHECK(guess.cache.stats().built_ahead == 0);
 }
 
-TEST_CASE("a program waits for a worker that computes, and not for one that does not") {
-  SlowGuess guess;
-  const int signal = GENERATE(0, SIGSTOP, SIGKILL);
-  const bool with_pool = signal != 0 && GENERATE(false, true);
-  CAPTURE(signal, with_pool);
-  const std::vector<Helper> helpers = guess.cache.helpers();
-  for (const Helper& helper : helpers) {
-    ::kill(helper.id, helper.is_worker || with_pool ? signal : 0);
+TEST_CASE("a program waits for a worker that computes") {
+  // Any other process may starve the worker for a moment, and the program is then right not to
+  // wait.
+  bool has_waited = false;
+  for (int attempt = 0; attempt < 4 && !has_waited; ++attempt) {
+    SlowGuess guess;
+    std::filesystem::remove(guess.cache.hold_file);
+    CHECK(guess.child->wait(patience).output == "built\nbuilt\n");
+    has_waited = guess.cache.stats().builds == 1;
   }
+  CHECK(has_waited);
+}
+
+TEST_CASE("a program does not wait for a worker that is stopped or dead") {
+  const int signal = GENERATE(SIGSTOP, SIGKILL);
+  const bool with_pool = GENERATE(false, true);
+  CAPTURE(signal, with_pool);
+  SlowGuess guess;
+  const std::vector<Helper> helpers = guess.cache.helpers();
+  const auto send_signals = [&] {
+    for (const Helper& helper : helpers) {
+      ::kill(helper.id, helper.is_worker || with_pool ? signal : 0);
+    }
+  };
+  send_signals();
   std::filesystem::remove(guess.cache.hold_file);
-  // This is less than the time after which a silent lease is taken over in any case.
-  CHECK(guess.child->wait(12s).output == "built\nbuilt\n");
+  // The limit is less than the time after which a silent lease is taken over in any case.
+  for (const os::Stopwatch watch; !guess.child->has_ended() && watch.elapsed() < 14s;) {
+    // The pool lets a worker go on that it has paused itself.
+    if (signal == SIGSTOP) {
+      send_signals();
+    }
+    std::this_thread::sleep_for(20ms);
+  }
+  CHECK(guess.child->wait(0s).output == "built\nbuilt\n");
   for (const Helper& helper : helpers) {
     ::kill(helper.id, helper.is_worker ? 0 : SIGCONT);
   }
   CHECK(guess.cache.helpers_end_within(2s));
-  CHECK(guess.cache.stats().builds == (signal == 0 ? 1 : 2));
+  CHECK(guess.cache.stats().builds == 2);
 }
 
 TEST_CASE("a program does not wait for a starved precompile either") {

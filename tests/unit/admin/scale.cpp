@@ -89,7 +89,9 @@ TEST_CASE_METHOD(FilledCache, "a long list reads each entry once, and only while
   CHECK(calls["read"] == std::ssize(shown));
 }
 
-TEST_CASE_METHOD(FilledCache, "pruning by age looks at each entry once, and opens only those that may be profiles") {
+TEST_CASE_METHOD(
+    FilledCache,
+    "pruning by age looks at each entry once, and opens only those that may be profiles") {
   const auto catalog = admin::open_store(root);
   admin::Pruning result;
   auto calls = calls_of([&] {
