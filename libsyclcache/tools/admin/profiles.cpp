@@ -22,7 +22,7 @@ std::vector<StoredProfile> read_profiles(const std::string& root) {
     const auto entry = describe_entry(root, file);
     if (entry && entry->field(key_field::api) == profile_api) {
       if (auto profile = read_profile({&store}, entry->field(key_field::program))) {
-        profiles.push_back({root, file, std::move(*profile)});
+        profiles.push_back({file, std::move(*profile)});
       }
     }
   }

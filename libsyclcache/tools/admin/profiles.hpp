@@ -14,7 +14,6 @@ bool is_profile(const Catalog& catalog, const StoredEntry& entry);
 
 /// A profile, and the file that holds it.
 struct StoredProfile {
-  std::string root;
   StoredEntry file;
   Profile profile;
 };
