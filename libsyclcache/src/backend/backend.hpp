@@ -25,6 +25,10 @@ public:
   virtual ~DriverKernel() = default;
   virtual void* handle() const = 0;
   virtual void set_argument(std::uint32_t index, std::size_t size, const void* value) = 0;
+
+  /// For the first kernel that comes from a part of a deferred program, or from its whole, this
+  /// says whether that was a hit or was built.
+  std::optional<Outcome> outcome;
 };
 
 /// Owns a driver's program or module. It must outlive its kernels, and its backend must outlive it.
@@ -39,6 +43,9 @@ public:
   virtual std::vector<std::string> kernel_names() const = 0;
   /// Creates a kernel. Throws errc::unknown_kernel if the program has none of that name.
   virtual std::unique_ptr<DriverKernel> create_kernel(const std::string& name) const = 0;
+
+  /// For a program from Backend::make(), this says whether it was a hit, built or deferred.
+  std::optional<Outcome> outcome;
 };
 
 /// One context of a driver. Devices are named by their index. Any thread may call at any time.

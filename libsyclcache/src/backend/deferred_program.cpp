@@ -3,6 +3,8 @@
 #include "os/log.hpp"
 #include "os/signals.hpp"
 
+#include <set>
+
 namespace syclcache {
 namespace {
 
@@ -11,7 +13,9 @@ public:
   DeferredProgram(std::shared_ptr<PartedProgram> parted, CodeOpener open, BusyFlag busy_flag,
                   int missing_kernel_code)
       : parted_(std::move(parted)), open_(std::move(open)), busy_flag_(busy_flag),
-        missing_kernel_code_(missing_kernel_code) {}
+        missing_kernel_code_(missing_kernel_code) {
+    outcome = Outcome::Deferred;
+  }
 
   void* handle() const override { return whole("the program asked for its handle").handle; }
   const std::string& log() const override { return whole("the program asked for its log").log; }
@@ -30,7 +34,14 @@ public:
       throw missing_kernel(name, missing_kernel_code_);
     }
     const HookBypass bypass(busy_flag_);
-    return open_(parted_->code_for(*kernel))->create_kernel(name);
+    const PartedProgram::Code code = parted_->code_for(*kernel);
+    std::unique_ptr<DriverKernel> created = open_(code)->create_kernel(name);
+    const std::lock_guard lock(mutex_);
+    const os::DeferredFork deferred;
+    if (used_code_.insert(code.result.get()).second) {
+      created->outcome = code.report.outcome;
+    }
+    return created;
   }
 
 private:
@@ -65,6 +76,8 @@ private:
   mutable os::Mutex mutex_;
   mutable bool has_asked_ = false;
   mutable Whole whole_;
+  /// These are the results of the parts from which kernels have been created.
+  mutable std::set<const void*> used_code_;
 };
 
 } // namespace

@@ -178,7 +178,9 @@ public:
                                               why_uncacheable, on_miss);
     if (!result.parted) {
       check_result(request.operation, result);
-      return complete_program(std::move(result.module), log_of(ze_, result));
+      auto program = complete_program(std::move(result.module), log_of(ze_, result));
+      program->outcome = result.report.outcome;
+      return program;
     }
     const auto open = [operation = request.operation](const PartedProgram::Code& code) {
       const auto& part = code.as<ModuleResult>();

@@ -306,7 +306,9 @@ public:
     ProgramResult result = RequestRunner(cl_, context_.get(), id(device), why_uncacheable)
                                .through_cache(request, on_miss);
     if (!result.parted) {
-      return program_of(result, request, device);
+      auto program = program_of(result, request, device);
+      program->outcome = result.report.outcome;
+      return program;
     }
     const auto open = [this, device,
                        deferred = result.report.deferred](const PartedProgram::Code& code) {
