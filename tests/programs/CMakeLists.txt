@@ -158,4 +158,6 @@ syclcache_compile_form(forms_bfloat16 -DWITH_BFLOAT16)
 syclcache_compile_form(forms_unoptimized -O0)
 if(EXISTS ${SYCLCACHE_RIG_DIR}/sid/.complete)
   syclcache_compile_form(forms_aot_pvc -fsycl-targets=intel_gpu_pvc,spir64)
+  # It has no image of SPIR-V, but the driver finds some inside the binary.
+  syclcache_compile_form(forms_only_pvc -fsycl-targets=spir64_gen -Xs "-device pvc")
 endif()

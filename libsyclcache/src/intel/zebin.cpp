@@ -14,6 +14,7 @@ namespace {
 
 constexpr Elf64_Half machine_intel_gpu = 205;
 constexpr Elf64_Half type_early_zebin = 0xff12;
+constexpr Elf64_Half type_object_container = 0xff02;
 
 constexpr Elf64_Word container_llvm_section = 0xff000003;
 constexpr Elf64_Word container_code_section = 0xff000005;
@@ -44,13 +45,19 @@ struct GpuBinary {
   std::string_view section_names;
 };
 
-GpuBinary parse_gpu_binary(std::string_view bytes) {
+/// Says whether the container of a compiled object, which has no machine code, counts as a binary.
+enum class Objects { Ignore, Read };
+
+GpuBinary parse_gpu_binary(std::string_view bytes, Objects objects = Objects::Ignore) {
   if (bytes.size() < EI_NIDENT || !os::is_elf(bytes)) {
     return {};
   }
   const os::ElfFile elf(bytes);
-  GpuBinary binary{.is_container = elf.header().kind.type == opencl_container_type};
-  if (!starts_as_gpu_binary(bytes)) {
+  const auto [type, machine] = elf.header().kind;
+  const bool is_object =
+      objects == Objects::Read && type == type_object_container && machine != EM_X86_64;
+  GpuBinary binary{.is_container = is_object || type == opencl_container_type};
+  if (!is_object && !starts_as_gpu_binary(bytes)) {
     return binary;
   }
   if (!elf.header().has_standard_section_headers) {
@@ -130,10 +137,11 @@ std::vector<std::string> zebin_kernel_names(const GpuBinary& binary, std::size_t
   return names;
 }
 
+struct PatchTokenHeader {
+  std::uint32_t magic, version, core_family, pointer_size, kernel_count, stepping, patches_size;
+};
+
 std::vector<std::string> patch_token_kernel_names(std::string_view code) {
-  struct ProgramHeader {
-    std::uint32_t magic, version, device, pointer_size, kernel_count, stepping, patches_size;
-  };
   struct KernelHeader {
     std::uint32_t checksum, hash[2], name_size, patches_size, heap_sizes[4], unpadded_size;
   };
@@ -142,7 +150,7 @@ std::vector<std::string> patch_token_kernel_names(std::string_view code) {
     return names;
   }
   ByteReader reader(code);
-  const auto program = reader.read<ProgramHeader>();
+  const auto program = reader.read<PatchTokenHeader>();
   reader.skip(program.patches_size);
   for (std::uint32_t index = 0; index < program.kernel_count; ++index) {
     const auto kernel = reader.read<KernelHeader>();
@@ -156,23 +164,66 @@ std::vector<std::string> patch_token_kernel_names(std::string_view code) {
   return names;
 }
 
-ZebinTarget target_in_notes(std::string_view notes) {
+void read_notes(const GpuBinary& binary, BinaryContents& contents) {
   constexpr Elf64_Word product_family_note = 1;
+  constexpr Elf64_Word info_version_note = 4;
   constexpr Elf64_Word ip_version_note = 6;
-  ZebinTarget target;
-  for (os::ElfNoteReader reader(notes); !reader.at_end();) {
+  // Other note sections need not be well formed.
+  const GpuSection* notes = find_section(binary, SHT_NOTE, ".note.intelgt.compat");
+  for (os::ElfNoteReader reader(notes != nullptr ? notes->data : ""); !reader.at_end();) {
     const auto [type, owner, bytes] = reader.read();
     ByteReader value(bytes);
     if (owner.substr(0, owner.find('\0')) != "IntelGT") {
       continue;
     }
     if (type == product_family_note) {
-      target.product_family = value.read<std::uint32_t>();
+      contents.target.product_family = value.read<std::uint32_t>();
     } else if (type == ip_version_note) {
-      target.ip_version = value.read<std::uint32_t>();
+      contents.target.ip_version = value.read<std::uint32_t>();
+    } else if (type == info_version_note && bytes.starts_with("1.")) {
+      const std::string_view minor = bytes.substr(0, bytes.find('\0')).substr(2);
+      contents.info_version = static_cast<std::uint32_t>(parse_unsigned(minor).value_or(0));
     }
   }
-  return target;
+}
+
+std::string_view options_in(const GpuBinary& binary) {
+  using namespace std::string_view_literals;
+  for (const GpuSection& section : binary.sections) {
+    const std::string_view name = name_and_rest(binary, section);
+    if (binary.is_container
+            ? section.type == container_options_section
+            : section.type == zebin_misc_section && name.starts_with(".misc.buildOptions\0"sv)) {
+      return section.data;
+    }
+  }
+  return {};
+}
+
+/// Like the driver, this takes two lists of unequal length for none.
+std::map<std::uint32_t, std::uint64_t> constants_in(const GpuBinary& zebin) {
+  const GpuSection* ids = find_section(zebin, zebin_misc_section, ".misc.specConstantsIds");
+  const GpuSection* values = find_section(zebin, zebin_misc_section, ".misc.specConstantsValues");
+  std::map<std::uint32_t, std::uint64_t> constants;
+  if (ids == nullptr || values == nullptr ||
+      ids->data.size() / sizeof(std::uint32_t) != values->data.size() / sizeof(std::uint64_t)) {
+    return constants;
+  }
+  ByteReader next_id(ids->data);
+  for (ByteReader next_value(values->data); next_value.remaining() >= sizeof(std::uint64_t);) {
+    constants[next_id.read<std::uint32_t>()] = next_value.read<std::uint64_t>();
+  }
+  return constants;
+}
+
+void blank_embedded_ir(std::span<char> binary, Objects objects) {
+  const GpuBinary parsed = parse_gpu_binary({binary.data(), binary.size()}, objects);
+  for (const GpuSection& section : parsed.sections) {
+    if (is_embedded_ir(parsed, section)) {
+      std::fill_n(binary.begin() + (section.data.data() - binary.data()), section.data.size(), 0);
+      bytes_of(Elf64_Word{SHT_NULL}).copy(&binary[section.type_offset], sizeof(Elf64_Word));
+    }
+  }
 }
 
 } // namespace
@@ -185,13 +236,17 @@ bool starts_as_gpu_binary(std::string_view start) {
 }
 
 void drop_embedded_ir(std::span<char> binary) {
-  const GpuBinary parsed = parse_gpu_binary({binary.data(), binary.size()});
-  for (const GpuSection& section : parsed.sections) {
-    if (is_embedded_ir(parsed, section)) {
-      std::fill_n(binary.begin() + (section.data.data() - binary.data()), section.data.size(), 0);
-      bytes_of(Elf64_Word{SHT_NULL}).copy(&binary[section.type_offset], sizeof(Elf64_Word));
-    }
+  blank_embedded_ir(binary, Objects::Ignore);
+}
+
+Buffer without_embedded_ir(std::string_view binary) {
+  Buffer copy(binary);
+  for (const ArchiveMember& member :
+       is_archive(binary) ? members_of_archive(binary) : std::vector{ArchiveMember{"", binary}}) {
+    const auto offset = static_cast<std::size_t>(member.bytes.data() - binary.data());
+    blank_embedded_ir(copy.span().subspan(offset, member.bytes.size()), Objects::Read);
   }
+  return copy;
 }
 
 bool is_machine_code_without_its_ir(std::string_view binary) {
@@ -206,17 +261,7 @@ bool is_machine_code_without_its_ir(std::string_view binary) {
 }
 
 std::string_view native_build_options(std::string_view binary) {
-  using namespace std::string_view_literals;
-  const GpuBinary parsed = parse_gpu_binary(binary);
-  for (const GpuSection& section : parsed.sections) {
-    const std::string_view name = name_and_rest(parsed, section);
-    if (parsed.is_container
-            ? section.type == container_options_section
-            : section.type == zebin_misc_section && name.starts_with(".misc.buildOptions\0"sv)) {
-      return section.data;
-    }
-  }
-  return {};
+  return options_in(parse_gpu_binary(binary));
 }
 
 std::vector<std::string> native_kernel_names(std::string_view binary) {
@@ -253,10 +298,28 @@ std::size_t zebin_variables_size(std::string_view binary) {
 }
 
 ZebinTarget zebin_target(std::string_view binary) {
-  // Other note sections need not be well formed.
-  const GpuBinary parsed = parse_gpu_binary(binary);
-  const GpuSection* notes = find_section(parsed, SHT_NOTE, ".note.intelgt.compat");
-  return notes != nullptr ? target_in_notes(notes->data) : ZebinTarget{};
+  BinaryContents contents;
+  read_notes(parse_gpu_binary(binary), contents);
+  return contents.target;
+}
+
+BinaryContents contents_of_binary(std::string_view binary) {
+  const GpuBinary parsed = parse_gpu_binary(binary, Objects::Read);
+  BinaryContents contents{.is_zebin = !parsed.is_container && !parsed.sections.empty(),
+                          .options = options_in(parsed),
+                          .constants = constants_in(parsed)};
+  read_notes(parsed, contents);
+  for (const GpuSection& section : parsed.sections) {
+    if (section.type == spirv_section) {
+      contents.spirv = section.data;
+    } else if (section.type == zebin_info_section) {
+      contents.info = section.data;
+    } else if (section.type == container_code_section &&
+               section.data.starts_with(patch_token_magic)) {
+      contents.core_family = ByteReader(section.data).read<PatchTokenHeader>().core_family;
+    }
+  }
+  return contents;
 }
 
 bool is_archive(std::string_view bytes) {
@@ -264,7 +327,7 @@ bool is_archive(std::string_view bytes) {
 }
 
 // libarchive would do this, but code that runs in other people's processes cannot bring it along.
-std::vector<ArchiveMember> binaries_in_archive(std::string_view archive) {
+std::vector<ArchiveMember> members_of_archive(std::string_view archive) {
   std::vector<ArchiveMember> members;
   for (ByteReader reader = ByteReader(archive).skip(SARMAG); !reader.at_end();) {
     const std::string_view header = reader.take(sizeof(ar_hdr));
@@ -278,10 +341,16 @@ std::vector<ArchiveMember> binaries_in_archive(std::string_view archive) {
     if (*size % 2 != 0 && !reader.at_end()) {
       reader.skip(1);
     }
-    if (os::is_elf(member.bytes) && member.name != "generic_ir") {
+    if (os::is_elf(member.bytes)) {
       members.push_back(member);
     }
   }
+  return members;
+}
+
+std::vector<ArchiveMember> binaries_in_archive(std::string_view archive) {
+  std::vector<ArchiveMember> members = members_of_archive(archive);
+  std::erase_if(members, [](const ArchiveMember& member) { return member.name == generic_member; });
   return members;
 }
 

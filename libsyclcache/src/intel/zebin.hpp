@@ -3,6 +3,7 @@
 #include "os/elf.hpp"
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,6 +35,9 @@ bool starts_as_gpu_binary(std::string_view start);
 /// Without it, the driver has to refuse. Nothing is changed if this throws.
 void drop_embedded_ir(std::span<char> binary);
 
+/// Returns a copy of a binary or of an archive in which a driver finds no intermediate code.
+Buffer without_embedded_ir(std::string_view binary);
+
 /// Returns whether this is a finished program in which drop_embedded_ir() leaves only machine code
 /// and what is needed to load it. A binary with debug information or an unknown section does not
 /// qualify, because those may quote the source.
@@ -57,6 +61,26 @@ struct ZebinTarget {
 
 ZebinTarget zebin_target(std::string_view binary);
 
+/// What a driver learns from a binary in order to choose between its machine code and its SPIR-V.
+struct BinaryContents {
+  bool is_zebin = false;
+  ZebinTarget target;
+  /// The minor version of the format in which a zebin describes its kernels, or 0 if it is unknown.
+  std::uint32_t info_version = 0;
+  /// The text of that description, in YAML.
+  std::string_view info;
+  /// The generation of GPUs that a container's patch tokens are for, or 0 if it has none.
+  std::uint32_t core_family = 0;
+
+  /// These are what the code was compiled from. The SPIR-V is empty if the binary has none.
+  std::string_view spirv;
+  std::string_view options;
+  std::map<std::uint32_t, std::uint64_t> constants;
+};
+
+/// Reads a zebin, or a container of an executable or of an object.
+BinaryContents contents_of_binary(std::string_view binary);
+
 /// One binary in an archive of ocloc's.
 struct ArchiveMember {
   /// A name such as "64.12.60.7". It is empty if the name is too long for the member's header.
@@ -66,6 +90,12 @@ struct ArchiveMember {
 
 /// Returns whether the bytes start as an ar archive.
 bool is_archive(std::string_view bytes);
+
+/// The name of the member in which ocloc keeps the SPIR-V for all other GPUs.
+inline constexpr std::string_view generic_member = "generic_ir";
+
+/// Returns all members that are ELF files.
+std::vector<ArchiveMember> members_of_archive(std::string_view archive);
 
 /// Returns the members that hold machine code, leaving out padding and intermediate code.
 std::vector<ArchiveMember> binaries_in_archive(std::string_view archive);
