@@ -32,6 +32,13 @@ DeviceCapabilities capabilities_of_target(const Target& target, Api api) {
 
 } // namespace
 
+GpuDriver gpu_driver_of(const Destination& destination) {
+  if (destination.find_gpu_driver) {
+    return destination.find_gpu_driver();
+  }
+  return {destination.api, destination.target != nullptr ? destination.target->ip_version : 0};
+}
+
 std::vector<Destination> destinations_for(std::span<const Target* const> targets,
                                           std::span<const Api> apis) {
   std::vector<Destination> destinations;

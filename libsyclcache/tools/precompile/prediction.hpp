@@ -1,10 +1,12 @@
 #pragma once
 
+#include "intel/foreign_binary.hpp"
 #include "intel/selection.hpp"
 #include "intel/targets.hpp"
 #include "key/key.hpp"
 #include "os/clock.hpp"
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -26,7 +28,13 @@ struct Destination {
   /// For a device that is present, this is its position among the devices of its API. Its driver
   /// then compiles in place of ocloc, Intel's offline compiler.
   std::optional<std::size_t> device_index;
+  /// If it is set, this describes the driver, which may take a run of ocloc. Otherwise the driver
+  /// counts as a current one.
+  std::function<GpuDriver()> find_gpu_driver;
 };
+
+/// Returns the facts that decide what the destination's driver does with a GPU binary.
+GpuDriver gpu_driver_of(const Destination& destination);
 
 /// A PredictedBuild is a build that a program is expected to ask for on one destination.
 struct PredictedBuild {
@@ -47,6 +55,8 @@ struct PredictedBuild {
   std::optional<os::Duration> recorded_time;
   /// This is true if the build comes from the record of an entry, and not from a file.
   bool is_recorded = false;
+  /// For source, these are the names of its kernels, where a record tells them.
+  std::vector<std::string> kernels;
 };
 
 /// OmissionKind tells whether leaving something out can cost the program a compilation.
@@ -64,6 +74,8 @@ struct Omission {
   const Destination* destination = nullptr;
   OmissionKind kind = OmissionKind::NotNeeded;
   std::string reason;
+  /// These are the mangled names of its kernels, or empty if they are unknown.
+  std::vector<std::string> kernels;
 };
 
 /// A Prediction lists what is to be built and what is left out. It points to the destinations for

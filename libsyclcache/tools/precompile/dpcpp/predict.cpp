@@ -178,8 +178,9 @@ public:
 
 private:
   void omit(std::size_t position, OmissionKind kind, std::string reason) {
+    const FoundImage& image = *index_[position].found;
     prediction_.omissions.push_back(
-        {index_[position].found->name, &destination_, kind, std::move(reason)});
+        {image.name, &destination_, kind, std::move(reason), image.entries});
   }
 
   /// The list of entries may be missing, and may name functions, so the code has the last word.

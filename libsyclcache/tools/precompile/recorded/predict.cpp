@@ -254,7 +254,8 @@ public:
 private:
   void omit(const RecordedBuild& record, const Destination* destination, OmissionKind kind,
             std::string reason) {
-    prediction_.omissions.push_back({record.name, destination, kind, std::move(reason)});
+    prediction_.omissions.push_back(
+        {record.name, destination, kind, std::move(reason), record.kernels});
   }
 
   void restore_headers(RecordedBuild& record) {
@@ -327,7 +328,8 @@ private:
                                   .recorded_time = stays || record.device == destination.device.name
                                                        ? record.time
                                                        : std::nullopt,
-                                  .is_recorded = true});
+                                  .is_recorded = true,
+                                  .kernels = record.kernels});
   }
 
   /// Swaps in the library that the destination needs. Returns false if it cannot be found.

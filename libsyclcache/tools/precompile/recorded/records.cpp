@@ -104,24 +104,27 @@ std::vector<RecordedBuild> read_record(const std::string& root,
 /// Gathers records, and the reasons why some entries have none.
 class RecordList {
 public:
-  void omit(std::string name, std::string reason) {
-    records_.omissions.push_back(
-        {std::move(name), nullptr, OmissionKind::Unpredictable, std::move(reason)});
+  void omit(std::string name, std::string reason, std::vector<std::string> kernels = {}) {
+    records_.omissions.push_back({std::move(name), nullptr, OmissionKind::Unpredictable,
+                                  std::move(reason), std::move(kernels)});
   }
 
   /// Adds the records that `read` returns. If that throws, the entry is omitted with its message.
   template <class Read>
   void add(const admin::DescribedEntry& entry, Read read) {
+    const auto kernels =
+        entry.summary ? entry.summary->details.kernels : std::vector<std::string>();
     try {
       for (RecordedBuild& record : read()) {
         record.name = record_name(entry);
+        record.kernels = kernels;
         pool_.share(record.request);
         records_.builds.push_back(std::move(record));
       }
     } catch (const FormatError& error) {
-      omit(record_name(entry), concat("it cannot be read: ", error.what()));
+      omit(record_name(entry), concat("it cannot be read: ", error.what()), kernels);
     } catch (const std::runtime_error& error) {
-      omit(record_name(entry), error.what());
+      omit(record_name(entry), error.what(), kernels);
     }
   }
 

@@ -34,6 +34,8 @@ struct RecordedBuild {
   bool is_known_as_dpcpp = false;
   /// These say what had to be assumed because that cache does not tell it.
   std::vector<std::string> guesses;
+  /// These are the names of its kernels, as far as they are known.
+  std::vector<std::string> kernels;
 };
 
 /// RecordedBuilds is the result of read_records().
