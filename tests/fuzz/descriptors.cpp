@@ -1,10 +1,12 @@
-// The input is a file that `inspect` and `precompile` are given: mostly a program or a library.
+// The input is a file that `inspect` and `precompile` are given: a program, a library or SYCLBIN.
 #include "config/units.hpp"
 #include "fuzz/harness/scratch.hpp"
 #include "fuzz/harness/target.hpp"
 #include "image/properties.hpp"
+#include "precompile/dpcpp/predict.hpp"
 #include "precompile/files/found_image.hpp"
 #include "precompile/files/image_file.hpp"
+#include "precompile/files/syclbin.hpp"
 
 #include <algorithm>
 
@@ -29,6 +31,17 @@ void check_found_image(const FoundImage& image, std::size_t file_size) {
   }
 }
 
+void check_bundle(std::span<const FoundImage> images) {
+  for (const FoundImage& image : images) {
+    expect(bundle_state_of(image.properties).has_value(), "an image of SYCLBIN has a state");
+  }
+  const Api api = Api::LevelZero;
+  const auto destinations = destinations_for(std::array{&parse_target("pvc")}, {&api, 1});
+  const Prediction prediction = predict_dpcpp(images, destinations, {});
+  expect(images.empty() == (prediction.builds.empty() && prediction.omissions.empty()),
+         "images are built or reported");
+}
+
 void fuzz_descriptors(std::string_view input) {
   // A table names other files, which could be anywhere on this machine.
   if (input.starts_with("[Code")) {
@@ -37,6 +50,7 @@ void fuzz_descriptors(std::string_view input) {
   const std::string path = scratch_file("program", input);
   const auto named = attempt<InvalidValue>([&] { return read_image_file(path); });
   const auto met = attempt<InvalidValue>([&] { return read_if_host_elf(path); });
+  dpcpp_release_of(path);
   if (!named) {
     return;
   }
@@ -47,8 +61,12 @@ void fuzz_descriptors(std::string_view input) {
            "a library has the same images, whether it is named or found");
   }
   // Descriptors can share their images, and so have thousands.
-  for (std::size_t index = 0; index < std::min<std::size_t>(named->images.size(), 8); ++index) {
-    check_found_image(named->images[index], input.size());
+  const auto some = std::span(named->images).first(std::min<std::size_t>(named->images.size(), 8));
+  for (const FoundImage& image : some) {
+    check_found_image(image, input.size());
+  }
+  if (named->kind == InputKind::Syclbin) {
+    check_bundle(some);
   }
 }
 

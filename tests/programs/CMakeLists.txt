@@ -134,6 +134,21 @@ syclcache_add_sycl_program(demanding
         -Wl,-rpath,$ORIGIN
   DEPENDS sycl/harness.hpp sycl/device_library.hpp ${CMAKE_CURRENT_BINARY_DIR}/libdevice_library.so)
 
+syclcache_add_sycl_program(library_functions
+  FLAGS -fno-builtin -fsycl-device-code-split=per_kernel -fsycl-device-lib-jit-link -Wno-deprecated
+  DEPENDS sycl/harness.hpp)
+
+syclcache_add_sycl_program(bundle_loader DEPENDS sycl/harness.hpp)
+function(syclcache_add_syclbin name state)
+  syclcache_add_sycl_program(${name}.syclbin SOURCE bundle_kernels
+    FLAGS --offload-new-driver -fsyclbin=${state} -fsycl-device-code-split=per_kernel ${ARGN})
+endfunction()
+foreach(state IN ITEMS input object executable)
+  syclcache_add_syclbin(${state} ${state})
+endforeach()
+syclcache_add_syclbin(importer object ${across_files} -DIMPORTS)
+syclcache_add_syclbin(exporter object ${across_files} -DEXPORTS)
+
 # One program in every form. Most differ only in their link, so they share an object.
 function(syclcache_compile_form name)
   syclcache_add_sycl_program(${name} SOURCE forms FLAGS ${ARGN} DEPENDS sycl/harness.hpp)

@@ -322,13 +322,17 @@ std::vector<std::string> ocloc_flags(const Ocloc& ocloc, const BuildRequest& req
   return flags;
 }
 
-std::string why_ocloc_differs(const Ocloc& ocloc, const BuildRequest& request) {
+std::string why_ocloc_differs(const Ocloc& ocloc, const BuildRequest& request, Api api) {
   if (request.operation == Operation::Link) {
     const std::string reason = why_link_differs(request);
     return reason.empty() ? reason : concat(reason, ". ", let_the_driver_build);
   }
   if (request.operation == Operation::Compile || request.image->format() == ImageFormat::Native) {
     return concat("ocloc makes only whole programs, of SPIR-V or source. ", let_the_driver_build);
+  }
+  if (request.image->format() == ImageFormat::Source && api == Api::LevelZero) {
+    return concat("ocloc compiles OpenCL C as OpenCL does, and not as Level Zero does. ",
+                  let_the_driver_build);
   }
   try {
     if (!request.constants.empty()) {

@@ -40,7 +40,7 @@ std::vector<std::string> ocloc_flags(const Ocloc& ocloc, const BuildRequest& req
 
 /// Returns why this ocloc might make other code of the request than a driver, with the remedy.
 /// Returns an empty string if it would make the same.
-std::string why_ocloc_differs(const Ocloc& ocloc, const BuildRequest& request);
+std::string why_ocloc_differs(const Ocloc& ocloc, const BuildRequest& request, Api api);
 
 /// The variables that change code, divided by whether ocloc obeys them as a driver does.
 struct OclocEnvironment {

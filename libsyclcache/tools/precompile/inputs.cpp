@@ -3,6 +3,7 @@
 #include "config/units.hpp"
 #include "image/spirv.hpp"
 #include "intel/options.hpp"
+#include "intel/zebin.hpp"
 #include "os/bytes.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
@@ -84,7 +85,8 @@ std::string what_is_accepted(const ConstantDeclaration& declaration) {
 constexpr std::size_t max_input_size = std::size_t{1} << 30;
 
 constexpr std::string_view accepted_inputs =
-    "Give a DPC++ program or library, a folder, a SPIR-V module, or OpenCL C in a .cl file.";
+    "Give a DPC++ program or library, a folder, SYCLBIN, a SPIR-V module, a GPU binary that has "
+    "SPIR-V inside, or OpenCL C in a .cl file.";
 
 /// What `icpx -fsycl` puts into an image when it is given no flag that bears on it.
 std::string default_dpcpp_options() {
@@ -122,6 +124,12 @@ Constants constants_for(std::string_view spirv, const ConstantTexts& texts,
   return constants;
 }
 
+bool has_spirv_inside(std::string_view binary) {
+  return std::ranges::any_of(
+      is_archive(binary) ? members_of_archive(binary) : std::vector{ArchiveMember{.bytes = binary}},
+      [](const ArchiveMember& member) { return is_spirv(contents_of_binary(member.bytes).spirv); });
+}
+
 class InputPredictor {
 public:
   InputPredictor(const InputOptions& options, std::span<const Destination> destinations,
@@ -131,12 +139,12 @@ public:
   void add(const std::string& path) {
     const InputKind kind = kind_of_file(path);
     const bool is_source = kind == InputKind::Other && path.ends_with(".cl");
-    if (kind != InputKind::Spirv && !is_source) {
+    if (kind != InputKind::Spirv && kind != InputKind::GpuBinary && !is_source) {
       add_dpcpp_program(path, kind);
       return;
     }
     try {
-      add_module(path);
+      kind == InputKind::GpuBinary ? add_gpu_binary(path) : add_module(path);
     } catch (const InvalidValue& error) {
       throw InvalidValue(concat("cannot precompile ", path, ": ", error.what()));
     } catch (const Untrackable& error) {
@@ -149,6 +157,7 @@ public:
   }
 
   Prediction finish() {
+    add_dpcpp_images(bundle_images_, "", "");
     for (const auto& [id, text] : options_.constants) {
       if (!used_ids_.contains(id)) {
         throw InvalidValue(concat("no input has a specialization constant with the id ", id,
@@ -189,34 +198,67 @@ private:
     }
   }
 
-  void add_dpcpp_program(const std::string& path, InputKind kind) {
-    if (kind == InputKind::GpuBinary) {
+  void add_gpu_binary(const std::string& path) {
+    const std::string binary = read_bytes(path);
+    if (!has_spirv_inside(binary)) {
       throw InvalidValue(
-          concat("cannot precompile ", path, ": it is native code already. ", accepted_inputs));
+          concat("it is native code already, with no SPIR-V inside. ", accepted_inputs));
     }
+    used_options_ = true;
+    std::optional<Image> code;
+    for (const Destination& destination : destinations_) {
+      const bool is_gpu = is_intel_gpu(destination.device);
+      auto compile = is_gpu ? recompilation_of(binary, gpu_driver_of(destination), options_.options)
+                            : std::nullopt;
+      if (!compile) {
+        prediction_.omissions.push_back(
+            {path, &destination, OmissionKind::NotNeeded,
+             is_gpu ? "the driver compiles nothing of it" : "it is for an Intel GPU"});
+      } else if (!compile->why_unknown.empty()) {
+        prediction_.omissions.push_back(
+            {path, &destination, OmissionKind::Unpredictable, compile->why_unknown});
+      } else {
+        std::optional<Image>& borrowed = compile->request.image;
+        code = code && code->digest() == borrowed->digest() ? code : borrowed->owned();
+        borrowed = code;
+        prediction_.builds.push_back({path, &destination, std::move(compile->request)});
+      }
+    }
+  }
+
+  void add_dpcpp_program(const std::string& path, InputKind kind) {
     ProgramFiles program = read_program(path, environment_);
+    std::ranges::move(program.omissions, std::back_inserter(prediction_.omissions));
     std::vector<FoundImage> images;
     for (ImageFile& file : program.files) {
-      std::ranges::move(file.images, std::back_inserter(images));
+      if (file.kind != InputKind::Syclbin) {
+        std::ranges::move(file.images, std::back_inserter(images));
+      } else if (bundle_files_.insert(file.path).second) {
+        std::ranges::move(file.images, std::back_inserter(bundle_images_));
+      }
     }
     // The options are put in only when the host program is linked.
     const bool lacks_options = kind == InputKind::Table || kind == InputKind::Properties;
     const bool guesses_options = lacks_options && options_.options.empty();
     for (FoundImage& image : lacks_options ? std::span(images) : std::span<FoundImage>()) {
-      image.compile_options = guesses_options ? default_dpcpp_options() : options_.options;
+      if (image.kind == PayloadKind::Spirv) {
+        image.compile_options = guesses_options ? default_dpcpp_options() : options_.options;
+      }
       used_options_ = true;
     }
+    add_dpcpp_images(images, path.substr(path.rfind('/') + 1),
+                     guesses_options ? "the program is linked with DPC++'s default options" : "");
+  }
 
+  void add_dpcpp_images(std::span<const FoundImage> images, const std::string& program,
+                        const std::string& guess) {
     Prediction found = predict_dpcpp(images, destinations_, environment_);
     for (PredictedBuild& build : found.builds) {
-      if (guesses_options && build.guess.empty()) {
-        build.guess = "the program is linked with DPC++'s default options";
-      }
-      build.program = path.substr(path.rfind('/') + 1);
+      build.guess = build.guess.empty() ? guess : build.guess;
+      build.program = program;
       add_with_constants(build);
       prediction_.builds.push_back(std::move(build));
     }
-    std::ranges::move(program.omissions, std::back_inserter(prediction_.omissions));
     std::ranges::move(found.omissions, std::back_inserter(prediction_.omissions));
   }
 
@@ -249,6 +291,9 @@ private:
   std::span<const Destination> destinations_;
   const os::Environment& environment_;
   Prediction prediction_;
+  /// The SYCLBIN files of all paths are predicted together, since a program may link them.
+  std::vector<FoundImage> bundle_images_;
+  std::set<std::string> bundle_files_;
   std::set<std::uint32_t> used_ids_;
   bool used_options_ = false;
 };

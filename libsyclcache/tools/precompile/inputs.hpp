@@ -28,7 +28,8 @@ std::string encode_constant(std::string_view text, const ConstantDeclaration& de
 
 /// InputOptions tells how the program builds the input files.
 struct InputOptions {
-  /// For SPIR-V and OpenCL C, these are the options that reach the driver. For DPC++'s `.table` and
+  /// For SPIR-V, GPU binaries and OpenCL C, these are the options that reach the driver. For
+  /// DPC++'s `.table` and
   /// `.prop` files, they are those that the compiler would put into the images, if they differ from
   /// its default.
   std::string options;
@@ -37,9 +38,9 @@ struct InputOptions {
 };
 
 /// Predicts the builds that programs will ask of the destinations for these paths. A path may name
-/// a DPC++ program or library, a folder, a `.table` or `.prop` file, SPIR-V, or OpenCL C with the
-/// extension ".cl". Throws InvalidValue, with the name, the cause and the remedy, for the first
-/// path that is unusable.
+/// a DPC++ program or library, a folder, SYCLBIN, a `.table` or `.prop` file, SPIR-V, a GPU binary
+/// or an archive of them with SPIR-V inside, or OpenCL C with the extension ".cl". Throws
+/// InvalidValue, with the name, the cause and the remedy, for the first path that is unusable.
 Prediction predict_inputs(std::span<const std::string> paths, const InputOptions& options,
                           std::span<const Destination> destinations,
                           const os::Environment& environment);

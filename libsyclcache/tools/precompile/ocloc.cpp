@@ -405,7 +405,7 @@ CompilerOutput Ocloc::compile(const BuildRequest& request, const std::vector<std
 }
 
 std::optional<Omission> OclocCompiler::omission_for(const PredictedBuild& build) const {
-  std::string reason = why_ocloc_differs(ocloc_, build.request);
+  std::string reason = why_ocloc_differs(ocloc_, build.request, build.destination->api);
   if (reason.empty()) {
     return std::nullopt;
   }

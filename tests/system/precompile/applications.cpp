@@ -3,6 +3,7 @@
 #include "os/text.hpp"
 #include "support/catch.hpp"
 #include "support/observation.hpp"
+#include "support/paths.hpp"
 
 #include <algorithm>
 #include <set>
@@ -169,6 +170,45 @@ TEST_CASE("a program is precompiled with the constants that are named, and with 
   check_nothing_is_built(cache, pvc_level_zero, {"features", "constants"});
   check_nothing_is_built(cache, pvc_level_zero, {"features", "constants", "7", "3"});
   CHECK(build_on(cache, pvc_level_zero, {"features", "constants", "8", "3"}).verdict() == "stored");
+}
+
+TEST_CASE("an image that the runtime links with its device libraries gives the driver's own code") {
+  const Platform platform = GENERATE(pvc_level_zero, mtl_opencl);
+  CAPTURE(platform.product, platform.api);
+  const Cache cache{.variables = {{"LD_LIBRARY_PATH", concat(paths::rig_dir, "/dpcpp/lib")}}};
+  CHECK(precompile(cache, platform, "library_functions") == 2);
+  check_nothing_is_built(cache, platform, {"library_functions"});
+  check_code_is_the_drivers(cache, platform, {"library_functions"});
+}
+
+TEST_CASE("a record with device libraries moves to a GPU, from a CPU or from the other API") {
+  const Cache cache{.variables = {{"CMPLR_ROOT", concat(paths::rig_dir, "/dpcpp")}}};
+  if (GENERATE(true, false)) {
+    CHECK(cache.run_ok(Stack::intel_cpu(), {test_program("library_functions")}).output ==
+          "result 1\nresult 2\n");
+  } else {
+    REQUIRE(build_on(cache, dg2_opencl, {"library_functions"}).verdict() == "stored");
+  }
+  cache.json("precompile", {"--ocloc", sid_ocloc(), "--target", pvc_level_zero.target, "--api",
+                            "level_zero", "--from-cache"});
+  CHECK(build_on(cache, pvc_level_zero, {"library_functions"}).verdict() == "hit");
+}
+
+TEST_CASE("a program that loads SYCLBIN files builds nothing once they are precompiled") {
+  const Platform platform = GENERATE(dg2_opencl, pvc_level_zero);
+  const Arguments names = GENERATE(Arguments{"input"}, Arguments{"object"}, Arguments{"executable"},
+                                   Arguments{"importer", "exporter"});
+  CAPTURE(platform.api, names);
+  const Cache cache;
+  Arguments files;
+  for (const std::string& name : names) {
+    files.push_back(test_program(name + ".syclbin"));
+  }
+  Arguments program = {"bundle_loader", names.size() == 1 ? names[0] : "object"};
+  program.insert(program.end(), files.begin(), files.end());
+  files.pop_back();
+  precompile(cache, platform, names.back() + ".syclbin", files);
+  check_nothing_is_built(cache, platform, program);
 }
 
 TEST_CASE("a recorded link is precompiled with the values of its constants") {

@@ -57,6 +57,25 @@ FoundImage native(const std::string& kernel, const std::string& target) {
           .read = [] { return elf_of(ET_REL, intel_gpu, {}); }};
 }
 
+/// A binary for PVC that has the SPIR-V of spirv(`name`) inside.
+FoundImage native_with_spirv(const std::string& name, const std::string& target) {
+  constexpr Elf64_Word spirv_section = 0xff000009;
+  const std::string binary = elf_of(ET_REL, intel_gpu,
+                                    {{".text." + name, SHT_PROGBITS, "code"},
+                                     {".spv", spirv_section, spirv(name).read()},
+                                     {".note.intelgt.compat", SHT_NOTE,
+                                      note_of(ip_version_note, parse_target("pvc").ip_version)}});
+  FoundImage image = native(name, target);
+  image.read = [binary] { return std::string(binary); };
+  return image;
+}
+
+FoundImage in_syclbin(FoundImage image, const std::string& file, std::uint32_t state) {
+  image.file = file;
+  image.properties.push_back({"SYCLBIN/global metadata", {{"state", state}}});
+  return image;
+}
+
 char letter_of(const BuildRequest& request) {
   return *(request.image->bytes().end() - 4);
 }
@@ -101,6 +120,10 @@ TEST_CASE("the options are those that DPC++ passes, to the space") {
         " -ze-intel-enable-auto-large-GRF-mode  -vc-codegen -disable-finalizer-msg");
   CHECK(options_for("-g", {{"optLevel", 0U}, {"sycl-grf-size", 256U}}, on("pvc")) ==
         "-g -ze-opt-large-register-file -cl-opt-disable");
+  CHECK(options_for("", {{"optLevel", 2U}, {"sycl-grf-size", 512U}}, pvc_level_zero) ==
+        "-ze-opt-register-file-size=512 -ze-opt-level=2");
+  CHECK(options_for("", {{"isEsimdImage", 1U}, {"sycl-grf-size", 512U}}, on("cri")) ==
+        "-vc-codegen -disable-finalizer-msg -ze-opt-register-file-size=512");
   CHECK(options_for("-ftarget-compile-fast -foffload-fp32-prec-div", {}, pvc_level_zero) ==
         "-igc_opts 'PartitionUnit=1,SubroutineThreshold=50000' "
         "-ze-fp32-correctly-rounded-divide-sqrt");
@@ -164,6 +187,62 @@ TEST_CASE("a native image replaces SPIR-V only on the very GPU that it names") {
   const PropertySets constants = {{"SYCL/specialization constants", {{"n", std::string(12, 0)}}}};
   CHECK_THAT(outcome({spirv("a", constants), images[2]}, on("acm_g10")),
              contains("build a\ndoubt a: the program may set its specialization constants"));
+}
+
+TEST_CASE("the SPIR-V inside a binary for another GPU is built, if the program will load that") {
+  const FoundImage for_any = native_with_spirv("a", "");
+  CHECK(outcome({for_any}, on("acm_g10")) == "build a");
+  CHECK(outcome({for_any}, on("pvc")) == "skip native: it is native code already");
+  CHECK(outcome({spirv("a"), for_any}, on("acm_g10")) ==
+        "build a\nskip a: DPC++ takes the native code in native");
+
+  const FoundImage for_pvc = native_with_spirv("a", "intel_gpu_pvc");
+  CHECK(outcome({for_pvc}, on("acm_g10")) == "build a");
+  CHECK_THAT(outcome({spirv("a"), for_pvc}, on("acm_g10")), contains("build a\ndoubt native"));
+}
+
+TEST_CASE("a forecast finds a binary by the SPIR-V inside it, and by its kernels") {
+  const Destination destination = on("acm_g10");
+  const os::Environment environment;
+  DpcppForecast forecast({spirv("a"), native_with_spirv("a", ""), native_with_spirv("b", "")},
+                         destination, environment);
+  const auto description_of = [](const std::string& name) {
+    return Image::owning(ImageFormat::Spirv, spirv(name).read()).description();
+  };
+  CHECK(forecast.position_of(description_of("b")) == 2);
+  CHECK(forecast.position_of(description_of("a")) == 1);
+  CHECK_FALSE(forecast.position_of(description_of("c")));
+  CHECK(forecast.positions_with("b") == std::vector<std::size_t>{2});
+  CHECK(letter_of(forecast.builds_for(2).at(0).request) == 'b');
+}
+
+TEST_CASE("the images of a SYCLBIN file are built one by one, or linked if they are objects") {
+  const auto pair_in = [](std::uint32_t state) {
+    return std::vector{in_syclbin(spirv("a"), "x", state), in_syclbin(spirv("b"), "x", state)};
+  };
+  CHECK(outcome(pair_in(0), on("pvc")) == "build a\nbuild b");
+  CHECK(outcome(pair_in(2), on("pvc")) == "build a\nbuild b");
+  CHECK(outcome(pair_in(1), on("pvc")) == "link ab\nlink ba");
+
+  std::vector images = {in_syclbin(spirv("a", {{imports, {{"f", 1U}}}}), "x", 1),
+                        library("b", "f")};
+  CHECK_THAT(outcome(images, on("pvc")), contains("Name the SYCLBIN file that has it too"));
+  images.push_back(in_syclbin(library("c", "f"), "y", 1));
+  CHECK_THAT(outcome(images, on("pvc")), contains("link ac\nlink ca\nskip b"));
+
+  images.assign(5000, in_syclbin(spirv("a"), "x", 1));
+  CHECK_THAT(outcome(images, on("pvc")), contains("a (guess)\ndoubt a: DPC++ links 5000 images"));
+}
+
+TEST_CASE("recorded source is a guess on any other device") {
+  const RecordedBuild record{.request = {.image = Image::borrowing(ImageFormat::Source, "")},
+                             .target = &parse_target("pvc")};
+  const std::vector destinations = {on("pvc"), on("acm_g10")};
+  const Prediction prediction = predict_recorded({{record}}, destinations, {});
+  REQUIRE(prediction.builds.size() == 2);
+  for (const PredictedBuild& build : prediction.builds) {
+    CHECK(build.guess.empty() == (build.destination->target == record.target));
+  }
 }
 
 TEST_CASE("what is not built is listed with its reason") {

@@ -56,6 +56,7 @@ IndexedImage index_image(const FoundImage& image) {
                          !properties_in(image, "SYCL/specialization constants").empty()};
   try {
     fill_outline(entry.outline, image);
+    entry.bundle_state = bundle_state_of(image.properties);
   } catch (const std::runtime_error& error) {
     entry.defect = error.what();
   }
@@ -72,9 +73,16 @@ ImageIndex::Positions positions_in(const Map& index, std::string_view name) {
 // none. get_kernel_bundle() ignores the compile_target. So whenever a bundle compiles SPIR-V, a
 // launch does too, and the launch's rule says what to build.
 
-/// NativeImages maps a file and a kernel to the native image that a launch takes. Another file's
-/// image does not count, since in a folder that file may be another program.
-using NativeImages = std::map<std::pair<std::string_view, std::string_view>, const FoundImage*>;
+/// KernelImages maps a file and a kernel to an image. Another file's image does not count, since in
+/// a folder that file may be another program.
+using KernelImages = std::map<std::pair<std::string_view, std::string_view>, const FoundImage*>;
+
+/// LaunchChoices holds the native images that a launch takes, and the SPIR-V that it takes without
+/// them.
+struct LaunchChoices {
+  KernelImages natives;
+  KernelImages portable;
+};
 
 ImageUse not_needed(std::string reason) {
   return {.reason = std::move(reason)};
@@ -112,24 +120,33 @@ bool launch_takes_native(const IndexedImage& entry, const Destination& destinati
   return dpcpp_surely_knows(destination) && name == destination.target->name;
 }
 
-NativeImages native_images_for(const ImageIndex& index, const Destination& destination) {
-  NativeImages images;
+LaunchChoices launch_choices_for(const ImageIndex& index, const Destination& destination) {
+  LaunchChoices choices;
+  std::unordered_set<std::string_view> files_with_gpu_code;
+  for (std::size_t position = 0; position < index.size(); ++position) {
+    if (is_gpu_code(*index[position].found)) {
+      files_with_gpu_code.insert(index[position].found->file);
+    }
+  }
   for (std::size_t position = 0; position < index.size(); ++position) {
     const IndexedImage& entry = index[position];
-    if (entry.defect.empty() && is_for_spir_devices(*entry.found) &&
-        launch_takes_native(entry, destination)) {
+    const FoundImage& image = *entry.found;
+    const bool is_portable = image.kind == PayloadKind::Spirv;
+    if (entry.defect.empty() && is_for_spir_devices(image) &&
+        (is_portable ? files_with_gpu_code.contains(image.file)
+                     : launch_takes_native(entry, destination))) {
       for (const std::string_view kernel : entry.kernels) {
-        images.insert({{entry.found->file, kernel}, entry.found});
+        (is_portable ? choices.portable : choices.natives).insert({{image.file, kernel}, &image});
       }
     }
   }
-  return images;
+  return choices;
 }
 
-bool are_all_native(const IndexedImage& entry, const NativeImages& natives) {
+bool has_all_kernels(const KernelImages& images, const IndexedImage& entry) {
   return !entry.kernels.empty() &&
          std::all_of(entry.kernels.begin(), entry.kernels.end(), [&](std::string_view kernel) {
-           return natives.contains({entry.found->file, kernel});
+           return images.contains({entry.found->file, kernel});
          });
 }
 
@@ -142,29 +159,42 @@ std::string requirements_objection(const IndexedImage& entry, const Destination&
   return suitability_of(portable, destination.device).objection;
 }
 
-ImageUse use_of_native(const IndexedImage& entry, const Destination& destination,
-                       const NativeImages& natives) {
+/// Returns the use of a GPU binary or a CPU object, if the driver compiles nothing of it.
+ImageUse use_of_machine_code(const IndexedImage& entry, const Destination& destination,
+                             bool may_be_loaded, const KernelImages& natives) {
   const std::string objection = suitability_of(entry.outline, destination.device).objection;
   const std::string& target = entry.outline.requirements.compile_target;
-  const bool may_be_loaded = is_gpu_code(*entry.found) && is_intel_gpu(destination.device) &&
-                             requirements_objection(entry, destination).empty();
   if (may_be_loaded && target.empty() && (!objection.empty() || entry.outline.has_unknown_target)) {
     return unpredictable(concat(
         objection.empty() ? "it does not say which GPU it is for" : objection,
         ", and DPC++ prefers it to SPIR-V on every Intel GPU because it has no compile_target. If "
-        "it does not fit, the driver compiles it again or refuses it"));
+        "it does not fit, the driver refuses it, since it has no SPIR-V inside"));
   }
   if (may_be_loaded && !objection.empty() && !entry.kernels.empty() &&
-      !are_all_native(entry, natives)) {
+      !has_all_kernels(natives, entry)) {
     return unpredictable(concat(objection,
                                 ". A launch passes it over, but get_kernel_bundle() loads it, and "
-                                "then the driver compiles it again or refuses it"));
+                                "then the driver compiles it again or refuses it. If the program "
+                                "uses bundles, run it once and use --used"));
   }
   return not_needed(objection.empty() ? "it is native code already" : objection);
 }
 
+ImageUse use_of_native(const IndexedImage& entry, const Destination& destination,
+                       const LaunchChoices& choices) {
+  const bool may_be_loaded = is_gpu_code(*entry.found) && is_intel_gpu(destination.device) &&
+                             requirements_objection(entry, destination).empty();
+  ImageUse use = use_of_machine_code(entry, destination, may_be_loaded, choices.natives);
+  // If a launch finds no image for the kernels, the program can only be using a bundle.
+  use.is_loaded_binary =
+      may_be_loaded &&
+      (launch_takes_native(entry, destination) ||
+       (!has_all_kernels(choices.natives, entry) && !has_all_kernels(choices.portable, entry)));
+  return use;
+}
+
 ImageUse use_of_spirv(const IndexedImage& entry, const Destination& destination,
-                      const NativeImages& natives) {
+                      const KernelImages& natives) {
   std::string objection = suitability_of(entry.outline, destination.device).objection;
   if (entry.outline.requirements.bfloat16_library == Bfloat16Library::Fallback &&
       destination.device.has_native_bfloat16) {
@@ -175,7 +205,7 @@ ImageUse use_of_spirv(const IndexedImage& entry, const Destination& destination,
   }
   ImageUse use{.is_linkable = true};
   // DPC++ compiles a kernel that reads specialization constants even if it has native code for it.
-  if (are_all_native(entry, natives) && !entry.has_constants) {
+  if (has_all_kernels(natives, entry) && !entry.has_constants) {
     use.reason = concat("DPC++ takes the native code in ",
                         natives.at({entry.found->file, entry.kernels.front()})->name);
   }
@@ -183,7 +213,7 @@ ImageUse use_of_spirv(const IndexedImage& entry, const Destination& destination,
 }
 
 ImageUse use_of(const IndexedImage& entry, const Destination& destination,
-                const NativeImages& natives) {
+                const LaunchChoices& choices) {
   const FoundImage& image = *entry.found;
   if (!is_for_spir_devices(image)) {
     return not_needed(concat("it is for another back end, ", image.target_spec));
@@ -193,14 +223,24 @@ ImageUse use_of(const IndexedImage& entry, const Destination& destination,
   }
   switch (image.kind) {
   case PayloadKind::Spirv:
-    return use_of_spirv(entry, destination, natives);
+    return use_of_spirv(entry, destination, choices.natives);
   case PayloadKind::Bitcode:
     return unpredictable("it is LLVM bitcode, whose builds are not cached");
   case PayloadKind::Unknown:
     return unpredictable("its format is unknown");
   default:
-    return use_of_native(entry, destination, natives);
+    return use_of_native(entry, destination, choices);
   }
+}
+
+std::string failure_to_read(const FoundImage& image, const std::runtime_error& error) {
+  return concat(image.name, " cannot be read: ", error.what());
+}
+
+std::string read_gpu_binary(const FoundImage& image) try {
+  return image.read();
+} catch (const std::runtime_error& error) {
+  throw FormatError(failure_to_read(image, error));
 }
 
 } // namespace
@@ -231,6 +271,7 @@ void ImageIndex::index_symbols(std::size_t position) {
   for (const std::string& name : entry.virtual_sets) {
     virtual_sets_[name].push_back(position);
   }
+  files_[entry.found->file].push_back(position);
 }
 
 ImageIndex::Positions ImageIndex::exporters_of(std::string_view symbol) const {
@@ -239,6 +280,10 @@ ImageIndex::Positions ImageIndex::exporters_of(std::string_view symbol) const {
 
 ImageIndex::Positions ImageIndex::members_of(std::string_view virtual_set) const {
   return positions_in(virtual_sets_, virtual_set);
+}
+
+ImageIndex::Positions ImageIndex::images_of(std::string_view file) const {
+  return positions_in(files_, file);
 }
 
 const Image& ImageIndex::code(std::size_t position) {
@@ -250,7 +295,7 @@ const Image& ImageIndex::code(std::size_t position) {
       check_spirv_lengths(bytes);
       payload.code = Image::owning(ImageFormat::Spirv, std::move(bytes));
     } catch (const std::runtime_error& error) {
-      payload.failure = concat(image.name, " cannot be read: ", error.what());
+      payload.failure = failure_to_read(image, error);
     }
   }
   if (!payload.code) {
@@ -259,12 +304,31 @@ const Image& ImageIndex::code(std::size_t position) {
   return *payload.code;
 }
 
+std::optional<Recompilation>
+ImageIndex::recompilation(std::size_t position, const GpuDriver& driver, std::string_view options) {
+  const std::string binary = read_gpu_binary(*entries_[position].found);
+  std::optional<Recompilation> compile = recompilation_of(binary, driver, options);
+  if (compile) {
+    std::optional<Image>& code = compile->request.image;
+    const auto known = embedded_code_.find(code->digest());
+    code = known != embedded_code_.end() ? known->second : code->owned();
+    embedded_code_.emplace(code->digest(), *code);
+  }
+  return compile;
+}
+
+std::string ImageIndex::recompiled_code(std::size_t position, const GpuDriver& driver) const {
+  const std::string binary = read_gpu_binary(*entries_[position].found);
+  const std::optional<Recompilation> compile = recompilation_of(binary, driver, "");
+  return compile ? compile->request.image->description() : "";
+}
+
 std::vector<ImageUse> choose_images(const ImageIndex& index, const Destination& destination) {
-  const NativeImages natives = native_images_for(index, destination);
+  const LaunchChoices choices = launch_choices_for(index, destination);
   std::vector<ImageUse> uses;
   uses.reserve(index.size());
   for (std::size_t position = 0; position < index.size(); ++position) {
-    uses.push_back(use_of(index[position], destination, natives));
+    uses.push_back(use_of(index[position], destination, choices));
   }
   return uses;
 }

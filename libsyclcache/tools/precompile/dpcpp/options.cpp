@@ -44,16 +44,20 @@ void replace_first(std::string& options, std::string_view word, std::string_view
   }
 }
 
-/// DPC++ passes Level Zero's spelling of the register options to both APIs.
+/// DPC++ passes Level Zero's spelling of the register options to both APIs, whatever the device.
 std::string_view register_option(const FoundImage& image, bool is_esimd) {
   constexpr std::uint64_t automatic = 0;
   constexpr std::uint64_t large_size = 256;
+  constexpr std::uint64_t largest_size = 512;
   constexpr std::uint64_t large_mode = 2;
   const auto size = misc_number(image, "sycl-grf-size");
   const auto mode = misc_number(image, "sycl-register-alloc-mode");
   if (size == large_size || mode == large_mode) {
     return is_esimd ? option_spelling(BuildOption::EsimdLargeRegisters)
                     : option_spelling(BuildOption::LargeRegisters, Api::LevelZero);
+  }
+  if (size == largest_size) {
+    return "-ze-opt-register-file-size=512";
   }
   return size == automatic || mode == automatic
              ? option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero)
@@ -147,15 +151,21 @@ BuildRequest dpcpp_build_request(const Image& code, const DpcppOptions& options,
                             adapter_suffix(api, environment))};
 }
 
-BuildRequest dpcpp_link_request(std::span<const Image> code, const DpcppOptions& options, Api api,
-                                const os::Environment& environment) {
-  const std::string flags = concat(options.compile, adapter_suffix(api, environment));
-  if (link_is_a_build(api, code.size())) {
-    return {.image = code.front(), .options = flags};
+BuildRequest dpcpp_compile_request(const DpcppModule& module, Api api,
+                                   const os::Environment& environment) {
+  return {.operation = Operation::Compile,
+          .image = module.code,
+          .options = concat(module.options, adapter_suffix(api, environment))};
+}
+
+BuildRequest dpcpp_link_request(std::span<const DpcppModule> modules, const std::string& options,
+                                Api api, const os::Environment& environment) {
+  if (link_is_a_build(api, modules.size())) {
+    return dpcpp_build_request(modules.front().code, {modules.front().options}, api, environment);
   }
-  BuildRequest link{.operation = Operation::Link, .options = options.link};
-  for (const Image& input : code) {
-    link.inputs.push_back({.operation = Operation::Compile, .image = input, .options = flags});
+  BuildRequest link{.operation = Operation::Link, .options = options};
+  for (const DpcppModule& module : modules) {
+    link.inputs.push_back(dpcpp_compile_request(module, api, environment));
   }
   if (api == Api::LevelZero) {
     key_joined_options(link);

@@ -30,8 +30,18 @@ DpcppOptions dpcpp_options(const FoundImage& image, const Destination& destinati
 BuildRequest dpcpp_build_request(const Image& code, const DpcppOptions& options, Api api,
                                  const os::Environment& environment);
 
+/// One input of a link, with the options that the runtime compiles it with.
+struct DpcppModule {
+  Image code;
+  std::string options;
+};
+
+/// Returns the request that our hooks would see when DPC++ compiles one input of a link.
+BuildRequest dpcpp_compile_request(const DpcppModule& module, Api api,
+                                   const os::Environment& environment);
+
 /// Returns the request that our hooks would see when DPC++ compiles several images and links them.
-BuildRequest dpcpp_link_request(std::span<const Image> code, const DpcppOptions& options, Api api,
-                                const os::Environment& environment);
+BuildRequest dpcpp_link_request(std::span<const DpcppModule> modules, const std::string& options,
+                                Api api, const os::Environment& environment);
 
 } // namespace syclcache

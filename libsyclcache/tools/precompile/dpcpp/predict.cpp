@@ -3,10 +3,13 @@
 #include "image/spirv.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
+#include "precompile/dpcpp/dependencies.hpp"
+#include "precompile/dpcpp/device_libraries.hpp"
 #include "precompile/dpcpp/image_index.hpp"
 #include "precompile/dpcpp/options.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <set>
 #include <utility>
@@ -14,134 +17,71 @@
 namespace syclcache {
 namespace {
 
-/// Dependencies lists the images that DPC++ links to a main image, which is one with kernels.
-struct Dependencies {
-  /// The positions are in ascending order, and leave out the main image.
-  std::vector<std::size_t> images;
-  /// If it is not empty, this says why the link cannot be put together.
-  std::string obstacle;
-  /// If it is not empty, this says where DPC++ might choose another image than the listed one.
-  std::string ambiguity;
+/// The rules here were checked against the runtimes from the first of these to the second.
+constexpr DpcppRelease oldest_known_release{2024, 2};
+constexpr DpcppRelease latest_known_release{2025, 3};
+
+/// Only the releases of 2025 have this version in the name of their runtime.
+constexpr std::string_view known_runtime_suffix = ".so.8";
+
+std::string name_of_release(DpcppRelease release) {
+  return concat(release.year, '.', release.update);
+}
+
+/// Returns how to refer to a runtime whose rules are not known, or "" for any other.
+std::string unknown_dpcpp_in(const DpcppRuntime& runtime) {
+  if (runtime.release) {
+    const bool is_known =
+        *runtime.release >= oldest_known_release && *runtime.release <= latest_known_release;
+    return is_known ? "" : concat("DPC++ ", name_of_release(*runtime.release));
+  }
+  if (!runtime.folder.empty()) {
+    return concat("the DPC++ in ", runtime.folder, ", which does not tell its release");
+  }
+  return runtime.needed_name.empty() || runtime.needed_name.ends_with(known_runtime_suffix)
+             ? ""
+             : concat("the DPC++ of ", runtime.needed_name);
+}
+
+void note_unknown_runtimes(std::span<const FoundImage> images, Prediction& prediction) {
+  std::set<const DpcppRuntime*> seen{nullptr};
+  for (const FoundImage& image : images) {
+    if (const std::string dpcpp =
+            seen.insert(image.runtime.get()).second ? unknown_dpcpp_in(*image.runtime) : "";
+        !dpcpp.empty()) {
+      prediction.omissions.push_back(
+          {image.file, nullptr, OmissionKind::Unpredictable,
+           concat("it runs with ", dpcpp, ", and only the rules of DPC++ ",
+                  name_of_release(oldest_known_release), " to ",
+                  name_of_release(latest_known_release),
+                  " are known. If it asks for other builds than these, run it once and use "
+                  "--used")});
+    }
+  }
+}
+
+bool is_for_a_sanitizer(const FoundImage& image) {
+  return std::ranges::any_of(std::array{"sanUsed", "asanUsed"}, [&](const char* name) {
+    return find_property(image.properties, "SYCL/misc properties", name) != nullptr;
+  });
+}
+
+} // namespace
+
+/// A BuildPlan says how the runtime makes a program of a main image.
+struct BuildPlan {
+  /// These are positions of images. The main image comes first.
+  std::vector<std::size_t> inputs;
+  /// These are the main image's options.
+  DpcppOptions options;
+  /// The runtime's device libraries come in front of the images.
+  std::vector<Image> libraries;
+  /// This is true if the program itself links the bundles of SYCLBIN files. Each image then has its
+  /// own options, and the main image has no fixed place.
+  bool links_bundles = false;
+  /// These say what had to be assumed.
+  std::vector<std::string> guesses;
 };
-
-/// Resolves imported symbols and virtual functions for one destination.
-class DependencyFinder {
-public:
-  /// Both arguments must outlive the finder.
-  DependencyFinder(ImageIndex& index, std::span<const ImageUse> uses)
-      : index_(index), uses_(uses) {}
-
-  /// Throws FormatError if a payload that has to be compared cannot be read.
-  Dependencies find(std::size_t main);
-
-private:
-  /// A Provider holds the first image that exports a symbol, and one with other code that does so
-  /// too.
-  struct Provider {
-    std::optional<std::size_t> first;
-    std::optional<std::size_t> duplicate;
-  };
-
-  const Provider& provider_of(std::string_view symbol);
-
-  ImageIndex& index_;
-  std::span<const ImageUse> uses_;
-  std::unordered_map<std::string_view, Provider> providers_;
-};
-
-/// Real links have far fewer images. Without a bound, images that all need each other would take
-/// quadratic time and memory.
-constexpr std::size_t max_linked_images = 64;
-
-const DependencyFinder::Provider& DependencyFinder::provider_of(std::string_view symbol) {
-  if (const auto known = providers_.find(symbol); known != providers_.end()) {
-    return known->second;
-  }
-  Provider provider;
-  for (const std::size_t position : index_.exporters_of(symbol)) {
-    if (!uses_[position].is_linkable) {
-      continue;
-    }
-    // Every file that uses bfloat16 has its own copy of the library, and any of them will do.
-    if (!provider.first) {
-      provider.first = position;
-    } else if (index_.code(position).digest() != index_.code(*provider.first).digest()) {
-      provider.duplicate = position;
-      break;
-    }
-  }
-  return providers_[symbol] = provider;
-}
-
-Dependencies DependencyFinder::find(std::size_t main) {
-  Dependencies result;
-  std::vector<std::size_t> linked = {main};
-  const auto add = [&](std::size_t position) {
-    if (uses_[position].is_linkable &&
-        std::find(linked.begin(), linked.end(), position) == linked.end()) {
-      linked.push_back(position);
-    }
-    return linked.size() <= max_linked_images;
-  };
-  const auto too_many = [] {
-    return Dependencies{.obstacle =
-                            concat("it is linked with more than ", max_linked_images, " images")};
-  };
-  const auto name_at = [this](std::size_t position) { return index_[position].found->name; };
-
-  // DPC++ follows the two kinds of need separately, each from the main image. The list grows as it
-  // is walked.
-  std::set<std::string_view> sets;
-  for (std::size_t next = 0; next < linked.size();) {
-    for (const std::string& set : index_[linked[next++]].virtual_sets) {
-      const ImageIndex::Positions members = index_.members_of(set);
-      if (sets.insert(set).second && !std::all_of(members.begin(), members.end(), add)) {
-        return too_many();
-      }
-    }
-  }
-  const std::vector<std::size_t> by_virtual_functions = std::exchange(linked, {main});
-  for (std::size_t next = 0; next < linked.size();) {
-    for (const std::string_view symbol : index_[linked[next++]].imports) {
-      const Provider& provider = provider_of(symbol);
-      if (!provider.first) {
-        return {.obstacle = concat("it needs ", symbol,
-                                   ", which no SPIR-V image for this device exports. Give a "
-                                   "folder that holds both it and the library that has it")};
-      }
-      if (provider.duplicate) {
-        result.ambiguity = concat("both ", name_at(*provider.first), " and ",
-                                  name_at(*provider.duplicate), " export ", symbol);
-      }
-      if (!add(*provider.first)) {
-        return too_many();
-      }
-    }
-  }
-  if (!std::all_of(by_virtual_functions.begin(), by_virtual_functions.end(), add)) {
-    return too_many();
-  }
-  result.images.assign(linked.begin() + 1, linked.end());
-  std::sort(result.images.begin(), result.images.end());
-  return result;
-}
-
-/// Returns why an image's part in a build depends on more than the files, or "" if it does not.
-std::string hidden_input_of(const FoundImage& image, const os::Environment& environment) {
-  for (const std::string_view name : {"sanUsed", "asanUsed"}) {
-    if (find_property(image.properties, "SYCL/misc properties", name) != nullptr) {
-      return "it was compiled for a sanitizer, which takes part in its build";
-    }
-  }
-  const property* mask =
-      find_property(image.properties, "SYCL/devicelib req mask", "DeviceLibReqMask");
-  if (mask != nullptr &&
-      numbers_in(*mask, sizeof(std::uint32_t)) != std::vector<std::uint64_t>{0} &&
-      !environment.contains("SYCL_DEVICELIB_NO_FALLBACK")) {
-    return "it has a DeviceLibReqMask, so it is linked with libraries from DPC++'s installation";
-  }
-  return {};
-}
 
 /// DpcppPredictor adds the builds and the omissions of one destination to a prediction.
 class DpcppPredictor {
@@ -150,20 +90,19 @@ public:
                  const os::Environment& environment, Prediction& prediction)
       : index_(index), destination_(destination), environment_(environment),
         prediction_(prediction), uses_(choose_images(index, destination)), finder_(index, uses_),
-        is_linked_(index.size()) {}
+        is_covered_(index.size()) {}
 
   void run() {
     for (std::size_t position = 0; position < index_.size(); ++position) {
       try {
-        if (uses_[position].reason.empty()) {
-          predict(position);
-        }
+        run_for(position);
       } catch (const FormatError& error) {
+        uses_[position].reason.clear();
         omit(position, OmissionKind::Unpredictable, error.what());
       }
     }
     for (std::size_t position = 0; position < index_.size(); ++position) {
-      if (const ImageUse& use = uses_[position]; !use.reason.empty() && !is_linked_[position]) {
+      if (const ImageUse& use = uses_[position]; !use.reason.empty() && !is_covered_[position]) {
         omit(position, use.kind, use.reason);
       }
     }
@@ -171,10 +110,15 @@ public:
 
   /// Adds only what concerns this image. Throws FormatError.
   void run_for(std::size_t position) {
-    if (uses_[position].reason.empty()) {
+    if (uses_[position].is_loaded_binary) {
+      predict_recompilation(position);
+    } else if (uses_[position].reason.empty()) {
       predict(position);
     }
   }
+
+  bool is_built(std::size_t position) const { return uses_[position].reason.empty(); }
+  bool is_loaded_binary(std::size_t position) const { return uses_[position].is_loaded_binary; }
 
 private:
   void omit(std::size_t position, OmissionKind kind, std::string reason) {
@@ -191,86 +135,158 @@ private:
     return !is_library && !spirv_kernel_names(index_.code(position).bytes()).empty();
   }
 
+  DpcppOptions options_of(std::size_t position) const {
+    return dpcpp_options(*index_[position].found, destination_, environment_);
+  }
+
+  void predict_recompilation(std::size_t position) {
+    const IndexedImage& entry = index_[position];
+    const BuildRequest load = dpcpp_build_request(entry.outline.code, options_of(position),
+                                                  destination_.api, environment_);
+    std::optional<Recompilation> compile =
+        index_.recompilation(position, gpu_driver_of(destination_), load.options);
+    if (!compile) {
+      return;
+    }
+    is_covered_[position] = true;
+    if (!compile->why_unknown.empty()) {
+      omit(position, OmissionKind::Unpredictable, std::move(compile->why_unknown));
+    } else if (!entry.imports.empty()) {
+      omit(position, OmissionKind::Unpredictable,
+           "it is a GPU binary that is linked at run time, and the driver compiles it again");
+    } else {
+      prediction_.builds.push_back({.name = entry.found->name,
+                                    .destination = &destination_,
+                                    .request = std::move(compile->request),
+                                    .properties = entry.found->properties});
+    }
+  }
+
+  /// A program has to link a bundle of objects, and one that imports something. The runtime then
+  /// links each image that has specialization constants by itself, and all others together.
+  bool is_in_linked_bundle(const IndexedImage& entry) {
+    if (!entry.bundle_state) {
+      return false;
+    }
+    const auto [place, is_new] = linked_bundles_.try_emplace(entry.found->file);
+    if (is_new) {
+      place->second = entry.bundle_state == BundleState::Object ||
+                      std::ranges::any_of(index_.images_of(entry.found->file), [this](auto other) {
+                        return !index_[other].imports.empty();
+                      });
+    }
+    return place->second;
+  }
+
   void predict(std::size_t main) {
     if (!has_kernels(main)) {
       uses_[main].reason = "it has no kernels, and is linked to none that are built";
       return;
     }
-    const Dependencies dependencies = finder_.find(main);
-    std::vector<std::size_t> inputs = {main};
-    inputs.insert(inputs.end(), dependencies.images.begin(), dependencies.images.end());
-    const DpcppOptions options = dpcpp_options(*index_[main].found, destination_, environment_);
-    std::string obstacle =
-        dependencies.obstacle.empty() ? obstacle_to(inputs, options) : dependencies.obstacle;
+    const IndexedImage& entry = index_[main];
+    BuildPlan plan{
+        .inputs = {main}, .options = options_of(main), .links_bundles = is_in_linked_bundle(entry)};
+    Dependencies dependencies;
+    if (!entry.bundle_state) {
+      dependencies = finder_.find(main);
+    } else if (plan.links_bundles && !entry.has_constants) {
+      if (!predicted_bundles_.insert(entry.found->file).second) {
+        return;
+      }
+      dependencies = finder_.find_in_bundles(main);
+    }
+    plan.inputs.insert(plan.inputs.end(), dependencies.images.begin(), dependencies.images.end());
+    std::string obstacle = dependencies.obstacle.empty() ? complete(plan) : dependencies.obstacle;
     if (!obstacle.empty()) {
       omit(main, OmissionKind::Unpredictable, std::move(obstacle));
       return;
     }
-    add_builds(inputs, options, dependencies.ambiguity);
-    if (std::any_of(inputs.begin(), inputs.end(),
-                    [this](std::size_t input) { return index_[input].has_constants; })) {
+    add_builds(plan, dependencies.ambiguity);
+    if (std::ranges::any_of(plan.inputs,
+                            [this](std::size_t input) { return index_[input].has_constants; })) {
       omit(main, OmissionKind::Unpredictable,
            "the program may set its specialization constants to other values. For those, "
            "run it once and use --from-cache");
     }
   }
 
-  bool is_link(std::span<const std::size_t> inputs) const {
-    return inputs.size() > 1 ||
+  bool is_link(const BuildPlan& plan) const {
+    return plan.inputs.size() > 1 || !plan.libraries.empty() || plan.links_bundles ||
            os::value_of(environment_, "SYCL_FORCE_LINK").value_or("").starts_with('1');
   }
 
-  std::string obstacle_to(std::span<const std::size_t> inputs, const DpcppOptions& options) const {
-    for (const std::size_t input : inputs) {
-      if (std::string reason = hidden_input_of(*index_[input].found, environment_);
-          !reason.empty()) {
-        return reason;
+  /// Adds the device libraries. Returns why the build cannot be predicted, or "" if it can.
+  std::string complete(BuildPlan& plan) {
+    LibraryMask mask = 0;
+    for (const std::size_t input : plan.inputs) {
+      if (is_for_a_sanitizer(*index_[input].found)) {
+        return "it was compiled for a sanitizer, which takes part in its build";
+      }
+      mask |= library_mask_of(index_[input].found->properties);
+    }
+    if (mask != 0 && !plan.links_bundles &&
+        takes_device_libraries(plan.options.compile, environment_)) {
+      const auto& found = index_[plan.inputs.front()].found->runtime;
+      const DpcppRuntime runtime = found ? *found : DpcppRuntime();
+      plan.libraries = libraries_.linked_for(mask, runtime, destination_, environment_);
+      if (runtime.is_guess && !plan.libraries.empty()) {
+        plan.guesses.push_back(concat("the program runs with the DPC++ in ", runtime.folder));
       }
     }
-    if (destination_.api == Api::LevelZero && is_link(inputs) && !options.link.empty()) {
+    if (destination_.api == Api::LevelZero && is_link(plan) && !plan.options.link.empty()) {
       return "it is linked with options, which DPC++ refuses to do on Level Zero";
     }
     return {};
   }
 
-  BuildRequest request_for(std::span<const std::size_t> inputs, const DpcppOptions& options) {
-    std::vector<Image> code;
-    for (const std::size_t input : inputs) {
-      code.push_back(index_.code(input));
+  BuildRequest request_for(const BuildPlan& plan, std::span<const std::size_t> order) {
+    if (!is_link(plan)) {
+      return dpcpp_build_request(index_.code(order.front()), plan.options, destination_.api,
+                                 environment_);
     }
-    return is_link(inputs)
-               ? dpcpp_link_request(code, options, destination_.api, environment_)
-               : dpcpp_build_request(code.front(), options, destination_.api, environment_);
+    std::vector<DpcppModule> modules;
+    for (const Image& library : plan.libraries) {
+      modules.push_back({library});
+    }
+    for (const std::size_t input : order) {
+      modules.push_back(
+          {index_.code(input), (plan.links_bundles ? options_of(input) : plan.options).compile});
+    }
+    return dpcpp_link_request(modules, plan.options.link, destination_.api, environment_);
   }
 
-  void add_builds(std::vector<std::size_t> inputs, const DpcppOptions& options,
-                  const std::string& ambiguity) {
-    const std::size_t main = inputs.front();
+  void add_builds(const BuildPlan& plan, const std::string& ambiguity) {
+    const std::size_t main = plan.inputs.front();
     const FoundImage& image = *index_[main].found;
-    const std::size_t others = inputs.size() - 1;
+    std::vector<std::size_t> order = plan.inputs;
+    const std::span unordered = std::span(order).subspan(plan.links_bundles ? 0 : 1);
+    std::ranges::sort(unordered);
     std::vector<std::string> doubts;
     if (!ambiguity.empty()) {
       doubts.push_back(concat(ambiguity, ", and only the first is linked"));
     }
-    if (others > max_permuted_images) {
-      doubts.push_back(concat("DPC++ links ", others,
-                              " images to it in no fixed order, and only one order is built"));
+    if (unordered.size() > max_permuted_images) {
+      doubts.push_back(concat("DPC++ links ", unordered.size(), " images",
+                              plan.links_bundles ? "" : " to it",
+                              " in no fixed order, and only one order is built"));
     }
-    const bool is_permuted = others > 1 && others <= max_permuted_images;
-    std::size_t order = 0;
+    std::vector<std::string> guesses = plan.guesses;
+    guesses.insert(guesses.end(), doubts.begin(), doubts.end());
+    const bool is_permuted = unordered.size() > 1 && unordered.size() <= max_permuted_images;
+    std::size_t number = 0;
     do {
       prediction_.builds.push_back(
-          {.name = is_permuted ? concat(image.name, " (link order ", ++order, ')') : image.name,
+          {.name = is_permuted ? concat(image.name, " (link order ", ++number, ')') : image.name,
            .destination = &destination_,
-           .request = request_for(inputs, options),
+           .request = request_for(plan, order),
            .properties = image.properties,
-           .guess = join(doubts, "; ")});
-    } while (is_permuted && std::next_permutation(inputs.begin() + 1, inputs.end()));
+           .guess = join(guesses, "; ")});
+    } while (is_permuted && std::ranges::next_permutation(unordered).found);
     for (std::string& doubt : doubts) {
       omit(main, OmissionKind::Unpredictable, std::move(doubt));
     }
-    for (const std::size_t input : inputs) {
-      is_linked_[input] = true;
+    for (const std::size_t input : order) {
+      is_covered_[input] = true;
     }
   }
 
@@ -280,23 +296,30 @@ private:
   Prediction& prediction_;
   std::vector<ImageUse> uses_;
   DependencyFinder finder_;
-  std::vector<bool> is_linked_;
+  DeviceLibraries libraries_;
+  /// This is true for each image that is in a build, or has been reported with another reason.
+  std::vector<bool> is_covered_;
+  /// This says for each SYCLBIN file whether the program has to link it.
+  std::unordered_map<std::string_view, bool> linked_bundles_;
+  /// The links of these SYCLBIN files have been added.
+  std::set<std::string_view> predicted_bundles_;
 };
 
-} // namespace
-
 struct DpcppForecast::State {
-  State(std::span<const FoundImage> images, const Destination& destination,
+  State(std::span<const FoundImage> images, const Destination& place,
         const os::Environment& environment)
-      : index(images), run_for(std::bind_front(&DpcppPredictor::run_for,
-                                               std::make_shared<DpcppPredictor>(
-                                                   index, destination, environment, prediction))) {}
+      : destination(place), index(images), predictor(index, place, environment, prediction) {}
 
+  const Destination& destination;
   ImageIndex index;
   Prediction prediction;
-  std::function<void(std::size_t position)> run_for;
+  DpcppPredictor predictor;
   std::multimap<std::uint64_t, std::size_t> by_size;
   std::unordered_multimap<std::string_view, std::size_t> by_kernel;
+  /// A GPU binary has to be read to learn what SPIR-V it has, which moves it from the first of
+  /// these to the second.
+  std::deque<std::size_t> unread_binaries;
+  std::map<std::string, std::size_t, std::less<>> by_recompiled_code;
 };
 
 DpcppForecast::DpcppForecast(std::vector<FoundImage> images, const Destination& destination,
@@ -306,9 +329,13 @@ DpcppForecast::DpcppForecast(std::vector<FoundImage> images, const Destination& 
   for (std::size_t position = 0; position < images_.size(); ++position) {
     if (images_[position].kind == PayloadKind::Spirv) {
       state_->by_size.emplace(images_[position].size, position);
-      for (const std::string_view kernel : state_->index[position].kernels) {
-        state_->by_kernel.emplace(kernel, position);
-      }
+    } else if (state_->predictor.is_loaded_binary(position)) {
+      state_->unread_binaries.push_back(position);
+    } else {
+      continue;
+    }
+    for (const std::string_view kernel : state_->index[position].kernels) {
+      state_->by_kernel.emplace(kernel, position);
     }
   }
 }
@@ -316,13 +343,29 @@ DpcppForecast::DpcppForecast(std::vector<FoundImage> images, const Destination& 
 DpcppForecast::~DpcppForecast() = default;
 
 std::optional<std::size_t> DpcppForecast::position_of(std::string_view description) try {
+  if (!description.starts_with(name_of(ImageFormat::Spirv))) {
+    return std::nullopt;
+  }
+  auto& known = state_->by_recompiled_code;
   const auto size = parse_unsigned(description.substr(description.rfind(' ') + 1));
+  std::optional<std::size_t> replaced;
   for (auto [next, end] = state_->by_size.equal_range(size.value_or(0)); next != end; ++next) {
     if (state_->index.code(next->second).description() == description) {
-      return next->second;
+      if (state_->predictor.is_built(next->second)) {
+        return next->second;
+      }
+      // The binary that takes its place may have the same SPIR-V inside.
+      replaced = replaced.value_or(next->second);
     }
   }
-  return std::nullopt;
+  while (!known.contains(description) && !state_->unread_binaries.empty()) {
+    const std::size_t position = state_->unread_binaries.front();
+    state_->unread_binaries.pop_front();
+    known.emplace(state_->index.recompiled_code(position, gpu_driver_of(state_->destination)),
+                  position);
+  }
+  const auto found = known.find(description);
+  return found != known.end() ? found->second : replaced;
 } catch (const FormatError&) {
   return std::nullopt;
 }
@@ -338,7 +381,7 @@ std::vector<std::size_t> DpcppForecast::positions_with(std::string_view kernel) 
 
 std::vector<PredictedBuild> DpcppForecast::builds_for(std::size_t position) try {
   state_->prediction = {};
-  state_->run_for(position);
+  state_->predictor.run_for(position);
   return std::move(state_->prediction.builds);
 } catch (const FormatError&) {
   return {};
@@ -352,6 +395,7 @@ Prediction predict_dpcpp(std::span<const FoundImage> images,
   for (const Destination& destination : destinations) {
     DpcppPredictor(index, destination, environment, prediction).run();
   }
+  note_unknown_runtimes(images, prediction);
   for (const char* name : {"INTEL_ENABLE_OFFLOAD_ANNOTATIONS", "SYCL_USE_KERNEL_SPV"}) {
     if (environment.contains(name) && !images.empty()) {
       prediction.omissions.push_back(

@@ -32,9 +32,10 @@ public:
 
   const std::vector<FoundImage>& images() const { return images_; }
 
-  /// Finds the image that has this Image::description().
+  /// Finds the image that has this Image::description(), or the GPU binary of which the driver
+  /// compiles such SPIR-V.
   std::optional<std::size_t> position_of(std::string_view description);
-  /// Finds the images of SPIR-V that have a kernel of this name.
+  /// Finds the images that have a kernel of this name: SPIR-V, and binaries that the driver gets.
   std::vector<std::size_t> positions_with(std::string_view kernel) const;
 
   /// Returns the builds that the program would ask for to use the image's kernels, if any.

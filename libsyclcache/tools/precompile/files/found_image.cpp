@@ -2,6 +2,7 @@
 
 #include "config/units.hpp"
 #include "image/spirv.hpp"
+#include "intel/device_image.hpp"
 #include "intel/zebin.hpp"
 #include "os/compression.hpp"
 #include "os/elf.hpp"
@@ -85,6 +86,11 @@ PayloadKind kind_of_payload(std::string_view start) {
     return PayloadKind::GpuArchive;
   }
   return start.starts_with(bitcode_magic) ? PayloadKind::Bitcode : PayloadKind::Unknown;
+}
+
+PayloadKind kind_for_target(PayloadKind kind, std::string_view target_spec) {
+  return kind == PayloadKind::GpuBinary && target_spec == cpu_target_spec ? PayloadKind::CpuObject
+                                                                          : kind;
 }
 
 std::string_view name_of(PayloadKind kind) {

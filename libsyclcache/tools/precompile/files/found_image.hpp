@@ -3,9 +3,11 @@
 #include "image/properties.hpp"
 #include "key/request.hpp"
 #include "precompile/files/paged_file.hpp"
+#include "precompile/files/runtime.hpp"
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -36,10 +38,16 @@ struct FoundImage {
   /// Reads and decompresses the payload anew, so that images which are not needed cost no memory.
   /// Throws FormatError or std::system_error.
   std::function<std::string()> read;
+  /// This is null until find_runtimes() has seen the image's file.
+  std::shared_ptr<const DpcppRuntime> runtime;
 };
 
 /// Recognises uncompressed device code by its first 64 bytes.
 PayloadKind kind_of_payload(std::string_view start);
+
+/// Corrects a kind by the image's target spec. The container of Intel's CPU runtime has the same
+/// first bytes as the GPU driver's older one.
+PayloadKind kind_for_target(PayloadKind kind, std::string_view target_spec);
 
 /// Returns "spirv", "gpu-binary", "gpu-archive", "cpu-object", "bitcode" or "unknown".
 std::string_view name_of(PayloadKind kind);

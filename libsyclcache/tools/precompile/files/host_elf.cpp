@@ -115,6 +115,23 @@ LibraryNeeds HostElf::library_needs() const {
   return needs;
 }
 
+std::string HostElf::comments() const {
+  constexpr std::uint64_t max_size = std::uint64_t{64} << 10;
+  const std::string wanted = concat(".comment", '\0');
+  const auto section_at = [this](std::size_t index) {
+    return file_->read<Elf64_Shdr>(header_.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  for (std::size_t index = 0; index < header_.e_shnum; ++index) {
+    const Elf64_Shdr section = section_at(index);
+    const Elf64_Shdr names = section_at(header_.e_shstrndx);
+    if (section.sh_name + wanted.size() <= names.sh_size &&
+        file_->bytes_at(names.sh_offset + section.sh_name, wanted.size()) == wanted) {
+      return file_->bytes_at(section.sh_offset, std::min(section.sh_size, max_size));
+    }
+  }
+  return {};
+}
+
 bool HostElf::may_have_dynamic_symbol(std::string_view name) const {
   constexpr std::uint64_t step = std::uint64_t{64} << 10;
   const std::uint64_t size = tag(DT_STRSZ).value_or(0);

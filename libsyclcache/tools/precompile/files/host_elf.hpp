@@ -51,6 +51,10 @@ public:
 
   LibraryNeeds library_needs() const;
 
+  /// Returns the start of the section .comment, in which compilers and linkers leave their names,
+  /// each with a NUL. It is empty if there is no such section.
+  std::string comments() const;
+
   /// Returns true for every symbol that the file imports or exports, and perhaps for others.
   bool may_have_dynamic_symbol(std::string_view name) const;
 

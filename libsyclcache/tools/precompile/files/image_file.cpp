@@ -1,11 +1,11 @@
 #include "precompile/files/image_file.hpp"
 
 #include "config/units.hpp"
-#include "intel/device_image.hpp"
 #include "os/text.hpp"
 #include "precompile/files/found_image.hpp"
 #include "precompile/files/host_elf.hpp"
 #include "precompile/files/loose_files.hpp"
+#include "precompile/files/syclbin.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -197,10 +197,7 @@ private:
         image_stored_at(elf_->file(), size == 0 ? 0 : elf_->offset_of(payload.begin, size), size);
     budget_.spend_on(image);
     image.target_spec = text(word(record, 1));
-    // The CPU runtime's container has the same first bytes as the GPU driver's older one.
-    if (image.kind == PayloadKind::GpuBinary && image.target_spec == cpu_target_spec) {
-      image.kind = PayloadKind::CpuObject;
-    }
+    image.kind = kind_for_target(image.kind, image.target_spec);
     image.compile_options = text(word(record, 2));
     image.link_options = text(word(record, 3));
     image.entries = read_entries(range_at(record, ranges + 2));
@@ -282,6 +279,9 @@ InputKind kind_by_start(std::string_view start, std::string_view path) {
   if (is_host_elf(start)) {
     return InputKind::HostElf;
   }
+  if (starts_as_syclbin(start)) {
+    return InputKind::Syclbin;
+  }
   const PayloadKind payload = kind_of_payload(start);
   if (payload == PayloadKind::Spirv) {
     return InputKind::Spirv;
@@ -300,7 +300,7 @@ InputKind kind_by_start(std::string_view start, std::string_view path) {
 [[noreturn]] void refuse_other_file(std::string_view start) {
   const auto refusal = [](std::string_view cause) {
     return InvalidValue(concat(cause, ". Give an x86-64 executable or shared library, SPIR-V, a "
-                                      "GPU binary, or a .table or .prop file."));
+                                      "GPU binary, SYCLBIN, or a .table or .prop file."));
   };
   const auto unlinked = [](std::string_view what) {
     return InvalidValue(concat("it is ", what,
@@ -370,6 +370,10 @@ ImageFile read_named_file(const std::string& path) {
   case InputKind::Spirv:
   case InputKind::GpuBinary:
     result.images.push_back(read_code_file(path));
+    break;
+  case InputKind::Syclbin:
+    result.images = read_syclbin(file);
+    number_images(result);
     break;
   case InputKind::Table:
     result.images = read_table_file(path);

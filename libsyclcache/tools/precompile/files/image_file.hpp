@@ -20,6 +20,8 @@ enum class InputKind {
   /// This is a zebin (Intel's ELF format for GPU code), the older container, or an archive of them
   /// from ocloc, Intel's offline compiler.
   GpuBinary,
+  /// `icpx -fsyclbin` makes this kind: see syclbin.hpp.
+  Syclbin,
   /// `icpx -save-temps` leaves .table and .prop files.
   Table,
   Properties,

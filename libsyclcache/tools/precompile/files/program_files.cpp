@@ -242,8 +242,48 @@ void keep_if_it_has_images(ProgramFiles& program, ImageFile file) {
 /// need not have them.
 bool is_compiler_runtime(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find(".so"));
-  return stem == "libsycl" || stem == "libsycl-preview" || stem == "libimf" || stem == "libsvml" ||
-         stem == "libintlc" || stem == "libirng";
+  return names_dpcpp_runtime(name) || stem == "libimf" || stem == "libsvml" || stem == "libintlc" ||
+         stem == "libirng";
+}
+
+/// Returns the first path of a runtime whose name is `name`, or that with a longer version.
+std::optional<std::string> runtime_among(std::span<const std::string> paths,
+                                         std::string_view name) {
+  const auto found = std::ranges::find_if(paths, [name](const std::string& path) {
+    return concat(path.substr(path.rfind('/') + 1), '.').starts_with(concat(name, '.'));
+  });
+  return found != paths.end() ? std::optional(*found) : std::nullopt;
+}
+
+std::vector<std::string> installed_files(std::string_view name,
+                                         const os::Environment& environment) {
+  std::vector<std::string> paths;
+  for (const std::string& folder : dpcpp_library_folders(environment)) {
+    if (std::string path = concat(folder, '/', name); status_if_visible(path)) {
+      paths.push_back(std::move(path));
+    }
+  }
+  return paths;
+}
+
+DpcppRuntime runtime_of(const ImageFile& file, std::span<const std::string> loaded,
+                        std::span<const std::string> nearby, const os::Environment& environment) {
+  const auto needed = std::ranges::find_if(file.needs.needed, names_dpcpp_runtime);
+  const bool names_one = needed != file.needs.needed.end();
+  const std::string name = names_one ? needed->substr(needed->rfind('/') + 1) : "libsycl.so";
+  std::optional<std::string> path = runtime_among(loaded, name);
+  if (!path && names_one) {
+    const LibrarySearch search(file, environment);
+    path = runtime_among(search.candidates(*needed, search.program_scope()), name);
+  }
+  const bool is_sure = path.has_value();
+  path = path ? path : runtime_among(nearby, name);
+  path = path ? path : runtime_among(installed_files(name, environment), name);
+  DpcppRuntime runtime =
+      path ? dpcpp_runtime_at(*path) : DpcppRuntime{.release = dpcpp_release_of(file.path)};
+  runtime.needed_name = names_one ? name : "";
+  runtime.is_guess = path && !is_sure;
+  return runtime;
 }
 
 /// LibraryWalk visits a program's libraries breadth first, as the loader does. That order decides
@@ -251,7 +291,7 @@ bool is_compiler_runtime(std::string_view name) {
 class LibraryWalk {
 public:
   LibraryWalk(ImageFile program, const os::Environment& environment)
-      : search_(program, environment) {
+      : search_(program, environment), environment_(environment) {
     is_new_file(program.path);
     add(std::move(program), search_.program_scope());
   }
@@ -270,6 +310,7 @@ public:
                 concat(user, " needs this library, which was not found. If it has device code, add "
                              "its folder to LD_LIBRARY_PATH."));
     }
+    find_runtimes(result_.files, paths_, {}, environment_);
     return std::move(result_);
   }
 
@@ -287,6 +328,7 @@ private:
 
   void add(ImageFile file, LibrarySearch::Scope scope) {
     names_.insert(file.needs.soname);
+    paths_.push_back(file.path);
     pending_.push_back({file.path, file.needs.needed, std::move(scope)});
     keep_if_it_has_images(result_, std::move(file));
   }
@@ -321,7 +363,9 @@ private:
   }
 
   LibrarySearch search_;
+  const os::Environment& environment_;
   std::deque<Pending> pending_;
+  std::vector<std::string> paths_;
   std::set<std::string> names_;
   std::set<FileNumber> files_;
   /// This maps each missing library to the first file that needs it.
@@ -350,14 +394,18 @@ void push_children(const std::string& folder, std::vector<std::string>& stack) {
   std::ranges::move(paths, std::back_inserter(stack));
 }
 
-ProgramFiles read_program_folder(const std::string& root) {
+ProgramFiles read_program_folder(const std::string& root, const os::Environment& environment) {
   ProgramFiles program;
+  std::vector<std::string> runtimes;
   std::set<FileNumber> seen;
   for (std::vector<std::string> stack{root}; !stack.empty();) {
     const std::string path = std::move(stack.back());
     stack.pop_back();
     try {
       const auto status = os::status_of(path);
+      if (status && names_dpcpp_runtime(path)) {
+        runtimes.push_back(path);
+      }
       if (!status || !seen.insert(number_of(*status)).second) {
         continue;
       }
@@ -366,6 +414,8 @@ ProgramFiles read_program_folder(const std::string& root) {
       } else if (path.ends_with(".spv") || path.ends_with(".cl")) {
         omit_file(program, path,
                   "nothing in it says how a program builds it. Name the file itself.");
+      } else if (path.ends_with(".syclbin")) {
+        keep_if_it_has_images(program, read_image_file(path));
       } else if (status->kind == os::FileKind::Regular) {
         keep_if_it_has_images(program, read_if_host_elf(path).value_or(ImageFile{}));
       }
@@ -378,6 +428,7 @@ ProgramFiles read_program_folder(const std::string& root) {
       }
     }
   }
+  find_runtimes(program.files, {}, runtimes, environment);
   return program;
 }
 
@@ -418,9 +469,24 @@ LoaderCache parse_loader_cache(std::string_view bytes) {
   return cache;
 }
 
+void find_runtimes(std::span<ImageFile> files, std::span<const std::string> loaded,
+                   std::span<const std::string> nearby, const os::Environment& environment) {
+  std::vector<std::string> runtimes;
+  std::ranges::copy_if(loaded, std::back_inserter(runtimes), names_dpcpp_runtime);
+  for (ImageFile& file : files) {
+    const auto runtime =
+        file.images.empty()
+            ? nullptr
+            : std::make_shared<const DpcppRuntime>(runtime_of(file, runtimes, nearby, environment));
+    for (FoundImage& image : file.images) {
+      image.runtime = runtime;
+    }
+  }
+}
+
 ProgramFiles read_program(const std::string& path, const os::Environment& environment) {
   if (kind_of_file(path) == InputKind::Folder) {
-    ProgramFiles program = read_program_folder(path);
+    ProgramFiles program = read_program_folder(path, environment);
     if (program.files.empty()) {
       refuse_imageless(program, concat("the programs and libraries in the folder ", path,
                                        " have no device images"));
@@ -445,6 +511,7 @@ ProgramFiles read_program(const std::string& path, const os::Environment& enviro
   }
   ProgramFiles program;
   program.files.push_back(std::move(file));
+  find_runtimes(program.files, {}, {}, environment);
   return program;
 }
 

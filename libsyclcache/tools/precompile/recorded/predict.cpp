@@ -1,6 +1,5 @@
 #include "precompile/recorded/predict.hpp"
 
-#include "image/properties.hpp"
 #include "image/spirv.hpp"
 #include "intel/code_settings.hpp"
 #include "intel/options.hpp"
@@ -8,8 +7,8 @@
 #include "key/request.hpp"
 #include "os/bytes.hpp"
 #include "os/environment.hpp"
-#include "os/file.hpp"
 #include "os/text.hpp"
+#include "precompile/recorded/libraries.hpp"
 #include "precompile/recorded/records.hpp"
 #include "source/headers.hpp"
 #include "worker/workspace.hpp"
@@ -17,106 +16,10 @@
 #include <algorithm>
 #include <optional>
 #include <span>
-#include <system_error>
 #include <vector>
 
 namespace syclcache {
 namespace {
-
-/// Bfloat16Libraries finds DPC++'s two libraries of bfloat16 conversions. A program carries both
-/// and links the one that suits the device, so a record holds only that one.
-class Bfloat16Libraries {
-public:
-  /// Gathers the libraries in the records, and those of the DPC++ installations that the variables
-  /// lead to. A program's two images are copies of two files there.
-  Bfloat16Libraries(std::span<const RecordedBuild> records, const os::Environment& environment);
-
-  /// Returns the other library of the pair, if it can be found.
-  std::optional<Image> counterpart_of(const Image& library) const;
-
-private:
-  struct Pair {
-    Image fallback;
-    Image native;
-  };
-
-  std::vector<Pair> installed_;
-  std::optional<Image> recorded_fallback_;
-  std::optional<Image> recorded_native_;
-};
-
-/// The real libraries have 4 and 7 KiB.
-constexpr std::size_t max_bfloat16_library_size = std::size_t{1} << 20;
-
-std::vector<std::string> dpcpp_library_folders(const os::Environment& environment) {
-  std::vector<std::string> folders =
-      split(os::value_of(environment, "LD_LIBRARY_PATH").value_or(""), ":");
-  if (const auto root = os::value_of(environment, "CMPLR_ROOT")) {
-    folders.push_back(*root + "/lib");
-  }
-  for (const std::string& folder : split(os::value_of(environment, "PATH").value_or(""), ":")) {
-    folders.push_back(folder + "/../lib");
-  }
-  return folders;
-}
-
-std::optional<Image> installed_library(const std::string& folder, std::string_view kind) {
-  try {
-    auto bytes = os::read_file(concat(folder, "/libsycl-", kind, "-bfloat16.spv"),
-                               max_bfloat16_library_size);
-    return bytes && is_spirv(*bytes)
-               ? std::optional(Image::owning(ImageFormat::Spirv, std::move(*bytes)))
-               : std::nullopt;
-  } catch (const std::system_error&) {
-    // A search path may name anything.
-    return std::nullopt;
-  }
-}
-
-Bfloat16Library bfloat16_library_in(const Image& image) {
-  const std::string_view bytes = image.bytes();
-  try {
-    if (image.format() != ImageFormat::Spirv || bytes.size() > max_bfloat16_library_size ||
-        !spirv_kernel_names(bytes).empty() ||
-        std::ranges::count(spirv_linkage(bytes).exports, "__devicelib_ConvertFToBF16INTEL") == 0) {
-      return Bfloat16Library::No;
-    }
-  } catch (const FormatError&) {
-    return Bfloat16Library::No;
-  }
-  return bytes.find("SPV_INTEL_bfloat16_conversion") != std::string_view::npos
-             ? Bfloat16Library::Native
-             : Bfloat16Library::Fallback;
-}
-
-Bfloat16Libraries::Bfloat16Libraries(std::span<const RecordedBuild> records,
-                                     const os::Environment& environment) {
-  for (const std::string& folder : dpcpp_library_folders(environment)) {
-    const auto fallback = installed_library(folder, "fallback");
-    const auto native = fallback ? installed_library(folder, "native") : std::nullopt;
-    if (fallback && native) {
-      installed_.push_back({*fallback, *native});
-    }
-  }
-  for (const RecordedBuild& record : records) {
-    for (const BuildRequest& input : record.request.inputs) {
-      const auto kind = input.image ? bfloat16_library_in(*input.image) : Bfloat16Library::No;
-      if (kind != Bfloat16Library::No) {
-        (kind == Bfloat16Library::Native ? recorded_native_ : recorded_fallback_) = input.image;
-      }
-    }
-  }
-}
-
-std::optional<Image> Bfloat16Libraries::counterpart_of(const Image& library) const {
-  const bool is_native = bfloat16_library_in(library) == Bfloat16Library::Native;
-  for (const Pair& pair : installed_) {
-    if ((is_native ? pair.native : pair.fallback).digest() == library.digest()) {
-      return is_native ? pair.fallback : pair.native;
-    }
-  }
-  return is_native ? recorded_fallback_ : recorded_native_;
-}
 
 using Tokens = std::vector<std::string>;
 
@@ -232,7 +135,7 @@ class RecordPredictor {
 public:
   RecordPredictor(RecordedBuilds records, const os::Environment& environment, std::string folder)
       : records_(std::move(records.builds)), environment_(environment), folder_(std::move(folder)),
-        bfloat16_(records_, environment), prediction_{.omissions = std::move(records.omissions)} {}
+        libraries_(records_, environment), prediction_{.omissions = std::move(records.omissions)} {}
 
   Prediction run(std::span<const Destination> destinations) {
     for (RecordedBuild& record : records_) {
@@ -304,12 +207,15 @@ private:
     }
     Translation translation =
         from_dpcpp ? translate_dpcpp_record(record, destination) : Translation{record.request};
-    // On its own target the record shows best which library the runtime picks.
-    const bool stays = record.target != nullptr && record.target == destination.target;
-    if (from_dpcpp && !stays && !pick_bfloat16_library(translation, destination)) {
-      return omit(record, &destination, OmissionKind::Unpredictable,
-                  "it needs DPC++'s other bfloat16 library there. Put DPC++'s lib folder on "
-                  "LD_LIBRARY_PATH, or precompile the program's own file");
+    if (std::string why = from_dpcpp ? libraries_.adapt(translation, record, destination) : "";
+        !why.empty()) {
+      return omit(record, &destination, OmissionKind::Unpredictable, std::move(why));
+    }
+    const bool stays = (record.target != nullptr && record.target == destination.target) ||
+                       record.device == destination.device.name;
+    if (!stays && has_image_of(ImageFormat::Source, record.request)) {
+      translation.guesses.emplace_back("the program passes the same source and options as on "
+                                       "another device, and does not generate them for each");
     }
     std::ranges::copy(record.guesses, std::back_inserter(translation.guesses));
     for (const Field& setting : record.settings) {
@@ -325,34 +231,15 @@ private:
                                   .guess = join(translation.guesses, "; "),
                                   .workspace = workspace_,
                                   .program = record.program,
-                                  .recorded_time = stays || record.device == destination.device.name
-                                                       ? record.time
-                                                       : std::nullopt,
+                                  .recorded_time = stays ? record.time : std::nullopt,
                                   .is_recorded = true,
                                   .kernels = record.kernels});
-  }
-
-  /// Swaps in the library that the destination needs. Returns false if it cannot be found.
-  bool pick_bfloat16_library(Translation& translation, const Destination& destination) const {
-    const bool native = destination.device.has_native_bfloat16;
-    const auto unwanted = native ? Bfloat16Library::Fallback : Bfloat16Library::Native;
-    for (BuildRequest& input : translation.request.inputs) {
-      if (bfloat16_library_in(*input.image) == unwanted) {
-        input.image = bfloat16_.counterpart_of(*input.image);
-        if (!input.image) {
-          return false;
-        }
-        translation.guesses.push_back(concat("the program links DPC++'s ",
-                                             native ? "native" : "fallback", " bfloat16 library"));
-      }
-    }
-    return true;
   }
 
   std::vector<RecordedBuild> records_;
   const os::Environment& environment_;
   std::string folder_;
-  Bfloat16Libraries bfloat16_;
+  RecordLibraries libraries_;
   Prediction prediction_;
   std::shared_ptr<const Workspace> workspace_;
   std::size_t staged_ = 0;
@@ -376,8 +263,13 @@ Translation translate_dpcpp_record(const RecordedBuild& record, const Destinatio
   if (request.operation != Operation::Link) {
     request.options = translator.translate(request.options);
   } else {
-    for (BuildRequest& input : request.inputs) {
-      input.options = translator.translate(input.options);
+    // The runtime gives its device libraries none of the image's options.
+    const std::size_t libraries = count_device_libraries(request);
+    for (std::size_t index = 0; index < request.inputs.size(); ++index) {
+      std::string& options = request.inputs[index].options;
+      options = index >= libraries              ? translator.translate(options)
+                : record.api == destination.api ? options
+                                                : "";
     }
     if (record.api != destination.api) {
       reshape_link(request, destination.api);

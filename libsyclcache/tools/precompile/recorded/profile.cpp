@@ -62,15 +62,18 @@ std::vector<PredictedBuild> builds_by_names(const ProfileStep& step, const StepC
 /// Returns the images that the program has today, if its files can be found.
 std::vector<FoundImage> current_images(const Profile& profile, const std::string& path,
                                        const os::Environment& environment) {
+  std::vector<FoundImage> images;
   std::vector<std::string> files;
   try {
-    for (const ImageFile& file : read_program(path, environment).files) {
+    for (ImageFile& file : read_program(path, environment).files) {
       files.push_back(file.path);
+      std::ranges::move(file.images, std::back_inserter(images));
     }
   } catch (const InvalidValue& error) {
     log::debug(error.what());
   }
   // A library that the program opens by itself is known only from the profile.
+  const std::size_t known = files.size();
   for (const std::string& file : profile.files) {
     const auto has_its_name = [&file](const std::string& other) {
       return concat('/', other).ends_with(file.substr(std::min(file.rfind('/'), file.size())));
@@ -79,7 +82,9 @@ std::vector<FoundImage> current_images(const Profile& profile, const std::string
       files.push_back(file);
     }
   }
-  return images_in(files);
+  std::ranges::move(images_in(std::span(files).subspan(known), environment),
+                    std::back_inserter(images));
+  return images;
 }
 
 void add_profile(const Profile& profile, const std::string& path, bool keeps_devices,
@@ -133,7 +138,14 @@ Prediction predict_step(const ProfileStep& step, const StepContext& context,
   };
   const bool is_useless_part = admin::origin_of_part(key) && (!takes_parts(context.destination) ||
                                                               !context.cache.settings().parts);
-  if (is_useless_part || (images != nullptr && !images->position_of(admin::main_image_of(key)))) {
+  const auto position =
+      images != nullptr ? images->position_of(admin::main_image_of(key)) : std::nullopt;
+  const FoundImage* image = position ? &images->images()[*position] : nullptr;
+  // The driver takes the options for the SPIR-V in a GPU binary from that binary, so the record's
+  // cannot be translated.
+  const bool moves_binary = image != nullptr && image->kind != PayloadKind::Spirv &&
+                            !was_seen_on(key, context.destination);
+  if (is_useless_part || moves_binary || (images != nullptr && image == nullptr)) {
     if (auto builds = by_names(); !builds.empty() || is_useless_part) {
       return {std::move(builds)};
     }
@@ -147,6 +159,7 @@ Prediction predict_step(const ProfileStep& step, const StepContext& context,
       }
       record->name = name;
       record->program = context.program;
+      record->runtime = image != nullptr ? image->runtime : nullptr;
       return predict_recorded({{std::move(*record)}}, {&context.destination, 1},
                               context.environment, context.working_folder);
     }
@@ -161,16 +174,20 @@ Prediction predict_step(const ProfileStep& step, const StepContext& context,
   return prediction;
 }
 
-std::vector<FoundImage> images_in(std::span<const std::string> files) {
-  std::vector<FoundImage> images;
-  for (const std::string& path : files) {
+std::vector<FoundImage> images_in(std::span<const std::string> paths,
+                                  const os::Environment& environment) {
+  std::vector<ImageFile> files;
+  for (const std::string& path : paths) {
     try {
-      if (auto file = read_if_host_elf(path)) {
-        std::ranges::move(file->images, std::back_inserter(images));
-      }
+      files.push_back(read_if_host_elf(path).value_or(ImageFile{}));
     } catch (const std::runtime_error& error) {
       log::debug(error.what());
     }
+  }
+  find_runtimes(files, paths, {}, environment);
+  std::vector<FoundImage> images;
+  for (ImageFile& file : files) {
+    std::ranges::move(file.images, std::back_inserter(images));
   }
   return images;
 }

@@ -30,8 +30,10 @@ std::string record_of(const ProfileStep& step, const Cache& cache);
 /// image, that is whatever holds kernels of the same names among its `images`, which may be null.
 Prediction predict_step(const ProfileStep& step, const StepContext& context, DpcppForecast* images);
 
-/// Returns the device images in those of the files that can be read.
-std::vector<FoundImage> images_in(std::span<const std::string> files);
+/// Returns the device images in those of the files that can be read. DPC++'s runtime is looked
+/// for among the files, and then through the environment.
+std::vector<FoundImage> images_in(std::span<const std::string> paths,
+                                  const os::Environment& environment = {});
 
 /// Says whose profiles to predict from.
 struct ProfileChoice {

@@ -399,7 +399,12 @@ std::vector<RecordedBuild> records_for_dpcpp_key(const admin::dpcpp::SourceFile&
   if (!tries_all) {
     record.guesses.emplace_back("DPC++ links its images in the order in which it stored them");
   }
-  BuildRequest link = dpcpp_link_request(modules, options, record.api, environment);
+  std::vector<DpcppModule> inputs;
+  inputs.reserve(modules.size());
+  for (const Image& module : modules) {
+    inputs.push_back({module, options.compile});
+  }
+  BuildRequest link = dpcpp_link_request(inputs, options.link, record.api, environment);
   link.inputs[owner].constants = constants;
   record.request = link;
   std::vector<std::size_t> order(modules.size());

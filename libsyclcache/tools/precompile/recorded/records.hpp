@@ -36,6 +36,8 @@ struct RecordedBuild {
   std::vector<std::string> guesses;
   /// These are the names of its kernels, as far as they are known.
   std::vector<std::string> kernels;
+  /// This is the runtime of the DPC++ program, if its files are known.
+  std::shared_ptr<const DpcppRuntime> runtime;
 };
 
 /// RecordedBuilds is the result of read_records().
