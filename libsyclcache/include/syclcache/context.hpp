@@ -3,6 +3,7 @@
 #include <syclcache/image.hpp>
 #include <syclcache/program.hpp>
 
+#include <initializer_list>
 #include <span>
 
 // Contexts, from which a program gets its kernels by name.
@@ -44,6 +45,13 @@ public:
   /// Uses a Level Zero context, which must outlive this object and all that comes from it.
   context(const registry& images, _ze_context_handle_t* handle, std::span<const device> devices);
 
+  /// These take the devices as a braced list.
+  context(const registry& images, _cl_context* handle, std::initializer_list<device> devices)
+      : context(images, handle, std::span(devices)) {}
+  context(const registry& images, _ze_context_handle_t* handle,
+          std::initializer_list<device> devices)
+      : context(images, handle, std::span(devices)) {}
+
   std::vector<device> devices() const;
   bool operator==(const context& other) const noexcept { return state_ == other.state_; }
 
@@ -51,6 +59,10 @@ public:
   /// images that export what it imports. Once the kernel is in memory, this takes no system call
   /// and no allocation.
   kernel get_kernel(std::string_view name, device target = {}) const;
+
+  /// Returns the image that get_kernel() takes the kernel from. It compiles nothing, but loads a
+  /// native image to see whether the driver accepts it.
+  image image_for(std::string_view kernel_name, device target = {}) const;
 
   /// Returns the program of one image. `options` are added to the image's own. If the build is
   /// deferred, its errors come from program::get_kernel().

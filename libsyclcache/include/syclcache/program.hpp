@@ -17,6 +17,23 @@ class Access;
 class LoadedKernel;
 class LoadedProgram;
 
+/// Says where a call has found the code of a program or a kernel. Each load and each build is
+/// reported to one call, and the calls after it get `memory`.
+enum class code_origin {
+  /// The context had it already.
+  memory,
+  /// It was loaded from an entry of the cache on disk, whichever process has made that.
+  disk,
+  /// The driver has compiled or linked it.
+  build,
+  /// It is a registered native image, which needs neither the cache nor a compiler.
+  native_image,
+  /// The program is going to be built in parts, so each of its kernels has an origin of its own.
+  deferred,
+  /// It was given to context::adopt().
+  adopted,
+};
+
 /// A driver's kernel. Copies refer to the same one, and keep it and its program in memory. On
 /// Level Zero, keep a copy until the kernel has finished running.
 class SYCLCACHE_API kernel {
@@ -26,6 +43,9 @@ public:
   ~kernel();
 
   const std::string& name() const noexcept;
+  /// Returns where the code came from when this handle was fetched. That is the origin of the
+  /// program or the bundle that it was fetched from, or else that of the kernel's part.
+  code_origin origin() const noexcept;
   bool operator==(const kernel& other) const noexcept { return state_ == other.state_; }
 
   /// These return the driver's handle for queries, or null on the other API. To set arguments, take
@@ -66,6 +86,8 @@ public:
   /// Returns the log of the real build, also when the program came from the cache. If the build was
   /// deferred, this builds the whole image.
   const std::string& build_log() const noexcept;
+  /// Returns where the code came from when this handle was fetched.
+  code_origin origin() const noexcept;
   bool operator==(const program& other) const noexcept { return state_ == other.state_; }
 
   /// These return the driver's handle, which the library still owns, or null on the other API. If

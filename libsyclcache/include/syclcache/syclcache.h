@@ -184,6 +184,11 @@ SYCLCACHE_API syclcache_status syclcache_context_get_kernel(const syclcache_cont
                                                             const char* name,
                                                             syclcache_device device,
                                                             syclcache_kernel** kernel);
+/* Returns the image that syclcache_context_get_kernel() takes the kernel from. */
+SYCLCACHE_API syclcache_status syclcache_context_image_for(const syclcache_context* context,
+                                                           const char* kernel_name,
+                                                           syclcache_device device,
+                                                           syclcache_image** image);
 /* Here and below, `options` are optional. */
 SYCLCACHE_API syclcache_status syclcache_context_get_program(
     const syclcache_context* context, const syclcache_image* image, syclcache_device device,
@@ -234,6 +239,20 @@ SYCLCACHE_API struct _cl_kernel* syclcache_kernel_opencl(const syclcache_kernel*
 SYCLCACHE_API struct _ze_kernel_handle_t*
 syclcache_kernel_level_zero(const syclcache_kernel* kernel);
 
+enum {
+  SYCLCACHE_ORIGIN_MEMORY = 0,
+  SYCLCACHE_ORIGIN_DISK = 1,
+  SYCLCACHE_ORIGIN_BUILD = 2,
+  SYCLCACHE_ORIGIN_NATIVE_IMAGE = 3,
+  SYCLCACHE_ORIGIN_DEFERRED = 4,
+  SYCLCACHE_ORIGIN_ADOPTED = 5
+};
+
+/* These say where the code came from when the handle was fetched. */
+SYCLCACHE_API syclcache_status syclcache_program_origin(const syclcache_program* program,
+                                                        int* origin);
+SYCLCACHE_API syclcache_status syclcache_kernel_origin(const syclcache_kernel* kernel, int* origin);
+
 SYCLCACHE_API void syclcache_program_release(syclcache_program* program);
 /* On Level Zero, do not call this before the kernel has finished running. */
 SYCLCACHE_API void syclcache_kernel_release(syclcache_kernel* kernel);
@@ -269,6 +288,10 @@ SYCLCACHE_API syclcache_status syclcache_bundle_kernel_names(const syclcache_bun
 SYCLCACHE_API syclcache_status syclcache_bundle_has_kernel(const syclcache_bundle* bundle,
                                                            const char* name,
                                                            syclcache_device device, int* answer);
+SYCLCACHE_API syclcache_status syclcache_bundle_image_for(const syclcache_bundle* bundle,
+                                                          const char* kernel_name,
+                                                          syclcache_device device,
+                                                          syclcache_image** image);
 
 SYCLCACHE_API syclcache_status syclcache_bundle_set_constant(syclcache_bundle* input, uint32_t id,
                                                              size_t size, const void* value);

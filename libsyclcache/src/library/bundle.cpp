@@ -262,25 +262,28 @@ Bundle join_bundles(std::span<const Bundle* const> bundles) {
   return indexed(std::move(joined));
 }
 
-KernelPointer kernel_of(const Bundle& executable, std::string_view name, const void* device) {
-  require_state(executable, bundle_state::executable, "getting a kernel");
-  DeviceContext& context = *executable.context;
-  const std::size_t index =
-      device != nullptr ? context.index_of(device) : executable.devices.front();
+const BundleMember& member_with(const Bundle& bundle, std::string_view kernel, const void* device) {
+  const DeviceContext& context = *bundle.context;
+  const std::size_t index = device != nullptr ? context.index_of(device) : bundle.devices.front();
   const auto device_name = [&] {
     return concat("device ", index, " (", context.backend().capabilities(index).name, ')');
   };
-  if (!has_device(executable, index)) {
+  if (!has_device(bundle, index)) {
     throw error(errc::wrong_device, concat("the bundle was not made for ", device_name()));
   }
-  const auto found = executable.index[index].find(name);
-  if (found == executable.index[index].end()) {
+  const auto found = bundle.index[index].find(kernel);
+  if (found == bundle.index[index].end()) {
     throw error(errc::unknown_kernel,
-                concat("the bundle has no kernel '", printable(name), "' for ", device_name()));
+                concat("the bundle has no kernel '", printable(kernel), "' for ", device_name()));
   }
-  LoadedProgram& program = *executable.members[found->second].program;
-  context.programs().touch(program);
-  return program.kernel(name);
+  return bundle.members[found->second];
+}
+
+KernelPointer kernel_of(const Bundle& executable, std::string_view name, const void* device) {
+  require_state(executable, bundle_state::executable, "getting a kernel");
+  const ProgramPointer& program = member_with(executable, name, device).program;
+  executable.context->programs().touch(*program);
+  return kernel_in(program, name);
 }
 
 } // namespace syclcache

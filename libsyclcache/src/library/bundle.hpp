@@ -45,7 +45,10 @@ Bundle link_bundles(std::span<const Bundle* const> objects, std::string_view opt
 Bundle build_bundle(Bundle input, std::string_view options);
 Bundle join_bundles(std::span<const Bundle* const> bundles);
 
-/// Returns a kernel of an executable bundle. A null `device` stands for the bundle's first.
+/// Returns the member that has a kernel. A null `device` stands for the bundle's first.
+const BundleMember& member_with(const Bundle& bundle, std::string_view kernel, const void* device);
+
+/// Returns a kernel of an executable bundle.
 KernelPointer kernel_of(const Bundle& executable, std::string_view name, const void* device);
 
 } // namespace syclcache

@@ -192,8 +192,8 @@ KernelPointer DeviceContext::kernel(std::string_view name, std::size_t device) {
   }
   const std::uint64_t generation = registry_->generation();
   const ProgramPointer program = build({choose_for_kernel(name, device, true).value()}, device);
-  KernelPointer found = program->kernel(name);
-  add_shortcut(name, device, {program, found.get()}, generation);
+  KernelPointer found = kernel_in(program, name);
+  add_shortcut(name, device, {program->weak_from_this(), found.get()}, generation);
   return found;
 }
 
@@ -224,11 +224,11 @@ ProgramPointer DeviceContext::build(const BuildUnit& unit, std::size_t device) {
 }
 
 ProgramPointer DeviceContext::get_or_build(const CheckedRequest& checked, std::size_t device) {
-  ProgramPointer program = try_get_or_build(checked, device);
+  const ProgramPointer program = try_get_or_build(checked, device);
   if (!program) {
     throw error(errc::no_suitable_image, refused_binary_reason);
   }
-  return program;
+  return program->hand_out();
 }
 
 ProgramPointer DeviceContext::try_get_or_build(const CheckedRequest& checked, std::size_t device) {
@@ -252,7 +252,9 @@ ProgramPointer DeviceContext::try_get_or_build(const CheckedRequest& checked, st
 }
 
 ProgramPointer DeviceContext::adopt(void* handle, std::size_t device) {
-  return std::make_shared<LoadedProgram>(backend_, backend_->adopt(handle, device), programs_);
+  return with_origin(
+      std::make_shared<LoadedProgram>(backend_, backend_->adopt(handle, device), programs_),
+      code_origin::adopted);
 }
 
 } // namespace syclcache

@@ -68,6 +68,7 @@ public:
 
   ProgramPointer build(const BuildUnit& unit, std::size_t device);
   /// Returns the request's program from memory, from the cache on disk or from the compiler.
+  /// The pointer says which: see library/origin.hpp.
   ProgramPointer get_or_build(const CheckedRequest& checked, std::size_t device);
   ProgramPointer adopt(void* handle, std::size_t device);
 

@@ -6,6 +6,15 @@
 #include <algorithm>
 
 namespace syclcache {
+namespace {
+
+code_origin origin_after(Outcome outcome) {
+  return outcome == Outcome::Hit        ? code_origin::disk
+         : outcome == Outcome::Deferred ? code_origin::deferred
+                                        : code_origin::build;
+}
+
+} // namespace
 
 LoadedProgram::~LoadedProgram() {
   const os::DeferredCancellation deferred;
@@ -18,6 +27,7 @@ LoadedProgram::~LoadedProgram() {
 KernelPointer LoadedProgram::kernel(std::string_view name) {
   const std::lock_guard lock(mutex_);
   auto found = kernels_.find(name);
+  std::optional<Outcome> outcome;
   if (found == kernels_.end()) {
     const os::DeferredCancellation deferred;
     std::string own_name(name);
@@ -28,11 +38,29 @@ KernelPointer LoadedProgram::kernel(std::string_view name) {
     } else {
       create();
     }
+    outcome = created->outcome;
     auto loaded = std::make_unique<LoadedKernel>(api(), own_name, std::move(created));
     const os::DeferredFork whole;
     found = kernels_.emplace(own_name, std::move(loaded)).first;
   }
-  return {shared_from_this(), found->second.get()};
+  const KernelPointer plain(shared_from_this(), found->second.get());
+  return outcome ? with_origin(plain, origin_after(*outcome)) : plain;
+}
+
+ProgramPointer LoadedProgram::hand_out() {
+  if (was_handed_out_.exchange(true)) {
+    return shared_from_this();
+  }
+  const std::optional<Outcome> outcome = driver_->outcome;
+  return with_origin(shared_from_this(),
+                     outcome ? origin_after(*outcome) : code_origin::native_image);
+}
+
+KernelPointer kernel_in(const ProgramPointer& program, std::string_view name) {
+  KernelPointer kernel = program->kernel(name);
+  const code_origin origin = origin_of(program);
+  const bool keeps_own = origin == code_origin::memory || origin == code_origin::deferred;
+  return keeps_own ? std::move(kernel) : KernelPointer(program, kernel.get());
 }
 
 namespace {

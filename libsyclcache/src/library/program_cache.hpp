@@ -2,6 +2,7 @@
 
 #include "backend/backend.hpp"
 #include "library/name_map.hpp"
+#include "library/origin.hpp"
 #include "os/fork.hpp"
 
 #include <atomic>
@@ -44,8 +45,12 @@ public:
   const DriverProgram& driver() const { return *driver_; }
 
   /// Returns the kernel of this name, which is the same object each time. The pointer shares the
-  /// program's reference count, so a program is in use while any of its kernels is.
+  /// program's reference count, so a program is in use while any of its kernels is. It has
+  /// an origin only if it is the first from a part: see kernel_in().
   std::shared_ptr<LoadedKernel> kernel(std::string_view name);
+
+  /// Returns a pointer to this program for the library's caller. Only the first has an origin.
+  std::shared_ptr<LoadedProgram> hand_out();
 
   /// The time of the latest use, on ProgramCache's clock.
   std::atomic<std::uint64_t> last_used = 0;
@@ -56,10 +61,15 @@ private:
   std::weak_ptr<ProgramCache> cache_;
   os::Mutex mutex_;
   NameMap<std::unique_ptr<LoadedKernel>> kernels_;
+  std::atomic<bool> was_handed_out_ = false;
 };
 
 using ProgramPointer = std::shared_ptr<LoadedProgram>;
 using KernelPointer = std::shared_ptr<LoadedKernel>;
+
+/// Returns the program's kernel, with the origin of this pointer to the program or, if the program
+/// is deferred, with that of the kernel's part.
+KernelPointer kernel_in(const ProgramPointer& program, std::string_view name);
 
 /// Keeps one context's programs in memory, and remembers its failed builds. Any thread may call at
 /// any time.

@@ -1,5 +1,5 @@
 /* tour ADD_CONSTANT.spv IMPORTER.spv EXPORTER.spv: the parts of the C interface that need a driver,
- * with checked results. */
+ * with checked results. Set the variable WARM if the cache has the entries of an earlier run. */
 #include "expect.h"
 
 #include <CL/cl.h>
@@ -10,6 +10,7 @@ static cl_device_id device;
 static cl_context opencl;
 static syclcache_registry* images;
 static syclcache_context* context;
+static int is_warm;
 
 static const char add_nine[] =
     "kernel void compute(global uint* out) { out[get_global_id(0)] = get_global_id(0) + NINE; }";
@@ -75,6 +76,23 @@ static void expect_only_device(syclcache_device* devices) {
   syclcache_free(devices);
 }
 
+static int origin_of(const syclcache_kernel* kernel) {
+  int origin = -1;
+  OK(syclcache_kernel_origin(kernel, &origin));
+  return origin;
+}
+
+/* Checks and releases the image. */
+static void expect_image(syclcache_image* image, const syclcache_image* expected) {
+  char* ids[2] = {NULL, NULL};
+  OK(syclcache_image_id(image, &ids[0]));
+  OK(syclcache_image_id(expected, &ids[1]));
+  SAME(ids[0], ids[1]);
+  syclcache_free(ids[0]);
+  syclcache_free(ids[1]);
+  syclcache_image_release(image);
+}
+
 static void check_kernels(const syclcache_image* image) {
   syclcache_kernel* kernel = NULL;
   syclcache_kernel* again = NULL;
@@ -84,7 +102,14 @@ static void check_kernels(const syclcache_image* image) {
   EXPECT(syclcache_kernel_opencl(kernel) == syclcache_kernel_opencl(again));
   EXPECT(!syclcache_kernel_level_zero(kernel));
   SAME(syclcache_kernel_name(kernel), "compute");
+  EXPECT(origin_of(kernel) == (is_warm ? SYCLCACHE_ORIGIN_DISK : SYCLCACHE_ORIGIN_BUILD));
+  EXPECT(origin_of(again) == SYCLCACHE_ORIGIN_MEMORY);
   syclcache_kernel_release(again);
+
+  syclcache_image* chosen = NULL;
+  FAILS(UNKNOWN_KERNEL, "absent", syclcache_context_image_for(context, "absent", NULL, &chosen));
+  OK(syclcache_context_image_for(context, "compute", NULL, &chosen));
+  expect_image(chosen, image);
   EXPECT(addend_of(kernel) == 5);
 
   const cl_int value = 20;
@@ -113,6 +138,9 @@ static void check_source(void) {
   EXPECT(clBuildProgram(built, 1, &device, "-DNINE=99", NULL, NULL) == CL_SUCCESS);
   OK(syclcache_context_adopt_opencl(context, built, NULL, &program));
   clReleaseProgram(built);
+  int origin = -1;
+  OK(syclcache_program_origin(program, &origin));
+  EXPECT(origin == SYCLCACHE_ORIGIN_ADOPTED);
   EXPECT(addend_of_program(program) == 99);
 }
 
@@ -166,6 +194,9 @@ static void check_link(const char* importer_file, const char* exporter_file) {
   OK(syclcache_bundle_from_images(context, SYCLCACHE_STATE_INPUT, &importer, 1, NULL, 0, &input));
   OK(syclcache_bundle_compile(input, NULL, &object));
   OK(syclcache_bundle_link(&object, 1, NULL, &executable));
+  syclcache_image* chosen = NULL;
+  OK(syclcache_bundle_image_for(executable, "compute", NULL, &chosen));
+  expect_image(chosen, importer);
   EXPECT(addend_of_bundle(executable) == 10);
   syclcache_bundle_release(object);
   syclcache_bundle_release(input);
@@ -186,6 +217,7 @@ int main(int argc, char** argv) {
   cl_platform_id platform = NULL;
   EXPECT(argc == 4 && clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
   EXPECT(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
+  is_warm = getenv("WARM") != NULL;
   opencl = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
   syclcache_device* devices = NULL;
   OK(syclcache_registry_create(&images));

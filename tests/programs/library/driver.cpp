@@ -38,6 +38,12 @@ public:
     return {images, context_.get(), devices};
   }
 
+  std::vector<syclcache::context>
+  open_with_braces(const syclcache::registry& images) const override {
+    return {syclcache::context(images, context_.get(), {devices_.at(1)}),
+            syclcache::context(images, context_.get(), {devices_[0], devices_[1]})};
+  }
+
   syclcache::context open_null(const syclcache::registry& images) const override {
     return {images, cl_context{}};
   }
@@ -137,6 +143,12 @@ public:
   syclcache::context open(const syclcache::registry& images,
                           std::span<const syclcache::device> devices) const override {
     return {images, context_.get(), devices};
+  }
+
+  std::vector<syclcache::context>
+  open_with_braces(const syclcache::registry& images) const override {
+    return {syclcache::context(images, context_.get(), {devices_.at(1)}),
+            syclcache::context(images, context_.get(), {devices_[0], devices_[1]})};
   }
 
   syclcache::context open_null(const syclcache::registry& images) const override {

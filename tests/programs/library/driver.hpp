@@ -11,6 +11,9 @@ public:
   virtual std::vector<syclcache::device> devices() const = 0;
   virtual syclcache::context open(const syclcache::registry& images,
                                   std::span<const syclcache::device> devices) const = 0;
+  /// These name the driver's handles in braced lists: the second device, and the first two.
+  virtual std::vector<syclcache::context>
+  open_with_braces(const syclcache::registry& images) const = 0;
   virtual syclcache::context open_null(const syclcache::registry& images) const = 0;
 
   /// Builds one SPIR-V module or links several for the first device, and has `owner` adopt the

@@ -1,4 +1,5 @@
 // Makes the library calls that a script asks for, and prints one line for each.
+#include "braces.hpp"
 #include "driver.hpp"
 #include "step.hpp"
 
@@ -37,6 +38,9 @@ A step is `[NAME =] VERB ...`. What is given a name is held until `drop NAME`.
   constant BUNDLE ID|NAME VALUE
   compile|build BUNDLE [options=], link BUNDLE... [options=], join BUNDLE...
   same NAME NAME                            for images, whether their ids are equal
+  origin KERNEL|PROGRAM
+  chosen KERNEL [in=BUNDLE] [device=N]      gets the kernel's image
+  braces IMAGE IMAGE                        passes every kind of braced list; see braces.hpp
   limit FACTOR                              times the average size of the programs in memory
   variants IMAGE COUNT [touching=KERNEL]    gets and runs programs that differ in the constant
   memory
@@ -111,6 +115,9 @@ public:
         {"join", &Script::advance},
         {"constant", &Script::specialize},
         {"same", &Script::same},
+        {"origin", &Script::origin},
+        {"chosen", &Script::chosen},
+        {"braces", &Script::braces},
         {"variants", &Script::variants},
         {"memory", &Script::memory},
         {"run", &Script::run},
@@ -297,6 +304,27 @@ private:
                            ? operand<kernel>(step) == operand<kernel>(step, 1)
                            : operand<program>(step) == operand<program>(step, 1);
     return equal ? "yes" : "no";
+  }
+
+  std::string origin(const Step& step) {
+    constexpr const char* names[] = {"memory",       "disk",     "build",
+                                     "native_image", "deferred", "adopted"};
+    const bool is_kernel = std::holds_alternative<kernel>(objects_.at(step.operands.at(0)));
+    return names[static_cast<int>(is_kernel ? operand<kernel>(step).origin()
+                                            : operand<program>(step).origin())];
+  }
+
+  std::string chosen(const Step& step) {
+    const std::string& name = step.operands.at(0);
+    hold(step,
+         step["in"].empty()
+             ? owner().image_for(name, device_in(step))
+             : std::get<kernel_bundle>(objects_.at(step["in"])).image_for(name, device_in(step)));
+    return "done";
+  }
+
+  std::string braces(const Step& step) {
+    return try_braced_lists(registry_, driver(), operand<image>(step), operand<image>(step, 1));
   }
 
   std::string variants(const Step& step) {

@@ -63,13 +63,14 @@ TEST_CASE("the simulated GPU accepts the Level Zero example's launch, though it 
 
 TEST_CASE("kernels, programs and bundles from C give correct results, cold and warm") {
   const Cache cache;
-  const os::Command tour = Stack::intel_cpu().wrap(
+  os::Command tour = Stack::intel_cpu().wrap(
       linked(cache, {test_program("capi/tour"), test_program("add_constant.spv"),
                      ze_file("importer.spv"), ze_file("exporter.spv")}));
   const Observation cold = observe(cache, tour);
   CHECK(trim(cold.result.output).size() == 32);
   CHECK(cold.added.stores == 7);
 
+  tour.environment["WARM"] = "1";
   const Observation warm = observe(cache, tour);
   CHECK(warm.result.output == cold.result.output);
   CHECK(warm.added.stores == 0);

@@ -215,6 +215,11 @@ kernel context::get_kernel(std::string_view name, device target) const {
   return Access::wrap<kernel>(state_->kernel(name, state_->index_of(target.handle())));
 }
 
+image context::image_for(std::string_view kernel_name, device target) const {
+  const std::size_t index = state_->index_of(target.handle());
+  return Access::wrap<image>(state_->choose_for_kernel(kernel_name, index, true).value());
+}
+
 program context::get_program(const image& source, device target, std::string_view options,
                              const constant_values& constants) const {
   const std::size_t index = state_->index_of(target.handle());
@@ -264,6 +269,10 @@ const std::string& kernel::name() const noexcept {
   return state_->name;
 }
 
+code_origin kernel::origin() const noexcept {
+  return origin_of(state_);
+}
+
 _cl_kernel* kernel::opencl() const noexcept {
   return if_of_api<_cl_kernel>(Api::OpenCl, state_->api, state_->driver->handle());
 }
@@ -285,7 +294,7 @@ void kernel_lock::set_argument(std::uint32_t index, std::size_t size, const void
 }
 
 kernel program::get_kernel(std::string_view name) const {
-  return Access::wrap<kernel>(state_->kernel(name));
+  return Access::wrap<kernel>(kernel_in(state_, name));
 }
 
 std::vector<std::string> program::kernel_names() const {
@@ -294,6 +303,10 @@ std::vector<std::string> program::kernel_names() const {
 
 const std::string& program::build_log() const noexcept {
   return state_->driver().log();
+}
+
+code_origin program::origin() const noexcept {
+  return origin_of(state_);
 }
 
 _cl_program* program::opencl() const noexcept {
@@ -342,6 +355,10 @@ bool kernel_bundle::has_kernel(std::string_view name, device target) const {
   const std::size_t index =
       target == device() ? state_->devices.front() : state_->context->index_of(target.handle());
   return state_->index[index].contains(name);
+}
+
+image kernel_bundle::image_for(std::string_view kernel_name, device target) const {
+  return Access::wrap<image>(member_with(*state_, kernel_name, target.handle()).unit.image);
 }
 
 void kernel_bundle::set_constant(std::uint32_t id, std::size_t size, const void* value) {

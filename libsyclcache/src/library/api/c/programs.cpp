@@ -7,6 +7,12 @@ namespace {
 static_assert(int(bundle_state::input) == SYCLCACHE_STATE_INPUT &&
               int(bundle_state::object) == SYCLCACHE_STATE_OBJECT &&
               int(bundle_state::executable) == SYCLCACHE_STATE_EXECUTABLE);
+static_assert(int(code_origin::memory) == SYCLCACHE_ORIGIN_MEMORY &&
+              int(code_origin::disk) == SYCLCACHE_ORIGIN_DISK &&
+              int(code_origin::build) == SYCLCACHE_ORIGIN_BUILD &&
+              int(code_origin::native_image) == SYCLCACHE_ORIGIN_NATIVE_IMAGE &&
+              int(code_origin::deferred) == SYCLCACHE_ORIGIN_DEFERRED &&
+              int(code_origin::adopted) == SYCLCACHE_ORIGIN_ADOPTED);
 
 /// A `device` keeps only the address, so either API's type will do.
 device device_of(syclcache_device handle) {
@@ -116,6 +122,14 @@ syclcache_status syclcache_context_get_kernel(const syclcache_context* context, 
   });
 }
 
+syclcache_status syclcache_context_image_for(const syclcache_context* context,
+                                             const char* kernel_name, syclcache_device device,
+                                             syclcache_image** image) {
+  return deliver_handle(image, [&] {
+    return value_of(context).image_for(required(kernel_name, "kernel_name"), device_of(device));
+  });
+}
+
 syclcache_status syclcache_context_get_program(const syclcache_context* context,
                                                const syclcache_image* image,
                                                syclcache_device device, const char* options,
@@ -186,6 +200,10 @@ _ze_module_handle_t* syclcache_program_level_zero(const syclcache_program* progr
   return program ? program->value.level_zero() : nullptr;
 }
 
+syclcache_status syclcache_program_origin(const syclcache_program* program, int* origin) {
+  return deliver(origin, [&] { return static_cast<int>(value_of(program).origin()); });
+}
+
 void syclcache_program_release(syclcache_program* program) {
   delete program;
 }
@@ -200,6 +218,11 @@ _cl_kernel* syclcache_kernel_opencl(const syclcache_kernel* kernel) {
 
 _ze_kernel_handle_t* syclcache_kernel_level_zero(const syclcache_kernel* kernel) {
   return kernel ? kernel->value.level_zero() : nullptr;
+}
+
+syclcache_status syclcache_kernel_origin(const syclcache_kernel* kernel, int* origin) {
+  return deliver(origin,
+                 [&] { return static_cast<int>(required(kernel, "kernel")->value.origin()); });
 }
 
 void syclcache_kernel_release(syclcache_kernel* kernel) {
@@ -264,6 +287,13 @@ syclcache_status syclcache_bundle_has_kernel(const syclcache_bundle* bundle, con
                                              syclcache_device device, int* answer) {
   return deliver(answer, [&] {
     return value_of(bundle).has_kernel(required(name, "name"), device_of(device));
+  });
+}
+
+syclcache_status syclcache_bundle_image_for(const syclcache_bundle* bundle, const char* kernel_name,
+                                            syclcache_device device, syclcache_image** image) {
+  return deliver_handle(image, [&] {
+    return value_of(bundle).image_for(required(kernel_name, "kernel_name"), device_of(device));
   });
 }
 
