@@ -6,13 +6,16 @@
 
 #include <vector>
 
-// These are the options of the verbs that name devices or compilers: --target, --api and --ocloc.
+// These are the options of the verbs that name devices, compilers or the kernels to compile.
 // The functions throw InvalidValue for a value that they do not accept.
 namespace syclcache::cli {
 
 inline constexpr Option api_option{"--api", "API", "Only for opencl, or only for level_zero"};
 inline constexpr Option ocloc_option{"--ocloc", "PATH",
                                      "The offline compiler, if not the ocloc on PATH"};
+inline constexpr Option kernel_choice_option{"--kernel", "TEXT",
+                                             "Only the kernels with this in their names"};
+inline constexpr Option long_report_option{"--all", "", "Print every line, and not a summary"};
 
 /// TargetChoice holds the values of --target.
 struct TargetChoice {

@@ -39,7 +39,8 @@ std::size_t width_of(std::string_view text) {
   return std::count_if(text.begin(), text.end(), starts_character);
 }
 
-/// Cuts out the middle: names tend to differ at one of their ends.
+} // namespace
+
 std::string cut_to(const std::string& text, std::size_t width) {
   if (width_of(text) <= width) {
     return text;
@@ -55,8 +56,6 @@ std::string cut_to(const std::string& text, std::size_t width) {
   }
   return concat(text.substr(0, head), ellipsis, text.substr(tail));
 }
-
-} // namespace
 
 void print(std::string_view text) {
   if (output_error == 0 && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {

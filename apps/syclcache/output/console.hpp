@@ -34,6 +34,10 @@ enum class Style { Plain, Heading, Bad };
 /// Adds the escape codes for the style, if standard output is a terminal and NO_COLOR is not set.
 std::string styled(std::string_view text, Style style);
 
+/// Returns the text with "..." for as much of its middle as makes it wider than `width`. Names
+/// tend to differ at one of their ends.
+std::string cut_to(const std::string& text, std::size_t width);
+
 enum class Alignment { Left, Right };
 
 /// Column describes one column of a Table.

@@ -6,7 +6,10 @@
 #include "output/console.hpp"
 #include "output/json_writer.hpp"
 #include "output/phrases.hpp"
+#include "output/remarks.hpp"
+#include "precompile/expense.hpp"
 #include "precompile/files/found_image.hpp"
+#include "precompile/kernel_choice.hpp"
 
 #include <algorithm>
 
@@ -19,6 +22,8 @@ struct DestinationReport {
   /// These include the files that could not be searched.
   std::vector<const Omission*> unpredictable;
   std::vector<const Omission*> not_needed;
+  /// This is the estimate for building each of the images whole.
+  Expense estimate;
 };
 
 DestinationReport report_for(const InspectReport& inspection, const Destination& destination) {
@@ -26,6 +31,8 @@ DestinationReport report_for(const InspectReport& inspection, const Destination&
   for (const PredictedBuild& build : inspection.prediction.builds) {
     if (build.destination == &destination) {
       report.builds.push_back(&build);
+      report.estimate.processor_time += time_to_compile(build);
+      report.estimate.size += size_of_entry(build);
     }
   }
   for (const auto* omissions : {&inspection.prediction.omissions, &inspection.program.omissions}) {
@@ -39,28 +46,72 @@ DestinationReport report_for(const InspectReport& inspection, const Destination&
   return report;
 }
 
-void print_destination_report(const Destination& destination, const DestinationReport& report) {
+std::vector<std::string> chosen_among(std::vector<std::string> kernels,
+                                      const InspectReport& inspection) {
+  std::erase_if(
+      kernels, [&](const std::string& name) { return inspection.unchosen_kernels.contains(name); });
+  return kernels;
+}
+
+/// Names the kernels by the first that was chosen.
+std::string sample_of(const std::vector<std::string>& kernels, const InspectReport& inspection) {
+  const std::vector<std::string> chosen = chosen_among(kernels, inspection);
+  return chosen.empty() ? "" : kernel_and_others(chosen.front(), kernels.size());
+}
+
+void print_forecast_heading(const Destination& destination, const DestinationReport& report) {
   const std::string verdict = !report.builds.empty()
                                   ? concat("up to ", counted(report.builds.size(), "build"))
                               : report.unpredictable.empty() ? "compiles nothing"
                                                              : "may compile";
+  const std::string expense =
+      report.builds.empty() ? ""
+                            : concat(", about ", format_duration(report.estimate.processor_time),
+                                     " and ", format_size(report.estimate.size), " of disk");
   print(styled(concat(destination.device.name, " through ", name_of(destination.api), ": ", verdict,
-                      " at run time"),
+                      " at run time", expense),
                Style::Heading));
   print("\n");
-  const auto line = [](std::string_view label, const std::string& name, std::string_view remark) {
-    print(
-        concat("  ", label, printable(name), remark.empty() ? "" : ": ", printable(remark), '\n'));
-  };
+}
+
+void print_forecast(DestinationReport report, const InspectReport& inspection, bool prints_all) {
+  constexpr std::string_view label = "  compiles    ";
+  const std::size_t count = report.builds.size();
+  const bool is_summary = !prints_all && count > max_listed_in_full;
+  Remarks guesses;
+  if (is_summary) {
+    for (const PredictedBuild* build : report.builds) {
+      if (!build->guess.empty()) {
+        guesses.add(build->name, nullptr, build->guess);
+      }
+    }
+    std::ranges::stable_sort(report.builds, std::greater(),
+                             [](const PredictedBuild* build) { return cost_of(build->request); });
+    report.builds.resize(listed_in_summary);
+  }
   for (const PredictedBuild* build : report.builds) {
-    line("compiles    ", build->name, build->guess);
+    const std::string kernels = sample_of(kernels_of(*build), inspection);
+    print(concat(label, printable(build->name), kernels.empty() ? "" : ", with ", kernels,
+                 is_summary || build->guess.empty() ? "" : ": " + printable(build->guess), '\n'));
   }
-  for (const Omission* omission : report.unpredictable) {
-    line("unknown     ", omission->name, omission->reason);
+  if (is_summary) {
+    print_rest(label.size(), concat(count - listed_in_summary, " more"));
   }
-  for (const Omission* omission : report.not_needed) {
-    line("not needed  ", omission->name, omission->reason);
-  }
+  guesses.print_lines("  guessed     ", Remarks::Several::Named, prints_all);
+
+  const auto print_omissions = [prints_all](std::string_view kind, const auto& omissions) {
+    Remarks remarks;
+    for (const Omission* omission : omissions) {
+      if (prints_all || omissions.size() <= max_remarks_in_full) {
+        print(concat(kind, printable(concat(omission->name, ": ", omission->reason)), '\n'));
+      } else {
+        remarks.add(omission->name, nullptr, omission->reason);
+      }
+    }
+    remarks.print_lines(kind, Remarks::Several::Counted, false);
+  };
+  print_omissions("  unknown     ", report.unpredictable);
+  print_omissions("  not needed  ", report.not_needed);
 }
 
 std::string name_of_aspect(std::uint32_t aspect) {
@@ -121,8 +172,12 @@ void print_image(const FoundImage& image, const InspectReport& inspection) {
     row("Library", needs.bfloat16_library == Bfloat16Library::Native ? "bfloat16, native"
                                                                      : "bfloat16, fallback");
   }
-  for (const std::string& entry : image.entries) {
-    row(&entry == &image.entries.front() ? "Kernels" : "", admin::demangle_kernel(entry));
+  const std::vector<std::string> kernels = chosen_among(image.entries, inspection);
+  for (const std::string& kernel : kernels) {
+    row(&kernel == &kernels.front() ? "Kernels" : "", admin::demangle_kernel(kernel));
+  }
+  if (kernels.size() < image.entries.size()) {
+    row("", concat("and ", counted(image.entries.size() - kernels.size(), "other")));
   }
   if (const auto path = inspection.extraction.paths.find(&image);
       path != inspection.extraction.paths.end()) {
@@ -130,6 +185,79 @@ void print_image(const FoundImage& image, const InspectReport& inspection) {
   }
   table.flush();
   print("\n");
+}
+
+/// An ImageTally adds up some images.
+struct ImageTally {
+  std::size_t images = 0;
+  std::size_t kernels = 0;
+  std::uint64_t size = 0;
+
+  void add(const FoundImage& image) {
+    ++images;
+    kernels += image.entries.size();
+    size += image.size;
+  }
+};
+
+std::vector<const FoundImage*> all_images_of(const InspectReport& inspection) {
+  std::vector<const FoundImage*> images;
+  for (const ImageFile& file : inspection.program.files) {
+    for (const FoundImage& image : file.images) {
+      images.push_back(&image);
+    }
+  }
+  return images;
+}
+
+/// Prints how many images of each kind each file has, the largest group first.
+void print_image_groups(const InspectReport& inspection) {
+  using Group = std::pair<std::vector<std::string>, ImageTally>;
+  std::map<Group::first_type, ImageTally> tallies;
+  for (const FoundImage* image : all_images_of(inspection)) {
+    const auto needs = inspection.requirements.find(image);
+    const bool has_target =
+        needs != inspection.requirements.end() && !needs->second.compile_target.empty();
+    tallies[{image->file, std::string(name_of(image->kind)),
+             or_dash(has_target ? needs->second.compile_target : image->target_spec)}]
+        .add(*image);
+  }
+  std::vector<Group> groups(tallies.begin(), tallies.end());
+  std::ranges::stable_sort(groups, std::greater(),
+                           [](const Group& group) { return group.second.size; });
+  groups.resize(std::min(groups.size(), max_listed_in_full));
+  Table table({{.title = "FILE", .least_width = 20},
+               {"FORMAT"},
+               {"FOR"},
+               {"IMAGES", Alignment::Right},
+               {"KERNELS", Alignment::Right},
+               {"SIZE", Alignment::Right}});
+  for (auto& [cells, tally] : groups) {
+    cells.insert(cells.end(),
+                 {concat(tally.images), concat(tally.kernels), format_size(tally.size)});
+    table.add_row(std::move(cells));
+  }
+  table.flush();
+  if (groups.size() < tallies.size()) {
+    print_rest(0, concat(tallies.size() - groups.size(), " more"));
+  }
+  print("\n");
+}
+
+void print_largest_images(const InspectReport& inspection) {
+  std::vector<const FoundImage*> images = all_images_of(inspection);
+  std::ranges::stable_sort(images, std::greater(), &FoundImage::size);
+  const std::size_t shown = std::min(images.size(), listed_in_summary);
+  Table table({{.title = "LARGEST IMAGES", .least_width = 20},
+               {"SIZE", Alignment::Right},
+               {.title = "KERNELS", .least_width = 30}});
+  for (const FoundImage* image : std::span(images).first(shown)) {
+    table.add_row(
+        {image->name, format_size(image->size), or_dash(sample_of(image->entries, inspection))});
+  }
+  table.flush();
+  print(
+      "This is a summary. --all shows each image and kernel, and --kernel TEXT chooses some.\n\n");
 }
 
 void print_properties(const PropertySets& sets) {
@@ -219,6 +347,8 @@ void write_destination_report(JsonWriter& json, const Destination& destination,
   json.begin_object().member("target", destination.device.name);
   json.member("api", name_of(destination.api))
       .member("compiles", report.builds.empty() ? answer : "yes");
+  json.member("estimated_processor_seconds", report.estimate.processor_time);
+  json.member("estimated_size", report.estimate.size);
   json.key("builds").begin_array();
   for (const PredictedBuild* build : report.builds) {
     json.begin_object().member("name", build->name).member("options", build->request.options);
@@ -237,29 +367,47 @@ void write_destination_report(JsonWriter& json, const Destination& destination,
 
 } // namespace
 
-void print_images(const InspectReport& inspection) {
-  std::uint64_t count = 0;
-  std::uint64_t size = 0;
-  for (const ImageFile& file : inspection.program.files) {
-    print_properties(file.lone_properties);
-    for (const FoundImage& image : file.images) {
-      print_image(image, inspection);
-      ++count;
-      size += image.size;
-    }
+void print_images(const InspectReport& inspection, bool prints_all) {
+  constexpr std::size_t max_kernels_in_full = 200;
+  const std::vector<const FoundImage*> images = all_images_of(inspection);
+  std::size_t kernels = 0;
+  for (const FoundImage* image : images) {
+    kernels += chosen_among(image->entries, inspection).size();
   }
-  if (count > 0) {
-    print(concat(counted(count, "image"), " in ", counted(inspection.program.files.size(), "file"),
-                 ", ", format_size(size), '\n'));
+  print_properties(inspection.program.files.front().lone_properties);
+  if (!prints_all && (images.size() > max_listed_in_full || kernels > max_kernels_in_full)) {
+    print_image_groups(inspection);
+    print_largest_images(inspection);
+  } else {
+    for (const FoundImage* image : images) {
+      print_image(*image, inspection);
+    }
   }
   for (const Omission& omission : inspection.program.omissions) {
     print_warning(concat(omission.name, " was left out: ", omission.reason));
   }
 }
 
-void print_predictions(const InspectReport& inspection) {
+void print_predictions(const InspectReport& inspection, bool prints_all) {
   for (const Destination& destination : inspection.destinations) {
-    print_destination_report(destination, report_for(inspection, destination));
+    DestinationReport report = report_for(inspection, destination);
+    print_forecast_heading(destination, report);
+    print_forecast(std::move(report), inspection, prints_all);
+  }
+}
+
+void print_inspect_total(const InspectReport& inspection) {
+  ImageTally total;
+  std::size_t chosen = 0;
+  for (const FoundImage* image : all_images_of(inspection)) {
+    total.add(*image);
+    chosen += chosen_among(image->entries, inspection).size();
+  }
+  if (total.images > 0) {
+    print(concat(counted(total.images, "image"), " in ",
+                 counted(inspection.program.files.size(), "file"), ", ", format_size(total.size),
+                 ", ", counted(total.kernels, "kernel"),
+                 chosen < total.kernels ? concat(", ", chosen, " of them chosen") : "", '\n'));
   }
 }
 

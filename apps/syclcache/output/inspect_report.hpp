@@ -4,6 +4,8 @@
 #include "precompile/files/loose_files.hpp"
 #include "precompile/files/program_files.hpp"
 
+#include <set>
+
 // These print the output of `syclcache inspect`.
 namespace syclcache::cli {
 
@@ -12,17 +14,24 @@ struct InspectReport {
   ProgramFiles program;
   /// This has an element for each image whose properties are well formed.
   std::map<const FoundImage*, Requirements> requirements;
+  /// --kernel has passed these over, but they share an image with a kernel that it has chosen.
+  std::set<std::string> unchosen_kernels;
   Extraction extraction;
   std::vector<Destination> destinations;
   Prediction prediction;
   std::vector<std::string> failures;
 };
 
-/// Prints a table for each image, and then the totals.
-void print_images(const InspectReport& inspection);
+// Unless `prints_all` is set, the next two functions summarise a list that is long.
+
+/// Prints a table for each image.
+void print_images(const InspectReport& inspection, bool prints_all);
 
 /// Prints what the program will compile at run time on each destination.
-void print_predictions(const InspectReport& inspection);
+void print_predictions(const InspectReport& inspection, bool prints_all);
+
+/// Prints the number of images, files and kernels.
+void print_inspect_total(const InspectReport& inspection);
 
 /// Prints the whole report as one JSON object.
 void print_inspect_json(const InspectReport& inspection);

@@ -1,7 +1,9 @@
 #include "output/phrases.hpp"
 
+#include "admin/kernel_names.hpp"
 #include "config/units.hpp"
 #include "os/text.hpp"
+#include "output/console.hpp"
 
 #include <ctime>
 
@@ -31,6 +33,13 @@ std::string withheld_entries(std::uint64_t entries) {
       "--no-inputs leaves out ", entry_count(entries),
       " that may hold source or intermediate code. Only finished programs for Intel GPUs, "
       "built without -g, can go without it.");
+}
+
+std::string kernel_and_others(const std::string& kernel, std::size_t count) {
+  constexpr std::size_t width = 100;
+  const std::string name = admin::abbreviate_kernel(admin::demangle_kernel(kernel), width);
+  return concat(cut_to(printable(name), width),
+                count > 1 && !kernel.empty() ? concat(" and ", count - 1, " more") : "");
 }
 
 std::string format_age(os::Time time) {

@@ -24,6 +24,10 @@ std::string or_dash(std::string_view text);
 /// Returns the warning that --no-inputs gives before anything is written or sent.
 std::string withheld_entries(std::uint64_t entries);
 
+/// Names a group of kernels by one of them, which is mangled, as in "Add<int> and 2 more". The
+/// result is printable and short. It is empty if `kernel` is.
+std::string kernel_and_others(const std::string& kernel, std::size_t count);
+
 /// Returns a phrase such as "3 h ago".
 std::string format_age(os::Time time);
 

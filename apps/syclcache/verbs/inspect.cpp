@@ -2,6 +2,7 @@
 #include "output/inspect_report.hpp"
 #include "output/reports.hpp"
 #include "precompile/dpcpp/predict.hpp"
+#include "precompile/kernel_choice.hpp"
 
 namespace syclcache::cli {
 namespace {
@@ -30,6 +31,25 @@ void note_requirements(InspectReport& inspection) {
   }
 }
 
+/// Drops the images, the builds and the omissions that have none of the chosen kernels.
+void keep_chosen(InspectReport& inspection, KernelChoice& choice) {
+  for (ImageFile& file : inspection.program.files) {
+    std::erase_if(file.images,
+                  [&choice](const FoundImage& image) { return !choice.picks_any(image.entries); });
+    for (const FoundImage& image : file.images) {
+      for (const std::string& kernel : image.entries) {
+        if (!choice.picks(kernel)) {
+          inspection.unchosen_kernels.insert(kernel);
+        }
+      }
+    }
+  }
+  choice.check_all_are_found("Leave it out and give --all, to see the names.");
+  std::erase_if(inspection.program.files,
+                [](const ImageFile& file) { return file.images.empty(); });
+  choice.narrow(inspection.prediction);
+}
+
 ExitStatus inspect(const Invocation& invocation) {
   const std::string& path = invocation.operands.front();
   const auto folder = invocation.value("--extract");
@@ -41,11 +61,7 @@ ExitStatus inspect(const Invocation& invocation) {
   } else {
     inspection.program = read_program(path, invocation.environment);
   }
-  if (folder) {
-    inspection.extraction = extract_images(inspection.program.files, *folder);
-    inspection.failures = inspection.extraction.failures;
-  }
-  note_requirements(inspection);
+  // The prediction needs all images, since a chosen one may be linked with the others.
   if (!inspection.destinations.empty()) {
     std::vector<FoundImage> images;
     for (const ImageFile& file : inspection.program.files) {
@@ -53,13 +69,23 @@ ExitStatus inspect(const Invocation& invocation) {
     }
     inspection.prediction = predict_dpcpp(images, inspection.destinations, invocation.environment);
   }
+  if (KernelChoice choice(invocation.values(kernel_choice_option.name)); !choice.is_everything()) {
+    keep_chosen(inspection, choice);
+  }
+  if (folder) {
+    inspection.extraction = extract_images(inspection.program.files, *folder);
+    inspection.failures = inspection.extraction.failures;
+  }
+  note_requirements(inspection);
   if (invocation.wants_json()) {
     print_inspect_json(inspection);
   } else {
+    const bool prints_all = invocation.has(long_report_option.name);
     if (folder || inspection.destinations.empty()) {
-      print_images(inspection);
+      print_images(inspection, prints_all);
     }
-    print_predictions(inspection);
+    print_predictions(inspection, prints_all);
+    print_inspect_total(inspection);
   }
   return report_errors(inspection.failures);
 }
@@ -71,11 +97,14 @@ Verb inspect_verb() {
           .summary = "List the device images in a program, and what it will compile on a GPU",
           .options = {{"--target", "T[,T...]", "Say what it compiles at run time on these GPUs"},
                       api_option,
+                      kernel_choice_option,
                       {"--extract", "DIR", "Write each image and its .prop file to this folder"},
+                      long_report_option,
                       json_option},
           .operands = Operands::One,
           .operand_names = "FILE",
           .examples = {"syclcache inspect ./app", "syclcache inspect --target bmg_g21 ./app",
+                       "syclcache inspect --kernel kmeans --all libonedal_dpc.so",
                        "syclcache inspect --extract images libkernels.so"},
           .action = inspect};
 }

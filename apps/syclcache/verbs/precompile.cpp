@@ -64,6 +64,7 @@ PrecompileOptions parse_precompile_options(const Invocation& invocation) {
           .source_dir = invocation.value("--source-dir"),
           .profiles = {invocation.values("--used"),
                        age ? std::optional(os::now() - *age) : std::nullopt},
+          .kernel_texts = invocation.values(kernel_choice_option.name),
           .share = share,
           .ocloc = chosen_ocloc(invocation),
           .driver_helper = driver_helper_path(),
@@ -76,48 +77,58 @@ PrecompileOptions parse_precompile_options(const Invocation& invocation) {
 ExitStatus run_precompile(const Invocation& invocation) {
   const PrecompileOptions options = parse_precompile_options(invocation);
   defer_signals_for_cleanup();
-  PrecompileProgress progress(!invocation.wants_json());
-  const PrecompileResult result =
-      precompile(options, {.on_warning = print_warning,
-                           .on_start = [&](auto jobs) { progress.start(jobs); },
-                           .on_result = [&](const auto& job) { progress.advance(job); },
-                           .on_finish = [&] { progress.finish(); }});
-  (invocation.wants_json() ? print_precompile_json : print_precompile_summary)(options, result);
+  const bool prints_all = invocation.has(long_report_option.name);
+  PrecompileProgress progress(!invocation.wants_json(), prints_all);
+  const PrecompileResult result = precompile(
+      options,
+      {.on_warning = print_warning,
+       .on_start = [&](auto jobs, const auto& estimate) { progress.start(jobs, estimate); },
+       .on_result = [&](const auto& job) { progress.advance(job); },
+       .on_finish = [&] { progress.finish(); }});
+  if (invocation.wants_json()) {
+    print_precompile_json(options, result);
+  } else {
+    print_precompile_summary(options, result, prints_all);
+  }
   return result.count(EntryState::Failed) == 0 ? ExitStatus::Done : ExitStatus::Failed;
 }
 
 } // namespace
 
 Verb precompile_verb() {
-  return {.name = "precompile",
-          .summary = "Fill the cache for Intel GPUs ahead of time, with no GPU",
-          .options = {{"--target", "T[,T...]", "The GPUs, such as intel_gpu_pvc, or native"},
-                      api_option,
-                      {"--from-cache", "", "Build what programs have built before"},
-                      {"--used", "PROGRAM", "Build just what this program's profile names"},
-                      {"--used-within", "TIME", "Do so for every program that has run since then"},
-                      {"--source-dir", "DIR", "The cache that has those builds, if not this one"},
-                      {.name = "--options",
-                       .value_name = "TEXT",
-                       .help = "The build options that the program passes",
-                       .may_be_empty = true},
-                      {"--spec-constant", "ID=VALUE", "A specialization constant that it sets"},
-                      {"--any-driver", "", "Serve every driver version, not only ocloc's own"},
-                      ocloc_option,
-                      {"--jobs", "N", "Compilers at once; by default what cores and memory allow",
-                       "-j"},
-                      {"--timeout", "TIME", "Give up on a compilation that takes longer"},
-                      {"--shard", "I/N", "Do only share I of N, counting from 1"},
-                      {"--output", "DIR", "Also write each binary there, with a .prop file"},
-                      {"--dry-run", "", "Say what would be compiled, and change nothing"},
-                      json_option},
-          .operands = Operands::Any,
-          .operand_names = "[INPUT...]",
-          .examples = {"syclcache precompile --target intel_gpu_bmg_g21 ./llama-server",
-                       "syclcache precompile --target native --from-cache",
-                       "syclcache precompile --target intel_gpu_pvc --used ./solver",
-                       "syclcache precompile --target bmg_g21,lnl_m --options '-DTILE=16' gemm.cl"},
-          .action = run_precompile};
+  return {
+      .name = "precompile",
+      .summary = "Fill the cache for Intel GPUs ahead of time, with no GPU",
+      .options = {{"--target", "T[,T...]", "The GPUs, such as intel_gpu_pvc, or native"},
+                  api_option,
+                  kernel_choice_option,
+                  {"--from-cache", "", "Build what programs have built before"},
+                  {"--used", "PROGRAM", "Build just what this program's profile names"},
+                  {"--used-within", "TIME", "Do so for every program that has run since then"},
+                  {"--source-dir", "DIR", "The cache that has those builds, if not this one"},
+                  {.name = "--options",
+                   .value_name = "TEXT",
+                   .help = "The build options that the program passes",
+                   .may_be_empty = true},
+                  {"--spec-constant", "ID=VALUE", "A specialization constant that it sets"},
+                  {"--any-driver", "", "Serve every driver version, not only ocloc's own"},
+                  ocloc_option,
+                  {"--jobs", "N", "Compilers at once; by default what cores and memory allow",
+                   "-j"},
+                  {"--timeout", "TIME", "Give up on a compilation that takes longer"},
+                  {"--shard", "I/N", "Do only share I of N, counting from 1"},
+                  {"--output", "DIR", "Also write each binary there, with a .prop file"},
+                  {"--dry-run", "", "Say what would be compiled and at what cost; change nothing"},
+                  long_report_option,
+                  json_option},
+      .operands = Operands::Any,
+      .operand_names = "[INPUT...]",
+      .examples = {"syclcache precompile --target intel_gpu_bmg_g21 ./llama-server",
+                   "syclcache precompile --target pvc --kernel kmeans libonedal_dpc.so",
+                   "syclcache precompile --target native --from-cache",
+                   "syclcache precompile --target intel_gpu_pvc --used ./solver",
+                   "syclcache precompile --target bmg_g21,lnl_m --options '-DTILE=16' gemm.cl"},
+      .action = run_precompile};
 }
 
 } // namespace syclcache::cli

@@ -1,5 +1,7 @@
 #include "admin/kernel_names.hpp"
 
+#include "os/text.hpp"
+
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
@@ -58,6 +60,22 @@ std::string without_nesting_below(std::string_view name, int deepest) {
   return kept;
 }
 
+/// Returns the name of the user's kernel, if this is the copy that DPC++ makes for a rounded range.
+std::string without_wrapper(std::string name) {
+  constexpr std::string_view named = "sycl::_V1::detail::__pf_kernel_wrapper<";
+  // The arguments before the kernel are `item<N, true>, N, `.
+  constexpr std::string_view unnamed = "sycl::_V1::detail::RoundedRangeKernel<";
+  std::size_t start = name.starts_with(named) ? named.size() : std::string::npos;
+  if (name.starts_with(unnamed)) {
+    const std::size_t end_of_item = name.find('>');
+    start = end_of_item == std::string::npos ? end_of_item : name.find(',', end_of_item + 2);
+    start += start == std::string::npos ? 0 : 1;
+  }
+  return start < name.size() && name.ends_with('>')
+             ? std::string(trim(std::string_view(name).substr(start, name.size() - 1 - start)))
+             : name;
+}
+
 } // namespace
 
 std::string demangle_kernel(const std::string& name) {
@@ -74,13 +92,28 @@ std::string demangle_kernel(const std::string& name) {
 
 std::string abbreviate_kernel(std::string name, std::size_t width) {
   constexpr std::string_view anonymous = "(anonymous namespace)::";
+  if (name.size() > width) {
+    name = without_wrapper(std::move(name));
+  }
   while (name.size() > width && name.find(anonymous) != std::string::npos) {
     name.erase(name.find(anonymous), anonymous.size());
   }
   for (int deepest = 3; deepest >= 0 && name.size() > width; --deepest) {
     name = without_nesting_below(name, deepest);
   }
+  if (const std::size_t first = name.find("::{lambda"), last = name.rfind("::");
+      name.size() > width && first < last) {
+    name.erase(first, last - first);
+  }
   return name;
+}
+
+bool mentions(std::string_view text, std::string_view part) {
+  return to_lower(text).find(to_lower(part)) != std::string::npos;
+}
+
+bool kernel_mentions(const std::string& kernel, std::string_view text) {
+  return mentions(kernel, text) || mentions(demangle_kernel(kernel), text);
 }
 
 } // namespace syclcache::admin

@@ -29,10 +29,6 @@ struct Ranked {
   std::size_t index = 0;
 };
 
-bool mentions(std::string_view text, std::string_view part) {
-  return to_lower(text).find(to_lower(part)) != std::string::npos;
-}
-
 bool needs_header(const Query& query) {
   return query.order >= SortOrder::Created ||
          !concat(query.kernel, query.device, query.target, query.api, query.program).empty();
@@ -40,7 +36,7 @@ bool needs_header(const Query& query) {
 
 bool header_passes(const DescribedEntry& entry, const Query& query) {
   const auto is_wanted = [&](const std::string& kernel) {
-    return mentions(kernel, query.kernel) || mentions(demangle_kernel(kernel), query.kernel);
+    return kernel_mentions(kernel, query.kernel);
   };
   const std::string_view target = entry.field(key_field::target);
   return (mentions(entry.field(key_field::device_name), query.device) ||

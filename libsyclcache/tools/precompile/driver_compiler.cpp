@@ -16,7 +16,8 @@ std::vector<Destination> destinations_of(std::span<const PresentDevice> devices)
     };
     if (std::none_of(devices.begin(), device, is_equal)) {
       destinations.push_back(
-          {device->api(), device->target(), device->capabilities, device->index});
+          {device->api(), device->target(), device->capabilities, device->index,
+           [driver = gpu_driver_of(device->profile.identity)] { return driver; }});
     }
   }
   return destinations;

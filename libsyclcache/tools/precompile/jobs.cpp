@@ -93,12 +93,6 @@ WorkUnit work_unit_of(const PredictedBuild& build) {
 
 } // namespace
 
-std::uint64_t cost_of(const BuildRequest& request) {
-  // Starting the compiler takes about as long as compiling this much SPIR-V.
-  constexpr std::uint64_t start = 8 << 10;
-  return start + image_size(request);
-}
-
 void add_compiles_for_links(std::vector<PredictedBuild>& builds) {
   std::vector<PredictedBuild> compiles;
   for (const PredictedBuild& link : builds) {

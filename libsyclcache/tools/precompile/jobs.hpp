@@ -1,6 +1,7 @@
 #pragma once
 
 #include "precompile/compiler.hpp"
+#include "precompile/expense.hpp"
 #include "precompile/prediction.hpp"
 
 #include <cstdint>
@@ -27,6 +28,10 @@ struct CompileJob {
   const Compiler* compiler;
   /// There is at least one entry. Their requests are equal in everything that a key holds.
   std::vector<PlannedEntry> entries;
+  /// Reports name the job by this one of its kernels, which is mangled. It is empty if none is
+  /// known.
+  std::string kernel;
+  std::size_t kernel_count = 0;
 
   const PredictedBuild& build() const { return *entries.front().build; }
 };
@@ -37,10 +42,6 @@ struct Compilers {
   const Compiler* for_targets = nullptr;
   const Compiler* for_devices = nullptr;
 };
-
-/// Estimates the cost of compiling the request, in an arbitrary unit. It serves to balance the work
-/// and to estimate the time left.
-std::uint64_t cost_of(const BuildRequest& request);
 
 /// Adds a build for each SPIR-V module that a program compiles before it links them on OpenCL.
 /// Every driver but Intel's for GPUs works in those calls, so they need entries too.

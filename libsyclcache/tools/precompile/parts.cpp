@@ -13,34 +13,51 @@ namespace {
 /// that has less than about this share of its image.
 constexpr double min_share_of_image = 1.0 / 32;
 
-/// PartPlanner lists the parts of one image for one destination: those that are cached, and those
-/// that are still needed.
+/// PartPlanner lists the parts of one image for one destination that hold the chosen kernels: those
+/// that are cached, and those that are still needed.
 class PartPlanner {
 public:
-  PartPlanner(const CuttableRequest& request, const PredictedBuild& whole, const Compiler& compiler)
-      : request_(request), whole_(whole), compiler_(compiler), is_held_(request.kernels().size()) {}
+  PartPlanner(const CuttableRequest& request, const PredictedBuild& whole, const Compiler& compiler,
+              KernelChoice& choice)
+      : request_(request), whole_(whole), compiler_(compiler) {
+    for (const std::string_view kernel : request.kernels()) {
+      is_chosen_.push_back(choice.picks(std::string(kernel)));
+    }
+    is_missing_ = is_chosen_;
+  }
 
-  /// Adds the parts that the cache has, and returns whether they hold all kernels.
+  bool are_all_chosen() const { return are_all_chosen_in(request_.all_kernels()); }
+
+  /// Adds the parts that the cache has, and returns whether they hold all chosen kernels.
   bool add_cached(const Cache& cache) {
+    const auto is_chosen = [this](std::size_t kernel) { return is_chosen_[kernel]; };
     for (std::vector<KernelRange> ranges{request_.all_kernels()}; !ranges.empty();) {
       const KernelRange range = ranges.back();
       ranges.pop_back();
+      if (std::ranges::none_of(range.kernels(), is_chosen)) {
+        continue;
+      }
       if (range.size() > 1) {
         std::ranges::copy(range.halves(), std::back_inserter(ranges));
       }
       const Candidate candidate = compiler_.entry_for(build_of(request_.request_to_find(range)));
       if (const auto entry = cache.look_ahead(candidate, false)) {
         cached_.insert(range);
-        add(range, request_.numbers_of(entry->details.kernels));
+        const std::vector<std::size_t> held = request_.numbers_of(entry->details.kernels);
+        if (std::ranges::any_of(held, is_chosen)) {
+          add(range, held);
+        }
       }
     }
-    return std::ranges::count(is_held_, false) == 0;
+    return std::ranges::count(is_missing_, true) == 0;
   }
 
-  /// Adds parts for all other kernels. Each has at most this share of the image's code, if it can.
+  /// Adds parts for the other chosen kernels. Each has at most this share of the chosen kernels'
+  /// code, if it can.
   void add_missing(double max_share) {
-    const auto code_size =
-        static_cast<double>(request_.code_size_of(request_.all_kernels().kernels()));
+    std::vector<std::size_t> chosen = request_.all_kernels().kernels();
+    std::erase_if(chosen, [this](std::size_t kernel) { return !is_chosen_[kernel]; });
+    const auto code_size = static_cast<double>(request_.code_size_of(chosen));
     add_missing_in(request_.all_kernels(), static_cast<std::size_t>(code_size * max_share));
   }
 
@@ -56,18 +73,25 @@ private:
   void add(KernelRange range, std::span<const std::size_t> kernels) {
     builds_.push_back(build_of_part(whole_, request_, range, kernels));
     for (const std::size_t kernel : kernels) {
-      is_held_[kernel] = true;
+      is_missing_[kernel] = false;
     }
+  }
+
+  bool are_all_chosen_in(KernelRange range) const {
+    return std::ranges::all_of(range.kernels(),
+                               [this](std::size_t kernel) { return is_chosen_[kernel]; });
   }
 
   void add_missing_in(KernelRange range, std::size_t max_code_size) {
     std::vector<std::size_t> kernels = range.kernels();
-    std::erase_if(kernels, [this](std::size_t kernel) { return is_held_[kernel]; });
+    std::erase_if(kernels, [this](std::size_t kernel) { return !is_missing_[kernel]; });
     if (kernels.empty()) {
       return;
     }
-    if (range.size() > 1 &&
-        (cached_.contains(range) || request_.code_size_of(kernels) > max_code_size)) {
+    // A key names only the range. If parts left out what was not chosen, two choices would put
+    // different kernels under one key.
+    if (range.size() > 1 && (cached_.contains(range) || !are_all_chosen_in(range) ||
+                             request_.code_size_of(kernels) > max_code_size)) {
       for (const KernelRange half : range.halves()) {
         add_missing_in(half, max_code_size);
       }
@@ -79,7 +103,8 @@ private:
   const CuttableRequest& request_;
   PredictedBuild whole_;
   const Compiler& compiler_;
-  std::vector<bool> is_held_;
+  std::vector<bool> is_chosen_;
+  std::vector<bool> is_missing_;
   std::set<KernelRange> cached_;
   std::vector<PredictedBuild> builds_;
 };
@@ -87,19 +112,23 @@ private:
 /// Returns the builds of the parts that take the place of this one, or none if it stays whole.
 /// `fair_share` is the cost of all pending work for each compiler.
 std::vector<PredictedBuild> parts_of(const PredictedBuild& build, const Compiler& compiler,
-                                     const Cache& cache, double fair_share) {
+                                     const Cache& cache, double fair_share, KernelChoice& choice) {
   const auto request = cuttable_form_of(build);
   if (!request) {
     return {};
   }
-  PartPlanner planner(*request, build, compiler);
+  PartPlanner planner(*request, build, compiler, choice);
+  if (build.is_recorded && planner.are_all_chosen()) {
+    return {};
+  }
   if (!planner.add_cached(cache)) {
     const double share_of_image = fair_share / static_cast<double>(cost_of(build.request));
-    if (share_of_image >= 1) {
+    if (share_of_image >= 1 && planner.are_all_chosen()) {
       return {};
     }
     // Sizes only hint at times, so each compiler gets two parts or more to even that out.
-    planner.add_missing(std::max(share_of_image * 0.6, min_share_of_image));
+    planner.add_missing(share_of_image >= 1 ? 1
+                                            : std::max(share_of_image * 0.6, min_share_of_image));
   }
   return planner.take();
 }
@@ -136,7 +165,7 @@ void omit_parts(Prediction& prediction, std::string_view reason) {
 }
 
 bool cut_large_images(std::vector<PredictedBuild>& builds, std::span<const CompileJob> jobs,
-                      const Cache& cache, std::size_t parallel_jobs) {
+                      const Cache& cache, std::size_t parallel_jobs, KernelChoice& choice) {
   std::map<const Destination*, const Compiler*> compilers;
   std::set<Digest> missing;
   double pending_cost = 0;
@@ -156,12 +185,13 @@ bool cut_large_images(std::vector<PredictedBuild>& builds, std::span<const Compi
   for (std::size_t index = 0; index < builds.size() && !missing.empty(); ++index) {
     const PredictedBuild& build = builds[index];
     const Compiler* compiler = compilers[build.destination];
-    if (build.is_recorded || compiler == nullptr || compiler->omission_for(build) ||
+    if ((build.is_recorded && choice.is_everything()) || compiler == nullptr ||
+        compiler->omission_for(build) ||
         !missing.contains(compiler->entry_for(build).key.digest())) {
       continue;
     }
-    auto parts =
-        parts_of(build, *compiler, cache, pending_cost / static_cast<double>(parallel_jobs));
+    auto parts = parts_of(build, *compiler, cache,
+                          pending_cost / static_cast<double>(parallel_jobs), choice);
     if (!parts.empty()) {
       replacements[index] = std::move(parts);
     }

@@ -3,6 +3,7 @@
 #include "cache/cache.hpp"
 #include "intel/cuttable.hpp"
 #include "precompile/jobs.hpp"
+#include "precompile/kernel_choice.hpp"
 
 // These functions spread large images over several compilers, by building them in the parts that
 // programs look for. See cache/parts.hpp.
@@ -24,11 +25,12 @@ void omit_parts(Prediction& prediction, std::string_view reason);
 /// Replaces some of the builds with builds of their parts, and returns whether it did. `jobs` must
 /// have been planned from these builds, and are invalid afterwards if it returns true.
 ///
-/// An image stays whole if its whole is cached, or was recorded, since a program has needed that
-/// then. Any other is cut if the cache has parts with all of
-/// its kernels, or if it would keep one of `parallel_jobs` compilers busy after the others are
+/// An image stays whole if its whole is cached. Otherwise one that has kernels outside the choice
+/// gives way to parts that hold just the chosen ones. Of the others, one that was recorded stays
+/// whole, since a program has needed that. The rest are cut if the cache has parts with all of
+/// their kernels, or if they would keep one of `parallel_jobs` compilers busy after the others are
 /// done.
 bool cut_large_images(std::vector<PredictedBuild>& builds, std::span<const CompileJob> jobs,
-                      const Cache& cache, std::size_t parallel_jobs);
+                      const Cache& cache, std::size_t parallel_jobs, KernelChoice& choice);
 
 } // namespace syclcache

@@ -19,7 +19,8 @@
 // steps:
 //
 //   1. Predict the builds that programs will ask for, from their files (inputs.hpp) or from the
-//      builds that a cache has recorded (recorded/predict.hpp, recorded/profile.hpp).
+//      builds that a cache has recorded (recorded/predict.hpp, recorded/profile.hpp). Keep those
+//      with the kernels that the user wants (kernel_choice.hpp).
 //   2. Group those builds into jobs of one compilation each (jobs.hpp), and cut large images into
 //      several (parts.hpp).
 //   3. Run the jobs whose entries are not cached yet (runner.hpp). Named targets are compiled by
@@ -50,6 +51,8 @@ struct PrecompileOptions {
   std::optional<std::string> source_dir;
   /// The builds that these profiles name are compiled too.
   ProfileChoice profiles;
+  /// If there are any, only the kernels whose names mention one of these texts are compiled.
+  std::vector<std::string> kernel_texts;
   /// If it is set, only this share of the work is done.
   std::optional<WorkShare> share;
 
@@ -71,8 +74,9 @@ struct PrecompileOptions {
 /// must be set. A dry run calls only `on_warning`.
 struct PrecompileCallbacks {
   std::function<void(const std::string& message)> on_warning;
-  /// Receives all jobs once, before the first compiler starts. Those with work to do are pending.
-  std::function<void(std::span<const CompileJobResult>)> on_start;
+  /// Receives all jobs once, before the first compiler starts. Those with work to do are pending,
+  /// and the estimate is for them.
+  std::function<void(std::span<const CompileJobResult>, const Expense& estimate)> on_start;
   /// Receives each pending job when it has ended.
   std::function<void(const CompileJobResult&)> on_result;
   /// Follows `on_start` when no job runs any more. It does so after a signal too, before that ends
@@ -92,6 +96,10 @@ struct PrecompileResult {
   std::vector<CompileJob> jobs;
   /// There is one result for each job, in the same order.
   std::vector<CompileJobResult> job_results;
+  /// This is what the jobs that were pending were expected to take.
+  Expense estimate;
+  /// This is what they took, and is empty after a dry run.
+  std::optional<Expense> expense;
 
   /// Returns how many entries are in this state.
   std::size_t count(EntryState state) const;

@@ -6,6 +6,7 @@
 #include "os/signals.hpp"
 #include "os/system_calls.hpp"
 #include "os/text.hpp"
+#include "store/layout.hpp"
 #include "store/lease.hpp"
 #include "store/tree.hpp"
 #include "store/trust.hpp"
@@ -14,6 +15,7 @@
 #include <algorithm>
 #include <functional>
 #include <mutex>
+#include <set>
 #include <system_error>
 
 #include <sched.h>
@@ -173,6 +175,11 @@ void run_job(Cache& cache, CompileJobResult& result, const RunOptions& options,
         is_full = true;
       }
       record_outcome(entry, outcome, builder, options.output);
+      if (outcome.stored) {
+        const auto file =
+            os::status_of(entry_path(cache.settings().dir, planned.candidate.key.digest()));
+        entry.size = file ? disk_size(file->size) : 0;
+      }
     } catch (const std::exception& error) {
       record_failure(entry, error.what());
     }
@@ -181,6 +188,7 @@ void run_job(Cache& cache, CompileJobResult& result, const RunOptions& options,
   }
   if (builder.output()) {
     result.compile_time = builder.compilation()->time;
+    result.processor_time = builder.output()->net_time;
     result.log = builder.output()->log;
   }
 }
@@ -230,6 +238,40 @@ std::string_view name_of(EntryState state) {
 bool CompileJobResult::has(EntryState state) const {
   return std::any_of(entries.begin(), entries.end(),
                      [state](const EntryResult& entry) { return entry.state == state; });
+}
+
+Expense estimate_jobs(std::span<const CompileJobResult> results, std::size_t at_once) {
+  Expense sum;
+  os::Duration longest{};
+  for (const CompileJobResult& result : results) {
+    if (result.is_pending()) {
+      const PredictedBuild& build = result.job->build();
+      ++sum.jobs;
+      sum.processor_time += time_to_compile(build);
+      longest = std::max(longest, time_to_compile(build));
+      std::set<Digest> keys;
+      for (const EntryResult& entry : result.entries) {
+        if (entry.state == EntryState::Pending) {
+          keys.insert(entry.planned->candidate.key.digest());
+        }
+      }
+      sum.size += size_of_entry(build) * keys.size();
+    }
+  }
+  sum.time = std::max(longest, sum.processor_time / static_cast<std::int64_t>(at_once));
+  return sum;
+}
+
+Expense expense_of_jobs(std::span<const CompileJobResult> results, os::Duration time) {
+  Expense sum{.time = time};
+  for (const CompileJobResult& result : results) {
+    sum.jobs += result.compile_time > os::Duration::zero() ? 1 : 0;
+    sum.processor_time += result.processor_time;
+    for (const EntryResult& entry : result.entries) {
+      sum.size += entry.size;
+    }
+  }
+  return sum;
 }
 
 std::vector<CompileJobResult> look_up_jobs(const Cache& cache, std::span<const CompileJob> jobs,

@@ -48,6 +48,8 @@ struct EntryResult {
   std::string failure;
   /// This is the binary's path in the output folder, if it was written there.
   std::string output;
+  /// If the entry has just been compiled, this is its disk space.
+  std::uint64_t size = 0;
 };
 
 /// CompileJobResult is the outcome of one job.
@@ -55,13 +57,20 @@ struct CompileJobResult {
   const CompileJob* job = nullptr;
   /// There is one result for each of the job's entries.
   std::vector<EntryResult> entries;
-  /// The time is zero, and the log is empty, if the compiler did not have to run.
+  /// The times are zero, and the log is empty, if the compiler did not have to run.
   os::Duration compile_time{};
+  os::Duration processor_time{};
   std::string log;
 
   bool has(EntryState state) const;
   bool is_pending() const { return has(EntryState::Pending); }
 };
+
+/// Estimates what the pending ones among these jobs will take, if so many can compute at once.
+Expense estimate_jobs(std::span<const CompileJobResult> results, std::size_t at_once);
+
+/// Adds up what these jobs have taken. `time` is how long they have run together.
+Expense expense_of_jobs(std::span<const CompileJobResult> results, os::Duration time);
 
 /// LookupMode says whether a lookup may leave a trace in the cache.
 enum class LookupMode {

@@ -192,9 +192,10 @@ TEST_CASE("a terminal gets a bar with the time left, and a file gets plain lines
   }
   need_installed("/usr/bin/script");
   on_terminal.arguments = {"script", "--quiet", "--return", "--command", line, "/dev/null"};
-  CHECK_THAT(run_ok(on_terminal).output,
-             contains("\rcompiling [############------------] 1/2, ") && contains(" left") &&
-                 contains("\r\033[K4 entries compiled") && !contains("add_seven"));
+  CHECK_THAT(run_ok(on_terminal).output, contains("\rcompiling [############------------] 1/2, ") &&
+                                             contains(" left") && contains("\r\033[Ktook ") &&
+                                             contains("\n4 entries compiled") &&
+                                             !contains("add_seven"));
 
   const os::ProcessResult plain = run_ok(command);
   CHECK_THAT(plain.output, contains("add_seven.spv for intel_gpu_dg1") && !contains("\r"));

@@ -102,6 +102,12 @@ TEST_CASE("Kernel names are demangled, and shortened from the inside") {
   CHECK(abbreviate_kernel("run()::K<vec<double, 16>>", 99) == "run()::K<vec<double, 16>>");
   CHECK(abbreviate_kernel("run()::K<vec<double, 16>>", 20) == "run()::K<vec<...>>");
   CHECK(abbreviate_kernel("run()::K<vec<double, 16>>", 5) == "run()::K<...>");
+  CHECK(abbreviate_kernel("sycl::_V1::detail::__pf_kernel_wrapper<K<int> >", 20) == "K<int>");
+  const std::string rounded = "sycl::_V1::detail::RoundedRangeKernel<sycl::_V1::item<1, true>, 1, ";
+  CHECK(abbreviate_kernel(rounded + "K<int> >", 20) == "K<int>");
+  CHECK(abbreviate_kernel("sycl::_V1::detail::RoundedRangeKernel<>", 38).ends_with("Kernel<...>"));
+  CHECK(abbreviate_kernel("fill(int)::{lambda(handler&)#1}::operator()(handler&) const::K", 20) ==
+        "fill()::K");
 }
 
 } // namespace syclcache::admin
