@@ -87,8 +87,9 @@ enum LibraryBit : std::uint32_t { Assert = 1, Math = 2, Math64 = 4, Bfloat16 = 5
 
 FoundImage image_needing(std::uint32_t mask, const MadeUpDpcpp& dpcpp) {
   const std::string code = spirv::kernels(
-      1, (mask & Assert) != 0 ? std::vector<spirv::Words>{linkage_of("__devicelib_assert_fail", spirv::Import)}
-                              : std::vector<spirv::Words>());
+      1, (mask & Assert) != 0
+             ? std::vector<spirv::Words>{linkage_of("__devicelib_assert_fail", spirv::Import)}
+             : std::vector<spirv::Words>());
   return {
       .name = "a",
       .kind = PayloadKind::Spirv,
