@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cache/builder.hpp"
+#include "intel/foreign_binary.hpp"
 #include "intel/selection.hpp"
 #include "key/key.hpp"
 #include "os/text.hpp"
@@ -66,6 +67,13 @@ public:
   /// Loads a Build of a native image. Returns null if the driver refuses the binary, or accepts it
   /// only by compiling the SPIR-V inside it.
   virtual std::unique_ptr<DriverProgram> load(const BuildRequest& request, std::size_t device) = 0;
+
+  /// Returns what the driver would compile in place of loading a Build of a native image, if
+  /// anything. make() takes the request in it.
+  virtual std::optional<Recompilation> recompilation(const BuildRequest& /*request*/,
+                                                     std::size_t /*device*/) {
+    return std::nullopt;
+  }
 
   /// Wraps a program or a module that the caller has built.
   virtual std::unique_ptr<DriverProgram> adopt(void* handle, std::size_t device) = 0;

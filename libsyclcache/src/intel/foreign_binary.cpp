@@ -308,4 +308,8 @@ std::optional<Recompilation> recompilation_of(std::string_view binary, const Gpu
   return std::nullopt;
 }
 
+bool may_be_foreign(std::string_view binary) {
+  return is_archive(binary) || starts_as_gpu_binary(binary);
+}
+
 } // namespace syclcache

@@ -11,7 +11,8 @@
 // A foreign binary is one whose machine code Intel's GPU driver will not take, usually because it
 // is for another GPU. The driver then compiles the SPIR-V inside it, with the options and constants
 // that the binary records. This file predicts that compile, and describes it as an ordinary build
-// of SPIR-V. At run time the driver itself has the last word: see backend/foreign.hpp.
+// of SPIR-V. At run time the driver has the last word. It is offered a copy of the binary
+// without the SPIR-V, which it must refuse, so code that it would load is never replaced.
 namespace syclcache {
 
 /// The facts about a GPU and its driver that decide what becomes of a binary.
@@ -33,7 +34,7 @@ struct Recompilation {
   /// If not empty, says why no request is sure to give the same code. The driver must then get the
   /// binary itself.
   std::string why_unknown;
-  /// The line with which the driver starts the build's log, or nothing if it was told to be silent.
+  /// The line with which the driver starts the build's log. It is empty if that is silenced.
   std::string_view warning;
 };
 
@@ -43,5 +44,8 @@ struct Recompilation {
 /// ignores all and Level Zero most. A binary that suits the GPU is neither hashed nor copied.
 std::optional<Recompilation> recompilation_of(std::string_view binary, const GpuDriver& driver,
                                               std::string_view options);
+
+/// Returns whether the bytes start as something that recompilation_of() looks into.
+bool may_be_foreign(std::string_view binary);
 
 } // namespace syclcache

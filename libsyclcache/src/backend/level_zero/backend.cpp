@@ -172,6 +172,10 @@ public:
   std::unique_ptr<DriverProgram> make(const BuildRequest& request, std::size_t device,
                                       const std::string& why_uncacheable,
                                       const OnMiss& on_miss) override {
+    if (has_image_of(ImageFormat::Source, request) && !capabilities_[device].builds_source) {
+      throw error(errc::no_suitable_image, "this driver of Level Zero does not compile OpenCL C. "
+                                           "Register the kernels as SPIR-V.");
+    }
     const ModuleDescription description(request);
     const HookBypass bypass(busy_flag_);
     ModuleResult result = get_or_build_module(owner(device), process_cache(), description.get(),
@@ -192,6 +196,10 @@ public:
   }
 
   std::unique_ptr<DriverProgram> load(const BuildRequest& request, std::size_t device) override {
+    if (recompilation(request, device)) {
+      return nullptr;
+    }
+    const HookBypass bypass(busy_flag_);
     ze_result_t code = ZE_RESULT_SUCCESS;
     std::optional<ModuleResult> loaded =
         load_module(owner(device), request.image->bytes(), request, &code);
@@ -200,6 +208,12 @@ public:
       return nullptr;
     }
     return complete_program(std::move(loaded->module), read_log(ze_, loaded->log));
+  }
+
+  std::optional<Recompilation> recompilation(const BuildRequest& request,
+                                             std::size_t device) override {
+    const HookBypass bypass(busy_flag_);
+    return find_recompilation(owner(device), request.image->bytes(), request.options.c_str());
   }
 
   std::unique_ptr<DriverProgram> adopt(void* handle, std::size_t /*device*/) override {

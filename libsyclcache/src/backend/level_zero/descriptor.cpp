@@ -7,6 +7,7 @@
 #include "os/bytes.hpp"
 #include "os/text.hpp"
 
+#include <cstring>
 #include <stdexcept>
 
 namespace syclcache::level_zero {
@@ -90,6 +91,30 @@ CheckedRequest read_program(const ze_module_program_exp_desc_t& program) {
   return {std::move(link)};
 }
 
+/// The compiler takes the source's last byte for its NUL, and never reads it, so that is no part of
+/// the image. oneDNN and OpenVINO count no NUL, and so lose their last line end. The driver ignores
+/// any constants.
+CheckedRequest read_source(const ze_module_desc_t& descriptor) {
+  if (descriptor.pInputModule == nullptr || descriptor.inputSize == 0) {
+    return uncacheable("the module has no source");
+  }
+  const std::string_view text(reinterpret_cast<const char*>(descriptor.pInputModule),
+                              descriptor.inputSize - 1);
+  CheckedRequest build{
+      {.image = Image::borrowing(ImageFormat::Source, text),
+       .options = descriptor.pBuildFlags != nullptr ? descriptor.pBuildFlags : ""}};
+  // With the driver's extension for headers, or with this option, it stops at intermediate code.
+  if (descriptor.pNext != nullptr) {
+    build.why_uncacheable = unknown_extension(descriptor.pNext).why_uncacheable;
+  } else if (build.request.options.find(option_spelling(BuildOption::CreateLibrary)) !=
+             std::string::npos) {
+    build.why_uncacheable = "the module is a library, which has no machine code";
+  } else {
+    build.why_uncacheable = track_source_headers(build.request);
+  }
+  return build;
+}
+
 CheckedRequest read_descriptor(const ze_module_desc_t& descriptor) {
   if (const std::uint32_t format = descriptor.format; format != ZE_MODULE_FORMAT_IL_SPIRV) {
     return uncacheable(concat("the module has an unknown format, ", format));
@@ -115,23 +140,13 @@ CheckedRequest read_descriptor(const ze_module_desc_t& descriptor) {
   return build;
 }
 
-/// Returns what a salt needs of a descriptor that cannot be cached: its source, if it is OpenCL C.
-BuildRequest outline_of(const ze_module_desc_t& descriptor) {
-  if (std::uint32_t{descriptor.format} != opencl_c_format || descriptor.pInputModule == nullptr) {
-    return {};
-  }
-  const auto* text = reinterpret_cast<const char*>(descriptor.pInputModule);
-  return {.image = Image::borrowing(ImageFormat::Source, {text, descriptor.inputSize}),
-          .options = descriptor.pBuildFlags != nullptr ? descriptor.pBuildFlags : ""};
-}
-
-void require_spirv(const BuildRequest& request) {
+void check_format(const BuildRequest& request) {
   if (request.image->format() == ImageFormat::Native) {
     throw native_link_input();
   }
-  if (request.image->format() == ImageFormat::Source) {
-    throw error(errc::no_suitable_image,
-                "Level Zero does not compile OpenCL C. Register the kernels as SPIR-V.");
+  if (request.image->format() == ImageFormat::Source && request.operation != Operation::Build) {
+    throw error(errc::no_suitable_image, "Level Zero does not compile OpenCL C for a link. "
+                                         "Register the kernels as SPIR-V.");
   }
 }
 
@@ -173,17 +188,14 @@ void check_that_constants_agree(const BuildRequest& link) {
 
 } // namespace
 
-CheckedRequest request_of(const ze_module_desc_t& descriptor) {
-  CheckedRequest checked;
-  try {
-    checked = read_descriptor(descriptor);
-  } catch (const FormatError& malformed) {
-    checked.why_uncacheable = malformed.what();
+CheckedRequest request_of(const ze_module_desc_t& descriptor) try {
+  if (std::uint32_t{descriptor.format} == opencl_c_format) {
+    return read_source(descriptor);
   }
-  if (!checked.why_uncacheable.empty()) {
-    checked.request = outline_of(descriptor);
-  }
-  return checked;
+  CheckedRequest checked = read_descriptor(descriptor);
+  return checked.why_uncacheable.empty() ? checked : uncacheable(checked.why_uncacheable);
+} catch (const FormatError& malformed) {
+  return uncacheable(malformed.what());
 }
 
 ModuleDescription::ModuleDescription(const BuildRequest& request) {
@@ -206,6 +218,12 @@ ModuleDescription::ModuleDescription(const BuildRequest& request) {
                  .pInputModule = images_.front(),
                  .pBuildFlags = flags_.front(),
                  .pConstants = constants_.front()};
+  if (has_image_of(ImageFormat::Source, request)) {
+    source_ = request.image->bytes();
+    std::memcpy(&descriptor_.format, &opencl_c_format, sizeof opencl_c_format);
+    descriptor_.pInputModule = reinterpret_cast<const std::uint8_t*>(source_.c_str());
+    descriptor_.inputSize = source_.size() + 1;
+  }
   if (link_is_a_build(Api::LevelZero, inputs_.size())) {
     return;
   }
@@ -224,7 +242,7 @@ ModuleDescription::ModuleDescription(const BuildRequest& request) {
 }
 
 void ModuleDescription::add(const BuildRequest& request, std::string flags) {
-  require_spirv(request);
+  check_format(request);
   check_sizes(request);
   Input& input = inputs_.emplace_back(std::move(flags));
   for (const auto& [id, value] : request.constants) {

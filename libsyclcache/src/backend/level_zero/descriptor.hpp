@@ -11,8 +11,9 @@
 namespace syclcache::level_zero {
 
 /// Returns what the descriptor asks for: a Build or, for a program of several modules, a Link of
-/// Compiles. The request borrows the images. If no request can hold all that decides the result,
-/// the reason is set, and the request has only what a salt needs (see cache/salt.hpp).
+/// Compiles. The request borrows the images, and has the headers of source. If no request can hold
+/// all that decides the result, the reason is set, and the request has only what a salt needs (see
+/// cache/salt.hpp).
 CheckedRequest request_of(const ze_module_desc_t& descriptor);
 
 /// The descriptor for a request. It owns all that the descriptor points to, except for the
@@ -38,6 +39,8 @@ private:
   void add(const BuildRequest& request, std::string flags);
 
   std::deque<Input> inputs_;
+  /// A copy of OpenCL C source, which needs a NUL at its end.
+  std::string source_;
   std::vector<std::size_t> sizes_;
   std::vector<const std::uint8_t*> images_;
   std::vector<const char*> flags_;

@@ -105,18 +105,32 @@ std::string version_of(const Functions& ze, ze_driver_handle_t driver) {
   return concat(version >> 24, '.', (version >> 16) & 0xff, '.', version & 0xffff);
 }
 
+DeviceIdentity identity_of(const Functions& ze, ze_driver_handle_t driver,
+                           const Hardware& hardware) {
+  DeviceIdentity identity{.api = Api::LevelZero,
+                          .vendor = "Intel(R) Corporation",
+                          .name = hardware.name,
+                          .driver_version = version_of(ze, driver)};
+  describe_intel_gpu(identity, hardware.ip_version, hardware.pci_id);
+  return identity;
+}
+
 DeviceProfile examine(const Functions& ze, const Hardware& hardware) {
   if (!hardware.is_intel_gpu) {
     return {.why_uncacheable = concat(hardware.name, " is not an Intel GPU, and what decides the "
                                                      "code of its Level Zero driver is not known")};
   }
   ze_driver_handle_t driver = driver_of(ze, hardware.handle);
-  DeviceIdentity identity{.api = Api::LevelZero,
-                          .vendor = "Intel(R) Corporation",
-                          .name = hardware.name,
-                          .driver_version = version_of(ze, driver)};
-  describe_intel_gpu(identity, hardware.ip_version, hardware.pci_id);
-  return complete_profile(std::move(identity), intel_gpu_quirks, intel_gpu_code(ze, driver), true);
+  return complete_profile(identity_of(ze, driver, hardware), intel_gpu_quirks,
+                          intel_gpu_code(ze, driver), true);
+}
+
+/// Intel's GPU driver takes OpenCL C since release 25.44. No query tells of it.
+bool takes_opencl_c(const Functions& ze, const Hardware& hardware) try {
+  constexpr std::uint64_t first_build = 36015;
+  return hardware.is_intel_gpu && gpu_driver_of(ze, hardware.handle).build >= first_build;
+} catch (const std::runtime_error&) {
+  return false;
 }
 
 /// ze_intel_device_module_dp_exp_properties_t, from the headers of Intel's GPU driver.
@@ -167,6 +181,16 @@ const DeviceProfile& profile_of(const Functions& ze, ze_device_handle_t device) 
   return known.get(hardware, [&] { return examine(ze, hardware); });
 }
 
+const GpuDriver& gpu_driver_of(const Functions& ze, ze_device_handle_t device) {
+  const Hardware hardware = hardware_of(ze, device);
+  static constinit os::Memo<Hardware, GpuDriver> known;
+  return known.get(hardware, [&] {
+    return hardware.is_intel_gpu
+               ? syclcache::gpu_driver_of(identity_of(ze, driver_of(ze, device), hardware))
+               : GpuDriver{Api::LevelZero};
+  });
+}
+
 DeviceCapabilities capabilities_of(const Functions& ze, ze_device_handle_t device) {
   const Hardware hardware = hardware_of(ze, device);
   DotProductQuery products;
@@ -191,6 +215,7 @@ DeviceCapabilities capabilities_of(const Functions& ze, ze_device_handle_t devic
       .is_gpu = general.type == ZE_DEVICE_TYPE_GPU,
       .ip_version = hardware.is_intel_gpu ? hardware.ip_version : 0,
       .pci_id = hardware.is_intel_gpu ? hardware.pci_id : 0,
+      .builds_source = takes_opencl_c(ze, hardware),
       .builds_spirv = modules.spirvVersionSupported != 0,
       .has_fp16 = (modules.flags & ZE_DEVICE_MODULE_FLAG_FP16) != 0,
       .has_fp64 = (modules.flags & ZE_DEVICE_MODULE_FLAG_FP64) != 0,

@@ -2,6 +2,7 @@
 
 #include "backend/backend.hpp"
 #include "cache/cache.hpp"
+#include "intel/foreign_binary.hpp"
 #include "intel/selection.hpp"
 
 #include <algorithm>
@@ -85,6 +86,10 @@ bool is_foreign(const Functions& ze, ze_device_handle_t device);
 /// sub-devices have equal profiles, and a device that is not an Intel GPU has one that says why it
 /// is not cached. The host must have initialised the driver. Throws if the driver does not answer.
 const DeviceProfile& profile_of(const Functions& ze, ze_device_handle_t device);
+
+/// Returns what decides the fate of a binary on the device. It costs far less than the profile.
+/// Throws std::runtime_error if the driver does not answer.
+const GpuDriver& gpu_driver_of(const Functions& ze, ze_device_handle_t device);
 
 /// Asks the driver what the device can run. Throws std::runtime_error if it does not answer.
 DeviceCapabilities capabilities_of(const Functions& ze, ze_device_handle_t device);

@@ -36,6 +36,14 @@ std::string load_flags(const BuildRequest& request) {
   return join(tokens_for_loading(flags), " ");
 }
 
+ze_module_desc_t native_descriptor(std::string_view binary, const char* flags) {
+  return {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
+          .format = ZE_MODULE_FORMAT_NATIVE,
+          .inputSize = binary.size(),
+          .pInputModule = reinterpret_cast<const std::uint8_t*>(binary.data()),
+          .pBuildFlags = flags};
+}
+
 class ModuleBuilder final : public Builder {
 public:
   /// Without a descriptor, one is made from the request if it has to be built.
@@ -148,12 +156,7 @@ ModuleResult create_module(const ModuleOwner& owner, const ze_module_desc_t& des
 std::optional<ModuleResult> load_module(const ModuleOwner& owner, std::string_view binary,
                                         const BuildRequest& request, ze_result_t* code) {
   const std::string flags = load_flags(request);
-  ModuleResult attempt =
-      create_module(owner, {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
-                            .format = ZE_MODULE_FORMAT_NATIVE,
-                            .inputSize = binary.size(),
-                            .pInputModule = reinterpret_cast<const std::uint8_t*>(binary.data()),
-                            .pBuildFlags = flags.c_str()});
+  ModuleResult attempt = create_module(owner, native_descriptor(binary, flags.c_str()));
   if (attempt.error != ZE_RESULT_SUCCESS) {
     log::debug("loading a binary failed with Level Zero error ", std::uint32_t{attempt.error});
     if (code != nullptr) {
@@ -165,6 +168,31 @@ std::optional<ModuleResult> load_module(const ModuleOwner& owner, std::string_vi
     return std::nullopt;
   }
   return attempt;
+}
+
+std::optional<Recompilation> find_recompilation(const ModuleOwner& owner, std::string_view binary,
+                                                const char* flags) try {
+  auto compile = may_be_foreign(binary)
+                     ? recompilation_of(binary, gpu_driver_of(owner.ze, owner.device),
+                                        flags != nullptr ? flags : "")
+                     : std::nullopt;
+  if (!compile) {
+    return std::nullopt;
+  }
+  const Buffer bare = without_embedded_ir(binary);
+  const ze_module_desc_t descriptor = native_descriptor(bare.view(), flags);
+  ze_module_handle_t module = nullptr;
+  const ze_result_t error =
+      owner.ze.create_module(owner.context, owner.device, &descriptor, &module, nullptr);
+  if (error == ZE_RESULT_SUCCESS) {
+    owner.ze.destroy_module(module);
+  }
+  const bool is_refused = error == ZE_RESULT_ERROR_MODULE_BUILD_FAILURE ||
+                          error == ZE_RESULT_ERROR_INVALID_NATIVE_BINARY;
+  return is_refused ? std::move(compile) : std::nullopt;
+} catch (const std::runtime_error& error) {
+  log::debug("a binary is left to the driver: ", error.what());
+  return std::nullopt;
 }
 
 Buffer read_binary(const Functions& ze, const Module& module) {

@@ -47,6 +47,11 @@ ModuleResult create_module(const ModuleOwner& owner, const ze_module_desc_t& des
 std::optional<ModuleResult> load_module(const ModuleOwner& owner, std::string_view binary,
                                         const BuildRequest& request, ze_result_t* code = nullptr);
 
+/// Returns what the driver would compile if it were given the binary with these flags, or nothing
+/// if it would load or refuse it.
+std::optional<Recompilation> find_recompilation(const ModuleOwner& owner, std::string_view binary,
+                                                const char* flags);
+
 /// Returns a module's native binary. Throws std::runtime_error.
 Buffer read_binary(const Functions& ze, const Module& module);
 

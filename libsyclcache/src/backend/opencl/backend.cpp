@@ -320,6 +320,9 @@ public:
   }
 
   std::unique_ptr<DriverProgram> load(const BuildRequest& request, std::size_t device) override {
+    if (recompilation(request, device)) {
+      return nullptr;
+    }
     const HookBypass bypass(busy_flag_);
     const std::string_view binary = request.image->bytes();
     cl_int code = CL_SUCCESS;
@@ -331,6 +334,12 @@ public:
     std::string log = log_of(program, device);
     const std::uint64_t size = size_of(program, request, device, true);
     return std::make_unique<OpenClProgram>(std::move(program), std::move(log), id(device), size);
+  }
+
+  std::optional<Recompilation> recompilation(const BuildRequest& request,
+                                             std::size_t device) override {
+    const HookBypass bypass(busy_flag_);
+    return find_recompilation(cl_, context_.get(), id(device), request.image->bytes());
   }
 
   std::unique_ptr<DriverProgram> adopt(void* handle, std::size_t device) override {

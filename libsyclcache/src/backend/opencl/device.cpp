@@ -14,10 +14,11 @@ namespace {
 
 constexpr cl_uint intel_vendor_id = 0x8086;
 
-/// Every object of an installable driver starts with a pointer to the driver's own functions.
+/// Every object of an installable driver starts with a pointer to the driver's own functions. The
+/// layer may wrap some of them, but never this one.
 const void* driver_code(cl_device_id device) {
   const Dispatch* functions = *reinterpret_cast<const Dispatch* const*>(device);
-  return reinterpret_cast<const void*>(functions->clBuildProgram);
+  return reinterpret_cast<const void*>(functions->clGetDeviceInfo);
 }
 
 DeviceProfile examine(const Dispatch& cl, cl_device_id device) {
@@ -93,6 +94,19 @@ const DeviceProfile* find_profile(const Dispatch& cl, cl_device_id device) try {
 const DriverQuirks& quirks_of(const Dispatch& cl, cl_device_id device) {
   const DeviceProfile* profile = find_profile(cl, device);
   return profile != nullptr ? *profile->quirks : unknown_driver_quirks;
+}
+
+GpuDriver gpu_driver_of(const Dispatch& cl, cl_device_id device) {
+  const auto number = [&](cl_device_info name) {
+    return query<cl_uint>(cl.clGetDeviceInfo, device, name).value_or(0);
+  };
+  const auto type = query<cl_device_type>(cl.clGetDeviceInfo, device, CL_DEVICE_TYPE).value_or(0);
+  DeviceIdentity identity;
+  if ((type & CL_DEVICE_TYPE_GPU) != 0 && number(CL_DEVICE_VENDOR_ID) == intel_vendor_id) {
+    identity.driver_version = query_text(cl.clGetDeviceInfo, device, CL_DRIVER_VERSION);
+    describe_intel_gpu(identity, number(CL_DEVICE_IP_VERSION_INTEL), number(CL_DEVICE_ID_INTEL));
+  }
+  return syclcache::gpu_driver_of(identity);
 }
 
 DeviceCapabilities capabilities_of(const Dispatch& cl, cl_device_id device) {

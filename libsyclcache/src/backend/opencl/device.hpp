@@ -2,6 +2,7 @@
 
 #include "backend/opencl/query.hpp"
 #include "cache/cache.hpp"
+#include "intel/foreign_binary.hpp"
 #include "intel/quirks.hpp"
 #include "intel/selection.hpp"
 
@@ -23,6 +24,9 @@ const DeviceProfile* find_profile(const Dispatch& cl, cl_device_id device);
 /// Returns the quirks of the device's driver, which are those of an unknown driver if it does not
 /// say what the device is.
 const DriverQuirks& quirks_of(const Dispatch& cl, cl_device_id device);
+
+/// Returns what decides the fate of a binary on the device. It costs far less than the profile.
+GpuDriver gpu_driver_of(const Dispatch& cl, cl_device_id device);
 
 inline constexpr char unidentified_device_reason[] = "the driver does not say what the device is";
 

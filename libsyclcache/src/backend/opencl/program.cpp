@@ -3,6 +3,7 @@
 #include "backend/opencl/device.hpp"
 #include "intel/options.hpp"
 #include "intel/quirks.hpp"
+#include "intel/zebin.hpp"
 #include "key/request.hpp"
 #include "os/log.hpp"
 #include "os/text.hpp"
@@ -225,6 +226,27 @@ Program load_program(const Dispatch& cl, cl_context context, const Devices& devi
     }
   }
   return program;
+}
+
+std::optional<Recompilation> find_recompilation(const Dispatch& cl, cl_context context,
+                                                cl_device_id device, std::string_view binary) try {
+  auto compile = may_be_foreign(binary) ? recompilation_of(binary, gpu_driver_of(cl, device), {})
+                                        : std::nullopt;
+  if (!compile) {
+    return std::nullopt;
+  }
+  const Buffer bare = without_embedded_ir(binary);
+  const std::size_t size = bare.size();
+  const auto* address = reinterpret_cast<const unsigned char*>(bare.view().data());
+  cl_int error = CL_SUCCESS;
+  const Program trial(
+      cl, cl.clCreateProgramWithBinary(context, 1, &device, &size, &address, nullptr, &error));
+  // LEO, Intel's OpenCL on top of Level Zero, gives the second code.
+  const bool is_refused = error == CL_INVALID_BINARY || error == CL_BUILD_PROGRAM_FAILURE;
+  return is_refused ? std::move(compile) : std::nullopt;
+} catch (const std::runtime_error& error) {
+  log::debug("a binary is left to the driver: ", error.what());
+  return std::nullopt;
 }
 
 Buffer read_binary(const Dispatch& cl, cl_program program, cl_device_id device,

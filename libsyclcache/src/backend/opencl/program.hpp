@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/opencl/query.hpp"
+#include "intel/foreign_binary.hpp"
 #include "key/request.hpp"
 #include "os/bytes.hpp"
 
@@ -45,6 +46,11 @@ Program create_program(const Dispatch& cl, cl_context context, const Image& imag
 Program load_program(const Dispatch& cl, cl_context context, const Devices& devices,
                      std::span<const std::string_view> binaries, const BuildRequest& request,
                      cl_int* code = nullptr);
+
+/// Returns what the driver would compile if it were given the binary for this device, or nothing if
+/// it would load or refuse it.
+std::optional<Recompilation> find_recompilation(const Dispatch& cl, cl_context context,
+                                                cl_device_id device, std::string_view binary);
 
 /// Returns what a request yields: an executable, an object or a library.
 cl_program_binary_type result_type(const BuildRequest& request);

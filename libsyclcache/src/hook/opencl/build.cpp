@@ -5,6 +5,7 @@
 #include "backend/settings_watch.hpp"
 #include "cache/cache.hpp"
 #include "cache/salt.hpp"
+#include "hook/opencl/binaries.hpp"
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/parts.hpp"
 #include "image/spirv.hpp"
@@ -120,6 +121,10 @@ cl_int set_constant(cl_program handle, cl_uint id, size_t size, const void* valu
     const cl_int error = next.clSetProgramSpecializationConstant(handle, id, size, value);
     if (error == CL_SUCCESS) {
       program->constants = std::move(changed);
+      // A link takes the program of a foreign binary for that of any binary.
+      if (program->recompilation) {
+        untracked_constants = true;
+      }
       program->update([](ProgramState& state) { ++state.constants_set; });
     }
     return error;
@@ -189,6 +194,10 @@ private:
                             .options = call_.options != nullptr ? call_.options : "",
                             .constants = canonical_constants(image.bytes(), program_.constants)};
     cached_call_.why_uncacheable = track_source_headers(cached_call_.request, embedded);
+    if (const std::optional<Recompilation>& compile = program_.recompilation) {
+      cached_call_.request.options = compile->request.options;
+      cached_call_.why_uncacheable = compile->why_unknown;
+    }
     // Its object must be the host's own program, since a link may read the constants from that.
     if (is_spirv_compile(cached_call_.request) && program_.state().was_compiled) {
       cached_call_.why_uncacheable =
@@ -201,13 +210,17 @@ private:
   /// stored is made on a copy, which then stands in.
   ProgramResult run_for_real(std::string_view salt) {
     Program target;
-    if (program_.state().was_compiled && can_be_cached(next, cached_call_)) {
+    BuildArguments call = call_;
+    if (program_.recompilation && program_.recompilation->why_unknown.empty()) {
+      target = create_program(next, program_.context, *program_.image, program_.constants);
+      call.options = cached_call_.request.options.c_str();
+    } else if (program_.state().was_compiled && can_be_cached(next, cached_call_)) {
       target = create_program(next, program_.context, *program_.image, program_.constants);
     } else {
       program_.update([](ProgramState& state) { state.was_compiled = true; });
       target = Program::retain(next, program_.handle);
     }
-    const cl_int error = call_.pass_on(target.get(), cached_call_.devices, salt);
+    const cl_int error = call.pass_on(target.get(), cached_call_.devices, salt);
     return {error, std::move(target)};
   }
 
@@ -239,6 +252,7 @@ private:
     if (outcome.code != program_.handle) {
       outcome.stand_in = std::move(result.program);
     }
+    narrow_to_devices(program_, cached_call_.request, outcome);
     program_.record(std::move(outcome));
     return result.error;
   }
@@ -290,6 +304,14 @@ std::optional<cl_int> through_cache(TrackedProgram& program, const BuildArgument
                                     const void* user_data) {
   try {
     auto devices = devices_meant(program.context, count, list, callback, user_data);
+    if (program.recompilation && devices) {
+      const Devices own = devices_of_binary(program);
+      if (count == 0) {
+        devices = own;
+      } else if (!std::ranges::all_of(*devices, [&](auto each) { return contains(own, each); })) {
+        devices.reset();
+      }
+    }
     auto embedded = call.embedded_headers();
     const std::lock_guard lock(program.build_lock);
     const ProgramState state = program.state();
@@ -368,7 +390,11 @@ void note_hosts_call(TrackedProgram& program, const BuildArguments& call, cl_uin
 
 cl_int intercept(cl_program handle, const BuildArguments& call, cl_uint count,
                  const cl_device_id* list, Callback callback, void* user_data) {
-  const TrackedProgramPointer program = HandleRegistry::find(handle);
+  TrackedProgramPointer program = HandleRegistry::find(handle);
+  // The driver compiles a foreign binary only in a build.
+  if (program && program->recompilation && call.operation != Operation::Build) {
+    program = nullptr;
+  }
   std::optional<cl_int> error;
   if (program) {
     const os::PreservedErrno preserved;

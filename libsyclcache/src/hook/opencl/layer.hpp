@@ -44,6 +44,7 @@
 // Where to look:
 //   registry.hpp    the state of each program (CallResults), and the lives of programs and kernels
 //   build.cpp       clBuildProgram, clCompileProgram and specialization constants
+//   binaries.hpp    programs of binaries whose SPIR-V the driver would compile
 //   link.cpp        clLinkProgram
 //   kernels.hpp     kernels, also of a program whose devices have different stand-ins
 //   parts.hpp       programs that are in parts

@@ -132,7 +132,7 @@ LinkInput describe_input(cl_program input, cl_context context, const Devices& de
                                 .image = Image::borrowing(ImageFormat::Native, "")},
                     .is_complete = false};
   const TrackedProgramPointer program = HandleRegistry::find(input);
-  if (!program) {
+  if (!program || (program->recompilation && !program->state().results)) {
     const bool fits =
         query<cl_context>(next.clGetProgramInfo, input, CL_PROGRAM_CONTEXT) == context;
     auto request =

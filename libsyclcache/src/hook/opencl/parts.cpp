@@ -1,5 +1,6 @@
 #include "hook/opencl/parts.hpp"
 
+#include "hook/opencl/binaries.hpp"
 #include "hook/opencl/layer.hpp"
 #include "os/log.hpp"
 #include "os/signals.hpp"
@@ -59,6 +60,7 @@ std::string build_whole_under_lock(TrackedProgram& program, std::string_view why
   for (cl_device_id device : result.program ? Devices() : whole.devices) {
     whole.infos.push_back({device, state.parted->request().whole().options});
   }
+  narrow_to_devices(program, state.parted->request().whole(), whole);
   program.record(std::move(whole));
   return {};
 }

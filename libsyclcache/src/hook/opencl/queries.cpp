@@ -220,7 +220,8 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
     return next.clGetProgramBuildInfo(program, device, name, capacity, value, size);
   };
   const TrackedProgramPointer program = HandleRegistry::find(handle);
-  if (!program) {
+  // The driver knows a foreign binary's options from the start.
+  if (!program || (program->recompilation && name == CL_PROGRAM_BUILD_OPTIONS)) {
     return ask(handle);
   }
   if (const ProgramState before = program->state();
@@ -235,6 +236,11 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
   }
   const CallResult* call = state.results ? state.results->of(device) : nullptr;
   const DeviceBuildInfo* info = call != nullptr ? call->info_for(device) : nullptr;
+  if (program->recompilation && name == CL_PROGRAM_BUILD_LOG && call != nullptr && call->stand_in) {
+    const std::string_view warning = program->recompilation->warning;
+    const std::string log = info != nullptr ? info->log : read_build_log(next, call->code, device);
+    return reply.with_text(concat(warning, warning.empty() || log.empty() ? "" : "\n", log));
+  }
   if (info == nullptr) {
     return ask(call != nullptr ? call->code : handle);
   }

@@ -1,6 +1,7 @@
 #include "hook/opencl/registry.hpp"
 
 #include "backend/opencl/device.hpp"
+#include "hook/opencl/binaries.hpp"
 #include "hook/opencl/layer.hpp"
 #include "image/spirv.hpp"
 #include "os/log.hpp"
@@ -330,6 +331,7 @@ cl_program track_il(cl_program program, cl_context context, const void* il, std:
 void intercept_lifetime(Dispatch& table) {
   table.clCreateProgramWithSource = create_with_source;
   table.clCreateProgramWithIL = create_with_il;
+  table.clCreateProgramWithBinary = create_with_binary;
   table.clSetProgramReleaseCallback = set_release_callback;
   table.clRetainProgram = HandleRegistry::retain;
   table.clReleaseProgram = HandleRegistry::release;

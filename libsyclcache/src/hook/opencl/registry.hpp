@@ -138,7 +138,7 @@ struct ProgramState {
   std::vector<cl_program> part_programs() const;
 };
 
-/// A program that the host made of source or SPIR-V, or by a link.
+/// A program that the host made of source, of SPIR-V or of a foreign binary, or by a link.
 class TrackedProgram {
 public:
   TrackedProgram(cl_program host_handle, cl_context its_context, std::optional<Image> its_image)
@@ -147,6 +147,8 @@ public:
   cl_program const handle;
   cl_context const context;
   const std::optional<Image> image;
+  /// This is set, before the program is registered, if it is of a foreign binary: see binaries.hpp.
+  std::optional<Recompilation> recompilation;
 
   /// This lock is held for a whole build, and while the constants are used.
   BuildLock build_lock;

@@ -1,4 +1,5 @@
 #include "backend/driver_profile.hpp"
+#include "backend/level_zero/descriptor.hpp"
 #include "backend/level_zero/module.hpp"
 #include "cache/cache.hpp"
 #include "cache/reporting.hpp"
@@ -49,20 +50,23 @@ bool is_switched_on() {
   return settings.mode != Mode::Off && settings.wants(Hooks::LevelZero);
 }
 
-/// A native module is not compiled, and a call that lacks an argument gets the driver's verdict.
-bool compiles(ze_context_handle_t context, ze_device_handle_t device,
-              const ze_module_desc_t* descriptor, const ze_module_handle_t* module) {
-  return context != nullptr && device != nullptr && descriptor != nullptr && module != nullptr &&
-         descriptor->format != ZE_MODULE_FORMAT_NATIVE;
+/// Returns what the driver would compile in place of loading a native module.
+std::optional<Recompilation> compile_of_native(const ModuleOwner& owner,
+                                               const ze_module_desc_t& descriptor) {
+  // With an extension, the base structure's image may be junk.
+  if (descriptor.pInputModule == nullptr || descriptor.pNext != nullptr) {
+    return std::nullopt;
+  }
+  return find_recompilation(
+      owner, {reinterpret_cast<const char*>(descriptor.pInputModule), descriptor.inputSize},
+      descriptor.pBuildFlags);
 }
 
 /// Tells a doctor of a call, and of what the cache itself will not report.
-void report_call(const ze_module_desc_t* descriptor) {
+void report_call() {
   report_event(EventKind::HookReached, Api::LevelZero);
   if (!is_switched_on()) {
     report_event(EventKind::HookOff, Api::LevelZero);
-  } else if (descriptor != nullptr && descriptor->format == ZE_MODULE_FORMAT_NATIVE) {
-    report_event(EventKind::Binary, Api::LevelZero);
   }
 }
 
@@ -85,29 +89,54 @@ ze_result_t hand_over(const CallOrigin& origin, const ModuleOwner& owner, Module
   return result.error;
 }
 
+/// Takes a call that compiles through the cache. If the descriptor stands for a foreign binary,
+/// `warning` is the line that the driver would have logged.
+ze_result_t build(const CallOrigin& origin, const ModuleOwner& owner,
+                  const ze_module_desc_t& descriptor, std::string why_uncacheable,
+                  std::string_view warning, ze_module_handle_t* module,
+                  ze_module_build_log_handle_t* log) {
+  if (std::string why_unknown = adopt(origin.driver_start); !why_unknown.empty()) {
+    why_uncacheable = std::move(why_unknown);
+  }
+  ModuleResult result = get_or_build_module(owner, process_cache(), descriptor, why_uncacheable,
+                                            {OnMiss::BuildOrDefer});
+  if (const std::string why = result.parted ? why_handle_is_unsafe(origin, owner) : "";
+      !why.empty()) {
+    result = get_or_build_module(owner, process_cache(), descriptor, why_uncacheable,
+                                 {OnMiss::BuildOrDefer, why});
+  }
+  if (result.parted) {
+    hand_over_deferred(owner, std::move(result.parted), warning, module, log);
+    return ZE_RESULT_SUCCESS;
+  }
+  if (log != nullptr && !warning.empty() && result.report.outcome != Outcome::Denied) {
+    result.replacement_log = log_after(warning, log_of(owner.ze, result));
+  }
+  return hand_over(origin, owner, std::move(result), module, log);
+}
+
 ze_result_t create(const CallOrigin& origin, ze_context_handle_t context, ze_device_handle_t device,
                    const ze_module_desc_t* descriptor, ze_module_handle_t* module,
                    ze_module_build_log_handle_t* log) {
   try {
     const os::DeferredCancellation deferred;
     if (is_diagnosed()) {
-      report_call(descriptor);
+      report_call();
     }
-    if (compiles(context, device, descriptor, module) && is_switched_on()) {
+    // A call that lacks an argument gets the driver's verdict.
+    if (context != nullptr && device != nullptr && descriptor != nullptr && module != nullptr &&
+        is_switched_on()) {
       const ModuleOwner owner{functions_for(origin), context, device};
-      const std::string why_uncacheable = adopt(origin.driver_start);
-      ModuleResult result = get_or_build_module(owner, process_cache(), *descriptor,
-                                                why_uncacheable, {OnMiss::BuildOrDefer});
-      if (const std::string why = result.parted ? why_handle_is_unsafe(origin, owner) : "";
-          !why.empty()) {
-        result = get_or_build_module(owner, process_cache(), *descriptor, why_uncacheable,
-                                     {OnMiss::BuildOrDefer, why});
+      if (descriptor->format != ZE_MODULE_FORMAT_NATIVE) {
+        return build(origin, owner, *descriptor, {}, {}, module, log);
       }
-      if (!result.parted) {
-        return hand_over(origin, owner, std::move(result), module, log);
+      if (const auto compile = compile_of_native(owner, *descriptor)) {
+        return compile->why_unknown.empty()
+                   ? build(origin, owner, ModuleDescription(compile->request).get(), {},
+                           compile->warning, module, log)
+                   : build(origin, owner, *descriptor, compile->why_unknown, {}, module, log);
       }
-      hand_over_deferred(owner, std::move(result.parted), module, log);
-      return ZE_RESULT_SUCCESS;
+      report_event(EventKind::Binary, Api::LevelZero);
     }
   } catch (const std::exception& error) {
     log::warning("a module goes past the cache: ", error.what());

@@ -2,6 +2,7 @@
 
 #include "hook/level_zero/worker/handles.hpp"
 #include "os/signals.hpp"
+#include "os/text.hpp"
 
 namespace syclcache::level_zero::hook {
 namespace {
@@ -20,6 +21,10 @@ ze_module_build_log_handle_t hand_over_log(const HandleStart& start, BuildLog lo
   auto* const handle = log ? log.get() : Logs::handle_of(kept);
   Logs::add(handle, kept);
   return log ? log.release() : handle;
+}
+
+std::string log_after(std::string_view line, std::string_view log) {
+  return concat(line, line.empty() ? "" : "\n", log);
 }
 
 ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,

@@ -146,11 +146,13 @@ std::string why_handle_is_unsafe(const CallOrigin& origin, const ModuleOwner& ow
 }
 
 void hand_over_deferred(const ModuleOwner& owner, std::shared_ptr<PartedProgram> parted,
-                        ze_module_handle_t* module, ze_module_build_log_handle_t* log) {
+                        std::string_view warning, ze_module_handle_t* module,
+                        ze_module_build_log_handle_t* log) {
   const auto deferred = std::make_shared<DeferredModule>(owner, std::move(parted));
   Modules::add(Modules::handle_of(deferred), deferred);
   if (log != nullptr) {
-    *log = hand_over_log(*deferred, {nullptr, nullptr}, [deferred] { return deferred->log(); });
+    *log = hand_over_log(*deferred, {nullptr, nullptr},
+                         [deferred, warning] { return log_after(warning, deferred->log()); });
   }
   *module = Modules::handle_of(deferred);
 }

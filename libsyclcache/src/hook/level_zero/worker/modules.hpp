@@ -13,9 +13,11 @@ namespace syclcache::level_zero::hook {
 /// that the hook does not see, or an empty string.
 std::string why_handle_is_unsafe(const CallOrigin& origin, const ModuleOwner& owner);
 
-/// Gives the host handles for a deferred module and, unless `log` is null, for its log.
+/// Gives the host handles for a deferred module and, unless `log` is null, for its log. That
+/// starts with `warning`, which must last.
 void hand_over_deferred(const ModuleOwner& owner, std::shared_ptr<PartedProgram> parted,
-                        ze_module_handle_t* module, ze_module_build_log_handle_t* log);
+                        std::string_view warning, ze_module_handle_t* module,
+                        ze_module_build_log_handle_t* log);
 
 // These are the functions of WorkerFunctions. Each passes a handle of the driver's on unchanged, so
 // a call may come by both above and below the loader.
