@@ -2,6 +2,7 @@
 #include "intel/zebin.hpp"
 #include "fuzz/harness/target.hpp"
 #include "intel/device_image.hpp"
+#include "intel/foreign_binary.hpp"
 #include "intel/targets.hpp"
 #include "os/compression.hpp"
 
@@ -35,7 +36,21 @@ void check_binary(std::string_view binary) {
   }
 }
 
+void check_recompilation(std::string_view input, const GpuDriver& driver) {
+  const auto compile = recompilation_of(input, driver, {});
+  if (!compile) {
+    return;
+  }
+  expect(may_be_foreign(input) && lies_within(compile->request.image->bytes(), input),
+         "the SPIR-V lies in its binary");
+  if (const auto bare = attempt([&] { return without_embedded_ir(input); })) {
+    expect(bare->size() == input.size() && bare->view() != input, "the SPIR-V is blanked");
+  }
+}
+
 void fuzz_zebin(std::string_view input) {
+  check_recompilation(input, {Api::LevelZero, parse_target("acm_g10").ip_version});
+  check_recompilation(input, {Api::OpenCl, parse_target("pvc").ip_version, 24595});
   if (!is_archive(input)) {
     check_binary(input);
   } else if (const auto members = attempt([&] { return binaries_in_archive(input); })) {

@@ -32,6 +32,7 @@ enum class BuildOption {
   LargeRegisters,
   SmallRegisters,
   AutomaticRegisters,
+  LargestRegisters,
   PreserveVec3,
   Esimd,
   EsimdLargeRegisters,
@@ -166,6 +167,7 @@ inline constexpr OptionRow rows[] = {
     {"-cl-intel-enable-auto-large-GRF-mode", OpenCl, BuildOption::AutomaticRegisters},
     {"-ze-intel-enable-auto-large-GRF-mode", LevelZero | InternalInLink,
      BuildOption::AutomaticRegisters},
+    {"-ze-opt-register-file-size=512", 0, BuildOption::LargestRegisters},
     {"-igc_opts 'PartitionUnit=1,SubroutineThreshold=50000'", 0, BuildOption::CompileFast},
     // ESIMD is DPC++'s extension for explicit vector code, which has a back end of its own.
     {"-vc-codegen", NeedsWhole, BuildOption::Esimd},

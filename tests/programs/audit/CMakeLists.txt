@@ -1,5 +1,7 @@
 add_executable(audit_client client.cpp)
 target_link_libraries(audit_client PRIVATE opencl_session)
+add_executable(binary_client binary_client.cpp)
+target_link_libraries(binary_client PRIVATE opencl_session)
 add_library(variable_tracer MODULE variable_tracer.c)
 target_link_libraries(variable_tracer PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(test_programs audit_client variable_tracer)
+add_dependencies(test_programs audit_client binary_client variable_tracer)

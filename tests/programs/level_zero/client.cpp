@@ -129,11 +129,11 @@ private:
                     1,
                     reinterpret_cast<const std::uint8_t*>(1),
                     options_.base_flags.empty() ? nullptr : options_.base_flags.c_str()};
-    } else if (options_.source) {
+    } else if (options_.source || options_.unterminated) {
       // Intel's driver has this format, and wants the text with its NUL.
       const std::uint32_t opencl_c = 3;
       std::memcpy(&descriptor.format, &opencl_c, sizeof opencl_c);
-      ++descriptor.inputSize;
+      descriptor.inputSize += options_.source ? 1 : 0;
     } else if (options_.unknown_extension) {
       descriptor.pNext = &unknown;
     }
@@ -169,7 +169,9 @@ private:
   }
 
   void describe(ze_module_handle_t module) const {
-    for (const char* name : list<const char*>(ze_.zeModuleGetKernelNames, module)) {
+    const bool has_choice = !options_.kernel.empty();
+    for (const char* name : has_choice ? std::vector{options_.kernel.c_str()}
+                                       : list<const char*>(ze_.zeModuleGetKernelNames, module)) {
       const ze_kernel_desc_t descriptor{ZE_STRUCTURE_TYPE_KERNEL_DESC, nullptr, 0, name};
       ze_kernel_handle_t kernel = nullptr;
       ze_kernel_properties_t properties{ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES};
@@ -178,6 +180,9 @@ private:
       check(ze_.zeKernelDestroy(kernel), "destroying a kernel");
       std::printf("kernel %s: %u arguments, sub-groups of %u\n", name, properties.numKernelArgs,
                   properties.maxSubgroupSize);
+    }
+    if (has_choice) {
+      return;
     }
     std::size_t size = 0;
     void* address = nullptr;

@@ -14,12 +14,14 @@ Creates a module of each file, and prints all that the driver says about it.
   --constant ID=VALUE      a 32-bit specialization constant for the next file
   --native                 the files are native binaries
   --source                 the files are OpenCL C
+  --unterminated           the same, with a size that counts no NUL, as oneDNN gives it
   --base-flags TEXT        the flags of a link's base descriptor
   --link                   makes one module of all the files
   --dynamic-link           links the modules after creating them
   --unknown-extension      chains a structure that no driver knows
   --all-devices            does it all on each device and sub-device, not only the first
   --no-log                 asks for no build log
+  --kernel NAME            creates only this kernel, and asks nothing else
   --global NAME            looks for a variable in each module
   --function NAME          looks for a function in each module
   --save FILE              writes the last module's native binary
@@ -36,6 +38,7 @@ Options parse_options(int argc, char** argv) {
   const std::map<std::string, bool*> switches = {
       {"--native", &options.native},
       {"--source", &options.source},
+      {"--unterminated", &options.unterminated},
       {"--link", &options.static_link},
       {"--dynamic-link", &options.dynamic_link},
       {"--unknown-extension", &options.unknown_extension},
@@ -44,6 +47,7 @@ Options parse_options(int argc, char** argv) {
       {"--time", &options.timed}};
   const std::map<std::string, std::string*> texts = {{"--flags", &next.flags},
                                                      {"--base-flags", &options.base_flags},
+                                                     {"--kernel", &options.kernel},
                                                      {"--global", &options.global},
                                                      {"--function", &options.function},
                                                      {"--save", &options.save},

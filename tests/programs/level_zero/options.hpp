@@ -15,6 +15,7 @@ struct Options {
   std::vector<Input> inputs;
   bool native = false;
   bool source = false;
+  bool unterminated = false;
   bool static_link = false;
   bool dynamic_link = false;
   bool unknown_extension = false;
@@ -22,6 +23,7 @@ struct Options {
   bool no_log = false;
   bool timed = false;
   std::string base_flags;
+  std::string kernel;
   std::string global;
   std::string function;
   std::string save;

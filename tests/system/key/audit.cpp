@@ -439,6 +439,13 @@ TEST_CASE("all that the GPU drivers read on Level Zero is in the key", "[linkage
   }
 }
 
+TEST_CASE("all that the GPU driver reads for OpenCL C on Level Zero is in the key", "[linkage]") {
+  DriverAudit audit("Level Zero on the current GPU, source", current_gpu(), DriverFamily::IntelGpu);
+  audit.run({test_program("level_zero/ze_linked"), "--source", "--flags", "-I headers",
+             audit.write_source()},
+            {"libigc", "libigdfcl", "libopencl-clang", "found.h", "absent.h", "IGC_"});
+}
+
 TEST_CASE("all that ocloc reads is in the key", "[linkage]") {
   for (const auto& [name, stack] :
        {std::pair("old", &old_gpu), std::pair("current", &current_gpu)}) {

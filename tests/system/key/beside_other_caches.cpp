@@ -66,6 +66,18 @@ TEST_CASE("the GPU driver's cache does not answer with code of another setting")
   CHECK(both.cache.stats().stores == (is_cacheable ? 2 : 0));
 }
 
+TEST_CASE("the GPU driver's cache does not answer a foreign binary with code of another setting") {
+  BothCaches both(false);
+  run_ok(clean_command(both.cache.scratch, {sid_ocloc(), "compile", "-spirv_input", "-file",
+                                            test_program("add_seven.spv"), "-device", "dg2",
+                                            "-output", "other", "-output_no_suffix"}));
+  const Arguments program = {test_program("audit/binary_client"), "other.bin"};
+  both.cache.run_ok(both.stack, program);
+  both.cache.variables["IGC_ForceOCLSIMDWidth"] = "16";
+  both.cache.run_ok(both.stack, program);
+  CHECK(both.compiles() == 2);
+}
+
 TEST_CASE("the GPU driver's cache serves the builds that ours does not hold") {
   BothCaches both(true);
   const Scratch& scratch = both.cache.scratch;
@@ -82,9 +94,11 @@ TEST_CASE("the GPU driver's cache serves the builds that ours does not hold") {
     both.cache.variables["SYCLCACHE_MODE"] = "read-only";
   }
   SECTION("OpenCL C through Level Zero") {
+    both.cache.variables["SYCLCACHE_MODE"] = "read-only";
     program = {test_program("level_zero/ze_linked"), "--source", scratch / "kernel.cl"};
   }
   SECTION("a binary for another GPU") {
+    both.cache.variables["SYCLCACHE_MODE"] = "read-only";
     run_ok(clean_command(scratch, {sid_ocloc(), "compile", "-spirv_input", "-file",
                                    test_program("add_seven.spv"), "-device", "dg2", "-output",
                                    "other", "-output_no_suffix"}));

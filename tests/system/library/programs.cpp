@@ -120,16 +120,15 @@ TEST_CASE("source is cached under its options and headers, apart from registered
   CHECK(failed.stores == 0);
 }
 
-TEST_CASE("Level Zero says that it takes no source") {
+TEST_CASE("Level Zero builds source, as a program or as an image") {
   const Library library(Way::GpuLevelZero);
-  library.cache.scratch.write("empty.cl", "kernel void compute() {}");
-  const Stats added = library
-                          .play(R"(
-    source empty.cl   => no_suitable_image ... SPIR-V
+  library.cache.scratch.write("empty.cl", "kernel void compute(global uint* out) {}");
+  const std::string steps = R"(
+    source empty.cl
     text = image empty.cl source=yes kernels=compute
-    kernel compute    => no_suitable_image ... text (source): it is OpenCL C)")
-                          .added;
-  CHECK(added.builds == 0);
+    kernel compute)";
+  CHECK(library.play(steps).added.builds == 1);
+  CHECK(library.play(steps).added.builds == 0);
 }
 
 TEST_CASE("an adopted program enters no cache") {
