@@ -28,14 +28,15 @@ add_subdirectory(support)
 #   [fork]       forks while other threads may hold locks, theirs among them
 #   [linkage]    relies on how we link; the sanitizers add their libraries and a shared libstdc++
 #   [own-build]  builds the project anew, so no sanitizer would watch it
+#   [real]       needs scripts/benchmark-programs, which such a build leaves out
 #   [timed]      only shows that a benchmark runs, on paths that other tests take too
 # Any other build leaves out [sanitizer], which checks that reports are noticed.
-# Unless SYCLCACHE_TEST_LONG is set, it also leaves out the last two of those tags, and [long], which
+# Unless SYCLCACHE_TEST_LONG is set, it also leaves out [own-build] and [timed], and [long], which
 # repeats another test on a larger scale. The preset asan-hooks has only the tests with [asan].
 if(SYCLCACHE_SANITIZE_GUESTS_ONLY)
   set(selection "[asan]")
 elseif(SYCLCACHE_SANITIZE)
-  set(selection "~[allocator]~[emulated]~[fork]~[linkage]~[own-build]~[timed]")
+  set(selection "~[allocator]~[emulated]~[fork]~[linkage]~[real]~[own-build]~[timed]")
 elseif("$ENV{SYCLCACHE_TEST_LONG}")
   set(selection "~[sanitizer]")
 else()
@@ -115,6 +116,6 @@ if(TARGET fuzz_replay)
   add_dependencies(unit_tests fuzz_replay)
 endif()
 syclcache_add_tests(system TIMEOUT 600 HEADER support/observation.hpp
-  LIBRARIES syclcache_store syclcache_intel
+  LIBRARIES syclcache_store syclcache_intel syclcache_source
   DEPENDS syclcache_cli syclcache_opencl_layer syclcache_level_zero_preload test_programs)
 add_dependencies(system_key unit_key unit_store)

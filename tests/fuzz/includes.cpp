@@ -1,7 +1,8 @@
 // The input is OpenCL C.
 #include "fuzz/harness/target.hpp"
 #include "os/text.hpp"
-#include "source/scanner.hpp"
+#include "source/translation_unit.hpp"
+#include "source/untrackable.hpp"
 
 #include <algorithm>
 
@@ -9,8 +10,7 @@ namespace syclcache::fuzz {
 namespace {
 
 bool same_dependencies(const SourceDependencies& one, const SourceDependencies& other) {
-  return one.includes == other.includes && one.uses_own_path == other.uses_own_path &&
-         one.why_untracked == other.why_untracked;
+  return one.includes == other.includes && one.why_untracked == other.why_untracked;
 }
 
 /// A compiler sees no difference. The source must have no backslash of its own.
@@ -23,7 +23,25 @@ std::string with_every_line_continued(std::string_view source) {
   return continued;
 }
 
+bool is_accepted(std::string_view source) {
+  const IncludeOptions options = parse_include_options("-DGIVEN=2");
+  TranslationUnit unit(options);
+  unit.add(Image::borrowing(ImageFormat::Source, source), "the source", true);
+  return attempt<Untrackable>([&] {
+           unit.compute_names();
+           unit.check({}, {});
+           return true;
+         })
+      .has_value();
+}
+
 void fuzz_includes(std::string_view input) {
+  is_accepted(input);
+  expect(!is_accepted(concat("__TIME__\n", input)), "no text excuses a use of the time before it");
+  // With a trigraph, the lists hold what two readings find.
+  if (input.find("??") != std::string_view::npos) {
+    return;
+  }
   const SourceDependencies found = scan_source(input);
   expect(total_size(found.includes) <= input.size(), "names are no longer than the source");
   for (const std::string& name : found.includes) {

@@ -13,6 +13,7 @@
 #include "os/signals.hpp"
 #include "os/system_calls.hpp"
 #include "source/headers.hpp"
+#include "source/random_names.hpp"
 #include "store/size_limit.hpp"
 
 #include <algorithm>
@@ -47,8 +48,8 @@ std::string why_device_is_uncacheable(const BuildRequest& request, const DeviceP
     return "the GPU driver has not loaded its front end, libigdfcl";
   }
   for (const Field& setting : device.identity.settings) {
-    if (has_source && !is_self_contained(setting.value)) {
-      return concat(setting.name, " adds options that read files");
+    if (std::string reason = why_setting_untracks(request, setting); !reason.empty()) {
+      return reason;
     }
   }
   // A hit on SPIR-V has no file system call to spare.
@@ -103,6 +104,7 @@ Cache* create_cache() {
 
 std::string track_source_headers(BuildRequest& request, const std::vector<Header>& embedded) try {
   if (request.image->format() == ImageFormat::Source) {
+    fix_random_names(request);
     track_headers(request, embedded);
   }
   return {};

@@ -1,53 +1,25 @@
 #include "source/headers.hpp"
 
-#include "intel/options.hpp"
 #include "key/request.hpp"
 #include "os/environment.hpp"
 #include "os/file.hpp"
 #include "os/text.hpp"
-#include "source/scanner.hpp"
+#include "source/translation_unit.hpp"
 
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <map>
 #include <set>
 #include <system_error>
 
 namespace syclcache {
 namespace {
 
-/// Double quotes around the whole path are the one kind of quoting that the specification has.
-std::string unquoted_path(std::string_view text) {
-  if (text.size() >= 2 && text.front() == '"' && text.back() == '"') {
-    text = text.substr(1, text.size() - 2);
-  }
-  if (text.empty() || text.starts_with('=') || text == "-" ||
-      text.find_first_of("\"'\\") != std::string_view::npos) {
-    throw Untrackable(concat("drivers differ in how they read the path ", text));
-  }
-  return std::string(text);
-}
-
-/// A token that is kept whole because of its quotes may be several options to some driver.
-void check_hides_no_option(std::string_view token) {
-  using namespace option_table;
-  constexpr unsigned reads_files = TakesFolder | TakesHeader | TakesSourcePath | Untracked;
-  std::vector<std::string> pieces = split(token, " \t\r\n\"'\\");
-  const bool first_is_the_option = token.starts_with('-');
-  for (std::size_t index = first_is_the_option ? 1 : 0; index < pieces.size(); ++index) {
-    if (pieces[index] != "@" && find_option_row(pieces[index], reads_files) != nullptr) {
-      throw Untrackable(concat("drivers differ in how they read the quotes in ", token));
-    }
-  }
-}
-
 // Far above any kernel library, although a file counts under each of its names. They keep a hit
 // from reading a whole disk.
 constexpr std::size_t max_header_count = 32768;
 constexpr std::size_t max_total_size = std::size_t{256} << 20;
-
-/// The name that messages use for the text of a -D option, which has no line numbers.
-constexpr std::string_view option_text = "a -D option";
 
 /// A folder in which headers are looked for. `label` is its name in the key, and `path` is where it
 /// lies. Both end in a slash, unless the path is empty.
@@ -81,6 +53,9 @@ std::vector<SearchFolder> search_folders(const IncludeOptions& options,
   for (const std::string& path : options.folders) {
     folders.push_back({concat(folder_label(folders.size() - 1), '/'), path + '/'});
   }
+  for (const std::string& path : options.other_folders) {
+    folders.push_back({concat(path.starts_with('/') ? "" : "./", path, '/'), path + '/'});
+  }
   for (const std::string& path : options.source_paths) {
     folders.push_back({"-s:" + folder_of(path), folder_of(path)});
   }
@@ -109,58 +84,48 @@ std::vector<SearchFolder> search_folders(const IncludeOptions& options,
 /// finds.
 class HeaderTracker {
 public:
-  explicit HeaderTracker(std::vector<SearchFolder> folders) : folders_(std::move(folders)) {}
+  HeaderTracker(const IncludeOptions& options, const std::string& working_folder)
+      : unit_(options), folders_(search_folders(options, working_folder)) {}
 
-  /// Queues the names that the text includes. `beside` are the folders in which the text may be
-  /// taken to lie.
-  void scan(std::string_view text, std::string_view what,
-            const std::vector<SearchFolder>& beside = {}) {
-    SourceDependencies found = scan_source(text);
-    if (!found.why_untracked.empty()) {
-      throw Untrackable(concat(what, " cannot be tracked: ", found.why_untracked,
-                               what == option_text ? "" : concat(" in line ", found.line)));
+  /// Returns the headers of the source. Call it only once.
+  std::vector<Header> run(const Image& source, const std::vector<Header>& embedded,
+                          const std::vector<std::string>& forced_names) {
+    const std::vector<const Text*> definitions = unit_.roots();
+    TranslationUnit::Found found;
+    for (const Header& header : embedded) {
+      found.emplace(header.name, &follow_embedded(header));
     }
-    uses_paths_ |= found.uses_own_path;
-    for (const std::string& name : found.includes) {
-      want(name, beside);
+    for (const std::string& name : forced_names) {
+      want(name, {}, nullptr);
     }
-  }
-
-  void scan_embedded(const Header& header) {
-    std::vector<SearchFolder> beside = folders_;
-    for (SearchFolder& folder : beside) {
-      folder.label += folder_of(header.name);
-      folder.path += folder_of(header.name);
+    follow({&unit_.add(source, "the source", true)});
+    for (const Text* definition : definitions) {
+      follow({definition});
     }
-    headers_.push_back({concat(embedded_header_prefix, header.name), header.text});
-    scan(header.text.bytes(), header.name, beside);
-  }
-
-  void want(const std::string& name, const std::vector<SearchFolder>& beside = {}) {
-    const auto want_in = [&](const SearchFolder& folder) {
-      if (wanted_.insert(folder.label + name).second) {
-        pending_.push_back({folder.label + name, folder.path + name, folder.root_size, includer_});
+    do {
+      for (Placed& text : placed_) {
+        want_new_names(text);
       }
-    };
-    if (name.starts_with('/')) {
-      want_in({});
-    } else {
-      std::for_each(beside.begin(), beside.end(), want_in);
-      std::for_each(folders_.begin(), folders_.end(), want_in);
-    }
-  }
+      for (; !pending_.empty(); pending_.pop_front()) {
+        visit(pending_.front());
+      }
+    } while (unit_.compute_names());
 
-  std::vector<Header> finish() {
-    for (; !pending_.empty(); pending_.pop_front()) {
-      visit(pending_.front());
+    for (const auto& [name, text] : sought_) {
+      if (*text != nullptr) {
+        found.emplace(name, *text);
+      }
     }
+    unit_.check(found, forced_names);
     return std::move(headers_);
   }
 
-  bool uses_paths() const { return uses_paths_; }
+  bool uses_paths() const { return unit_.uses_paths(); }
   std::vector<std::string> take_looked_for() { return std::move(looked_for_); }
 
 private:
+  using Text = TranslationUnit::Text;
+
   /// What a file includes depends on the file and its folder alone: their devices and inodes.
   using Identity = std::array<std::uint64_t, 4>;
 
@@ -175,6 +140,53 @@ private:
     std::size_t root_size;
     const Includer* included_by;
   };
+
+  /// A text in one of the places where it lies.
+  struct Placed {
+    const Text* text;
+    /// The folders in which it may be taken to lie.
+    std::vector<SearchFolder> beside = {};
+    /// It is null unless the text is a file.
+    const Includer* file = nullptr;
+    std::size_t names_wanted = 0;
+  };
+
+  void follow(Placed text) { want_new_names(placed_.emplace_back(std::move(text))); }
+
+  const Text& follow_embedded(const Header& header) {
+    std::vector<SearchFolder> beside = folders_;
+    for (SearchFolder& folder : beside) {
+      folder.label += folder_of(header.name);
+      folder.path += folder_of(header.name);
+    }
+    headers_.push_back({concat(embedded_header_prefix, header.name), header.text});
+    const Text& text = unit_.add(header.text, header.name, true);
+    follow({&text, std::move(beside)});
+    return text;
+  }
+
+  void want_new_names(Placed& text) {
+    for (; text.names_wanted < text.text->names.size(); ++text.names_wanted) {
+      want(text.text->names[text.names_wanted], text.beside, text.file);
+    }
+  }
+
+  void want(const std::string& name, const std::vector<SearchFolder>& beside,
+            const Includer* includer) {
+    const auto want_in = [&](const SearchFolder& folder) {
+      const auto [place, is_new] = wanted_.try_emplace(folder.label + name);
+      sought_.emplace(name, &place->second);
+      if (is_new) {
+        pending_.push_back({place->first, folder.path + name, folder.root_size, includer});
+      }
+    };
+    if (name.starts_with('/')) {
+      want_in({});
+    } else {
+      std::ranges::for_each(beside, want_in);
+      std::ranges::for_each(folders_, want_in);
+    }
+  }
 
   /// Headers that include each other through "../x/" or a link have ever longer names, so a circle
   /// is followed once. Apart from that, a file with several names is followed under each: a record
@@ -208,49 +220,45 @@ private:
     }
     const Image content = Image::owning(ImageFormat::Source, std::move(*text));
     headers_.push_back({place.label, content});
+    const Text& scanned = unit_.add(content, place.path, false);
+    wanted_[place.label] = &scanned;
 
     const std::string folder = folder_of(place.path);
     const os::FileStatus parent = os::status_of(folder + '.').value_or(os::FileStatus{});
     const Identity identity = {status->device, status->inode, parent.device, parent.inode};
     if (is_due_for_scan(place, identity)) {
-      includer_ = &includers_.emplace_back(Includer{identity, place.included_by});
-      scan(content.bytes(), place.path, {{folder_of(place.label), folder, place.root_size}});
+      follow({&scanned,
+              {{folder_of(place.label), folder, place.root_size}},
+              &includers_.emplace_back(Includer{identity, place.included_by})});
     }
   }
 
+  TranslationUnit unit_;
   std::vector<SearchFolder> folders_;
-  std::set<std::string> wanted_;
+  std::deque<Placed> placed_;
+  /// The labels of all places that are looked at, each with the text that is there, if any.
+  std::map<std::string, const Text*> wanted_;
+  /// The included names, each with the items of `wanted_` to which it has led.
+  std::set<std::pair<std::string, const Text* const*>> sought_;
   std::deque<CandidatePath> pending_;
   std::set<std::pair<Identity, std::string>> scanned_;
   std::deque<Includer> includers_;
-  /// The header that is being scanned, if any.
-  const Includer* includer_ = nullptr;
   std::vector<Header> headers_;
   std::vector<std::string> looked_for_;
   std::size_t total_size_ = 0;
-  bool uses_paths_ = false;
 };
 
 /// Returns the paths at which it has looked for a file.
 std::vector<std::string> track(BuildRequest& request, const std::vector<Header>& embedded) {
   const IncludeOptions options = parse_include_options(request.options);
-  HeaderTracker tracker(search_folders(options, request.working_folder));
+  std::vector<std::string> forced_names = options.forced_includes;
+  // NVIDIA's compiler includes this by itself, and prefers one in an -I folder to its own.
+  if (!options.folders.empty() || !options.other_folders.empty()) {
+    forced_names.emplace_back("cl_kernel.h");
+  }
+  HeaderTracker tracker(options, request.working_folder);
   try {
-    for (const Header& header : embedded) {
-      tracker.scan_embedded(header);
-    }
-    for (const std::string& name : options.forced_includes) {
-      tracker.want(name);
-    }
-    // NVIDIA's compiler includes this by itself, and prefers one in an -I folder to its own.
-    if (!options.folders.empty()) {
-      tracker.want("cl_kernel.h");
-    }
-    tracker.scan(request.image->bytes(), "the source");
-    for (const std::string& definition : options.definitions) {
-      tracker.scan(definition, option_text);
-    }
-    request.headers = tracker.finish();
+    request.headers = tracker.run(*request.image, embedded, forced_names);
   } catch (const std::system_error& error) {
     throw Untrackable(error.what());
   }
@@ -287,60 +295,6 @@ constexpr char header_changed[] = "a header changed during the build";
 
 } // namespace
 
-std::string folder_label(std::size_t index) {
-  return concat("$I", index);
-}
-
-IncludeOptions parse_include_options(std::string_view options) {
-  using namespace option_table;
-  IncludeOptions found;
-  const std::vector<std::string> tokens = option_tokens(options);
-  std::vector<std::string> labelled;
-  for (auto token = tokens.begin(); token != tokens.end(); ++token) {
-    const auto argument_of = [&](const OptionRow& row) {
-      const std::string_view flag = row.spelling;
-      const bool apart = *token == flag && token + 1 != tokens.end();
-      return apart ? *++token : token->substr(flag.size());
-    };
-    if (find_option_row(*token, Untracked) != nullptr) {
-      throw Untrackable(concat("the option ", *token, " may read files that cannot be tracked"));
-    }
-    if (const OptionRow* row = find_option_row(*token, TakesFolder)) {
-      const std::string path = argument_of(*row);
-      // The quotes stay in the key: PoCL takes them for part of the name, and looks elsewhere.
-      const std::string_view quote = path.starts_with('"') ? "\"" : "";
-      labelled.push_back(concat(row->spelling, quote, folder_label(found.folders.size()), quote));
-      found.folders.push_back(unquoted_path(path));
-      continue;
-    }
-    const auto first = token;
-    if (const OptionRow* header = find_option_row(*token, TakesHeader)) {
-      found.forced_includes.push_back(unquoted_path(argument_of(*header)));
-    } else if (const OptionRow* source = find_option_row(*token, TakesSourcePath)) {
-      found.source_paths.push_back(unquoted_path(argument_of(*source)));
-    } else {
-      if (const OptionRow* definition = find_option_row(*token, TakesDefinition)) {
-        // Without its quotes, since some drivers remove them.
-        found.definitions.push_back(join(split(argument_of(*definition), "\"'"), " "));
-      }
-      check_hides_no_option(*token);
-      found.debug_info |= find_option_row(*first, RecordsPaths) != nullptr;
-    }
-    labelled.insert(labelled.end(), first, token + 1);
-  }
-  found.with_folders_labelled = join(labelled, " ");
-  return found;
-}
-
-bool is_self_contained(std::string_view options) {
-  try {
-    const IncludeOptions found = parse_include_options(options);
-    return found.folders.empty() && found.forced_includes.empty() && found.source_paths.empty();
-  } catch (const Untrackable&) {
-    return false;
-  }
-}
-
 void track_headers(BuildRequest& request, const std::vector<Header>& embedded) {
   track(request, embedded);
 }
@@ -357,6 +311,42 @@ std::vector<Header> embedded_headers(const BuildRequest& request) {
 
 bool headers_are_unchanged(const BuildRequest& request) {
   return track_again(request).has_value();
+}
+
+std::string why_setting_untracks(const BuildRequest& request, const Field& setting) try {
+  for (const BuildRequest& input : request.inputs) {
+    if (std::string reason = why_setting_untracks(input, setting); !reason.empty()) {
+      return reason;
+    }
+  }
+  if (!request.image || request.image->format() != ImageFormat::Source) {
+    return {};
+  }
+  if (!is_self_contained(setting.value)) {
+    return concat(setting.name, " adds options that read files");
+  }
+  if (setting.value.find('-') == std::string::npos &&
+      to_lower(setting.name).find("options") == std::string::npos) {
+    return {};
+  }
+  // With other macros, the compiler may read other headers or reach other code.
+  std::set<std::string_view> tracked;
+  for (const Header& header : request.headers) {
+    tracked.insert(header.name);
+  }
+  for (std::string options : {concat(setting.value, ' ', request.options), setting.value}) {
+    BuildRequest changed = request;
+    changed.options = std::move(options);
+    track(changed, embedded_headers(request));
+    for (const Header& header : changed.headers) {
+      if (!tracked.contains(header.name)) {
+        return concat(setting.name, " may lead the compiler to the header ", header.name);
+      }
+    }
+  }
+  return {};
+} catch (const Untrackable& reason) {
+  return concat("under ", setting.name, ", ", reason.what());
 }
 
 HeaderWatch::HeaderWatch(const BuildRequest& request) : request_(request) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "key/fields.hpp"
 #include "key/request.hpp"
 #include "os/file_watch.hpp"
+#include "source/include_options.hpp"
+#include "source/untrackable.hpp"
 
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,39 +13,6 @@
 // Finds the headers that a build of OpenCL C source can read, so that their content goes into the
 // key.
 namespace syclcache {
-
-/// The parts of the build options that decide which files a compiler reads.
-struct IncludeOptions {
-  /// The arguments of -I, -isystem, -iquote and -idirafter, in order.
-  std::vector<std::string> folders;
-  /// The arguments of -s, which makes Intel's compilers treat the source as the file of that path.
-  std::vector<std::string> source_paths;
-  /// The arguments of -include and -imacros.
-  std::vector<std::string> forced_includes;
-  /// The text of each -D.
-  std::vector<std::string> definitions;
-  /// Whether the code will record the paths of its sources.
-  bool debug_info = false;
-  /// The options, with each folder's path replaced by its folder_label().
-  std::string with_folders_labelled;
-};
-
-/// Returns the text that stands for a search folder in a key: "$I0" for the first.
-std::string folder_label(std::size_t index);
-
-/// Parses build options. Throws Untrackable for an option that reads files in any other way, and
-/// for a path that drivers would not all read alike.
-IncludeOptions parse_include_options(std::string_view options);
-
-/// Returns whether the options name no file or folder at all.
-bool is_self_contained(std::string_view options);
-
-/// The error for a source build that depends on something that a key cannot hold. Its text says
-/// what.
-class Untrackable : public std::runtime_error {
-public:
-  using std::runtime_error::runtime_error;
-};
 
 /// Starts the name of an embedded header among a request's headers.
 inline constexpr std::string_view embedded_header_prefix = "embedded:";
@@ -61,6 +30,10 @@ std::vector<Header> embedded_headers(const BuildRequest& request);
 
 /// Returns whether track_headers() would still find the headers that the request holds.
 bool headers_are_unchanged(const BuildRequest& request);
+
+/// Returns why a tracked request cannot be cached under a driver's setting that adds to its options
+/// or replaces them, or an empty string if it can.
+std::string why_setting_untracks(const BuildRequest& request, const Field& setting);
 
 /// Watches a request's headers during a build, to tell whether the compiler may have read other
 /// content than the request holds. The inputs of a link are not watched, since each has a compile

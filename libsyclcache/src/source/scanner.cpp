@@ -1,267 +1,277 @@
 #include "source/scanner.hpp"
 
 #include "os/text.hpp"
+#include "source/lexer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace syclcache {
 namespace {
 
-constexpr std::string_view blanks = " \t\f\v";
-constexpr std::string_view line_ends = "\r\n";
 constexpr auto npos = std::string_view::npos;
 
-bool is_digit(char next) {
-  return next >= '0' && next <= '9';
+bool is_one_of(std::string_view word, std::span<const std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
 }
 
-bool is_word_character(char next) {
-  return is_digit(next) || ((next | 0x20) >= 'a' && (next | 0x20) <= 'z') || next == '_';
+bool begins_one_of(std::string_view word, std::span<const std::string_view> words) {
+  return std::ranges::any_of(words, [word](std::string_view whole) {
+    return whole.size() > word.size() && whole.starts_with(word);
+  });
 }
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
-
-/// Joins continued lines, as a compiler does first. Clang allows blanks after the backslash.
-/// `joints`, unless it is null, gets the positions in the result at which lines were joined.
-std::string splice_lines(std::string_view source, std::vector<std::size_t>* joints = nullptr) {
-  std::string spliced;
-  spliced.reserve(source.size());
-  for (std::size_t slash = source.find('\\'); slash != npos; slash = source.find('\\')) {
-    const std::string_view after =
-        source.substr(std::min(source.find_first_not_of(blanks, slash + 1), source.size()));
-    if (after.empty() || line_ends.find(after.front()) == npos) {
-      spliced += source.substr(0, slash + 1);
-      source.remove_prefix(slash + 1);
-    } else {
-      spliced += source.substr(0, slash);
-      if (joints != nullptr) {
-        joints->push_back(spliced.size());
-      }
-      source = after.substr(after.starts_with("\r\n") || after.starts_with("\n\r") ? 2 : 1);
-    }
-  }
-  return spliced += source;
-}
-
-/// A line ends with a line feed, a carriage return, or both.
-std::size_t count_line_ends(std::string_view text) {
-  std::size_t count = 0;
-  char previous = '\0';
-  for (const char next : text) {
-    count += next == '\r' || (next == '\n' && previous != '\r') ? 1 : 0;
-    previous = next;
-  }
-  return count;
-}
-
-/// The number of the source's line that holds this position of its spliced text.
-std::size_t line_before_splicing(std::string_view source, std::size_t position) {
-  std::vector<std::size_t> joints;
-  const std::string spliced = splice_lines(source, &joints);
-  return 1 + count_line_ends(std::string_view(spliced).substr(0, position)) +
-         static_cast<std::size_t>(std::ranges::upper_bound(joints, position) - joints.begin());
-}
-
-/// What the scanner asks about the rest of a line. It is found out once for each line, since one
-/// line can raise the same questions any number of times.
-struct LineTail {
-  explicit LineTail(std::string_view rest) {
-    const std::string_view line = rest.substr(0, rest.find_first_of(line_ends));
-    end = line.data() + line.size();
-    if (const std::size_t comment = line.rfind("/*"); comment != npos) {
-      last_comment = line.data() + comment;
-      comment_stays_open = line.find("*/", comment + 2) == npos;
-      const std::size_t mark = line.substr(0, comment).rfind("mark");
-      last_mark = mark != npos ? line.data() + mark : nullptr;
-    }
-  }
-
-  const char* end;
-  /// The last "/*", and the last "mark" before it. Each is null if there is none.
-  const char* last_comment = nullptr;
-  const char* last_mark = nullptr;
-  bool comment_stays_open = false;
+/// The directives that matter, and what each is. Those that only newer compilers know are Else.
+constexpr std::pair<std::string_view, Passage::Kind> directive_kinds[] = {
+    {"define", Passage::Define},   {"include", Passage::Include},
+    {"if", Passage::If},           {"endif", Passage::EndIf},
+    {"ifdef", Passage::IfDefined}, {"ifndef", Passage::IfNotDefined},
+    {"elif", Passage::ElseIf},     {"else", Passage::Else},
+    {"undef", Passage::Undefine},  {"elifdef", Passage::Else},
+    {"elifndef", Passage::Else},   {"include_next", Passage::Include},
+    {"import", Passage::Include},  {"__include_macros", Passage::Include},
+    {"error", Passage::Inert},     {"warning", Passage::Inert},
+    {"pragma", Passage::Code},     {"embed", Passage::Code},
 };
 
-/// Just enough of a preprocessor's lexer to tell code from comments and literals.
 class Scanner {
 public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
+  Scanner(std::string_view text, ScannedText& found) : lexer_(text), found_(found) {}
 
-  SourceDependencies run() {
-    while (!rest_.empty() && found_.why_untracked.empty()) {
-      token_ = rest_.data();
-      const char next = rest_.front();
-      if (is_word_character(next)) {
-        examine_word(take_word());
-      } else if (next == '"' || next == '\'') {
-        skip_literal();
-      } else if (next == '#' || rest_.starts_with("%:")) {
-        // Where on its line it stands is not checked: seeing a directive too many does no harm.
-        rest_.remove_prefix(next == '#' ? 1 : 2);
-        examine_directive();
-      } else if (next != '/' || !skip_comment()) {
-        rest_.remove_prefix(1);
+  void run() {
+    bool is_at_line_start = true;
+    bool is_in_code = false;
+    for (Token token = lexer_.next(); token.kind != Token::End && found_.doubt.empty();
+         token = lexer_.next()) {
+      if (token.kind == Token::LineEnd) {
+        is_at_line_start = true;
+      } else if (token.is_hash() && scan_directive(is_at_line_start)) {
+        is_at_line_start = true;
+        is_in_code = false;
+      } else {
+        if (!std::exchange(is_in_code, true)) {
+          found_.passages.push_back({.text = token.text});
+        }
+        is_at_line_start = false;
+        examine(token);
+        extend_passage();
       }
     }
-    return std::move(found_);
   }
-
-  /// Where the word, literal or directive that was examined last begins.
-  const char* token() const { return token_; }
 
 private:
-  void skip_to(std::size_t position) { rest_.remove_prefix(std::min(position, rest_.size())); }
+  Passage& passage() { return found_.passages.back(); }
+  Mention mention(std::string_view text) const { return {found_.passages.size() - 1, text}; }
+  void extend_passage() { passage().text = {passage().text.data(), lexer_.rest().data()}; }
 
-  /// Returns the facts about the rest of the current line.
-  const LineTail& line() {
-    if (rest_.data() > line_.end) {
-      line_ = LineTail(rest_);
-    }
-    return line_;
+  void give_up(std::string why, std::string_view place) {
+    found_.doubt = std::move(why);
+    found_.place_of_doubt = place;
   }
 
-  bool lies_ahead(const char* place) const { return place != nullptr && place >= rest_.data(); }
+  /// Returns the next token of a directive, where nothing unusual may stand.
+  Token peek_plain() {
+    const Token token = lexer_.peek();
+    if (token.is_unusual()) {
+      give_up("it has an unusual character in a directive", token.text);
+    }
+    return token;
+  }
 
-  bool skip_comment() {
-    if (rest_.starts_with("//")) {
-      skip_to(rest_.find_first_of(line_ends));
-    } else if (rest_.starts_with("/*")) {
-      const bool is_in_definition = rest_.data() < in_definition_;
-      skip_to(std::min(rest_.find("*/", 2), rest_.size()) + 2);
-      // A line end inside a comment does not end a directive.
-      if (is_in_definition && rest_.data() > in_definition_) {
-        in_definition_ = line().end;
-      }
-    } else {
+  /// Scans what follows a '#', and returns false if that is no directive that matters. One in the
+  /// middle of a line counts too, since what stands before it may be a blank to some compiler.
+  bool scan_directive(bool is_at_line_start) {
+    const Token name = peek_plain();
+    const auto* known = std::ranges::find(directive_kinds, name.text,
+                                          &std::pair<std::string_view, Passage::Kind>::first);
+    if (known == std::end(directive_kinds)) {
       return false;
+    }
+    lexer_.next();
+    found_.has_unsure_structure |=
+        !is_at_line_start || (known->second == Passage::Else && name.text != "else");
+    found_.passages.push_back({.kind = known->second});
+    take_macro_name();
+    passage().text = lexer_.rest().substr(0, 0);
+    const bool is_message =
+        known->second == Passage::Inert || (name.text == "pragma" && lexer_.peek().text == "mark");
+    if (name.text == "embed") {
+      found_.hazards.push_back(mention(name.text));
+    } else if (known->second == Passage::Include) {
+      take_header_name();
+    }
+    scan_rest_of_line();
+    // Clang takes such a line as plain text, unless it is skipping the line.
+    if (is_message && passage().text.find_first_of("\r\n") != npos) {
+      give_up(concat("a comment may or may not begin in its #", name.text), name.text);
     }
     return true;
   }
 
-  void skip_blanks() {
-    do {
-      skip_to(rest_.find_first_not_of(blanks));
-    } while (skip_comment());
-    // Clang takes a NUL, and Unicode's spaces however they are spelt, for blanks too.
-    if (rest_.starts_with('\0') || rest_.starts_with('\\') ||
-        (!rest_.empty() && static_cast<unsigned char>(rest_.front()) >= 0x80)) {
-      found_.why_untracked = "it has an unusual character in a directive";
+  void take_macro_name() {
+    Passage& directive = passage();
+    if (directive.kind != Passage::Define && directive.kind != Passage::Undefine &&
+        directive.kind != Passage::IfDefined && directive.kind != Passage::IfNotDefined) {
+      return;
+    }
+    if (lexer_.peek().kind == Token::Word) {
+      directive.macro = lexer_.next().text;
+    }
+    const Token next = lexer_.peek();
+    if (next.is_unusual() && (directive.macro.empty() || !next.follows_space)) {
+      found_.has_unsure_structure = found_.has_unusual_macro = true;
     }
   }
 
-  /// Skips a string or character literal. One that is not closed ends with its line, as the
-  /// apostrophe in "#error don't" does.
-  void skip_literal() {
-    const char quote = rest_.front();
-    std::size_t end = 1;
-    while (end < rest_.size() && rest_[end] != quote && rest_[end] != '\n' && rest_[end] != '\r') {
-      end += rest_[end] == '\\' ? 2 : 1;
+  void scan_rest_of_line() {
+    std::string_view operator_before;
+    Token token = lexer_.next();
+    for (; !token.ends_line(); token = lexer_.next()) {
+      // To ask whether a word is defined is not to use it.
+      const bool is_asked_about =
+          operator_before == "defined" && token.kind == Token::Word &&
+          (passage().kind == Passage::If || passage().kind == Passage::ElseIf);
+      if (!is_asked_about) {
+        examine(token);
+      }
+      operator_before = token.text == "(" ? operator_before : token.text;
     }
-    if (rest_.substr(0, end).find(".incbin") != npos) {
-      found_.why_untracked = "its inline assembly reads a file";
-    }
-    skip_to(end + 1);
+    passage().text = {passage().text.data(), token.text.data()};
   }
 
-  std::string_view take_word() {
-    const auto end = std::find_if_not(rest_.begin(), rest_.end(), is_word_character);
-    const std::string_view word(rest_.begin(), end);
-    rest_.remove_prefix(word.size());
-    return word;
+  void take_header_name() {
+    const Token first = peek_plain();
+    const auto name = lexer_.take_header_name();
+    if (!name) {
+      passage().computes_name = true;
+      return;
+    }
+    found_.includes.push_back(mention(*name));
+    // In a line that it skips, Clang looks for comments and literals in the name too.
+    if (first.text.starts_with('<')) {
+      found_.has_unsure_structure |= name->find_first_of("'\"") != npos || name->find("//") != npos;
+      if (name->find("/*") != npos) {
+        give_up("a comment may or may not begin in the name of its header", *name);
+      }
+    }
+  }
+
+  void examine(const Token& token) {
+    if (token.kind == Token::Word) {
+      examine_word(token.text);
+    } else if (token.kind == Token::Literal && token.text.find(".incbin") != npos) {
+      found_.hazards.push_back(mention(token.text));
+    } else if (token.kind == Token::Number && token.text.find('\'') != npos) {
+      examine_separator(token.text);
+    } else if (token.is_paste()) {
+      found_.pastes = true;
+    }
   }
 
   void examine_word(std::string_view word) {
-    // Whether these two are tokens depends on the language, and with it where comments begin.
-    if (rest_.starts_with('"') && is_one_of(word, {"R", "LR", "uR", "UR", "u8R"})) {
-      found_.why_untracked = "it has a raw string literal";
-    } else if (rest_.starts_with('\'') && is_digit(word.front()) &&
-               lies_ahead(line().last_comment)) {
-      found_.why_untracked = "it has a digit separator before a comment";
-    } else if (!word.starts_with("__")) {
+    if (word.back() == 'R' && lexer_.rest().starts_with('"')) {
+      examine_raw_string(word);
+    } else if (word.front() != '_') {
       return;
-    } else if (is_one_of(word, {"__TIME__", "__DATE__", "__TIMESTAMP__", "__has_embed"})) {
-      found_.why_untracked = concat("it uses ", word);
-    } else if (is_one_of(word, {"__FILE__", "__BASE_FILE__", "__builtin_FILE"})) {
+    } else if (is_one_of(word, untracked_words)) {
+      found_.hazards.push_back(mention(word));
+    } else if (is_one_of(word, path_words)) {
       found_.uses_own_path = true;
-    } else if (is_one_of(word, {"__has_include", "__has_include_next"})) {
-      examine_probe(word);
+    } else if (is_one_of(word, probe_words)) {
+      passage().computes_name |= passage().kind == Passage::Define;
+      if (peek_plain().text == "(") {
+        lexer_.next();
+        take_header_name();
+      } else {
+        passage().computes_name = true;
+      }
+    } else {
+      found_.has_fragment |= begins_one_of(word, untracked_words) ||
+                             begins_one_of(word, probe_words) || begins_one_of(word, path_words);
     }
   }
 
-  void examine_probe(std::string_view word) {
-    skip_blanks();
-    if (rest_.starts_with('(')) {
-      rest_.remove_prefix(1);
-      take_header_name(word);
-    } else if (in_definition_ >= rest_.data()) {
-      found_.why_untracked = concat("it gives ", word, " another name");
+  /// C++ has raw strings and C has none, so only one that ends where an ordinary string would is
+  /// read alike by both.
+  void examine_raw_string(std::string_view prefix) {
+    constexpr std::string_view prefixes[] = {"R", "LR", "uR", "UR", "u8R"};
+    const std::string_view text = lexer_.peek().text;
+    const std::size_t open = text.find('(');
+    if (is_one_of(prefix, prefixes) &&
+        (open == npos || text.find('\\') != npos ||
+         !text.ends_with(concat(')', text.substr(1, open - 1), '"')))) {
+      give_up("it has a raw string literal", prefix);
     }
   }
 
-  void examine_directive() {
-    skip_blanks();
-    const std::string_view name = take_word();
-    if (is_one_of(name, {"include", "include_next", "import", "__include_macros"})) {
-      take_header_name(concat('#', name));
-    } else if (name == "embed") {
-      found_.why_untracked = "it uses #embed";
-    } else if (is_one_of(name, {"warning", "error", "pragma"})) {
-      examine_message(name);
-    } else if (name == "define") {
-      in_definition_ = line().end;
-    } else if (!name.empty()) {
-      examine_word(name);
-    }
-  }
-
-  /// Clang takes the rest of such a line as plain text, unless it is skipping the line.
-  void examine_message(std::string_view directive) {
-    const LineTail& tail = line();
-    if (lies_ahead(tail.last_comment) && tail.comment_stays_open &&
-        (directive != "pragma" || lies_ahead(tail.last_mark))) {
-      found_.why_untracked = concat("a comment may or may not begin in its #", directive);
-    }
-  }
-
-  void take_header_name(std::string_view construct) {
-    skip_blanks();
-    const std::size_t end = rest_.starts_with('"')   ? rest_.find_first_of("\"\r\n", 1)
-                            : rest_.starts_with('<') ? rest_.find_first_of(">\r\n", 1)
-                                                     : npos;
-    if (end == npos || line_ends.find(rest_[end]) != npos) {
-      found_.why_untracked = concat("it has a computed ", construct);
+  /// To C, a digit separator begins a character literal, in which no comment can begin.
+  void examine_separator(std::string_view number) {
+    const std::string_view rest = lexer_.rest();
+    if (rest.data() < free_of_comments_until_) {
       return;
     }
-    found_.includes.emplace_back(rest_.substr(1, end - 1));
-    skip_to(end + 1);
+    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    free_of_comments_until_ = line.data() + line.size();
+    if (line.find("/*") != npos) {
+      give_up("it has a digit separator before a comment", number);
+    }
   }
 
-  std::string_view rest_;
-  const char* token_ = rest_.data();
-  /// This may describe an earlier line, so read it through line().
-  LineTail line_{rest_};
-  /// The end of the latest #define's line.
-  const char* in_definition_ = rest_.data();
-  SourceDependencies found_;
+  Lexer lexer_;
+  ScannedText& found_;
+  const char* free_of_comments_until_ = nullptr;
 };
 
 } // namespace
 
-SourceDependencies scan_source(std::string_view source) {
-  // Some drivers' compilers replace trigraphs and some do not.
-  if (const std::size_t at = std::min(source.find("?\?="), source.find("?\?/")); at != npos) {
-    return {.why_untracked = "it has a trigraph",
-            .line = 1 + count_line_ends(source.substr(0, at))};
+ScannedText::ScannedText(std::string_view source) : spliced_(splice_lines(source, joints_)) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  const std::string_view text = spliced_;
+  Scanner(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0), *this).run();
+}
+
+std::size_t ScannedText::line_of(std::string_view part) const {
+  const auto position = static_cast<std::size_t>(part.data() - spliced_.data());
+  auto line =
+      static_cast<std::size_t>(std::ranges::upper_bound(joints_, position) - joints_.begin());
+  // A line ends with a line feed, a carriage return, or both.
+  char previous = '\0';
+  for (const char next : std::string_view(spliced_).substr(0, position)) {
+    line += next == '\r' || (next == '\n' && previous != '\r') ? 1 : 0;
+    previous = next;
   }
-  const std::string spliced = splice_lines(source);
-  Scanner scanner(spliced);
-  SourceDependencies found = scanner.run();
-  if (!found.why_untracked.empty()) {
-    found.line =
-        line_before_splicing(source, static_cast<std::size_t>(scanner.token() - spliced.data()));
+  return line + 1;
+}
+
+std::deque<ScannedText> scan_readings(std::string_view source) {
+  std::deque<ScannedText> readings;
+  readings.emplace_back(source);
+  if (const auto replaced = replace_trigraphs(source)) {
+    readings.emplace_back(*replaced);
+  }
+  return readings;
+}
+
+std::string describe_hazard(std::string_view text) {
+  if (text.find(".incbin") != npos) {
+    return "its inline assembly reads a file";
+  }
+  return concat("it uses ", text == "embed" ? "#" : "", text);
+}
+
+SourceDependencies scan_source(std::string_view source) {
+  SourceDependencies found;
+  for (const ScannedText& reading : scan_readings(source)) {
+    for (const Mention& include : reading.includes) {
+      found.includes.emplace_back(include.text);
+    }
+    if (!reading.doubt.empty()) {
+      found.why_untracked = reading.doubt;
+    } else if (!reading.hazards.empty()) {
+      found.why_untracked = describe_hazard(reading.hazards.front().text);
+    } else if (std::ranges::any_of(reading.passages, &Passage::computes_name)) {
+      found.why_untracked = "it computes the name of a header";
+    }
   }
   return found;
 }

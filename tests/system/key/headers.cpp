@@ -186,24 +186,65 @@ TEST_CASE("a header that -include names is in the key, and the driver's answer i
   CHECK_THAT(cached.errors, contains(concat("header.", header, " = ")));
 }
 
-TEST_CASE("a computed include is uncacheable, and the log says so") {
-  const Project project(each_stack_that_runs_kernels(), "#define HEADER <value.h>\n#include HEADER",
-                        "-I include");
+TEST_CASE("an edited header whose name a macro makes is a miss") {
+  Project project(each_stack_that_runs_kernels(), "#include TEXT(FOLDER/value.h)");
+  project.options =
+      concat("-D FOLDER=", project.files / "kernels", " -D TEXT2(x)=#x -D TEXT(x)=TEXT2(x)");
+  project.files.write("kernels/value.h", "#define NEXT TEXT(FOLDER/next.h)\n#include NEXT\n");
+  project.files.write("kernels/next.h", value_header(1));
+  project.check_run(1, "stored");
+  project.check_run(1, "hit");
+  project.files.write("kernels/next.h", value_header(2));
+  project.check_run(2, "stored");
+  CHECK_THAT(why_it_missed(project.cache), contains("kernels/next.h changed"));
+}
+
+TEST_CASE("a name that only the compiler can compute is uncacheable, and the log says so") {
+  const Project project(Stack::intel_cpu(),
+                        "#define HEADER <__OPENCL_C_VERSION__/value.h>\n#include HEADER",
+                        "-cl-std=CL1.2 -I include");
   for (const int value : {1, 2}) {
-    project.files.write("include/value.h", value_header(value));
-    CHECK_THAT(project.check_run(value, "uncacheable"), contains("computed #include"));
+    project.files.write("include/120/value.h", value_header(value));
+    CHECK_THAT(project.check_run(value, "uncacheable"), contains("__OPENCL_C_VERSION__"));
   }
   CHECK(latest_miss(project.cache)["cause"].text() == "uncacheable");
-  CHECK_THAT(why_it_missed(project.cache), contains("computed #include"));
+  CHECK_THAT(why_it_missed(project.cache), contains("__OPENCL_C_VERSION__"));
   CHECK(project.cache.entries().empty());
 }
 
-TEST_CASE("a -s in quotes, which only some drivers obey, is uncacheable") {
-  const Project project(Stack::intel_cpu(), "#include \"value.h\"", "\"-s\" original/kernel.cl");
+TEST_CASE("a setting that chooses another header through a macro is uncacheable") {
+  Project project(Stack::pocl(),
+                  "#ifndef HEADER\n#define HEADER <usual.h>\n#endif\n#include HEADER", "-I .");
+  project.files.write("usual.h", value_header(9));
+  project.cache.variables["POCL_EXTRA_BUILD_FLAGS"] = "-DHEADER=<other.h>";
   for (const int value : {1, 2}) {
-    project.files.write("original/value.h", value_header(value));
+    project.files.write("other.h", value_header(value));
     project.check_run(value, "uncacheable");
   }
+}
+
+TEST_CASE("a header is tracked however its folder is spelt") {
+  const auto [stack, options, folder] = GENERATE(table<Stack, std::string, std::string>({
+      {Stack::intel_cpu(), "\"-s\" original/kernel.cl", "original"},
+      {Stack::intel_cpu(), "-I \"a b\"/c", "a b/c"},
+      {Stack::intel_cpu(), "-I o'brien", "o'brien"},
+      {Stack::pocl(), "-I o'brien -DA", "o'brien"},
+  }));
+  const Project project(stack, "#include \"value.h\"", options);
+  project.files.write(folder + "/value.h", value_header(1));
+  project.check_run(1, "stored");
+  project.check_run(1, "hit");
+  project.files.write(folder + "/value.h", value_header(2));
+  project.check_run(2, "stored");
+}
+
+TEST_CASE("the date is cached until an option makes the compiler come to it") {
+  Project project(Stack::intel_cpu(), "#define BUILT __DATE__\n#ifdef DATED\n"
+                                      "#define VALUE sizeof BUILT\n#else\n#define VALUE 1\n#endif");
+  project.check_run(1, "stored");
+  project.check_run(1, "hit");
+  project.options = "-DDATED";
+  project.check_run(sizeof "Jan  1 2000", "uncacheable");
 }
 
 TEST_CASE("__TIME__ in a header is uncacheable, and the log names both") {

@@ -170,7 +170,7 @@ TEST_CASE("an unusable input is refused before any work") {
   check(scratch.write("empty.cl", ""), "is empty");
   check(scratch.write("text.spv", kernel_adding(1)), "nor any other kind of file");
   check(scratch.write("short.spv", read_file(good).substr(0, 50)), "cut short");
-  check(scratch.write("include.cl", "#include NAME\n"), "computed");
+  check(scratch.write("include.cl", "#include __FILE__\n"), "means by __FILE__");
   scratch.write("macro.h", "#ifdef cl_khr_gl_sharing\n#endif\n");
   check(scratch.write("header.cl", "#include \"macro.h\"\n"), "cl_khr_gl_");
   check(scratch.write("clock.cl", "constant char built[] = __TIME__;\n"), "__TIME__");

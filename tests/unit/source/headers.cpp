@@ -1,4 +1,5 @@
 #include "source/headers.hpp"
+#include "source/random_names.hpp"
 #include "source/scanner.hpp"
 #include "support/catch.hpp"
 #include "unit/scripted_builder.hpp"
@@ -30,24 +31,25 @@ constexpr char includes_a[] = "#include \"a.h\"\n";
 } // namespace
 
 TEST_CASE("a very long line is scanned in one pass, whatever it repeats") {
-  const std::string piece = GENERATE("x #define y ", "#pragma a ", "#error b /**/", "#warning ",
-                                     "1'a' ", "#define a /**/", "\\ ", "__has_include(<b>) ");
+  const std::string piece =
+      GENERATE("x #define y ", "#pragma a ", "#error b /**/", "#warning ", "1'a' ",
+               "#define a /**/", "\\ ", "__has_include(<b>) ", "__has_include(< ", "R\"()\" ");
   CAPTURE(piece);
   // A pass over the line for each piece would outlast the test's time limit.
   std::string source;
   while (source.size() < 4'000'000) {
     source += piece;
   }
-  CHECK(includes_of(source + "\n#include <a.h>").ends_with("a.h"));
+  CHECK(scan_source(source + "\n#include <a.h>").includes.back() == "a.h");
 }
 
 TEST_CASE("an include is found however it is spelt") {
-  const char* source =
-      GENERATE("#include \"a.h\"", "  #  include<a.h>", "#/* */include/*\n*/\"a.h\"",
-               "%:include <a.h>", "#inc\\\nlude \\ \r\n\"a.h\"", "#include_next <a.h>",
-               "#import <a.h>", "#if __has_include ( <a.h> )", "#error don't\n#include <a.h>",
-               "x = \"/*\";\n#include <a.h>", "x = '\"';\r#include <a.h>", "// /*\n#include <a.h>",
-               "\xef\xbb\xbf#include <a.h>", "#if defined(__has_include)\n#include <a.h>");
+  const char* source = GENERATE(
+      "#include \"a.h\"", "  #  include<a.h>", "#/* */include/*\n*/\"a.h\"", "%:include <a.h>",
+      "#inc\\\nlude \\ \r\n\"a.h\"", "#include_next <a.h>", "#import <a.h>",
+      "#if __has_include ( <a.h> )", "#error don't\n#include <a.h>", "x = \"/*\";\n#include <a.h>",
+      "x = R\"(a)\";\n#include <a.h>", "x = '\"';\r#include <a.h>", "// /*\n#include <a.h>",
+      "\xef\xbb\xbf#include <a.h>", "#if defined(__has_include)\n#include <a.h>");
   CHECK(includes_of(source) == "a.h");
 }
 
@@ -57,35 +59,82 @@ TEST_CASE("comments and strings include nothing") {
   CHECK(includes_of("// continued \\\n#include X\n#define S(x) #x MY__TIME__").empty());
 }
 
+TEST_CASE("a trigraph is read both ways") {
+  CHECK(includes_of("?\?=include <a.h>") == "a.h");
+  CHECK(includes_of("// what?\?/\n#include <a.h>") == "a.h");
+  CHECK(includes_of("x = y ?\?' '/*';\n#include <a.h>") == "a.h");
+}
+
 TEST_CASE("what cannot be tracked is named") {
-  CHECK_THAT(includes_of("#include HEADER"), contains("computed #include"));
-  CHECK_THAT(includes_of("#if __has_include(H)"), contains("computed __has_include"));
-  CHECK_THAT(includes_of("#define HAS __has_include\n"), contains("another name"));
-  CHECK_THAT(includes_of("#define HAS /*\n*/ __has_include\n"), contains("another name"));
-  CHECK_THAT(includes_of("#\u00a0include <a.h>"), contains("unusual character"));
-  CHECK_THAT(includes_of(concat('#', '\0', "include <a.h>")), contains("unusual character"));
-  CHECK_THAT(includes_of("#if __has_include\u00a0(<a.h>)"), contains("unusual character"));
-  CHECK_THAT(includes_of("char t[] = __TI\\\nME__;"), contains("__TIME__"));
-  CHECK_THAT(includes_of("?\?=include <a.h>"), contains("trigraph"));
-  CHECK_THAT(includes_of("s = R\"(\" /*)\";\n#include <a.h>"), contains("raw string"));
-  CHECK_THROWS_WITH(tracked("", "-D NOW=__TIME__"), contains("__TIME__"));
-  CHECK_THROWS_WITH(tracked("", "-include-pch x"), contains("-include-pch"));
-  CHECK_THROWS_WITH(tracked("", "\"--include-directory=x\""), contains("drivers differ"));
-  CHECK_NOTHROW(tracked("", "-DAT='@'"));
-  CHECK_THROWS_WITH(tracked("", "-I 'a b'"), contains("drivers differ"));
-  CHECK_THROWS_WITH(tracked("", "-DA=' -I/x"), contains("drivers differ"));
-  CHECK_THROWS_WITH(tracked("#include </dev/zero>", ""), contains("/dev/zero"));
+  const auto [source, options, reason] = GENERATE(table<std::string, std::string, std::string>({
+      {"#\u00a0include <a.h>", "", "unusual character"},
+      {concat('#', '\0', "include <a.h>"), "", "unusual character"},
+      {"#if __has_include\u00a0(<a.h>)", "", "unusual character"},
+      {"char t[] = __TI\\\nME__;", "", "__TIME__"},
+      {"s = R\"(\" /*)\";\n#include <a.h>", "", "raw string"},
+      {"x = 1'0; /*\n#include <a.h>", "", "digit separator"},
+      {"#include <a/*.h>", "", "comment"},
+      {"#embed \"data\"", "", "#embed"},
+      {"asm(\".incbin data\");", "", "assembly"},
+      {"", "-include-pch x", "-include-pch"},
+      {"", "\"--include-directory=x\"", "--include-directory"},
+      {"#include </dev/zero>", "", "/dev/zero"},
+  }));
+  CAPTURE(source, options);
+  CHECK_THROWS_WITH(tracked(source, options), contains(reason));
 }
 
 TEST_CASE("what cannot be tracked is placed in its line, however lines end or are continued") {
-  CHECK(scan_source("__TIME__").line == 1);
-  CHECK(scan_source("a\nb\r\nc\r/*\n*/ __DATE__\n\n").line == 5);
-  CHECK(scan_source("#define A \\\n 1 \\ \r\n__TI\\\nME__").line == 3);
-  CHECK(scan_source("\n#include /*\n*/ NAME\n").line == 2);
-  CHECK(scan_source("a \\\n\n?\?/\n?\?=").line == 3);
+  CHECK_THROWS_WITH(tracked("a\nb\r\nc\r/*\n*/ __DATE__\n\n", ""), contains("in line 5"));
+  CHECK_THROWS_WITH(tracked("#define A \\\n 1 \\ \r\n__TI\\\nME__\nA", ""), contains("in line 3"));
+  CHECK_THROWS_WITH(tracked("\n#include /*\n*/ __FILE__\n", ""), contains("in line 2"));
   CHECK_THROWS_WITH(tracked("\n__TIME__", ""),
                     "the source cannot be tracked: it uses __TIME__ in line 2");
-  CHECK_THROWS_WITH(tracked("", "-DA=__TIME__"), "a -D option cannot be tracked: it uses __TIME__");
+  CHECK_THROWS_WITH(tracked("A", "-DA=__TIME__"),
+                    "a -D option cannot be tracked: it uses __TIME__, and the source uses that "
+                    "through the macro A");
+}
+
+TEST_CASE("a folder counts under every reading of its quotes and backslashes") {
+  const auto [options, folder] = GENERATE(table<std::string, std::string>({
+      {"-I 'a b'", "a b"},
+      {"-I 'a b'", "'a"},
+      {"-Ia\\ b", "a b"},
+      {"-I \"a\"/b", "a/b"},
+      {"-I \"a\"", "\"a\""},
+      {"-I o'brien -I b", "o'brien"},
+      {"-I o'brien -I b", "b"},
+      {"-DA=' -Ib", "b"},
+      {"\"-Ia b\"", "a b"},
+      {"-I \"\" -Ib", "b"},
+      {"-I=a", "a"},
+  }));
+  CAPTURE(options, folder);
+  const Scratch scratch;
+  BuildRequest request{.image = Image::owning(ImageFormat::Source, includes_a),
+                       .options = options,
+                       .working_folder = scratch / ""};
+  track_headers(request);
+  CHECK(headers_are_unchanged(request));
+  scratch.write(folder + "/a.h", "1");
+  CHECK_FALSE(headers_are_unchanged(request));
+}
+
+TEST_CASE("PyOpenCL's random name is fixed, and nothing that only looks like it") {
+  const auto fixed = [](const std::string& source, Operation operation = Operation::Build) {
+    BuildRequest request{.operation = operation,
+                         .image = Image::owning(ImageFormat::Source, source)};
+    fix_random_names(request);
+    return std::string(request.image->bytes());
+  };
+  const auto name = [](char digit) { return "pyopencl_defeat_cache_" + std::string(32, digit); };
+  const auto ending = [&](char digit) { return "\n\n__constant int " + name(digit) + " = 0;"; };
+  CHECK(fixed("int a;" + ending('1')) == fixed("int a;" + ending('f')));
+  CHECK(fixed("int a;" + ending('1')) != fixed("int b;" + ending('1')));
+  for (const std::string& source : {name('1') + ending('1'), ending('1') + "int a;", ending('x')}) {
+    CHECK(fixed(source) == source);
+  }
+  CHECK(fixed(ending('1'), Operation::Compile) == ending('1'));
 }
 
 TEST_CASE("a header that changes, appears or is shadowed changes the key") {
