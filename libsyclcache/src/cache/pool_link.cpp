@@ -1,5 +1,6 @@
 #include "cache/pool_link.hpp"
 
+#include "cache/allocation_watch.hpp"
 #include "cache/helper.hpp"
 #include "cache/present_device.hpp"
 #include "cache/reporting.hpp"
@@ -89,7 +90,11 @@ void PoolLink::note_miss(const BuildRequest& request, const BuildRequest* whole,
 
   const auto number = std::ranges::find(devices, &device) - devices.begin();
   if (number == std::ssize(devices)) {
-    const PresentDevice described = describe_own_device(device, builder.capabilities());
+    PresentDevice described = describe_own_device(device, builder.capabilities());
+    if (!hears_of_allocations) {
+      // With no memory to share, a driver whose contexts take some gets no workers.
+      described.capabilities.memory_size = 0;
+    }
     shared_memory_size_ = std::min(shared_memory_size_.load(), described.shared_memory_size());
     journal.set_allocated(allocated_);
     journal.append(journal_note::device, encode_device(described));

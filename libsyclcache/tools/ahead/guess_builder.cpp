@@ -71,6 +71,16 @@ void GuessBuilder::add_opened_image(std::string record) {
   opened_records_.push_back(std::move(record));
 }
 
+bool GuessBuilder::may_stay() {
+  if (device_.profile.quirks->context_size > 0 && !must_leave_) {
+    if (const std::string reason = gpu_room_.why_lacking(); !reason.empty()) {
+      log::info("nothing more is built ahead of ", run_->facts.program, ": ", reason);
+      must_leave_ = true;
+    }
+  }
+  return !must_leave_;
+}
+
 bool GuessBuilder::is_missing(const PredictedBuild& build) const {
   const auto is_stored = [this](const Candidate& entry) { return cache_.has_file_for(entry.key); };
   return cache_.admits(build.request) && !driver_->omission_for(build) &&
@@ -157,7 +167,7 @@ void GuessBuilder::build(const PredictedBuild& guess, const JobPermit& permit) {
     }
     const JobOrder order = permit.on_poll(used, is_awaited);
     was_cancelled = order == JobOrder::Cancel || (order == JobOrder::Pause && is_stalled) ||
-                    is_needless || must_leave_ || run_->has_ended;
+                    is_needless || !may_stay() || run_->has_ended;
     return was_cancelled || is_stalled ? JobOrder::Cancel : order;
   };
   const auto on_start = [&](pid_t) {
@@ -194,7 +204,7 @@ void GuessBuilder::build(const PredictedBuild& guess, const JobPermit& permit) {
 
 bool GuessBuilder::build_next(const JobPermit& permit) try {
   const std::optional<PredictedBuild> guess = may_have_guesses() ? choose() : std::nullopt;
-  if (!guess) {
+  if (!guess || !may_stay()) {
     return false;
   }
   if (!make_room_for_guesses(cache_.settings())) {

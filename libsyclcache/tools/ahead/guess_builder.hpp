@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ahead/gpu_room.hpp"
 #include "ahead/guesser.hpp"
 #include "precompile/driver_compiler.hpp"
 #include "precompile/ocloc.hpp"
@@ -54,6 +55,8 @@ private:
   static constexpr int max_failures = 3;
 
   bool has_given_up() const { return must_leave_ || failures_in_a_row_ >= max_failures; }
+  /// Looks at what all programs hold on the GPU, and returns false if workers must leave for good.
+  bool may_stay();
   std::optional<PredictedBuild> choose();
   bool is_missing(const PredictedBuild& build) const;
   const Compiler& compiler_for(const PredictedBuild& build, const JobControl& control);
@@ -65,6 +68,7 @@ private:
   std::shared_ptr<Run> run_;
   PresentDevice device_;
   Destination destination_;
+  GpuRoom gpu_room_{device_.profile.unit};
   std::unique_ptr<DriverCompiler> driver_;
 
   std::atomic<bool> may_have_guesses_ = true;

@@ -6,6 +6,7 @@
 #include "store/profile.hpp"
 #include "store/write_back_queue.hpp"
 #include "support/catch.hpp"
+#include "support/command.hpp"
 #include "support/files.hpp"
 #include "support/paths.hpp"
 #include "worker/worker.hpp"
@@ -176,6 +177,35 @@ TEST_CASE("workers get a tenth of a GPU's memory, and leave when the program has
   CHECK_FALSE(builder.may_have_guesses());
   device.capabilities.memory_size = std::uint64_t{4} << 30;
   CHECK(device.max_workers() == 0);
+}
+
+// No GPU of NVIDIA's is at hand in the tests, so a library stands in for its management library.
+TEST_CASE("workers stay away from a GPU that others have filled, that is exclusive, or unknown") {
+  const auto [free_percent, mode, first_byte, reason] =
+      GENERATE(table<int, int, char, std::string>({
+          {50, 0, '\x12', ""},
+          {49, 0, '\x12', "over half"},
+          {100, 3, '\x12', "only one process"},
+          {100, 0, '\x13', "does not tell"},
+      }));
+  const Scratch scratch;
+  const std::string source = scratch.write("nvml.c", R"(
+    int strcmp(const char*, const char*);
+    int nvmlInit_v2(void) { return 0; }
+    int nvmlDeviceGetHandleByUUID(const char* name, const void** device) {
+      return strcmp(name, "GPU-12000000-0000-0000-0000-000000000000") ? 6 : (*device = "", 0);
+    }
+    int nvmlDeviceGetComputeMode(void* device, int* mode) { return *mode = MODE, 0; }
+    int nvmlDeviceGetMemoryInfo(void* device, long long* sizes) {
+      return sizes[0] = 100, sizes[1] = FREE, 0;
+    })");
+  run_ok(clean_command(scratch, {"cc", "-shared", "-fPIC", concat("-DFREE=", free_percent),
+                                 concat("-DMODE=", mode), source, "-o", scratch / "nvml.so"}));
+  const std::string uuid = first_byte + std::string(15, '\0');
+  const std::string answer = GpuRoom(uuid, scratch / "nvml.so").why_lacking();
+  CHECK(answer.empty() == reason.empty());
+  CHECK_THAT(answer, contains(reason));
+  CHECK_FALSE(GpuRoom(uuid, scratch / "absent.so").why_lacking().empty());
 }
 
 TEST_CASE("builds share a worker only if their options differ in no more than macros and folders") {
