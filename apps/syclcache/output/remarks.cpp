@@ -12,8 +12,8 @@ std::string_view place_of(const Destination& destination) {
   return destination.device_index ? destination.device.name : destination.target->name;
 }
 
-void print_rest(std::size_t label_width, std::string_view things) {
-  print(concat(std::string(label_width, ' '), "and ", things, ", which --all shows\n"));
+void print_rest(std::size_t indent, std::string_view things) {
+  print(concat(std::string(indent, ' '), "and ", things, ", which --all shows\n"));
 }
 
 void Remarks::add(const std::string& name, const Destination* destination,

@@ -20,8 +20,8 @@ inline constexpr std::size_t max_remarks_in_full = 20;
 /// Returns the name of the destination's target, or that of its device if it is present.
 std::string_view place_of(const Destination& destination);
 
-/// Prints that so many more things were not shown, under a label of this width.
-void print_rest(std::size_t label_width, std::string_view things);
+/// Prints that so many more things were not shown, after this many blanks.
+void print_rest(std::size_t indent, std::string_view things);
 
 /// Remarks groups inputs and devices by what is to be said of them, so that it is said once.
 class Remarks {

@@ -61,7 +61,7 @@ std::string without_nesting_below(std::string_view name, int deepest) {
 }
 
 /// Returns the name of the user's kernel, if this is the copy that DPC++ makes for a rounded range.
-std::string without_wrapper(std::string name) {
+std::string without_wrapper(const std::string& name) {
   constexpr std::string_view named = "sycl::_V1::detail::__pf_kernel_wrapper<";
   // The arguments before the kernel are `item<N, true>, N, `.
   constexpr std::string_view unnamed = "sycl::_V1::detail::RoundedRangeKernel<";
@@ -93,7 +93,7 @@ std::string demangle_kernel(const std::string& name) {
 std::string abbreviate_kernel(std::string name, std::size_t width) {
   constexpr std::string_view anonymous = "(anonymous namespace)::";
   if (name.size() > width) {
-    name = without_wrapper(std::move(name));
+    name = without_wrapper(name);
   }
   while (name.size() > width && name.find(anonymous) != std::string::npos) {
     name.erase(name.find(anonymous), anonymous.size());

@@ -15,14 +15,9 @@ namespace syclcache {
 namespace {
 
 std::vector<std::string> kernels_in_image(const Image& image) try {
-  const std::string_view bytes = image.bytes();
-  if (image.format() != ImageFormat::Native) {
-    return image.format() == ImageFormat::Spirv ? spirv_kernel_names(bytes)
-                                                : std::vector<std::string>();
-  }
-  const auto members =
-      is_archive(bytes) ? binaries_in_archive(bytes) : std::vector<ArchiveMember>();
-  return native_kernel_names(members.empty() ? bytes : members.front().bytes);
+  return image.format() == ImageFormat::Spirv    ? spirv_kernel_names(image.bytes())
+         : image.format() == ImageFormat::Native ? native_kernel_names(image.bytes())
+                                                 : std::vector<std::string>();
 } catch (const FormatError&) {
   // The compiler will say what is wrong with it.
   return {};
