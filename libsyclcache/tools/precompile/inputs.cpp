@@ -177,13 +177,19 @@ private:
     const bool spirv = is_spirv(bytes);
     BuildRequest request{.options = options_.options};
     used_options_ = true;
+    // Few programs give OpenCL C to Level Zero, so that has to be asked for.
+    const bool has_opencl = std::ranges::count(destinations_, Api::OpenCl, &Destination::api) > 0;
+    const auto gets_source = [has_opencl](const Destination& destination) {
+      return has_opencl ? destination.api == Api::OpenCl : destination.device.builds_source;
+    };
     if (spirv) {
       request.constants =
           canonical_constants(bytes, constants_for(bytes, options_.constants, used_ids_));
       request.image = Image::owning(ImageFormat::Spirv, std::move(bytes));
     } else {
-      if (std::ranges::count(destinations_, Api::OpenCl, &Destination::api) == 0) {
-        throw InvalidValue("only OpenCL builds OpenCL C. Use --api opencl, or give SPIR-V.");
+      if (std::ranges::none_of(destinations_, gets_source)) {
+        throw InvalidValue("only OpenCL builds OpenCL C ahead of time, unless a recent driver of "
+                           "Level Zero is present. Use --api opencl, or give SPIR-V.");
       }
       request.image = Image::owning(ImageFormat::Source, std::move(bytes));
       track_headers(request);
@@ -192,7 +198,7 @@ private:
       if (spirv && !destination.device.builds_spirv) {
         prediction_.omissions.push_back(
             {path, &destination, OmissionKind::NotNeeded, "the device does not build SPIR-V"});
-      } else if (spirv || destination.api == Api::OpenCl) {
+      } else if (spirv || gets_source(destination)) {
         prediction_.builds.push_back({path, &destination, request});
       }
     }

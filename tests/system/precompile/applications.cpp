@@ -139,6 +139,31 @@ TEST_CASE("SPIR-V is precompiled only for a GPU that the program has no native i
   check_nothing_is_built(cache, bmg_opencl, {"forms_aot_pvc"});
 }
 
+TEST_CASE("a program with native code for another GPU only is precompiled from its SPIR-V") {
+  const Platform platform = GENERATE(dg2_opencl, dg2_level_zero);
+  CAPTURE(platform.api);
+  const Cache cache;
+  CHECK(precompile(cache, pvc_level_zero, "forms_only_pvc") == 0);
+  CHECK(precompile(cache, platform, "forms_only_pvc") == 1);
+  check_nothing_is_built(cache, platform, {"forms_only_pvc"});
+  check_nothing_is_built(cache, platform, {"forms_only_pvc", "--bundles"});
+  check_code_is_the_drivers(cache, platform, {"forms_only_pvc"});
+}
+
+TEST_CASE("the profile of such a program moves to another GPU and API") {
+  const Cache cache{.variables = {{"SYCLCACHE_AHEAD", "0"}}};
+  REQUIRE(build_on(cache, dg2_opencl, {"forms_only_pvc"}).verdict() == "stored");
+  const auto compiled_for = [&cache](const std::string& target) {
+    return cache
+        .json("precompile", {"--ocloc", sid_ocloc(), "--target", target, "--api", "level_zero",
+                             "--used", test_program("forms_only_pvc")})["compiled"]
+        .integer();
+  };
+  CHECK(compiled_for("pvc") == 0);
+  CHECK(compiled_for("mtl_u") == 1);
+  CHECK(build_on(cache, mtl_level_zero, {"forms_only_pvc"}).verdict() == "hit");
+}
+
 TEST_CASE("ESIMD, requirements, register sizes and imported symbols give the driver's own code") {
   const Platform platform = GENERATE(pvc_level_zero, pvc_opencl, dg2_opencl, mtl_level_zero);
   CAPTURE(platform.product, platform.api);

@@ -57,7 +57,7 @@ std::string_view register_option(const FoundImage& image, bool is_esimd) {
                     : option_spelling(BuildOption::LargeRegisters, Api::LevelZero);
   }
   if (size == largest_size) {
-    return "-ze-opt-register-file-size=512";
+    return option_spelling(BuildOption::LargestRegisters);
   }
   return size == automatic || mode == automatic
              ? option_spelling(BuildOption::AutomaticRegisters, Api::LevelZero)

@@ -59,6 +59,17 @@ std::vector<PredictedBuild> builds_by_names(const ProfileStep& step, const StepC
   return builds;
 }
 
+/// Returns whether the program has the step's kernels, but only in GPU binaries.
+bool has_only_binaries_for(const ProfileStep& step, const DpcppForecast& images) {
+  const auto is_binary = [&images](std::size_t position) {
+    return images.images()[position].kind != PayloadKind::Spirv;
+  };
+  return !step.kernels.empty() && std::ranges::all_of(step.kernels, [&](const std::string& kernel) {
+    const std::vector<std::size_t> positions = images.positions_with(kernel);
+    return !positions.empty() && std::ranges::all_of(positions, is_binary);
+  });
+}
+
 /// Returns the images that the program has today, if its files can be found.
 std::vector<FoundImage> current_images(const Profile& profile, const std::string& path,
                                        const os::Environment& environment) {
@@ -148,6 +159,10 @@ Prediction predict_step(const ProfileStep& step, const StepContext& context,
   if (is_useless_part || moves_binary || (images != nullptr && image == nullptr)) {
     if (auto builds = by_names(); !builds.empty() || is_useless_part) {
       return {std::move(builds)};
+    }
+    if (images != nullptr && image == nullptr && has_only_binaries_for(step, *images)) {
+      return {.omissions = {{name, &context.destination, OmissionKind::NotNeeded,
+                             "the program has native code for it", step.kernels}}};
     }
   }
   std::string problem = "the profile has no record of it";
