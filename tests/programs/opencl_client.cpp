@@ -14,7 +14,6 @@
 #include <stdexcept>
 #include <thread>
 
-#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,7 +26,6 @@ constexpr char usage[] = R"(usage: opencl_client [FLAG...] FILE.cl|FILE.spv...
   --build-only          create the kernel and print "built", but run nothing
   --log                 print the log of a build that succeeds too
   --own-cache FILE      keep the binary in this file, and load it from there if it exists
-  --second-loader PATH  also ask this copy of the loader for its platforms
   --hold FILE           after the first source, wait for as long as this file exists
   --crunch MILLIONS     meanwhile, do so many steps of arithmetic on each core
   --bare-fork           at the end, let a child exit that was made without the fork handlers
@@ -43,7 +41,6 @@ struct Request {
   bool build_only = false;
   bool log = false;
   std::string own_cache;
-  std::string second_loader;
   std::string hold;
   int crunch = 0;
   bool bare_fork = false;
@@ -75,8 +72,6 @@ Request parse(char** argument) {
       request.log = true;
     } else if (word == "--own-cache") {
       request.own_cache = next();
-    } else if (word == "--second-loader") {
-      request.second_loader = next();
     } else if (word == "--hold") {
       request.hold = next();
     } else if (word == "--crunch") {
@@ -137,16 +132,6 @@ example::Program load_binary(const example::Program& other, std::ifstream& file)
       clReleaseProgram);
   example::check(error, "clCreateProgramWithBinary");
   return program;
-}
-
-void start_loader(const std::string& path) {
-  void* loader = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (loader == nullptr) {
-    throw std::runtime_error(::dlerror());
-  }
-  cl_uint count = 0;
-  reinterpret_cast<decltype(&clGetPlatformIDs)>(::dlsym(loader, "clGetPlatformIDs"))(0, nullptr,
-                                                                                     &count);
 }
 
 void work(const example::Session& session, const Request& request) {
@@ -226,9 +211,6 @@ int main(int, char** argv) {
       work(session, request);
     } else {
       work_in_threads(session, request);
-    }
-    if (!request.second_loader.empty()) {
-      start_loader(request.second_loader);
     }
     if (request.bare_fork) {
       fork_and_wait(::_Fork, std::exit);

@@ -137,8 +137,8 @@ void restrain_other_caches(std::vector<Assignment>& assignments, const Invocatio
       assignments.push_back({"SYCLCACHE_MAX_IMAGE_SIZE", concat(settings.max_image_size)});
     }
   }
-  // The GPU driver's ignores IGC's variables. The hooks make up for that in every build but the one
-  // of the SPIR-V inside a binary for another GPU. Current drivers switch it off for them too.
+  // The GPU driver's ignores IGC's variables. The hooks make up for that in each build that they
+  // cache, but they do not see all. Current drivers switch it off for those variables too.
   if (const auto next = variables.lower_bound("IGC_");
       next != variables.end() && next->first.starts_with("IGC_")) {
     assignments.push_back({"NEO_CACHE_PERSISTENT", "0"});

@@ -61,9 +61,9 @@ Finding finding_of_trial(Api api, const ApiNames& names, const std::string& hook
     return {names.hook_check, Severity::Ok, concat("intercepted a trial build (", hook, ')')};
   }
   if (api == Api::OpenCl && !trial.was_loaded) {
-    return problem(concat("the loader ", trial.loader, " does not support layers"),
-                   "Put the folder of one that does, such as ocl-icd 2.3 or the Khronos loader, "
-                   "first in LD_LIBRARY_PATH.");
+    return problem(concat("the loader ", trial.loader,
+                          " does not support layers, and no preloaded library has reached it"),
+                   reach_loader_without_layers);
   }
   return problem(hook + " did not see a trial build",
                  concat("Try without the other items of ", names.hook.variable,

@@ -9,6 +9,9 @@
 // whose builds go to a scratch folder.
 namespace syclcache::doctor {
 
+inline constexpr std::string_view reach_loader_without_layers =
+    "Set SYCLCACHE_HOOKS=all, or use a loader with layers, such as ocl-icd 2.3 or that of Khronos.";
+
 /// ApiNames holds the names of an API's checks, of its hook, and of the setting that selects it.
 struct ApiNames {
   std::string_view loader_check;

@@ -12,6 +12,8 @@
 #include <cstring>
 #include <system_error>
 
+#include <unistd.h>
+
 namespace syclcache {
 namespace {
 
@@ -74,12 +76,20 @@ os::Command DriverProcess::command(const Workspace& workspace, const PresentDevi
   // The worker is shown a program's driver alone, which the program may have found in any way.
   if (!device.driver_path.empty()) {
     workspace.write("driver.icd", device.driver_path + '\n');
-    variables["OCL_ICD_VENDORS"] = workspace.path();
+    // The CUDA toolkit's loader puts no slash between the folder and a file's name.
+    variables["OCL_ICD_VENDORS"] = workspace.path() + '/';
     variables.erase("OCL_ICD_FILENAMES");
   }
   if (const std::size_t slash = device.loader_path.rfind('/'); slash != std::string::npos) {
     std::string& folders = variables["LD_LIBRARY_PATH"];
     folders += concat(folders.empty() ? "" : ":", device.loader_path.substr(0, slash));
+    // A Python wheel's copy has a hash in its name, and may be the only loader on the machine.
+    const std::string_view name = loader_names[device.api()];
+    if (device.loader_path.substr(slash + 1).starts_with(concat(name, '-')) &&
+        ::symlink(device.loader_path.c_str(),
+                  concat(workspace.path(), '/', name, ".so.1").c_str()) == 0) {
+      folders += concat(':', workspace.path());
+    }
   }
   // NVIDIA's driver makes a context three times as fast with one queue to the GPU.
   if (device.profile.quirks->context_size > 0) {

@@ -155,6 +155,7 @@ TEST_CASE("doctor tells a hook that is on from a damaged one and from a loader w
   SECTION("a loader that knows nothing of the variable") {
     const std::string path = cache.scratch.write("old/libOpenCL.so.1", loader_without_layers());
     command.environment["LD_LIBRARY_PATH"].insert(0, cache.scratch / "old:");
+    command.environment["SYCLCACHE_HOOKS"] = "opencl";
     CHECK_THAT(Diagnosis(command).problems, contains(path + " does not support layers"));
   }
 }

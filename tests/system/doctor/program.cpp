@@ -129,25 +129,23 @@ TEST_CASE_METHOD(ProgramFixture,
   CHECK(idle.json["exit_status"].integer() == 1);
 }
 
-TEST_CASE_METHOD(ProgramFixture, "doctor says why the OpenCL hook was not reached", "[linkage]") {
+TEST_CASE_METHOD(ProgramFixture, "doctor says whether a loader without layers is reached",
+                 "[linkage]") {
   const auto [file, reason] = GENERATE(table<std::string, std::string>(
-      {{"libOpenCL.so.1", "libOpenCL.so.1 does not support layers -- Name one"},
-       {"libOpenCL-1a2b3c.so.1", "does not support layers -- It is a private copy"},
-       {"libvendor.so", "it has a loader without layers built in"}}));
+      {{"libOpenCL-1a2b3c.so.1", "libOpenCL-1a2b3c.so.1 does not support layers"},
+       {"libvendor.so", "it may have a loader without layers built in"}}));
   cache.variables["LD_PRELOAD"] = cache.scratch.write(file, loader_without_layers());
+  const Diagnosis reached = diagnose(client({kernel}));
+  CHECK(reached.problems.empty());
+  CHECK_THAT(only_process(reached)["opencl"]["loader"].text(), contains(file));
+  CHECK(only_process(reached)["misses"].integer() == 1);
+
+  cache.variables["SYCLCACHE_HOOKS"] = "opencl";
   const Diagnosis diagnosis = diagnose(client({kernel}));
   CHECK(diagnosis.status == 1);
-  CHECK_THAT(diagnosis.problems,
-             contains("opencl_hook: not reached by opencl_client") && contains(reason));
+  CHECK_THAT(diagnosis.problems, contains("opencl_hook: not reached by opencl_client") &&
+                                     contains(reason) && contains("SYCLCACHE_HOOKS=all"));
   CHECK_THAT(diagnosis.all, contains("libintelocl") && !contains("builds:"));
-}
-
-TEST_CASE_METHOD(ProgramFixture, "doctor names a second loader that goes without the layer",
-                 "[linkage]") {
-  const std::string copy = cache.scratch.write(
-      "libOpenCL-1a2b3c.so.1", read_file("/usr/lib/x86_64-linux-gnu/libOpenCL.so.1"));
-  CHECK_THAT(diagnose(client({"--second-loader", copy, kernel})).problems,
-             contains("has a second loader, " + copy));
 }
 
 TEST_CASE_METHOD(ProgramFixture,

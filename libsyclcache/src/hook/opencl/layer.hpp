@@ -42,6 +42,8 @@
 // the program that was made from binaries.
 //
 // Where to look:
+//   routes.hpp      how calls come in from each loader, and the list of the functions that do
+//   drivers.hpp     the wrappers in a driver's own table, for loaders that do not load the layer
 //   registry.hpp    the state of each program (CallResults), and the lives of programs and kernels
 //   build.cpp       clBuildProgram, clCompileProgram and specialization constants
 //   binaries.hpp    programs of binaries whose SPIR-V the driver would compile
@@ -53,7 +55,8 @@
 
 namespace syclcache::opencl::layer {
 
-/// The functions of the next layer, or of the loader.
+/// The functions of the next layer, the loader or the driver, whichever follows on the calling
+/// thread's route. Only those that routes.cpp lists are there.
 extern Dispatch next;
 
 // Each of these puts one group of entry points into the layer's table.

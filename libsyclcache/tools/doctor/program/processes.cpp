@@ -21,6 +21,13 @@ void add_reported_miss(Process& process, std::string_view encoded) try {
   log::warning("a miss of ", process.program, " cannot be read: ", error.what());
 }
 
+/// Resolves the links and the "../" steps by which a library was found, as /proc has them resolved.
+std::string plain_path(const std::string& path) {
+  boost::system::error_code error;
+  const boost::filesystem::path resolved = boost::filesystem::canonical(path, error);
+  return path.starts_with('/') && !error ? resolved.string() : path;
+}
+
 void add_event(Process& process, const Event& event) {
   process.has_reported = true;
   process.program = event.program;
@@ -28,15 +35,16 @@ void add_event(Process& process, const Event& event) {
   switch (event.kind) {
   case EventKind::HookReached:
     api.is_reached = true;
-    if (event.api == Api::OpenCl) {
-      api.loader = event.text;
+    if (const std::string loader = plain_path(event.text);
+        event.api == Api::OpenCl && std::ranges::count(api.loaders, loader) == 0) {
+      api.loaders.push_back(loader);
     }
     break;
   case EventKind::HookOff:
     api.is_off = true;
     break;
   case EventKind::LoaderRefused:
-    api.refused_loaders.insert(event.text);
+    api.refused_loaders.insert(plain_path(event.text));
     break;
   case EventKind::Device:
     api.devices.insert(event.text);
@@ -98,21 +106,19 @@ HookFailure find_opencl_failure(const ProcessSnapshot& snapshot) {
   if (auto lost = find_lost_variable(snapshot, opencl_hook)) {
     return std::move(*lost);
   }
-  if (loaders.empty()) {
-    return {"it has no libOpenCL, so it has a loader without layers built in, or calls the driver "
-            "directly",
-            "Link it to the system's libOpenCL.so.1."};
-  }
   if (const auto loader = std::ranges::find_if(loaders, is_known_to_lack_layers);
-      loader != loaders.end()) {
-    const bool is_renamed =
-        !boost::filesystem::path(*loader).filename().string().starts_with("libOpenCL.so");
-    return {concat("the loader ", *loader, " does not support layers"),
-            is_renamed
-                ? "It is a private copy. Replace it with a link to a libOpenCL.so.1 that does, "
-                  "such as that of ocl-icd 2.3."
-                : "Name one that does, such as the libOpenCL.so.1 of ocl-icd 2.3 or of Khronos, "
-                  "in LD_PRELOAD."};
+      loader != loaders.end() || loaders.empty()) {
+    const std::string start =
+        loaders.empty() ? "it has no libOpenCL, so it may have a loader without layers built in"
+                        : concat("the loader ", *loader, " does not support layers");
+    if (!snapshot.libraries.has_preload) {
+      return {concat(start, ", and the library that reaches such a loader is not preloaded"),
+              concat(reach_loader_without_layers, " Have scripts and launchers keep LD_PRELOAD.")};
+    }
+    return {concat(start, ", and it does not call the preloaded library, as when it is opened with "
+                          "RTLD_DEEPBIND or dlmopen"),
+            "Have the program open it, and the plug-in that needs it, without those, and take "
+            "other wrappers of dlsym out of LD_PRELOAD."};
   }
   return {concat("the loader ", *loaders.begin(), " has not loaded the layer"),
           "Plain 'syclcache doctor' tells whether the layer loads. If it does, the program changes "
@@ -141,13 +147,6 @@ HookFailure find_level_zero_failure(const ProcessSnapshot& snapshot) {
           "Have the program open it, and the plug-in that needs it, without those, and take other "
           "wrappers of dlsym out of LD_PRELOAD. The hook also needs a glibc as new as the one that "
           "syclcache was built with."};
-}
-
-/// Resolves the links and the "../" steps by which a library was found, as /proc has them resolved.
-std::string plain_path(const std::string& path) {
-  boost::system::error_code error;
-  const boost::filesystem::path resolved = boost::filesystem::canonical(path, error);
-  return path.starts_with('/') && !error ? resolved.string() : path;
 }
 
 /// Returns whether the process's calls pass through the hook.
@@ -201,8 +200,8 @@ ApiUse judge_api_use(const Process& process, Api api, const Settings& settings) 
   const ApiEvents& events = process.apis[api];
   ApiUse use{.loader = loaded.loaders.empty() ? "" : *loaded.loaders.begin(),
              .drivers = {loaded.drivers.begin(), loaded.drivers.end()}};
-  if (events.loader) {
-    use.loader = events.loader->empty() ? process.executable : plain_path(*events.loader);
+  if (!events.loaders.empty()) {
+    use.loader = events.loaders.front().empty() ? process.executable : events.loaders.front();
   }
   // Intel's OpenCL may itself be built on its Level Zero driver.
   const bool serves_opencl = api == Api::LevelZero && loaded.loaders.empty() &&

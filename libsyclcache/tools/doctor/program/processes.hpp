@@ -13,9 +13,9 @@ namespace syclcache::doctor {
 struct ApiEvents {
   bool is_reached = false;
   bool is_off = false;
-  /// The loaders are given by their paths as the process has opened them. The path of a loader that
-  /// is built into the program is empty.
-  std::optional<std::string> loader;
+  /// The loaders are given by their paths, with links resolved, in the order in which they reached
+  /// the hook. The path of a loader that is built into the program is empty.
+  std::vector<std::string> loaders;
   std::set<std::string> refused_loaders;
   std::set<std::string> devices;
   std::uint64_t binaries = 0;
@@ -74,9 +74,5 @@ struct ApiUse {
 };
 
 ApiUse judge_api_use(const Process& process, Api api, const Settings& settings);
-
-inline constexpr std::string_view use_one_loader =
-    "Have all parts of the program use one loader, for instance by replacing a private copy with a "
-    "link to the system's libOpenCL.so.1.";
 
 } // namespace syclcache::doctor

@@ -179,22 +179,39 @@ void add_once(Findings& findings, Finding finding) {
 }
 
 void check_other_loaders(const Process& process, const ApiUse& use, Findings& findings) {
-  for (const std::string& loader : process.apis.opencl.refused_loaders) {
-    add_once(findings, {"opencl_hook", Severity::Problem,
-                        concat(process.program, " has a second loader, ",
-                               loader.empty() ? "built in" : loader,
-                               ", and what it builds through that is not cached"),
-                        std::string(use_one_loader)});
+  const ApiEvents& events = process.apis.opencl;
+  const auto named = [](const std::string& loader) {
+    return loader.empty() ? "a loader that is built in" : "the loader " + loader;
+  };
+  for (const std::string& loader : events.refused_loaders) {
+    add_once(findings,
+             {"opencl_hook", Severity::Problem,
+              concat("the hook cannot follow ", named(loader), " of ", process.program,
+                     " to all drivers, so builds through it may not be cached"),
+              "Have all parts of the program use one loader that supports layers, such as the "
+              "libOpenCL.so.1 of ocl-icd 2.3."});
   }
-  if (process.snapshot && process.apis.opencl.refused_loaders.empty() &&
-      use.state == HookState::Reached) {
-    const std::set<std::string>& loaders = process.snapshot->libraries.apis.opencl.loaders;
-    if (loaders.size() > 1) {
+  if (use.state != HookState::Reached) {
+    return;
+  }
+  for (std::size_t index = 1; index < events.loaders.size(); ++index) {
+    if (!events.refused_loaders.contains(events.loaders[index])) {
+      add_once(findings,
+               {"opencl_hook", Severity::Ok,
+                concat("also reached by ", process.program, ", with ", named(events.loaders[index]))});
+    }
+  }
+  const ProcessSnapshot snapshot = process.snapshot.value_or(ProcessSnapshot{});
+  for (const std::string& loader : snapshot.libraries.apis.opencl.loaders) {
+    if (std::ranges::count(events.loaders, loader) == 0 &&
+        !events.refused_loaders.contains(loader)) {
       add_once(findings,
                {"opencl_hook", Severity::Note,
-                concat(process.program, " has several loaders, of which only ", use.loader,
-                       " uses the hook: ", join(std::vector(loaders.begin(), loaders.end()), ", ")),
-                std::string(use_one_loader)});
+                concat(process.program, " also has ", named(loader),
+                       ", which was not seen to start a driver. If it did, its builds are cached "
+                       "only on drivers for which another loader has made a program"),
+                concat("If the program uses it, have it opened without RTLD_DEEPBIND. ",
+                       reach_loader_without_layers)});
     }
   }
 }

@@ -78,16 +78,6 @@ const hook::WorkerFunctions* open_worker() {
   return opened_worker;
 }
 
-bool runs_under_doctor() {
-  for (char** variable = __environ; variable != nullptr && *variable != nullptr; ++variable) {
-    if (const char* rest = after_prefix(*variable, diagnosis_file_variable);
-        rest != nullptr && *rest == '=') {
-      return true;
-    }
-  }
-  return false;
-}
-
 } // namespace
 
 void record_driver_start() {
@@ -124,7 +114,7 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
 }
 
 void report_driver_start() {
-  if (void* report = runs_under_doctor()
+  if (void* report = value_of(diagnosis_file_variable) != nullptr
                          ? open_beside_us(SYCLCACHE_WORKER_FILE, hook::report_start_symbol)
                          : nullptr) {
     reinterpret_cast<void (*)()>(report)();

@@ -71,6 +71,24 @@ inline bool same(const char* left, const char* right) {
   return rest != nullptr && *rest == '\0';
 }
 
+inline const char* file_name_of(const char* path) {
+  const char* file_name = path + length_of(path);
+  while (file_name != path && file_name[-1] != '/') {
+    --file_name;
+  }
+  return file_name;
+}
+
+/// Returns the value of an environment variable, or null.
+inline const char* value_of(const char* name) {
+  for (char** variable = __environ; variable != nullptr && *variable != nullptr; ++variable) {
+    if (const char* rest = after_prefix(*variable, name); rest != nullptr && *rest == '=') {
+      return rest + 1;
+    }
+  }
+  return nullptr;
+}
+
 /// Copies as much of the text as fits before `limit`, and returns the end of the copy, where it has
 /// put a NUL.
 inline char* copy_text(const char* text, char* place, const char* limit) {

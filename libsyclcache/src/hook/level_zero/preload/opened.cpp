@@ -4,6 +4,7 @@
 // for the calls that pass the hook by: see worker/dispatch.hpp.
 #include "hook/level_zero/preload/calls.hpp"
 #include "hook/level_zero/preload/libc.hpp"
+#include "hook/level_zero/preload/opencl.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
 #include "hook/wrappers.hpp"
 #include "os/system_calls.hpp"
@@ -197,6 +198,9 @@ bool wrap_tables(const hook::DriverTables& tables) {
 /// The function that is to take this call of dlsym.
 extern "C" [[gnu::used]] Dlsym syclcache_route_dlsym(void* handle, const char* name,
                                                      const void* caller) {
+  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && same(name, opencl_driver_entry)) {
+    return find_opencl_driver_entry;
+  }
   if (name[0] != 'z' || name[1] != 'e') {
     return next_dlsym();
   }

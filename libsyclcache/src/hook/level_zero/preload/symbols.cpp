@@ -158,11 +158,7 @@ const char* library_containing(const void* address) {
 
 /// Python wheels carry copies with a hash in the name.
 bool is_loader(const char* path) {
-  const char* file_name = path + length_of(path);
-  while (file_name != path && file_name[-1] != '/') {
-    --file_name;
-  }
-  return after_prefix(file_name, "libze_loader") != nullptr;
+  return after_prefix(file_name_of(path), "libze_loader") != nullptr;
 }
 
 /// Searches a loaded library and those that it needs.
@@ -222,8 +218,21 @@ bool is_in_loader(const void* address) {
   return path != nullptr && is_loader(path);
 }
 
+bool is_in_library(const void* address, const char* prefix) {
+  const char* path = library_containing(address);
+  return path != nullptr && after_prefix(file_name_of(path), prefix) != nullptr;
+}
+
 bool is_ours(const void* address) {
   return library_containing(address) == library_containing(&known_libc_dlsym);
+}
+
+void* open_for_good(const char* path, const char* name) {
+  if (!runs_under_glibc() || !has_libdl()) {
+    return nullptr;
+  }
+  void* library = quietly(::dlopen(path, RTLD_NOW | RTLD_LOCAL));
+  return library != nullptr ? quietly(libc_dlsym()(library, name)) : nullptr;
 }
 
 void* open_beside_us(const char* file_name, const char* name) {
@@ -240,8 +249,7 @@ void* open_beside_us(const char* file_name, const char* name) {
   }
   const char* const limit = path + sizeof path - 1;
   copy_text(file_name, copy_text("/", path + length_of(path), limit), limit);
-  void* library = quietly(::dlopen(path, RTLD_NOW | RTLD_LOCAL));
-  return library != nullptr ? quietly(libc_dlsym()(library, name)) : nullptr;
+  return open_for_good(path, name);
 }
 
 } // namespace syclcache::level_zero::preload

@@ -24,8 +24,14 @@ void* find_beside(const void* sibling, const char* name);
 bool is_in_loader(const void* address);
 bool is_ours(const void* address);
 
-/// Opens a library in our own folder for good, and returns one of its symbols. Returns null if
-/// either is missing, and under any other C library than glibc, for which the library was built.
+/// Returns whether the address lies in a library of our own namespace whose file name starts so.
+bool is_in_library(const void* address, const char* prefix);
+
+/// Opens a library for good, and returns one of its symbols. Returns null if either is missing, and
+/// under any other C library than glibc, for which our libraries were built.
+void* open_for_good(const char* path, const char* name);
+
+/// Does the same for a library in our own folder.
 void* open_beside_us(const char* file_name, const char* name);
 
 } // namespace syclcache::level_zero::preload

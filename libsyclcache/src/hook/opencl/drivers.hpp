@@ -1,0 +1,23 @@
+#pragma once
+
+#include "backend/opencl/query.hpp"
+
+// The layer puts wrappers into a driver's own table of functions, so that it sees the calls of
+// loaders that do not load it: see routes.hpp. The table stays where it is, so no object changes.
+
+namespace syclcache::opencl::layer {
+
+/// Wraps the table of the platform's driver, and keeps the driver loaded for good. Returns false if
+/// the table cannot be wrapped.
+bool wrap_driver(cl_platform_id platform) noexcept;
+
+/// Does the same for the driver of an object, unless that has been tried. The object may be null or
+/// of the wrong kind.
+void wrap_driver_of(cl_context context) noexcept;
+void wrap_driver_of(cl_program program) noexcept;
+
+/// Returns whether the driver fills in its own table. Under cl_khr_icd 2.0 it may leave that to
+/// each loader, and the layer then has no way to call it but through a loader.
+bool has_own_table(cl_platform_id platform);
+
+} // namespace syclcache::opencl::layer
