@@ -30,6 +30,38 @@ void print_log(ze_module_build_log_handle_t log) {
   std::printf(" '%s'", text.c_str());
 }
 
+void* opened(void* library) {
+  if (library == nullptr) {
+    throw std::runtime_error(dlerror());
+  }
+  return library;
+}
+
+/// The library prefers what it is linked to over anything that is preloaded.
+void* open_deeply(const std::string& file) {
+  return opened(dlopen(file.c_str(), RTLD_NOW | RTLD_DEEPBIND));
+}
+
+/// Until this is called, nothing shows that the program will use dlmopen.
+void* open_in_new_namespace(const std::string& file) {
+  const auto open = reinterpret_cast<decltype(&dlmopen)>(dlsym(RTLD_DEFAULT, "dlmopen"));
+  return opened(open(LM_ID_NEWLM, file.c_str(), RTLD_LAZY));
+}
+
+void start_loader() {
+  std::uint32_t count = 0;
+  check(zeInit(0), "zeInit");
+  check(zeDriverGet(&count, nullptr), "zeDriverGet");
+}
+
+#ifdef IS_PLUGIN
+[[gnu::constructor]] void start_early_if_asked() {
+  if (std::getenv("START_EARLY") != nullptr) {
+    start_loader();
+  }
+}
+#endif
+
 class Client {
 public:
   Client() {
@@ -39,6 +71,8 @@ public:
     check(zeDriverGet(&count, &driver_), "zeDriverGet");
     check(zeDeviceGet(driver_, &count, &device_), "zeDeviceGet");
     check(zeContextCreate(driver_, &descriptor, &context_), "zeContextCreate");
+    // A plug-in in another namespace has another heap, so it must not make the list grow.
+    kernels_.reserve(kernel_count);
   }
 
   Client(const Client&) = delete;
@@ -81,25 +115,35 @@ public:
          }},
         {"translate",
          [this](Value) { print(zelLoaderTranslateHandle(ZEL_HANDLE_MODULE, module_, &address_)); }},
-        {"open", [this](Value file) { open_plugin(file); }},
-        {"isolate",
-         [](Value file) {
-           std::printf(" %d",
-                       static_cast<int>(dlmopen(LM_ID_NEWLM, file.c_str(), RTLD_NOW) != nullptr));
+        {"open", [this](Value file) { open_plugin(open_deeply(file)); }},
+        {"isolate", [this](Value file) { open_plugin(open_in_new_namespace(file)); }},
+        {"start", [](Value) { start_loader(); }},
+        {"ask-isolated", [this](Value file) { ask_loader(open_in_new_namespace(file)); }},
+        {"plug-in",
+         [this](Value step) {
+           std::fflush(stdout);
+           play_in_plugin_(this, step.c_str());
          }},
-        {"plug-in", [this](Value step) { play_in_plugin_(this, step.c_str()); }},
         {"release", [this](Value) { destroy_module(); }},
         {"drop", [this](Value) { destroy_kernels(); }}};
   }
 
 private:
-  /// The plug-in prefers the loader's functions to preloaded ones.
-  void open_plugin(const std::string& file) {
-    void* plugin = dlopen(file.c_str(), RTLD_NOW | RTLD_DEEPBIND);
-    if (plugin == nullptr) {
-      throw std::runtime_error(dlerror());
-    }
+  void open_plugin(void* plugin) {
     play_in_plugin_ = reinterpret_cast<decltype(play_in_plugin_)>(dlsym(plugin, "play_in_plugin"));
+  }
+
+  /// Starts a further loader, and makes a kernel of our module through it.
+  void ask_loader(void* loader) {
+    print(reinterpret_cast<decltype(&zeInit)>(dlsym(loader, "zeInit"))(0));
+    std::uint32_t count = 0;
+    print(reinterpret_cast<decltype(&zeDriverGet)>(dlsym(loader, "zeDriverGet"))(&count, nullptr));
+    const std::string name = kernel_name("14");
+    const ze_kernel_desc_t descriptor{ZE_STRUCTURE_TYPE_KERNEL_DESC, nullptr, 0, name.c_str()};
+    print(reinterpret_cast<decltype(&zeKernelCreate)>(dlsym(loader, "zeKernelCreate"))(
+        module_, &descriptor, &kernels_.emplace_back()));
+    const bool is_missing = dlsym(loader, "zeNoSuchFunction") == nullptr;
+    std::printf(" %d", static_cast<int>(is_missing && dlerror() != nullptr));
   }
 
   ze_result_t create(const std::string& options, int constant, ze_module_handle_t* module,
@@ -277,7 +321,9 @@ private:
 } // namespace
 
 extern "C" [[gnu::visibility("default")]] void play_in_plugin(void* client, const char* step) {
+  // Another namespace has its own buffer for the standard output.
   play_step(static_cast<Client*>(client)->steps(), step);
+  std::fflush(stdout);
 }
 
 int main(int argc, char** argv) {

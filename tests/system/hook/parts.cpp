@@ -256,6 +256,42 @@ TEST_CASE("no module is deferred if its handle could not lead back to the hook",
     fixture.builds_when_as_alone("isolate=libze_loader.so.1 image=plain.spv build kernel=12");
     CHECK_THAT(why_whole(fixture.cache), contains("dlmopen"));
   }
+  SECTION("a library uses dlmopen") {
+    fixture.builds_when_as_alone(concat("open=", test_program("parts/libdlmopen_user.so"),
+                                        " image=plain.spv build kernel=12"));
+    CHECK_THAT(why_whole(fixture.cache), contains("dlmopen"));
+  }
+}
+
+TEST_CASE("a loader that comes later, out of the hook's sight, can use a deferred module",
+          "[linkage]") {
+  PartsFixture fixture(GENERATE(Host::LevelZero, Host::OldLevelZero));
+  const std::string plugin = " isolate=" + test_program("parts/libparts_plugin.so");
+  const std::string uses = " plug-in=kernel=13 plug-in=info plug-in=log drop plug-in=release";
+  std::string steps = "image=plain.spv build kernel=12";
+  SECTION("by dlmopen") {
+    steps += " ask-isolated=libze_loader.so.1";
+  }
+  SECTION("with a plug-in, by dlmopen") {
+    steps += plugin + " plug-in=start" + uses;
+  }
+  SECTION("with a plug-in whose constructor starts it") {
+    fixture.cache.variables["START_EARLY"] = "1";
+    steps += plugin + uses;
+  }
+  SECTION("as a plug-in's own copy, with RTLD_DEEPBIND") {
+    const std::string root = fixture.host == Host::LevelZero ? concat(paths::rig_dir, "/sid") : "";
+    const std::string copy = "./libze_loader-12";
+    fixture.cache.scratch.write(copy,
+                                read_file(root + "/usr/lib/x86_64-linux-gnu/libze_loader.so.1"));
+    std::string bytes = read_file(test_program("parts/libparts_plugin.so"));
+    bytes.replace(bytes.find("libze_loader.so.1"), copy.size(), copy);
+    steps +=
+        concat(" open=", fixture.cache.scratch.write("plugin.so", bytes), " plug-in=start", uses);
+  }
+  const std::string bare = fixture.play_bare(steps);
+  CHECK(fixture.play(steps).result.output == bare);
+  CHECK_FALSE(parts_in(fixture.cache).empty());
 }
 
 TEST_CASE("an image that fails gives the driver's error and log, and is not cut again", "[asan]") {

@@ -1,6 +1,7 @@
 #include "hook/level_zero/preload/calls.hpp"
 
 #include "cache/diagnosis_variable.hpp"
+#include "hook/level_zero/preload/isolated.hpp"
 #include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
 #include "os/system_calls.hpp"
@@ -63,7 +64,7 @@ constinit std::atomic<const hook::WorkerFunctions*> opened_worker = nullptr;
 /// The worker needs the glibc that it was built with. Without it, modules go to the driver.
 constinit std::atomic<bool> worker_is_unloadable = false;
 
-constinit std::atomic<bool> ran_out_of_wrappers = false;
+constinit std::atomic<bool> may_miss_calls = false;
 
 /// Threads may race here. A lock of ours could deadlock with the dynamic linker's, under which
 /// libraries' constructors create modules.
@@ -105,6 +106,7 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
   if (worker == nullptr) {
     return next(context, device, descriptor, module, log);
   }
+  look_for_isolated_loaders();
   busy = true;
   const ze_result_t result = worker->create_module(
       {next, find_beside, driver_start(), has_unwrapped_function(), wrap_tables}, context, device,
@@ -122,11 +124,11 @@ void report_driver_start() {
 }
 
 void note_unwrapped_function() {
-  ran_out_of_wrappers = true;
+  may_miss_calls = true;
 }
 
 bool has_unwrapped_function() {
-  return ran_out_of_wrappers;
+  return may_miss_calls;
 }
 
 const hook::WorkerFunctions* current_worker() {

@@ -30,7 +30,7 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
 /// can tell a program that creates no module from one whose calls pass us by.
 void report_driver_start();
 
-/// Notes that the host has got a function for which no wrapper was left.
+/// Notes that the host may get a function without our wrapper, as when none was left.
 void note_unwrapped_function();
 
 /// Returns whether note_unwrapped_function() has been called.

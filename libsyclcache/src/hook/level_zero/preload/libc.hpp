@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // This is all that the preload library takes from the C library. Every descendant of a program
@@ -19,6 +20,7 @@
 #pragma weak calloc
 #pragma weak dl_iterate_phdr
 #pragma weak getcwd
+#pragma weak mprotect
 
 // It has these too, which a compiler may call unasked, as Clang does when it does not optimise.
 asm(".weak memcpy, memmove, memset");

@@ -3,6 +3,7 @@
 // to answer for dlsym. The loader gets its drivers' functions that way too, and those are wrapped
 // for the calls that pass the hook by: see worker/dispatch.hpp.
 #include "hook/level_zero/preload/calls.hpp"
+#include "hook/level_zero/preload/isolated.hpp"
 #include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/opencl.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
@@ -169,6 +170,11 @@ void* find_in_library(void* handle, const char* name) {
   if (is_ours(found) && next_definition(name) == nullptr) {
     return fail_to_find(handle, name);
   }
+  if (!is_in_library(found, "") && current_worker() != nullptr) {
+    // It lies in another namespace, whose loader a constructor may have started.
+    void* wrapper = isolated_wrapper(name, found);
+    return wrapper != nullptr ? wrapper : found;
+  }
   // Drivers and layers export the same names, for the loader.
   const Interception& interception = *interception_of(name);
   const auto wrapper_around =
@@ -195,10 +201,30 @@ bool wrap_tables(const hook::DriverTables& tables) {
   return !has_unwrapped_function();
 }
 
+bool is_intercepted(const char* name) {
+  return name[0] == 'z' && name[1] == 'e' && interception_of(name) != nullptr;
+}
+
+void* isolated_wrapper(const char* name, void* function) {
+  const Interception& interception = *interception_of(name);
+  if (interception.wrapper_below_loader != nullptr) {
+    return interception.wrapper_below_loader(function);
+  }
+  return same(name, "zeModuleCreate") ? nullptr : interception.wrapper_around(function);
+}
+
 /// The function that is to take this call of dlsym.
 extern "C" [[gnu::used]] Dlsym syclcache_route_dlsym(void* handle, const char* name,
                                                      const void* caller) {
-  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && same(name, opencl_driver_entry)) {
+  const bool names_library = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
+  if (names_library && current_worker() != nullptr) {
+    const os::PreservedErrno preserved;
+    follow_isolated_loaders(handle);
+  }
+  if (same(name, "dlmopen")) {
+    note_unwrapped_function();
+  }
+  if (names_library && same(name, opencl_driver_entry)) {
     return find_opencl_driver_entry;
   }
   if (name[0] != 'z' || name[1] != 'e') {
@@ -213,7 +239,7 @@ extern "C" [[gnu::used]] Dlsym syclcache_route_dlsym(void* handle, const char* n
   if (interception == nullptr) {
     return next_dlsym();
   }
-  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) {
+  if (names_library) {
     return find_in_library;
   }
   return interception->is_exported && is_hollow(next_dlsym()(RTLD_DEFAULT, name), caller, name)
@@ -226,10 +252,10 @@ extern "C" [[gnu::used]] Dlsym syclcache_route_dlsym(void* handle, const char* n
 // RTLD_NEXT and RTLD_DEFAULT are relative to dlsym's return address, so the real one has to be
 // jumped to with the stack as we got it. Only assembly guarantees that.
 asm(R"(
-  .pushsection .text
-  .globl dlsym
-  .type dlsym, @function
-dlsym:
+  .macro syclcache_routed name, route
+  .globl \name
+  .type \name, @function
+\name:
   .cfi_startproc
   endbr64
   movq (%rsp), %rdx
@@ -237,13 +263,19 @@ dlsym:
   .cfi_adjust_cfa_offset 24
   movq %rdi, (%rsp)
   movq %rsi, 8(%rsp)
-  call syclcache_route_dlsym
+  call \route
   movq (%rsp), %rdi
   movq 8(%rsp), %rsi
   addq $24, %rsp
   .cfi_adjust_cfa_offset -24
   jmp *%rax
   .cfi_endproc
-  .size dlsym, . - dlsym
+  .size \name, . - \name
+  .endm
+
+  .pushsection .text
+  syclcache_routed dlsym, syclcache_route_dlsym
+  .hidden syclcache_isolated_dlsym
+  syclcache_routed syclcache_isolated_dlsym, syclcache_route_isolated_dlsym
   .popsection
 )");

@@ -21,6 +21,9 @@ void* displaced_function(const void* caller, const char* name);
 /// Returns a function of the library that holds `sibling`, or else of Level Zero's loader.
 void* find_beside(const void* sibling, const char* name);
 
+/// Returns whether this is the path of a Level Zero loader.
+bool is_loader(const char* path);
+
 bool is_in_loader(const void* address);
 bool is_ours(const void* address);
 

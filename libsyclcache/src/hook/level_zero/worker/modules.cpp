@@ -137,7 +137,7 @@ std::string unknown_function_in_loader(const Functions& ze) {
 std::string why_handle_is_unsafe(const CallOrigin& origin, const ModuleOwner& owner) {
   const Functions& ze = owner.ze;
   if (origin.has_unwrapped_function) {
-    return "the program has loaded Level Zero too often for the hook to follow";
+    return "the program uses dlmopen, or has loaded Level Zero in ways that the hook cannot follow";
   }
   static constinit os::Memo<const Functions*, std::string> unknown;
   const std::string& name = unknown.get(&ze, [&ze] { return unknown_function_in_loader(ze); });
