@@ -15,17 +15,18 @@ struct Remedy {
 constexpr std::string_view pass_a_value =
     "Take the date or the time out of that line, or pass it with -D where it must change.";
 
+constexpr std::string_view spell_out_name =
+    "Spell out the header's name in that line, and choose among several with #if.";
+
 /// The first remedy that matches is used.
 constexpr Remedy remedies[] = {
-    {"a -D option cannot be tracked", "Give that option a plain value."},
     {"it uses __TIME", pass_a_value},
     {"it uses __DATE__", pass_a_value},
-    {"it has a computed",
-     "Spell out the header's name in that line, and choose among several with #if."},
+    {"a header's name", spell_out_name},
+    {"computes the name", spell_out_name},
     {" in line ", "Write that line in another way."},
     {"may read files", "Name headers with -I and -include only."},
     {"adds options that read files", "Put those options into the program's own."},
-    {"drivers differ in how they read", "Use paths that need no quotes."},
     {"asks for a real build", "Unset it when you are done."},
     {"after the driver had started", "Set it before the program starts."},
     {"since the driver started", "Start the program again."},
