@@ -11,8 +11,8 @@
 // A foreign binary is one whose machine code Intel's GPU driver will not take, usually because it
 // is for another GPU. The driver then compiles the SPIR-V inside it, with the options and constants
 // that the binary records. This file predicts that compile, and describes it as an ordinary build
-// of SPIR-V. At run time the driver has the last word. It is offered a copy of the binary
-// without the SPIR-V, which it must refuse, so code that it would load is never replaced.
+// of SPIR-V. At run time the driver has the last word. The backends offer it a copy of the
+// binary without the SPIR-V, so code that it would load is never replaced.
 namespace syclcache {
 
 /// The facts about a GPU and its driver that decide what becomes of a binary.

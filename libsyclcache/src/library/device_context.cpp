@@ -206,7 +206,23 @@ ImageChoice DeviceContext::choose(const Images& images, std::string_view what, s
                               device) != nullptr;
     };
   }
-  return choose_image(images, what, backend_->capabilities(device), load);
+  ImageChoice choice = choose_image(images, what, backend_->capabilities(device), load);
+  if (!choice.image && native_allowed) {
+    const auto found = std::ranges::find_if(
+        images, [&](const ImagePointer& image) { return suits_by_its_spirv(image, device); });
+    choice.image = found != images.end() ? *found : nullptr;
+  }
+  return choice;
+}
+
+bool DeviceContext::suits_by_its_spirv(const ImagePointer& image, std::size_t device) {
+  if (image->code.format() != ImageFormat::Native || !image->imports.empty()) {
+    return false;
+  }
+  const auto request = request_inside(request_for({image}, Operation::Build).request, device);
+  return request && suitability_of({.code = *request->image, .requirements = image->requirements},
+                                   backend_->capabilities(device))
+                        .objection.empty();
 }
 
 ImageChoice DeviceContext::choose_for_kernel(std::string_view name, std::size_t device,
@@ -224,11 +240,22 @@ ProgramPointer DeviceContext::build(const BuildUnit& unit, std::size_t device) {
 }
 
 ProgramPointer DeviceContext::get_or_build(const CheckedRequest& checked, std::size_t device) {
-  const ProgramPointer program = try_get_or_build(checked, device);
+  ProgramPointer program = try_get_or_build(checked, device);
+  if (auto inside = program ? std::nullopt : request_inside(checked.request, device)) {
+    program = try_get_or_build({std::move(*inside)}, device);
+  }
   if (!program) {
     throw error(errc::no_suitable_image, refused_binary_reason);
   }
   return program->hand_out();
+}
+
+std::optional<BuildRequest> DeviceContext::request_inside(const BuildRequest& native,
+                                                          std::size_t device) {
+  const os::DeferredCancellation deferred;
+  std::optional<Recompilation> compile = backend_->recompilation(native, device);
+  return compile && compile->why_unknown.empty() ? std::optional(std::move(compile->request))
+                                                 : std::nullopt;
 }
 
 ProgramPointer DeviceContext::try_get_or_build(const CheckedRequest& checked, std::size_t device) {

@@ -81,6 +81,10 @@ private:
 
   /// Does as get_or_build(), but returns null if the driver refuses a native image.
   ProgramPointer try_get_or_build(const CheckedRequest& checked, std::size_t device);
+  /// Returns the build of the SPIR-V inside a native image, if the driver would compile that.
+  std::optional<BuildRequest> request_inside(const BuildRequest& native, std::size_t device);
+  /// Returns whether the image is a binary for another GPU, with SPIR-V that the device can run.
+  bool suits_by_its_spirv(const ImagePointer& image, std::size_t device);
   KernelPointer follow_shortcut(std::string_view name, std::size_t device);
   void add_shortcut(std::string_view name, std::size_t device, Shortcut shortcut,
                     std::uint64_t generation);

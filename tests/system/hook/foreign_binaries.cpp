@@ -171,6 +171,8 @@ TEST_CASE("a binary that the driver loads is left alone") {
   // The driver looks for no member of this name.
   compatible.check_as_alone(compatible.program(compatible.compile("pvc,bmg-g21")));
 
+  ForeignFixture leo(Host::Leo);
+  leo.check_untouched(leo.program(leo.compile("dg2")));
   ForeignFixture old(Host::OldOpenCl);
   old.check_untouched(old.program(old.compile("tgllp", {}, "add_constant.spv", debian_ocloc)));
 }
@@ -180,6 +182,19 @@ TEST_CASE("OpenCL's compile of bindless code for the right GPU is cached") {
   gpu.check_untouched(gpu.program(gpu.compile("dg2", {"-stateful_address_mode", "bindful"})));
   gpu.check_as_alone(gpu.program(gpu.compile("dg2")));
   gpu.check_as_alone(gpu.program(gpu.compile("pvc,acm-g10", {"-options", "-DARCHIVE"})));
+}
+
+TEST_CASE("the compile of older code for Xe3, which assumes another cache policy, is cached") {
+  ForeignFixture gpu(GENERATE(Host::GpuOpenCl, Host::LevelZero), "ptl");
+  const std::string binary = gpu.compile("ptl-h", {"-stateful_address_mode", "bindful"});
+  gpu.check_untouched(gpu.program(binary));
+  // The driver tells the age from the version in this note.
+  std::string bytes = read_file(binary);
+  const std::string note("IntelGT\0"
+                         "1.",
+                         10);
+  write_file(binary, bytes.replace(bytes.find(note) + note.size(), 2, "59"));
+  gpu.check_as_alone(gpu.program(binary));
 }
 
 TEST_CASE("a foreign binary for some of a context's GPUs") {

@@ -210,6 +210,19 @@ TEST_CASE("Intel's CPU runtime loads its own native image, and no other device d
   CHECK(library.play(images + comes_from("spirv")).added.builds == 1);
 }
 
+TEST_CASE("the SPIR-V inside a binary for another GPU is the last resort, and is cached") {
+  Library library(GENERATE(Way::GpuOpenCl, Way::GpuLevelZero));
+  library.under_hooks = GENERATE(false, true);
+  compile_ahead(library, "other.bin", {"-device", "acm-g10"});
+  const Stats cold = library.play_twice(R"(
+    other = image other.bin
+    alone = kernel compute => result 7
+    ready = executable
+    bundled = kernel compute in=ready
+    same alone bundled     => yes)");
+  CHECK(cold.builds == 1);
+}
+
 TEST_CASE("a binary that the driver refuses, or would compile again, is passed over") {
   Library library(Way::GpuOpenCl);
   library.product = "dg2";
@@ -221,8 +234,8 @@ TEST_CASE("a binary that the driver refuses, or would compile again, is passed o
   const Stats added = library
                           .play(R"(
     bare = image bare.bin
+    kernel compute => no_suitable_image ... bare (native): the driver refuses
     full = image full.bin
-    kernel compute => no_suitable_image ... bare (native): the driver refuses ... full (native): the driver refuses
     spirv = image seven.spv)" + comes_from("spirv"))
                           .added;
   CHECK(added.builds == 1);

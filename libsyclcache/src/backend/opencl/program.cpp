@@ -235,15 +235,27 @@ std::optional<Recompilation> find_recompilation(const Dispatch& cl, cl_context c
   if (!compile) {
     return std::nullopt;
   }
-  const Buffer bare = without_embedded_ir(binary);
-  const std::size_t size = bare.size();
-  const auto* address = reinterpret_cast<const unsigned char*>(bare.view().data());
   cl_int error = CL_SUCCESS;
-  const Program trial(
-      cl, cl.clCreateProgramWithBinary(context, 1, &device, &size, &address, nullptr, &error));
+  const auto offer = [&](std::string_view bytes) {
+    const std::size_t size = bytes.size();
+    const auto* address = reinterpret_cast<const unsigned char*>(bytes.data());
+    return Program(
+        cl, cl.clCreateProgramWithBinary(context, 1, &device, &size, &address, nullptr, &error));
+  };
+  offer(without_embedded_ir(binary).view());
   // LEO, Intel's OpenCL on top of Level Zero, gives the second code.
-  const bool is_refused = error == CL_INVALID_BINARY || error == CL_BUILD_PROGRAM_FAILURE;
-  return is_refused ? std::move(compile) : std::nullopt;
+  if (error == CL_INVALID_BINARY || error == CL_BUILD_PROGRAM_FAILURE) {
+    return compile;
+  }
+  // The driver makes do with older code for Xe3 only if it has no SPIR-V. Otherwise it drops that
+  // code at once, and a program's binary shows so.
+  const Program whole = error == CL_SUCCESS ? offer(binary) : Program();
+  if (error != CL_SUCCESS) {
+    return std::nullopt;
+  }
+  const Buffer kept = read_binary(cl, whole.get(), device, {device});
+  const bool is_dropped = !kept.empty() && !may_be_foreign(kept.view());
+  return is_dropped ? std::move(compile) : std::nullopt;
 } catch (const std::runtime_error& error) {
   log::debug("a binary is left to the driver: ", error.what());
   return std::nullopt;
