@@ -111,11 +111,14 @@ public:
 
   Cache cache;
 
-  /// OpenCL C that has the compiler find one header and look everywhere for another.
+  /// OpenCL C that has the compiler find a header, find a second through a macro, and look
+  /// everywhere for a third.
   std::string write_source() const {
     cache.scratch.write("headers/found.h", "#define VALUE 1\n");
+    cache.scratch.write("headers/computed.h", "#define OTHER 2\n");
     cache.scratch.folder("include");
     return cache.scratch.write("input.cl", "#include \"found.h\"\n"
+                                           "#define TEXT(x) #x\n#include TEXT(computed.h)\n"
                                            "#if __has_include(\"absent.h\")\n#endif\n"
                                            "kernel void compute(global float* out) {\n"
                                            "  out[get_global_id(0)] = sin(out[0]) + VALUE;\n}\n");
@@ -370,7 +373,7 @@ void audit_opencl(const Driver& driver, const os::Environment& variables = {}) {
       audit.cache.variables = variables;
       Arguments known = driver.known;
       if (is_source) {
-        known.insert(known.end(), {"found.h", "absent.h"});
+        known.insert(known.end(), {"found.h", "computed.h", "absent.h"});
       }
       // It is for its binary that PoCL runs its back end.
       audit.run({test_program("audit/audit_client"),
@@ -441,9 +444,10 @@ TEST_CASE("all that the GPU drivers read on Level Zero is in the key", "[linkage
 
 TEST_CASE("all that the GPU driver reads for OpenCL C on Level Zero is in the key", "[linkage]") {
   DriverAudit audit("Level Zero on the current GPU, source", current_gpu(), DriverFamily::IntelGpu);
-  audit.run({test_program("level_zero/ze_linked"), "--source", "--flags", "-I headers",
-             audit.write_source()},
-            {"libigc", "libigdfcl", "libopencl-clang", "found.h", "absent.h", "IGC_"});
+  audit.run(
+      {test_program("level_zero/ze_linked"), "--source", "--flags", "-I headers",
+       audit.write_source()},
+      {"libigc", "libigdfcl", "libopencl-clang", "found.h", "computed.h", "absent.h", "IGC_"});
 }
 
 TEST_CASE("all that ocloc reads is in the key", "[linkage]") {
