@@ -14,6 +14,7 @@ namespace {
 constexpr char usage[] = R"(usage: binary_client FILE [NAME VALUE]...
   options TEXT     build options
   device NUMBER    which device of the context, which has them all, gets the binary
+  il yes           passes the binary as intermediate language
   also FILE        the binary for the device after that one
   constant VALUE   sets specialization constant 1
   kernel NAME      creates only this kernel, and asks nothing
@@ -100,8 +101,10 @@ void run(const std::string& path) {
   const std::size_t sizes[] = {binaries[0].size(), binaries[1].size()};
   const unsigned char* addresses[] = {reinterpret_cast<const unsigned char*>(binaries[0].data()),
                                       reinterpret_cast<const unsigned char*>(binaries[1].data())};
-  cl_program program = clCreateProgramWithBinary(context, binaries[1].empty() ? 1 : 2, devices,
-                                                 sizes, addresses, nullptr, &error);
+  cl_program program = arguments["il"].empty()
+                           ? clCreateProgramWithBinary(context, binaries[1].empty() ? 1 : 2, devices,
+                                                       sizes, addresses, nullptr, &error)
+                           : clCreateProgramWithIL(context, addresses[0], sizes[0], &error);
   check(error, "creating the program");
   describe(program, *devices);
   if (!arguments["constant"].empty()) {

@@ -197,6 +197,19 @@ TEST_CASE("the compile of older code for Xe3, which assumes another cache policy
   gpu.check_as_alone(gpu.program(binary));
 }
 
+TEST_CASE("a binary that is passed as intermediate language is taken for a binary") {
+  ForeignFixture gpu(GENERATE(Host::GpuOpenCl, Host::Leo), "pvc");
+  const auto as_il = [&](const std::string& binary) {
+    Arguments program = gpu.program(binary);
+    program.insert(program.end(), {"il", "yes"});
+    return program;
+  };
+  gpu.check_untouched(as_il(gpu.compile("pvc")));
+  const std::string foreign = gpu.compile("dg2");
+  gpu.check_as_alone(as_il(foreign));
+  CHECK(observe(gpu.cache, gpu.stack, gpu.program(foreign)).verdict() == "hit");
+}
+
 TEST_CASE("a foreign binary for some of a context's GPUs") {
   ForeignFixture gpu(Host::GpuOpenCl, "pvc");
   gpu.cache.variables["CreateMultipleRootDevices"] = "2";

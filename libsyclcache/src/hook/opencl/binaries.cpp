@@ -107,34 +107,31 @@ Replacements replace_foreign(cl_context context, std::span<const cl_device_id> d
   return all;
 }
 
-} // namespace
-
-cl_program create_with_binary(cl_context context, cl_uint count, const cl_device_id* devices,
+/// Has `create` make the host's program, given the sizes and the addresses of the binaries.
+template <class Create>
+cl_program create_of_binaries(cl_context context, std::span<const cl_device_id> devices,
                               const size_t* sizes, const unsigned char** binaries, cl_int* statuses,
-                              cl_int* error) {
+                              cl_int* error, const Create& create) {
   Recompilations compiles;
   std::optional<Replacements> replaced;
   try {
     const os::PreservedErrno preserved;
     const os::DeferredCancellation deferred;
-    if (devices != nullptr && sizes != nullptr && binaries != nullptr) {
-      compiles = find_recompilations(context, {devices, count}, sizes, binaries);
-    }
+    compiles = find_recompilations(context, devices, sizes, binaries);
     if (!compiles.empty() && compiles_at_creation(devices[0])) {
-      replaced = replace_foreign(context, {devices, count}, sizes, binaries, compiles);
+      replaced = replace_foreign(context, devices, sizes, binaries, compiles);
     }
   } catch (const std::exception& failure) {
     log::warning("a binary goes past the cache: ", failure.what());
     compiles.clear();
   }
   if (replaced && replaced->is_denied) {
-    std::fill_n(statuses, statuses != nullptr ? count : 0, CL_INVALID_BINARY);
+    std::fill_n(statuses, statuses != nullptr ? devices.size() : 0, CL_INVALID_BINARY);
     std::fill_n(error, error != nullptr ? 1 : 0, CL_INVALID_BINARY);
     return nullptr;
   }
-  cl_program program = next.clCreateProgramWithBinary(
-      context, count, devices, replaced ? replaced->sizes.data() : sizes,
-      replaced ? replaced->binaries.data() : binaries, statuses, error);
+  cl_program program = replaced ? create(replaced->sizes.data(), replaced->binaries.data())
+                                : create(sizes, binaries);
   try {
     if (program != nullptr && compiles.empty()) {
       report_event(EventKind::Binary, Api::OpenCl);
@@ -145,6 +142,44 @@ cl_program create_with_binary(cl_context context, cl_uint count, const cl_device
     log::warning("no memory to keep track of a program");
   }
   return program;
+}
+
+} // namespace
+
+cl_program create_with_binary(cl_context context, cl_uint count, const cl_device_id* devices,
+                              const size_t* sizes, const unsigned char** binaries, cl_int* statuses,
+                              cl_int* error) {
+  const auto create = [&](const size_t* its_sizes, const unsigned char** its_binaries) {
+    return next.clCreateProgramWithBinary(context, count, devices, its_sizes, its_binaries,
+                                          statuses, error);
+  };
+  return devices != nullptr && sizes != nullptr && binaries != nullptr
+             ? create_of_binaries(context, {devices, count}, sizes, binaries, statuses, error, create)
+             : create(sizes, binaries);
+}
+
+cl_program create_with_il(CreateFromIl* real, cl_context context, const void* il, size_t size,
+                          cl_int* error) {
+  Devices devices;
+  std::vector<size_t> sizes;
+  std::vector<const unsigned char*> binaries;
+  try {
+    if (il != nullptr && may_be_foreign({static_cast<const char*>(il), size})) {
+      devices = devices_of_context(next, context);
+      sizes.assign(devices.size(), size);
+      binaries.assign(devices.size(), static_cast<const unsigned char*>(il));
+    }
+  } catch (const std::bad_alloc&) {
+    binaries.clear();
+  }
+  if (binaries.empty()) {
+    return track_il(real(context, il, size, error), context, il, size);
+  }
+  // LEO, for which alone a binary is replaced, loads it on the first device only.
+  return create_of_binaries(context, devices, sizes.data(), binaries.data(), nullptr, error,
+                            [&](const size_t* its_sizes, const unsigned char** its_binaries) {
+                              return real(context, its_binaries[0], its_sizes[0], error);
+                            });
 }
 
 Devices devices_of_binary(const TrackedProgram& program) {

@@ -14,6 +14,13 @@ cl_program create_with_binary(cl_context context, cl_uint count, const cl_device
                               const size_t* sizes, const unsigned char** binaries, cl_int* statuses,
                               cl_int* error);
 
+using CreateFromIl = cl_program(cl_context, const void*, size_t, cl_int*);
+
+/// The layer's clCreateProgramWithIL, or its extension. Intel's GPU driver takes a binary there too,
+/// as one for all of the context's devices, and DPC++ passes those of a SYCLBIN file so.
+cl_program create_with_il(CreateFromIl* real, cl_context context, const void* il, size_t size,
+                          cl_int* error);
+
 /// Returns the devices that the program of a foreign binary was made for, in the context's order.
 Devices devices_of_binary(const TrackedProgram& program);
 

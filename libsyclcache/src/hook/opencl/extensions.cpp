@@ -1,3 +1,4 @@
+#include "hook/opencl/binaries.hpp"
 #include "hook/opencl/kernels.hpp"
 #include "hook/opencl/layer.hpp"
 #include "hook/opencl/parts.hpp"
@@ -126,7 +127,7 @@ struct CreateWithIl {
 
   static cl_program call(Signature* real, cl_context context, const void* il, size_t size,
                          cl_int* error) {
-    return track_il(real(context, il, size, error), context, il, size);
+    return create_with_il(real, context, il, size, error);
   }
 };
 

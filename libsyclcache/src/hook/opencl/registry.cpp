@@ -149,10 +149,6 @@ cl_program create_with_source(cl_context context, cl_uint count, const char** st
       });
 }
 
-cl_program create_with_il(cl_context context, const void* il, size_t size, cl_int* error) {
-  return track_il(next.clCreateProgramWithIL(context, il, size, error), context, il, size);
-}
-
 cl_int set_release_callback(cl_program handle, void(CL_CALLBACK* callback)(cl_program, void*),
                             void* user_data) {
   const cl_int error = next.clSetProgramReleaseCallback(handle, callback, user_data);
@@ -330,7 +326,9 @@ cl_program track_il(cl_program program, cl_context context, const void* il, std:
 
 void intercept_lifetime(Dispatch& table) {
   table.clCreateProgramWithSource = create_with_source;
-  table.clCreateProgramWithIL = create_with_il;
+  table.clCreateProgramWithIL = [](cl_context context, const void* il, size_t size, cl_int* error) {
+    return create_with_il(next.clCreateProgramWithIL, context, il, size, error);
+  };
   table.clCreateProgramWithBinary = create_with_binary;
   table.clSetProgramReleaseCallback = set_release_callback;
   table.clRetainProgram = HandleRegistry::retain;
