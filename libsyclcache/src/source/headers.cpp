@@ -325,16 +325,20 @@ std::string why_setting_untracks(const BuildRequest& request, const Field& setti
   if (!is_self_contained(setting.value)) {
     return concat(setting.name, " adds options that read files");
   }
-  if (setting.value.find('-') == std::string::npos &&
-      to_lower(setting.name).find("options") == std::string::npos) {
-    return {};
+  std::vector<std::string> outcomes;
+  if (setting.value.find('-') != std::string::npos) {
+    outcomes.push_back(concat(setting.value, ' ', request.options));
+  }
+  // Settings such as OPENCL_PROGRAM_COMPILE_OPTIONS take the place of the program's options.
+  if (setting.name.ends_with("_OPTIONS")) {
+    outcomes.push_back(setting.value);
   }
   // With other macros, the compiler may read other headers or reach other code.
   std::set<std::string_view> tracked;
   for (const Header& header : request.headers) {
     tracked.insert(header.name);
   }
-  for (std::string options : {concat(setting.value, ' ', request.options), setting.value}) {
+  for (std::string& options : outcomes) {
     BuildRequest changed = request;
     changed.options = std::move(options);
     track(changed, embedded_headers(request));

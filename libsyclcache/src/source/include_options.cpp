@@ -110,7 +110,8 @@ void label_folders(std::string_view options, IncludeOptions& found) {
     const std::string argument = argument_at(tokens, index, *row);
     index += tokens[index] == row->spelling ? 1 : 0;
     const auto path = plain_path(argument);
-    if (!path || path->starts_with('-') || hides_option(*path)) {
+    // To a driver that ignores the quotes, part of the path may be an option.
+    if (!path || concat(' ', *path).find(" -") != std::string::npos) {
       return;
     }
     // The quotes stay in the key: PoCL takes them for part of the name, and looks elsewhere.

@@ -13,8 +13,7 @@ namespace {
 /// The title of an option's text, which has no line numbers.
 constexpr std::string_view option_title = "a -D option";
 
-/// The work that one build's computed names may take, in tokens and bytes. It is a hundred times
-/// what hashcat's kernels need, and is used up in well under a second.
+/// The work that one build's computed names may take, in tokens and bytes.
 constexpr std::size_t max_steps = 8'000'000;
 
 /// How often a header with a computed name may lead to another. Each time, all texts are gone over.

@@ -5,7 +5,8 @@ import pyopencl
 import pyopencl.array
 import pyopencl.clmath
 
-queue = pyopencl.CommandQueue(pyopencl.Context(pyopencl.get_platforms()[0].get_devices()))
+context = pyopencl.Context(pyopencl.get_platforms()[0].get_devices())
+queue = pyopencl.CommandQueue(context)
 on_host = numpy.arange(1000, dtype=numpy.float32)
 on_device = pyopencl.array.to_device(queue, on_host)
 

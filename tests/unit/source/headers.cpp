@@ -169,6 +169,11 @@ TEST_CASE("a copied folder of headers shares the key unless its path gets into t
          key_of(includes_a, "-I " + scratch / "two" + flags)) == shared);
 }
 
+TEST_CASE("what may be an option in a folder's path stays in the key") {
+  CHECK(key_of("", "-I \"a -DB\"") != key_of("", "-I \"a -DC\""));
+  CHECK(key_of("", "-I \"a b\"") == key_of("", "-I \"a c\""));
+}
+
 TEST_CASE("headers that include each other are followed once") {
   const Scratch scratch;
   scratch.write("x/a.h", "#include \"../x/a.h\"\n#include \"loop/a.h\"");
