@@ -22,7 +22,8 @@ TEST_CASE("each hook exports its entry points alone, and needs only libc and its
           "[linkage]") {
   const std::map<std::string, Names> hooks = {
       {"libsyclcache-opencl-layer.so",
-       {"clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties", "syclcache_opencl_wrap_driver"}},
+       {"clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties",
+        "syclcache_opencl_wrap_driver"}},
       {"libsyclcache-level-zero-worker.so",
        {"syclcache_level_zero_report_start", "syclcache_level_zero_worker_3"}},
       {"libsyclcache-level-zero-preload.so",

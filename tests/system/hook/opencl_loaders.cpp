@@ -1,5 +1,6 @@
 // OpenCL loaders that have no layers, and several loaders in one process.
 #include "support/answers.hpp"
+#include "support/catch.hpp"
 #include "support/client.hpp"
 #include "support/observation.hpp"
 #include "support/paths.hpp"

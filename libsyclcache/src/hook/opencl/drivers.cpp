@@ -18,13 +18,18 @@
 namespace syclcache::opencl::layer {
 namespace {
 
+std::string text_of(cl_platform_id platform, cl_platform_info name) {
+  return query_text(table_of(platform).clGetPlatformInfo, platform, name);
+}
+
+bool has_extension(cl_platform_id platform, std::string_view name) {
+  return text_of(platform, CL_PLATFORM_EXTENSIONS).find(name) != std::string::npos;
+}
+
 /// Returns how much of the driver's table may be wrapped. The table has grown with each version of
 /// OpenCL, and nothing else tells where it ends. Throws std::runtime_error.
 std::size_t size_to_wrap(cl_platform_id platform) {
-  const auto text = [platform](cl_platform_info name) {
-    return query_text(table_of(platform).clGetPlatformInfo, platform, name);
-  };
-  const std::string version = text(CL_PLATFORM_VERSION);
+  const std::string version = text_of(platform, CL_PLATFORM_VERSION);
   if (!version.starts_with("OpenCL ")) {
     throw std::runtime_error("it names no version of OpenCL");
   }
@@ -36,7 +41,7 @@ std::size_t size_to_wrap(cl_platform_id platform) {
   }
   // Some older drivers take specialization constants, and the layer would not see them being set.
   // So no program of SPIR-V may come to it through the table.
-  if (text(CL_PLATFORM_EXTENSIONS).find("cl_khr_il_program") != std::string::npos) {
+  if (has_extension(platform, "cl_khr_il_program")) {
     throw std::runtime_error("it takes SPIR-V, and is older than OpenCL 2.2");
   }
   if (version >= "OpenCL 2.0") {
@@ -86,12 +91,31 @@ void wrap_table(Dispatch& table, std::size_t size) {
   }
 }
 
-/// A recent loader unloads its drivers when it is closed. The layer knows devices and tables by
-/// their addresses, which the next driver could get.
+/// Keeps the driver from being unloaded. The layer knows devices and tables by their addresses,
+/// which the next driver could get.
 void keep_loaded(const Dispatch& table) {
   const auto driver = os::library_holding(reinterpret_cast<const void*>(table.clGetDeviceInfo));
   if (driver && ::dlopen(driver->path.c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) {
     ::dlerror();
+  }
+}
+
+bool wrap_driver(cl_platform_id platform, bool is_starting) noexcept {
+  const os::PreservedErrno preserved;
+  try {
+    if (!has_own_table(platform)) {
+      throw std::runtime_error("it has no table of its own");
+    }
+    // Loaders unload only a driver that allows it. Any other is left alone once it has started,
+    // since a library's constructor may hold the dynamic linker's lock and wait for this thread.
+    if (is_starting || has_extension(platform, "cl_khr_icd_unloadable")) {
+      keep_loaded(table_of(platform));
+    }
+    wrap_table(table_of(platform), size_to_wrap(platform));
+    return true;
+  } catch (const std::exception& error) {
+    log::debug("a driver is reached only through a loader with layers: ", error.what());
+    return false;
   }
 }
 
@@ -106,7 +130,7 @@ void wrap_driver_once(const void* object, const FindContext& find_context) noexc
     }
     const auto platform =
         query<cl_platform_id>(next.clGetDeviceInfo, devices.front(), CL_DEVICE_PLATFORM);
-    return wrap_driver(platform.value_or(nullptr));
+    return wrap_driver(platform.value_or(nullptr), false);
   });
 } catch (const std::exception& error) {
   log::debug("the driver of an object is not known: ", error.what());
@@ -120,19 +144,8 @@ bool has_own_table(cl_platform_id platform) {
          table_of(platform).clGetDeviceInfo != nullptr;
 }
 
-bool wrap_driver(cl_platform_id platform) noexcept {
-  const os::PreservedErrno preserved;
-  try {
-    if (!has_own_table(platform)) {
-      throw std::runtime_error("it has no table of its own");
-    }
-    keep_loaded(table_of(platform));
-    wrap_table(table_of(platform), size_to_wrap(platform));
-    return true;
-  } catch (const std::exception& error) {
-    log::debug("a driver is reached only through a loader with layers: ", error.what());
-    return false;
-  }
+bool wrap_starting_driver(cl_platform_id platform) noexcept {
+  return wrap_driver(platform, true);
 }
 
 void wrap_driver_of(cl_context context) noexcept {

@@ -7,9 +7,9 @@
 
 namespace syclcache::opencl::layer {
 
-/// Wraps the table of the platform's driver, and keeps the driver loaded for good. Returns false if
-/// the table cannot be wrapped.
-bool wrap_driver(cl_platform_id platform) noexcept;
+/// Wraps the table of a driver that a loader is starting, and keeps the driver loaded for good.
+/// Returns false if the table cannot be wrapped.
+bool wrap_starting_driver(cl_platform_id platform) noexcept;
 
 /// Does the same for the driver of an object, unless that has been tried. The object may be null or
 /// of the wrong kind.

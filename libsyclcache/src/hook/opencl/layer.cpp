@@ -211,8 +211,8 @@ cl_int list_platforms(decltype(&clGetPlatformIDs) own, cl_uint capacity, cl_plat
   }
   const os::PreservedErrno preserved;
   try {
-    if (start() &&
-        !std::ranges::all_of(std::span(platforms, std::min(capacity, total)), wrap_driver)) {
+    if (start() && !std::ranges::all_of(std::span(platforms, std::min(capacity, total)),
+                                        wrap_starting_driver)) {
       report_loader(starting_loader, false);
     }
   } catch (const std::exception& error) {

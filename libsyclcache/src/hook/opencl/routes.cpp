@@ -8,6 +8,7 @@
 namespace syclcache::opencl::layer {
 namespace {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the name is a member's
 #define SYCLCACHE_VISIT(name) visit.template operator()<&Dispatch::name>(#name)
 
 /// Visits each function that the layer takes over. Those that make programs come last, so that a

@@ -196,9 +196,9 @@ void check_other_loaders(const Process& process, const ApiUse& use, Findings& fi
   }
   for (std::size_t index = 1; index < events.loaders.size(); ++index) {
     if (!events.refused_loaders.contains(events.loaders[index])) {
-      add_once(findings,
-               {"opencl_hook", Severity::Ok,
-                concat("also reached by ", process.program, ", with ", named(events.loaders[index]))});
+      add_once(findings, {"opencl_hook", Severity::Ok,
+                          concat("also reached by ", process.program, ", with ",
+                                 named(events.loaders[index]))});
     }
   }
   const ProcessSnapshot snapshot = process.snapshot.value_or(ProcessSnapshot{});
