@@ -3,6 +3,8 @@
 #include "admin/explain/differences.hpp"
 #include "os/text.hpp"
 
+#include <algorithm>
+
 namespace syclcache::admin {
 
 std::optional<PartOrigin> origin_of_part(const Fields& key) {
@@ -17,10 +19,23 @@ std::optional<PartOrigin> origin_of_part(const Fields& key) {
   return std::nullopt;
 }
 
+std::vector<std::string_view> images_of(const Fields& key) {
+  std::vector<std::string_view> images;
+  for (const Field& field : key) {
+    if (field.name.ends_with(key_field::image) && own_name(field.name) == key_field::image) {
+      images.emplace_back(field.value);
+    }
+  }
+  return images;
+}
+
 std::string_view main_image_of(const Fields& key) {
-  const std::string_view image = value_of(key, key_field::image);
-  return !image.empty() ? image
-                        : value_of(key, concat(key_field::input_prefix, "0.", key_field::image));
+  const std::vector<std::string_view> images = images_of(key);
+  const auto origin = origin_of_part(key);
+  const auto cut = std::ranges::find_if(images, [&origin](std::string_view image) {
+    return !origin || image.find(origin->image) != std::string_view::npos;
+  });
+  return cut != images.end() ? *cut : std::string_view();
 }
 
 std::string describe_part(const Fields& key) {

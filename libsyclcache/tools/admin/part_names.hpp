@@ -19,7 +19,10 @@ struct PartOrigin {
 /// Returns the origin of the part that has this key, or nothing for any other key.
 std::optional<PartOrigin> origin_of_part(const Fields& key);
 
-/// Returns the Image::description() of the key's image, or of the first input of its link.
+/// Returns the Image::description() of the key's image, or of each input of its link.
+std::vector<std::string_view> images_of(const Fields& key);
+
+/// Returns the one of those that a part is taken from, or else the first.
 std::string_view main_image_of(const Fields& key);
 
 /// Returns text such as "17-32 of 64 in image 3fa9c2d1", or an empty string if the key is not a

@@ -177,6 +177,18 @@ TEST_CASE("device libraries are linked in front of the image, without its option
              contains("libsycl-fallback-cmath.spv") && contains("LD_LIBRARY_PATH"));
 }
 
+TEST_CASE("a forecast knows the key of such a link by its image") {
+  const Scratch scratch;
+  FoundImage image = image_needing(Assert | Math, {scratch, "lib", "2025.3.2"});
+  image.size = image.read().size();
+  image.entries = {spirv::kernel_name(0)};
+  const Destination dg2 = gpu("acm_g10", Api::OpenCl);
+  const os::Environment environment;
+  DpcppForecast forecast({image}, dg2, environment);
+  const Key key = make_key(forecast.builds_for(0).at(0).request, TargetIdentity{});
+  CHECK(forecast.main_position_in(decode_fields(key.encoded())) == 0);
+}
+
 TEST_CASE("before DPC++ 2025.2, only PVC gets native bfloat16 on Level Zero") {
   const Scratch scratch;
   const FoundImage old = image_needing(Bfloat16, {scratch, "old", "2025.1.0"});

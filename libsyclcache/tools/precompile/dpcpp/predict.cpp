@@ -1,5 +1,6 @@
 #include "precompile/dpcpp/predict.hpp"
 
+#include "admin/part_names.hpp"
 #include "image/spirv.hpp"
 #include "os/bytes.hpp"
 #include "os/text.hpp"
@@ -245,6 +246,7 @@ private:
                                  environment_);
     }
     std::vector<DpcppModule> modules;
+    modules.reserve(plan.libraries.size() + order.size());
     for (const Image& library : plan.libraries) {
       modules.push_back({library});
     }
@@ -367,6 +369,16 @@ std::optional<std::size_t> DpcppForecast::position_of(std::string_view descripti
   const auto found = known.find(description);
   return found != known.end() ? found->second : replaced;
 } catch (const FormatError&) {
+  return std::nullopt;
+}
+
+std::optional<std::size_t> DpcppForecast::main_position_in(const Fields& key) {
+  for (const std::string_view image : admin::images_of(key)) {
+    if (const auto position = position_of(image);
+        position && !state_->index[*position].kernels.empty()) {
+      return position;
+    }
+  }
   return std::nullopt;
 }
 

@@ -35,6 +35,8 @@ public:
   /// Finds the image that has this Image::description(), or the GPU binary of which the driver
   /// compiles such SPIR-V.
   std::optional<std::size_t> position_of(std::string_view description);
+  /// Finds the first of a key's images that has kernels. Device libraries may come before it.
+  std::optional<std::size_t> main_position_in(const Fields& key);
   /// Finds the images that have a kernel of this name: SPIR-V, and binaries that the driver gets.
   std::vector<std::size_t> positions_with(std::string_view kernel) const;
 

@@ -197,7 +197,7 @@ std::string RecordLibraries::adapt(Translation& translation, const RecordedBuild
           ? missing_library_functions(request)
           : std::vector<std::string>();
   const bool may_have_others =
-      count_device_libraries(request) > 0 && !(stays && record.api == destination.api);
+      count_device_libraries(request) > 0 && (!stays || record.api != destination.api);
   const bool is_relinked =
       (may_have_others || !missing.empty()) &&
       std::ranges::any_of(runtimes_for(record), [&](const DpcppRuntime& runtime) {

@@ -149,8 +149,7 @@ Prediction predict_step(const ProfileStep& step, const StepContext& context,
   };
   const bool is_useless_part = admin::origin_of_part(key) && (!takes_parts(context.destination) ||
                                                               !context.cache.settings().parts);
-  const auto position =
-      images != nullptr ? images->position_of(admin::main_image_of(key)) : std::nullopt;
+  const auto position = images != nullptr ? images->main_position_in(key) : std::nullopt;
   const FoundImage* image = position ? &images->images()[*position] : nullptr;
   // The driver takes the options for the SPIR-V in a GPU binary from that binary, so the record's
   // cannot be translated.
