@@ -102,8 +102,8 @@ void run(const std::string& path) {
   const unsigned char* addresses[] = {reinterpret_cast<const unsigned char*>(binaries[0].data()),
                                       reinterpret_cast<const unsigned char*>(binaries[1].data())};
   cl_program program = arguments["il"].empty()
-                           ? clCreateProgramWithBinary(context, binaries[1].empty() ? 1 : 2, devices,
-                                                       sizes, addresses, nullptr, &error)
+                           ? clCreateProgramWithBinary(context, binaries[1].empty() ? 1 : 2,
+                                                       devices, sizes, addresses, nullptr, &error)
                            : clCreateProgramWithIL(context, addresses[0], sizes[0], &error);
   check(error, "creating the program");
   describe(program, *devices);

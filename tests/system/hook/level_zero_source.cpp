@@ -26,7 +26,8 @@ TEST_CASE("OpenCL C on Level Zero whose size counts no NUL loses its last byte, 
   const Stack stack = Stack::sid_gpu("pvc");
   const Cache cache;
   const std::string text = "kernel void compute() {}";
-  check_cached(cache, stack, ze_client({"--unterminated", cache.scratch.write("a.cl", text + '\n')}));
+  check_cached(cache, stack,
+               ze_client({"--unterminated", cache.scratch.write("a.cl", text + '\n')}));
   const std::string file = cache.scratch.write("b.cl", text);
   CHECK(observe(cache, stack, ze_client({"--source", file})).verdict() == "hit");
   const Arguments cut_short = ze_client({"--unterminated", file});

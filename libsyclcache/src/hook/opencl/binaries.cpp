@@ -154,7 +154,8 @@ cl_program create_with_binary(cl_context context, cl_uint count, const cl_device
                                           statuses, error);
   };
   return devices != nullptr && sizes != nullptr && binaries != nullptr
-             ? create_of_binaries(context, {devices, count}, sizes, binaries, statuses, error, create)
+             ? create_of_binaries(context, {devices, count}, sizes, binaries, statuses, error,
+                                  create)
              : create(sizes, binaries);
 }
 

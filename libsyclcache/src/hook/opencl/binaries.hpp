@@ -16,8 +16,8 @@ cl_program create_with_binary(cl_context context, cl_uint count, const cl_device
 
 using CreateFromIl = cl_program(cl_context, const void*, size_t, cl_int*);
 
-/// The layer's clCreateProgramWithIL, or its extension. Intel's GPU driver takes a binary there too,
-/// as one for all of the context's devices, and DPC++ passes those of a SYCLBIN file so.
+/// The layer's clCreateProgramWithIL, or its extension. Intel's GPU driver takes a binary there
+/// too, as one for all of the context's devices, and DPC++ passes those of a SYCLBIN file so.
 cl_program create_with_il(CreateFromIl* real, cl_context context, const void* il, size_t size,
                           cl_int* error);
 
