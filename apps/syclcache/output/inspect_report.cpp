@@ -9,9 +9,12 @@
 #include "output/remarks.hpp"
 #include "precompile/expense.hpp"
 #include "precompile/files/found_image.hpp"
+#include "precompile/files/syclbin.hpp"
 #include "precompile/kernel_choice.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 namespace syclcache::cli {
 namespace {
@@ -172,12 +175,24 @@ void print_image(const FoundImage& image, const InspectReport& inspection) {
     row("Library", needs.bfloat16_library == Bfloat16Library::Native ? "bfloat16, native"
                                                                      : "bfloat16, fallback");
   }
-  const std::vector<std::string> kernels = chosen_among(image.entries, inspection);
+  if (const auto state = known != inspection.requirements.end() ? bundle_state_of(image.properties)
+                                                                : std::nullopt) {
+    row("State", name_of(*state));
+  }
+  const std::vector<std::string> all = kernels_of(image);
+  const std::vector<std::string> kernels = chosen_among(all, inspection);
   for (const std::string& kernel : kernels) {
     row(&kernel == &kernels.front() ? "Kernels" : "", admin::demangle_kernel(kernel));
   }
-  if (kernels.size() < image.entries.size()) {
-    row("", concat("and ", counted(image.entries.size() - kernels.size(), "other")));
+  if (kernels.size() < all.size()) {
+    row("", concat("and ", counted(all.size() - kernels.size(), "other")));
+  }
+  const std::set<std::string_view> is_kernel(all.begin(), all.end());
+  std::string_view label = "Exports";
+  for (const std::string& name : chosen_among(image.entries, inspection)) {
+    if (!is_kernel.contains(name)) {
+      row(std::exchange(label, ""), admin::demangle_kernel(name));
+    }
   }
   if (const auto path = inspection.extraction.paths.find(&image);
       path != inspection.extraction.paths.end()) {
@@ -195,7 +210,7 @@ struct ImageTally {
 
   void add(const FoundImage& image) {
     ++images;
-    kernels += image.entries.size();
+    kernels += kernels_among_entries(image).size();
     size += image.size;
   }
 };
@@ -252,8 +267,8 @@ void print_largest_images(const InspectReport& inspection) {
                {"SIZE", Alignment::Right},
                {.title = "KERNELS", .least_width = 30}});
   for (const FoundImage* image : std::span(images).first(shown)) {
-    table.add_row(
-        {image->name, format_size(image->size), or_dash(sample_of(image->entries, inspection))});
+    table.add_row({image->name, format_size(image->size),
+                   or_dash(sample_of(kernels_of(*image), inspection))});
   }
   table.flush();
   print(
@@ -401,7 +416,7 @@ void print_inspect_total(const InspectReport& inspection) {
   std::size_t chosen = 0;
   for (const FoundImage* image : all_images_of(inspection)) {
     total.add(*image);
-    chosen += chosen_among(image->entries, inspection).size();
+    chosen += chosen_among(kernels_of(*image), inspection).size();
   }
   if (total.images > 0) {
     print(concat(counted(total.images, "image"), " in ",

@@ -46,7 +46,8 @@ void Remarks::print_lines(std::string_view label, Several several, bool prints_a
   for (const auto* group : groups) {
     const auto& [remark, place] = group->first;
     const std::vector<std::string>& names = group->second.names;
-    const std::string what = names.size() == 1 ? names[0] : counted(names.size(), "image");
+    const std::string what =
+        names.size() == 1 ? names[0] : "each of " + counted(names.size(), "image");
     const std::string where =
         place.empty() ? "" : concat(" for ", place, " (", join(group->second.apis, ", "), ')');
     print(concat(label, printable(concat(what, where, ": ", remark)), '\n'));

@@ -2,6 +2,7 @@
 #include "output/inspect_report.hpp"
 #include "output/reports.hpp"
 #include "precompile/dpcpp/predict.hpp"
+#include "precompile/files/syclbin.hpp"
 #include "precompile/kernel_choice.hpp"
 
 namespace syclcache::cli {
@@ -23,6 +24,8 @@ void note_requirements(InspectReport& inspection) {
   for (const ImageFile& file : inspection.program.files) {
     for (const FoundImage& image : file.images) {
       try {
+        // The report shows the state of every image whose properties are sound.
+        bundle_state_of(image.properties);
         inspection.requirements.emplace(&image, read_requirements(image.properties));
       } catch (const FormatError& error) {
         inspection.failures.push_back(concat(image.name, ": ", error.what()));
@@ -34,8 +37,9 @@ void note_requirements(InspectReport& inspection) {
 /// Drops the images, the builds and the omissions that have none of the chosen kernels.
 void keep_chosen(InspectReport& inspection, KernelChoice& choice) {
   for (ImageFile& file : inspection.program.files) {
-    std::erase_if(file.images,
-                  [&choice](const FoundImage& image) { return !choice.picks_any(image.entries); });
+    std::erase_if(file.images, [&choice](const FoundImage& image) {
+      return !choice.picks_any(kernels_of(image));
+    });
     for (const FoundImage& image : file.images) {
       for (const std::string& kernel : image.entries) {
         if (!choice.picks(kernel)) {
@@ -44,7 +48,8 @@ void keep_chosen(InspectReport& inspection, KernelChoice& choice) {
       }
     }
   }
-  choice.check_all_are_found("Leave it out and give --all, to see the names.");
+  choice.check_all_are_found(inspection.program.omissions,
+                             "Leave it out and give --all, to see the names.");
   std::erase_if(inspection.program.files,
                 [](const ImageFile& file) { return file.images.empty(); });
   choice.narrow(inspection.prediction);

@@ -209,8 +209,9 @@ void append_option(std::string& options, std::string_view option) {
   options += concat(options.empty() ? "" : " ", option);
 }
 
-/// Level Zero hands the compiler a binary's options as they are, whereas it translates a program's
-/// flags. Of those it moves some to the internal options, where the compiler reads them alike.
+/// Turns a binary's options into the flags of an ordinary module that gives the same code. The
+/// driver will respell the optimisation level in those, so it gets its first spelling back. Of the
+/// flags of the program's own call, the driver heeds only those that become internal options.
 void adapt_to_level_zero(Recompilation& compile, const GpuDriver& driver, std::string_view flags) {
   std::string& options = compile.request.options;
   constexpr std::string_view level = option_spelling(BuildOption::OptimisationLevel);
@@ -306,6 +307,15 @@ std::optional<Recompilation> recompilation_of(std::string_view binary, const Gpu
   return compile;
 } catch (const FormatError&) {
   return std::nullopt;
+}
+
+std::string log_after(std::string_view warning, std::string_view log) {
+  return concat(warning, warning.empty() || log.empty() ? "" : "\n", log);
+}
+
+bool lacks_code_for(std::string_view binary, const GpuDriver& driver) {
+  const auto part = part_to_compile(binary, driver);
+  return part && !has_code_for(*part, driver);
 }
 
 bool may_be_foreign(std::string_view binary) {

@@ -45,6 +45,12 @@ struct Recompilation {
 std::optional<Recompilation> recompilation_of(std::string_view binary, const GpuDriver& driver,
                                               std::string_view options);
 
+/// Returns a build's log with a Recompilation's warning in front.
+std::string log_after(std::string_view warning, std::string_view log);
+
+/// Returns whether a binary or an archive has no machine code for the GPU. Throws FormatError.
+bool lacks_code_for(std::string_view binary, const GpuDriver& driver);
+
 /// Returns whether the bytes start as something that recompilation_of() looks into.
 bool may_be_foreign(std::string_view binary);
 

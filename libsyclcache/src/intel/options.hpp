@@ -225,4 +225,8 @@ bool makes_library(const BuildRequest& request);
 /// in between, so the joined text goes into the key wherever that runs two options together.
 void key_joined_options(BuildRequest& link);
 
+/// Returns the flags that Level Zero gets for each input of a link. A program's stay as it gave
+/// them. Those of the library get the link's options too, and blanks that keep them apart.
+std::vector<std::string> level_zero_input_flags(const BuildRequest& link);
+
 } // namespace syclcache

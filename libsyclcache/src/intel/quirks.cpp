@@ -102,6 +102,10 @@ std::vector<std::string> tokens_for_loading(std::string_view options) {
   return tokens;
 }
 
+bool compiles_binary_at_creation(std::string_view library) {
+  return library.find("libze_intel_gpu") != std::string_view::npos;
+}
+
 bool was_recompiled(std::string_view build_log) {
   if (build_log.find("-Wrecompiled-from-ir") == std::string_view::npos) {
     return false;

@@ -122,4 +122,8 @@ std::vector<std::string> tokens_for_loading(std::string_view options);
 /// reports success. That is no hit, and a warning in the log is the one sign of it.
 bool was_recompiled(std::string_view build_log);
 
+/// Returns whether the OpenCL driver in this library compiles a foreign binary when the program is
+/// created, and never builds it again. LEO does, and only its library tells it from the GPU driver.
+bool compiles_binary_at_creation(std::string_view library);
+
 } // namespace syclcache

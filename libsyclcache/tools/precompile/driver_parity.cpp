@@ -90,10 +90,8 @@ CompilerOptions level_zero_input_options(std::string flags, bool is_bindless) {
 /// runs some options together, which the compiler then ignores; so it must here.
 CompilerOptions level_zero_link_options(const BuildRequest& link, bool is_bindless) {
   CompilerOptions all;
-  for (const BuildRequest& input : link.inputs) {
-    const CompilerOptions own = level_zero_input_options(
-        link.options.empty() ? input.options : concat(input.options, ' ', link.options, ' '),
-        is_bindless);
+  for (std::string& flags : level_zero_input_flags(link)) {
+    const CompilerOptions own = level_zero_input_options(std::move(flags), is_bindless);
     all.given += own.given;
     all.internal += own.internal;
   }

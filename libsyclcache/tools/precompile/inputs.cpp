@@ -124,10 +124,16 @@ Constants constants_for(std::string_view spirv, const ConstantTexts& texts,
   return constants;
 }
 
-bool has_spirv_inside(std::string_view binary) {
-  return std::ranges::any_of(
-      is_archive(binary) ? members_of_archive(binary) : std::vector{ArchiveMember{.bytes = binary}},
-      [](const ArchiveMember& member) { return is_spirv(contents_of_binary(member.bytes).spirv); });
+/// Returns the first SPIR-V in a binary or in an archive's members, or "" if there is none.
+std::string_view spirv_inside(std::string_view binary) {
+  for (const ArchiveMember& member : is_archive(binary)
+                                         ? members_of_archive(binary)
+                                         : std::vector{ArchiveMember{.bytes = binary}}) {
+    if (const std::string_view code = contents_of_binary(member.bytes).spirv; is_spirv(code)) {
+      return code;
+    }
+  }
+  return {};
 }
 
 class InputPredictor {
@@ -196,8 +202,9 @@ private:
     }
     for (const Destination& destination : destinations_) {
       if (spirv && !destination.device.builds_spirv) {
-        prediction_.omissions.push_back(
-            {path, &destination, OmissionKind::NotNeeded, "the device does not build SPIR-V"});
+        prediction_.omissions.push_back({path, &destination, OmissionKind::NotNeeded,
+                                         "the device does not build SPIR-V",
+                                         spirv_kernel_names(request.image->bytes())});
       } else if (spirv || gets_source(destination)) {
         prediction_.builds.push_back({path, &destination, request});
       }
@@ -206,7 +213,8 @@ private:
 
   void add_gpu_binary(const std::string& path) {
     const std::string binary = read_bytes(path);
-    if (!has_spirv_inside(binary)) {
+    const std::string_view spirv = spirv_inside(binary);
+    if (spirv.empty()) {
       throw InvalidValue(
           concat("it is native code already, with no SPIR-V inside. ", accepted_inputs));
     }
@@ -216,13 +224,20 @@ private:
       const bool is_gpu = is_intel_gpu(destination.device);
       auto compile = is_gpu ? recompilation_of(binary, gpu_driver_of(destination), options_.options)
                             : std::nullopt;
-      if (!compile) {
+      const auto omit = [&](OmissionKind kind, std::string reason) {
         prediction_.omissions.push_back(
-            {path, &destination, OmissionKind::NotNeeded,
-             is_gpu ? "the driver compiles nothing of it" : "it is for an Intel GPU"});
+            {path, &destination, kind, std::move(reason), spirv_kernel_names(spirv)});
+      };
+      if (!is_gpu) {
+        omit(OmissionKind::NotNeeded, "it is for an Intel GPU");
+      } else if (!compile && lacks_code_for(binary, gpu_driver_of(destination))) {
+        omit(OmissionKind::Unpredictable,
+             "the driver refuses it, since it has no member for this GPU and no generic one. Add "
+             "the GPU to ocloc's -device, or make the archive from SPIR-V");
+      } else if (!compile) {
+        omit(OmissionKind::NotNeeded, "the driver compiles nothing of it");
       } else if (!compile->why_unknown.empty()) {
-        prediction_.omissions.push_back(
-            {path, &destination, OmissionKind::Unpredictable, compile->why_unknown});
+        omit(OmissionKind::Unpredictable, compile->why_unknown);
       } else {
         std::optional<Image>& borrowed = compile->request.image;
         code = code && code->digest() == borrowed->digest() ? code : borrowed->owned();

@@ -25,6 +25,11 @@ std::vector<std::string> kernels_in_image(const Image& image) try {
 
 } // namespace
 
+std::vector<std::string> kernels_of(const FoundImage& image) {
+  const std::vector<std::string_view> kernels = kernels_among_entries(image);
+  return {kernels.begin(), kernels.end()};
+}
+
 std::vector<std::string> kernels_of(const PredictedBuild& build) {
   const BuildRequest& request = build.request;
   if (has_image_of(ImageFormat::Source, request) && !build.kernels.empty()) {
@@ -109,11 +114,18 @@ void KernelChoice::narrow(Prediction& prediction) {
   });
 }
 
-void KernelChoice::check_all_are_found(std::string_view remedy) const {
+void KernelChoice::check_all_are_found(std::span<const Omission> omissions,
+                                       std::string_view remedy) const {
+  const auto hiding = std::ranges::find_if(omissions, [](const Omission& omission) {
+    return omission.destination == nullptr && omission.kernels.empty();
+  });
+  const std::string end = hiding == omissions.end()
+                              ? std::string(remedy)
+                              : concat("But ", hiding->name, " was left out: ", hiding->reason);
   for (std::size_t index = 0; index < texts_.size(); ++index) {
     if (!is_found_[index]) {
       throw InvalidValue(
-          concat("--kernel: no kernel has '", texts_[index], "' in its name. ", remedy));
+          concat("--kernel: no kernel has '", texts_[index], "' in its name. ", end));
     }
   }
 }

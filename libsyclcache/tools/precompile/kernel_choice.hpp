@@ -1,5 +1,6 @@
 #pragma once
 
+#include "precompile/files/found_image.hpp"
 #include "precompile/prediction.hpp"
 
 #include <span>
@@ -13,6 +14,7 @@ namespace syclcache {
 /// Returns the mangled names of the kernels that the build compiles, as far as they are known.
 /// Those of source are known only from a record.
 std::vector<std::string> kernels_of(const PredictedBuild& build);
+std::vector<std::string> kernels_of(const FoundImage& image);
 
 /// A KernelChoice picks the kernels whose names mention one of some texts, and remembers which of
 /// the texts it has found. With no texts, it picks every kernel.
@@ -31,8 +33,9 @@ public:
   /// Source whose kernels are unknown stays if a text occurs in it or in its headers.
   void narrow(Prediction& prediction);
 
-  /// Throws InvalidValue, which ends with the remedy, if a text was in none of the kernels so far.
-  void check_all_are_found(std::string_view remedy) const;
+  /// Throws InvalidValue if a text was in none of the kernels so far. The message ends with the
+  /// first of the omissions that may hide kernels, or else with the remedy.
+  void check_all_are_found(std::span<const Omission> omissions, std::string_view remedy) const;
 
 private:
   template <class Test>

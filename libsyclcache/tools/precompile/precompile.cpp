@@ -63,7 +63,8 @@ Prediction predict_builds(const PrecompileOptions& options,
     append_all(prediction.omissions, std::move(used.omissions));
   }
   choice.narrow(prediction);
-  choice.check_all_are_found("'syclcache inspect --all FILE' shows a program's kernels, and "
+  choice.check_all_are_found(prediction.omissions,
+                             "'syclcache inspect --all FILE' shows a program's kernels, and "
                              "'syclcache list' those that are recorded.");
   if (options.output_dir) {
     omit_parts(prediction,

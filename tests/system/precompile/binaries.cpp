@@ -44,7 +44,7 @@ TEST_CASE("a precompiled binary or archive for other GPUs is not compiled on eit
   CHECK(precompile_binary(cache, "acm_g10", {binary})["compiled"].integer() == 2);
   check_clients_hit(cache, Stack::sid_gpu("dg2"), binary);
 
-  const Json on_its_own = precompile_binary(cache, "pvc", {binary});
+  const Json on_its_own = precompile_binary(cache, "pvc", {"--kernel", "compute", binary});
   CHECK(on_its_own["compiled"].integer() == 0);
   CHECK_THAT(on_its_own.dump(), contains("the driver compiles nothing of it"));
 }
@@ -65,6 +65,18 @@ TEST_CASE("a large binary for another GPU is precompiled in parts") {
     CHECK_THAT(field_of_key(cache, entry.key, "part"), contains(" of 24"));
   }
   check_clients_hit(cache, Stack::sid_gpu("dg2"), binary, "_ZTS3K12");
+}
+
+TEST_CASE("an archive that the driver would refuse is left out, with the remedy") {
+  const Cache cache;
+  run_ok(clean_command(cache.scratch, {sid_ocloc(), "compile", "-file",
+                                       cache.scratch.write("k.cl", kernel_adding(1)), "-device",
+                                       "pvc,tgllp", "-output", "archive", "-output_no_suffix"}));
+  const std::string archive = cache.scratch / "archive";
+  CHECK_THAT(precompile_binary(cache, "acm_g10", {archive}).dump(),
+             contains("unpredictable") && contains("Add the GPU to ocloc's -device"));
+  CHECK(run_bare(Stack::sid_gpu("dg2"), clients_of(archive, "compute").front()).status != 0);
+  CHECK_THAT(precompile_binary(cache, "pvc", {archive}).dump(), contains("compiles nothing of it"));
 }
 
 TEST_CASE("a binary with no SPIR-V inside is refused") {

@@ -61,7 +61,7 @@ TEST_CASE("inspect needs no section headers, and searches a folder") {
   const auto result = expect_success(cache.cli("inspect", {"site"}));
   CHECK_THAT(result.output, contains("3 images in 3 files"));
   CHECK_THAT(result.output, contains("site/b/\\x1b[2J.so"));
-  CHECK_THAT(result.errors, contains("site/cut: it is cut short"));
+  CHECK_THAT(result.errors, contains("site/cut was left out: it is cut short"));
 }
 
 TEST_CASE("What inspect extracts is decompressed, and can be inspected in turn") {

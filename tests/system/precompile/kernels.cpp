@@ -120,4 +120,23 @@ TEST_CASE("a text that is in no kernel's name is refused before anything is buil
   setup.check_refused(setup.command("inspect", arguments), "no kernel has '\\x1btypo'");
 }
 
+TEST_CASE("a text that is not found comes with the file that could not be searched") {
+  const Setup setup;
+  setup.scratch.write("app/program", read_file(test_program("forms_per_kernel")));
+  setup.scratch.write("app/cut.syclbin", "\x10\xff\x10\xad");
+  const Arguments arguments = {"--kernel", "kmeans", "app"};
+  const std::string cause = "But app/cut.syclbin was left out: it is cut short";
+  setup.check_refused(setup.precompile(arguments), cause);
+  setup.check_refused(setup.command("inspect", arguments), cause);
+}
+
+TEST_CASE("an exported function is no kernel") {
+  const Setup setup;
+  const std::string program = test_program("library_user");
+  CHECK_THAT(expect_success(setup.cli("inspect", {program})).output, contains("Exports"));
+  const Arguments arguments = {"--kernel", "add_in_library", program};
+  setup.check_refused(setup.precompile(arguments), "no kernel has");
+  setup.check_refused(setup.command("inspect", arguments), "no kernel has");
+}
+
 } // namespace syclcache::test

@@ -109,7 +109,7 @@ TEST_CASE("many inputs that are left out for one reason are counted, and some ar
   }
   Arguments arguments = {"--dry-run", "--ocloc", sid_ocloc(), "--target", "pvc", "site"};
   const std::string summary = expect_success(cache.cli("precompile", arguments)).output;
-  CHECK_THAT(summary, contains("left out  60 images") && contains("site/12.spv") &&
+  CHECK_THAT(summary, contains("left out  each of 60 images") && contains("site/12.spv") &&
                           !contains("site/13.spv") && contains("and 57 more"));
   arguments.emplace_back("--all");
   CHECK_THAT(expect_success(cache.cli("precompile", arguments)).output, contains("site/69.spv"));

@@ -171,6 +171,14 @@ TEST_CASE_METHOD(ExplainFixture,
   CHECK(reasons() == "the source changed");
 }
 
+TEST_CASE_METHOD(ExplainFixture, "a link is not compared with the compile of its input") {
+  BuildRequest compile = request_number(0);
+  compile.operation = Operation::Compile;
+  build(compile);
+  build({.operation = Operation::Link, .inputs = {compile}});
+  CHECK(latest().cause == MissCause::NeverBuilt);
+}
+
 TEST_CASE_METHOD(ExplainFixture, "source that only shares a kernel's name is not compared") {
   const auto source = [](const char* text) {
     return BuildRequest{.image = Image::owning(ImageFormat::Source, text)};

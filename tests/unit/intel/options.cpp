@@ -20,4 +20,17 @@ TEST_CASE("no two rows of the table of options share a spelling, or a meaning fo
   }
 }
 
+TEST_CASE("a link on Level Zero keeps a program's flags, and keeps the library's apart") {
+  using Flags = std::vector<std::string>;
+  BuildRequest link{.operation = Operation::Link,
+                    .inputs = {{.options = " -ze-opt-level=2"}, {.options = " -g"}}};
+  CHECK(level_zero_input_flags(link) == Flags{" -ze-opt-level=2", " -g"});
+  link.inputs[1].options = "-g";
+  CHECK(level_zero_input_flags(link) == Flags{" -ze-opt-level=2 ", " -g "});
+  key_joined_options(link);
+  CHECK(level_zero_input_flags(link) == Flags{" -ze-opt-level=2", "-g"});
+  link = {.operation = Operation::Link, .options = "-w", .inputs = {{}, {.options = "-g"}}};
+  CHECK(level_zero_input_flags(link) == Flags{" -w ", " -g -w "});
+}
+
 } // namespace syclcache::test

@@ -230,6 +230,11 @@ TEST_CASE("the images of a SYCLBIN file are built one by one, or linked if they 
   images.push_back(in_syclbin(library("c", "f"), "y", 1));
   CHECK_THAT(outcome(images, on("pvc")), contains("link ac\nlink ca\nskip b"));
 
+  CHECK_THAT(outcome({in_syclbin(spirv("b"), "x", 1), images.front()}, on("pvc")),
+             contains("doubt a: ") && contains("doubt b: "));
+  CHECK_THAT(outcome({in_syclbin(spirv("a", {{imports, {{"f", 1U}}}}), "x", 2)}, on("pvc")),
+             contains("doubt a: it imports f, and an executable bundle"));
+
   images.assign(5000, in_syclbin(spirv("a"), "x", 1));
   CHECK_THAT(outcome(images, on("pvc")), contains("a (guess)\ndoubt a: DPC++ links 5000 images"));
 }

@@ -139,7 +139,7 @@ TEST_CASE("the runtime is the one that the loader would find, and otherwise a gu
 TEST_CASE("a DPC++ whose rules are unknown is named, and its images are built all the same") {
   const Scratch scratch;
   const auto [release, name] = GENERATE(table<std::string, std::string>({
-      {"2024.1.0", "DPC++ 2024.1, and only the rules of DPC++ 2024.2 to 2025.3 are known"},
+      {"2024.1.0", "DPC++ 2024.1. Only the rules of DPC++ 2024.2 to 2025.3 are known"},
       {"2024.2.1", ""},
       {"2025.3.2", ""},
       {"2026.0.0", "DPC++ 2026.0"},
@@ -220,6 +220,23 @@ TEST_CASE("a record with device libraries moves to what the program's file predi
             request_digest(forecast_of(image, to).builds.at(0).request));
     }
   }
+}
+
+TEST_CASE("with no DPC++ at hand, a record of an old release keeps to that release's rule") {
+  const Scratch scratch;
+  const FoundImage image = image_needing(Bfloat16, {scratch, "lib", "2024.2.1"});
+  const auto moved = [&](const Destination& from, const Destination& to) {
+    const RecordedBuild record{.request = forecast_of(image, from).builds.at(0).request,
+                               .api = from.api,
+                               .target = from.target};
+    return first_of(predict_recorded({{record}}, {&to, 1}, {}));
+  };
+  const Destination dg2 = gpu("acm_g10", Api::LevelZero);
+  const auto needs_the_other = contains("other bfloat16 library there. Put DPC++'s lib folder");
+  CHECK_THAT(moved(gpu("pvc", Api::LevelZero), dg2), needs_the_other);
+  CHECK_THAT(moved(gpu("acm_g10", Api::OpenCl), dg2), needs_the_other);
+  CHECK_THAT(moved(dg2, gpu("acm_g10", Api::OpenCl)), needs_the_other);
+  CHECK_THAT(moved(dg2, gpu("bmg_g21", Api::LevelZero)), contains("link fallback-bfloat16"));
 }
 
 TEST_CASE("a record that lacks a device library gets it, or says where to find it") {

@@ -202,15 +202,9 @@ ModuleDescription::ModuleDescription(const BuildRequest& request) {
   if (request.operation != Operation::Link) {
     add(request, request.options);
   }
-  for (const BuildRequest& input : request.inputs) {
-    // The driver joins the inputs' flags with nothing in between. A request that is keyed on that
-    // was seen in a program, and must be built as it was.
-    if (request.keyed_options) {
-      add(input, input.options);
-      continue;
-    }
-    const std::string both = concat(input.options, ' ', request.options);
-    add(input, trim(both).empty() ? std::string() : concat(trim(both), ' '));
+  std::vector<std::string> flags = level_zero_input_flags(request);
+  for (std::size_t index = 0; index < flags.size(); ++index) {
+    add(request.inputs[index], std::move(flags[index]));
   }
   descriptor_ = {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
                  .format = ZE_MODULE_FORMAT_IL_SPIRV,

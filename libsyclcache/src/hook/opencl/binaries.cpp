@@ -4,6 +4,7 @@
 #include "cache/reporting.hpp"
 #include "cache/salt.hpp"
 #include "hook/opencl/layer.hpp"
+#include "intel/quirks.hpp"
 #include "os/log.hpp"
 #include "os/signals.hpp"
 #include "os/system_calls.hpp"
@@ -54,12 +55,10 @@ void track_foreign(cl_program handle, cl_context context, const Recompilations& 
   HandleRegistry::add(program);
 }
 
-/// LEO, Intel's OpenCL on top of Level Zero, compiles a binary at once and never builds it again.
-/// It lies in the library of that API.
 bool compiles_at_creation(cl_device_id device) {
   const DeviceProfile* profile = find_profile(next, device);
   return profile != nullptr && profile->driver &&
-         profile->driver->library().find("libze_intel_gpu") != std::string::npos;
+         compiles_binary_at_creation(profile->driver->library());
 }
 
 /// Takes a compile through the cache, and reads its binary. That is empty unless it succeeds.

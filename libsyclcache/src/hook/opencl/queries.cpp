@@ -237,9 +237,8 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
   const CallResult* call = state.results ? state.results->of(device) : nullptr;
   const DeviceBuildInfo* info = call != nullptr ? call->info_for(device) : nullptr;
   if (program->recompilation && name == CL_PROGRAM_BUILD_LOG && call != nullptr && call->stand_in) {
-    const std::string_view warning = program->recompilation->warning;
     const std::string log = info != nullptr ? info->log : read_build_log(next, call->code, device);
-    return reply.with_text(concat(warning, warning.empty() || log.empty() ? "" : "\n", log));
+    return reply.with_text(log_after(program->recompilation->warning, log));
   }
   if (info == nullptr) {
     return ask(call != nullptr ? call->code : handle);

@@ -65,6 +65,10 @@ std::vector<std::string> index_terms(const Fields& key, const std::string& progr
   return terms;
 }
 
+bool is_of(Operation operation, const Fields& key) {
+  return value_of(key, key_field::operation) == name_of(operation);
+}
+
 /// Of two that are equally far, the later entry is what the user remembers.
 bool is_nearer(const NearestEntry& one, const NearestEntry& other) {
   return std::tuple(one.distance, other.summary.details.created, one.key) <
@@ -96,8 +100,10 @@ public:
       }
     }
     for (const std::size_t index : related) {
-      // This leaves out the entry that the miss itself has made.
-      if (entry.details.created < misses_[index].time) {
+      // This leaves out the entry that the miss itself has made, and the compiles of its inputs.
+      if (entry.details.created < misses_[index].time &&
+          (!is_of(Operation::Link, misses_[index].key_fields) ||
+           !is_of(Operation::Compile, entry.key_fields))) {
         NearestEntry candidate{root, key, entry, find_differences(misses_[index], entry)};
         candidate.distance = distance_of(misses_[index], candidate.differences);
         const std::lock_guard lock(mutex_);

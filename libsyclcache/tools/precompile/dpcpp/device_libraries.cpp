@@ -40,19 +40,6 @@ std::string file_of_library(std::string_view name) {
   return concat("libsycl-", name, ".spv");
 }
 
-/// Before 2025.2 the runtime does not ask Level Zero about bfloat16, but knows the PCI ids of the
-/// first GPUs that had it.
-bool sees_native_bfloat16(const DpcppRuntime& runtime, const Destination& destination) {
-  if (destination.api == Api::OpenCl || !runtime.release ||
-      *runtime.release >= DpcppRelease{2025, 2}) {
-    return destination.device.has_native_bfloat16;
-  }
-  if (const std::uint32_t id = destination.device.pci_id; id != 0) {
-    return (id & 0xff0) == 0xbd0 || (id & 0xfff) == 0x201;
-  }
-  return destination.target != nullptr && is_pvc(*destination.target);
-}
-
 /// Returns the name of the file that the runtime links for a row, or "" if it links none.
 std::string_view name_linked_for(const LibraryRow& row, const DpcppRuntime& runtime,
                                  const Destination& destination,
@@ -71,6 +58,17 @@ std::string_view name_linked_for(const LibraryRow& row, const DpcppRuntime& runt
 }
 
 } // namespace
+
+bool sees_native_bfloat16(const DpcppRuntime& runtime, const Destination& destination) {
+  if (destination.api == Api::OpenCl || !runtime.release ||
+      *runtime.release >= DpcppRelease{2025, 2}) {
+    return destination.device.has_native_bfloat16;
+  }
+  if (const std::uint32_t id = destination.device.pci_id; id != 0) {
+    return (id & 0xff0) == 0xbd0 || (id & 0xfff) == 0x201;
+  }
+  return destination.target != nullptr && is_pvc(*destination.target);
+}
 
 LibraryMask library_mask_of(const PropertySets& properties) {
   const property* mask = find_property(properties, "SYCL/devicelib req mask", "DeviceLibReqMask");
@@ -118,7 +116,7 @@ LibraryMask DeviceLibraries::bit_of(const Image& library, const DpcppRuntime& ru
     const std::optional<Image>& installed = read(runtime, name);
     return installed && installed->digest() == library.digest();
   };
-  // The libraries that programs need most are the first and the last.
+  // Both libraries for bfloat16 have the last bit. Trying them first saves reading the large files.
   if (is_in(bfloat16_row.name) || is_in(native_bfloat16_name)) {
     return bit_of_row(library_rows[std::size(library_rows) - 1]);
   }

@@ -24,6 +24,10 @@ LibraryMask library_mask_of(const PropertySets& properties);
 /// Returns whether the runtime links device libraries to an image that has these compile options.
 bool takes_device_libraries(std::string_view options, const os::Environment& environment);
 
+/// Returns whether the runtime takes the destination to convert bfloat16 natively. Before 2025.2 it
+/// does not ask Level Zero, but knows the PCI ids of the first GPUs that could.
+bool sees_native_bfloat16(const DpcppRuntime& runtime, const Destination& destination);
+
 /// DeviceLibraries reads the device libraries of runtimes, each file at most once.
 class DeviceLibraries {
 public:

@@ -165,10 +165,13 @@ ImageUse use_of_machine_code(const IndexedImage& entry, const Destination& desti
   const std::string objection = suitability_of(entry.outline, destination.device).objection;
   const std::string& target = entry.outline.requirements.compile_target;
   if (may_be_loaded && target.empty() && (!objection.empty() || entry.outline.has_unknown_target)) {
-    return unpredictable(concat(
-        objection.empty() ? "it does not say which GPU it is for" : objection,
-        ", and DPC++ prefers it to SPIR-V on every Intel GPU because it has no compile_target. If "
-        "it does not fit, the driver refuses it, since it has no SPIR-V inside"));
+    return unpredictable(
+        concat(objection.empty() ? "it does not say which GPU it is for" : objection,
+               entry.found->properties.empty() ? ""
+                                               : ", and DPC++ prefers it to SPIR-V on every Intel "
+                                                 "GPU because it has no compile_target",
+               ". If it does not fit, the driver refuses it, since it has no SPIR-V that the "
+               "driver would use"));
   }
   if (may_be_loaded && !objection.empty() && !entry.kernels.empty() &&
       !has_all_kernels(natives, entry)) {
@@ -255,19 +258,13 @@ ImageIndex::ImageIndex(std::span<const FoundImage> images) : payloads_(images.si
 
 void ImageIndex::index_symbols(std::size_t position) {
   IndexedImage& entry = entries_[position];
-  std::unordered_set<std::string_view> exports;
   for (const property& symbol : properties_in(*entry.found, "SYCL/exported symbols")) {
-    exports.insert(symbol.name);
     exporters_[symbol.name].push_back(position);
   }
   for (const property& symbol : properties_in(*entry.found, "SYCL/imported symbols")) {
     entry.imports.emplace_back(symbol.name);
   }
-  for (const std::string& name : entry.found->entries) {
-    if (!exports.contains(name)) {
-      entry.kernels.emplace_back(name);
-    }
-  }
+  entry.kernels = kernels_among_entries(*entry.found);
   for (const std::string& name : entry.virtual_sets) {
     virtual_sets_[name].push_back(position);
   }

@@ -47,15 +47,15 @@ std::string unknown_dpcpp_in(const DpcppRuntime& runtime) {
 void note_unknown_runtimes(std::span<const FoundImage> images, Prediction& prediction) {
   std::set<const DpcppRuntime*> seen{nullptr};
   for (const FoundImage& image : images) {
-    if (const std::string dpcpp =
-            seen.insert(image.runtime.get()).second ? unknown_dpcpp_in(*image.runtime) : "";
-        !dpcpp.empty()) {
+    // Code without properties is not DPC++'s.
+    const bool is_new = !image.properties.empty() && seen.insert(image.runtime.get()).second;
+    if (const std::string dpcpp = is_new ? unknown_dpcpp_in(*image.runtime) : ""; !dpcpp.empty()) {
       prediction.omissions.push_back(
           {image.file, nullptr, OmissionKind::Unpredictable,
-           concat("it runs with ", dpcpp, ", and only the rules of DPC++ ",
+           concat("whatever is built differently by ", dpcpp, ". Only the rules of DPC++ ",
                   name_of_release(oldest_known_release), " to ",
                   name_of_release(latest_known_release),
-                  " are known. If it asks for other builds than these, run it once and use "
+                  " are known, and were used. If the program still compiles, run it once and use "
                   "--used")});
     }
   }
@@ -123,9 +123,12 @@ public:
 
 private:
   void omit(std::size_t position, OmissionKind kind, std::string reason) {
-    const FoundImage& image = *index_[position].found;
-    prediction_.omissions.push_back(
-        {image.name, &destination_, kind, std::move(reason), image.entries});
+    const IndexedImage& entry = index_[position];
+    prediction_.omissions.push_back({entry.found->name,
+                                     &destination_,
+                                     kind,
+                                     std::move(reason),
+                                     {entry.kernels.begin(), entry.kernels.end()}});
   }
 
   /// The list of entries may be missing, and may name functions, so the code has the last word.
@@ -166,7 +169,7 @@ private:
   /// A program has to link a bundle of objects, and one that imports something. The runtime then
   /// links each image that has specialization constants by itself, and all others together.
   bool is_in_linked_bundle(const IndexedImage& entry) {
-    if (!entry.bundle_state) {
+    if (!entry.bundle_state || entry.bundle_state == BundleState::Executable) {
       return false;
     }
     const auto [place, is_new] = linked_bundles_.try_emplace(entry.found->file);
@@ -190,11 +193,17 @@ private:
     Dependencies dependencies;
     if (!entry.bundle_state) {
       dependencies = finder_.find(main);
+    } else if (!plan.links_bundles && !entry.imports.empty()) {
+      dependencies.obstacle = concat("it imports ", entry.imports.front(),
+                                     ", and an executable bundle is linked to nothing");
     } else if (plan.links_bundles && !entry.has_constants) {
-      if (!predicted_bundles_.insert(entry.found->file).second) {
+      const auto [known, is_new] = bundle_obstacles_.try_emplace(entry.found->file);
+      if (is_new) {
+        dependencies = finder_.find_in_bundles(main);
+        known->second = dependencies.obstacle;
+      } else if (dependencies.obstacle = known->second; dependencies.obstacle.empty()) {
         return;
       }
-      dependencies = finder_.find_in_bundles(main);
     }
     plan.inputs.insert(plan.inputs.end(), dependencies.images.begin(), dependencies.images.end());
     std::string obstacle = dependencies.obstacle.empty() ? complete(plan) : dependencies.obstacle;
@@ -303,8 +312,9 @@ private:
   std::vector<bool> is_covered_;
   /// This says for each SYCLBIN file whether the program has to link it.
   std::unordered_map<std::string_view, bool> linked_bundles_;
-  /// The links of these SYCLBIN files have been added.
-  std::set<std::string_view> predicted_bundles_;
+  /// This says for each SYCLBIN file that has been seen why its link cannot be put together, or
+  /// holds "" if it can.
+  std::unordered_map<std::string_view, std::string> bundle_obstacles_;
 };
 
 struct DpcppForecast::State {

@@ -9,6 +9,7 @@
 #include "os/text.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include <elf.h>
 #include <zstd.h>
@@ -74,6 +75,20 @@ std::string read_stored_bytes(const PagedFile::Identity& source, std::uint64_t o
 }
 
 } // namespace
+
+std::vector<std::string_view> kernels_among_entries(const FoundImage& image) {
+  std::unordered_set<std::string_view> exports;
+  for (const property_set& set : image.properties) {
+    if (set.name == "SYCL/exported symbols") {
+      for (const property& symbol : set.properties) {
+        exports.insert(symbol.name);
+      }
+    }
+  }
+  std::vector<std::string_view> kernels(image.entries.begin(), image.entries.end());
+  std::erase_if(kernels, [&exports](std::string_view name) { return exports.contains(name); });
+  return kernels;
+}
 
 PayloadKind kind_of_payload(std::string_view start) {
   if (is_spirv(start)) {

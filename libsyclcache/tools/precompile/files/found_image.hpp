@@ -42,6 +42,9 @@ struct FoundImage {
   std::shared_ptr<const DpcppRuntime> runtime;
 };
 
+/// Returns the image's entries that are not exported functions.
+std::vector<std::string_view> kernels_among_entries(const FoundImage& image);
+
 /// Recognises uncompressed device code by its first 64 bytes.
 PayloadKind kind_of_payload(std::string_view start);
 

@@ -255,8 +255,10 @@ void write_extracted_image(const os::Directory& folder, const ExtractedNames& na
 } // namespace
 
 FoundImage read_code_file(const std::string& path) {
-  return LooseImageReader().read({path, if_it_exists(with_extension(path, ".prop")),
-                                  if_it_exists(with_extension(path, ".sym"))});
+  FoundImage image = LooseImageReader().read({path, if_it_exists(with_extension(path, ".prop")),
+                                              if_it_exists(with_extension(path, ".sym"))});
+  image.file = path;
+  return image;
 }
 
 std::vector<FoundImage> read_table_file(const std::string& path) {

@@ -228,6 +228,9 @@ std::vector<std::string> LibrarySearch::candidates(const std::string& name,
 }
 
 void omit_file(ProgramFiles& program, const std::string& name, std::string reason) {
+  if (const std::string start = concat("cannot read ", name, ": "); reason.starts_with(start)) {
+    reason.erase(0, start.size());
+  }
   program.omissions.push_back(
       {.name = name, .kind = OmissionKind::Unpredictable, .reason = std::move(reason)});
 }

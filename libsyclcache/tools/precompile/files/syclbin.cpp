@@ -156,7 +156,13 @@ private:
   PropertySets properties_at(Extent extent) {
     const Extent text = part_of(properties_, extent);
     budget_.spend(text.size);
-    return read_property_text(file_->bytes_at(text.offset, text.size));
+    const std::string bytes = file_->bytes_at(text.offset, text.size);
+    try {
+      return read_property_text(bytes);
+    } catch (const FormatError&) {
+      // The reader's remedies are for a file that somebody has typed.
+      throw FormatError("its properties are malformed");
+    }
   }
 
   void add_images(const ModuleRecord& module, Extent table, ImageRun run) {
@@ -184,6 +190,11 @@ private:
 };
 
 } // namespace
+
+std::string_view name_of(BundleState state) {
+  constexpr std::string_view names[] = {"input", "object", "executable"};
+  return names[static_cast<std::size_t>(state)];
+}
 
 bool starts_as_syclbin(std::string_view start) {
   return start.starts_with(container_magic);

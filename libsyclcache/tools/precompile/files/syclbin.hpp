@@ -13,6 +13,8 @@ namespace syclcache {
 /// The state of the bundle that a SYCLBIN file is loaded as. The numbers are the file's own.
 enum class BundleState : std::uint32_t { Input = 0, Object = 1, Executable = 2 };
 
+std::string_view name_of(BundleState state);
+
 /// Returns whether a file starts as LLVM's container for device code, in which SYCLBIN is wrapped.
 bool starts_as_syclbin(std::string_view start);
 

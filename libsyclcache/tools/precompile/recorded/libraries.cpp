@@ -157,13 +157,12 @@ bool RecordLibraries::relink(Translation& translation, const DpcppRuntime& runti
 }
 
 /// A program carries both libraries of bfloat16 conversions, which are copies of two files of its
-/// DPC++. Returns false if the one that suits the destination cannot be found.
-bool RecordLibraries::swap_bfloat16(Translation& translation, std::size_t first_input,
-                                    const RecordedBuild& record, const Destination& destination) {
-  const bool native = destination.device.has_native_bfloat16;
+/// DPC++. Returns false if the wanted one cannot be found.
+bool RecordLibraries::swap_bfloat16(Translation& translation, std::span<BuildRequest> inputs,
+                                    const RecordedBuild& record, bool native) {
   const auto wanted = native ? Bfloat16Library::Native : Bfloat16Library::Fallback;
   const auto unwanted = native ? Bfloat16Library::Fallback : Bfloat16Library::Native;
-  for (BuildRequest& input : std::span(translation.request.inputs).subspan(first_input)) {
+  for (BuildRequest& input : inputs) {
     if (bfloat16_library_in(*input.image) != unwanted) {
       continue;
     }
@@ -186,8 +185,7 @@ bool RecordLibraries::swap_bfloat16(Translation& translation, std::size_t first_
 std::string RecordLibraries::adapt(Translation& translation, const RecordedBuild& record,
                                    const Destination& destination) {
   // On its own target the record shows best which libraries the runtime picks.
-  const bool stays = record.target != nullptr ? record.target == destination.target
-                                              : record.device == destination.device.name;
+  const bool stays = record.is_for_device_of(destination);
   const BuildRequest& request = translation.request;
   // DPC++'s own cache does not record device libraries, and a CPU does without one of them.
   const bool may_lack_some = record.is_known_as_dpcpp || (record.target == nullptr && !stays);
@@ -207,8 +205,17 @@ std::string RecordLibraries::adapt(Translation& translation, const RecordedBuild
     return concat("it needs ", missing.front(), " from DPC++'s device libraries there. ",
                   how_to_find_libraries);
   }
-  if (!stays && !swap_bfloat16(translation, is_relinked ? count_device_libraries(request) : 0,
-                               record, destination)) {
+  // Only programs of releases up to 2025.1 get bfloat16 from a library in front of the image.
+  const DpcppRuntime runtime = record.runtime && record.runtime->release
+                                   ? *record.runtime
+                                   : DpcppRuntime{.release = DpcppRelease{2025, 1}};
+  const std::span inputs(translation.request.inputs);
+  const std::size_t in_front = count_device_libraries(request);
+  if ((may_have_others && !is_relinked &&
+       !swap_bfloat16(translation, inputs.first(in_front), record,
+                      sees_native_bfloat16(runtime, destination))) ||
+      (!stays && !swap_bfloat16(translation, inputs.subspan(in_front), record,
+                                destination.device.has_native_bfloat16))) {
     return concat("it needs DPC++'s other bfloat16 library there. ", how_to_find_libraries);
   }
   return {};

@@ -28,8 +28,8 @@ private:
   std::vector<DpcppRuntime> runtimes_for(const RecordedBuild& record);
   bool relink(Translation& translation, const DpcppRuntime& runtime,
               std::vector<std::string> missing, const Destination& destination);
-  bool swap_bfloat16(Translation& translation, std::size_t first_input, const RecordedBuild& record,
-                     const Destination& destination);
+  bool swap_bfloat16(Translation& translation, std::span<BuildRequest> inputs,
+                     const RecordedBuild& record, bool native);
 
   const os::Environment& environment_;
   DeviceLibraries libraries_;

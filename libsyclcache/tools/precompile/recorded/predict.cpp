@@ -211,11 +211,11 @@ private:
         !why.empty()) {
       return omit(record, &destination, OmissionKind::Unpredictable, std::move(why));
     }
-    const bool stays = (record.target != nullptr && record.target == destination.target) ||
-                       record.device == destination.device.name;
+    const bool stays = record.is_for_device_of(destination);
     if (!stays && has_image_of(ImageFormat::Source, record.request)) {
-      translation.guesses.emplace_back("the program passes the same source and options as on "
-                                       "another device, and does not generate them for each");
+      translation.guesses.emplace_back(
+          "the program passes the same source and options as on another device. If it generates "
+          "them for each, as OpenVINO does, run it once there");
     }
     std::ranges::copy(record.guesses, std::back_inserter(translation.guesses));
     for (const Field& setting : record.settings) {

@@ -314,10 +314,10 @@ std::optional<RecordedBuild> parse_record(const Fields& key, std::string_view re
 }
 
 bool was_seen_on(const Fields& key, const Destination& destination) {
-  const Target* target = target_in(key);
+  const RecordedBuild place{.target = target_in(key),
+                            .device = std::string(value_of(key, key_field::device_name))};
   return value_of(key, key_field::api) == name_of(destination.api) &&
-         (target != nullptr ? target == destination.target
-                            : value_of(key, key_field::device_name) == destination.device.name);
+         place.is_for_device_of(destination);
 }
 
 RecordedBuilds read_records(const std::string& root, const os::Environment& environment) {

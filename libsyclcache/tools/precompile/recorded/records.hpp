@@ -38,6 +38,11 @@ struct RecordedBuild {
   std::vector<std::string> kernels;
   /// This is the runtime of the DPC++ program, if its files are known.
   std::shared_ptr<const DpcppRuntime> runtime;
+
+  /// Returns whether it was made on the destination's kind of device, through any API.
+  bool is_for_device_of(const Destination& destination) const {
+    return target != nullptr ? target == destination.target : device == destination.device.name;
+  }
 };
 
 /// RecordedBuilds is the result of read_records().

@@ -23,10 +23,6 @@ ze_module_build_log_handle_t hand_over_log(const HandleStart& start, BuildLog lo
   return log ? log.release() : handle;
 }
 
-std::string log_after(std::string_view line, std::string_view log) {
-  return concat(line, line.empty() ? "" : "\n", log);
-}
-
 ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
                            ze_module_build_log_handle_t log, std::size_t* size, char* text) {
   const auto kept = Logs::find(log);

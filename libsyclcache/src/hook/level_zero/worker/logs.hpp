@@ -18,9 +18,6 @@ using LogSource = std::function<std::string()>;
 ze_module_build_log_handle_t hand_over_log(const HandleStart& start, BuildLog log,
                                            LogSource source);
 
-/// Returns a log with a line in front, unless that is empty.
-std::string log_after(std::string_view line, std::string_view log);
-
 ze_result_t get_log_string(decltype(&zeModuleBuildLogGetString) next,
                            ze_module_build_log_handle_t log, std::size_t* size, char* text);
 
