@@ -283,13 +283,16 @@ private:
   std::string spelling_of(const ExpandedToken& token) {
     const Predefined predefined = token.is_free ? how_predefined(token.text) : Predefined::No;
     if (predefined == Predefined::Reserved) {
-      throw Untrackable(
-          concat("a header's name depends on what the compiler means by ", token.text));
+      if (token.text.starts_with("__") && token.text.ends_with("__")) {
+        throw Untrackable(describe_reserved_word(token.text));
+      }
+      reserved_word_ = token.text;
     }
     found_.has_free_words |= token.is_free;
-    if (predefined == Predefined::LowerCase && !has_replaced_word_ && choices_.choose(2) == 1) {
+    if (predefined != Predefined::No && !has_replaced_word_ && choices_.choose(2) == 1) {
       has_replaced_word_ = true;
-      const bool is_flag = token.text == "linux" || token.text == "unix" || token.text == "true" ||
+      const bool is_flag = predefined == Predefined::Reserved || token.text == "linux" ||
+                           token.text == "unix" || token.text == "true" ||
                            token.text.starts_with("cl_");
       return is_flag ? "1" : concat("_cl_", token.text);
     }
@@ -312,6 +315,13 @@ private:
     return text;
   }
 
+  void add_name(std::string name) {
+    if (!reserved_word_.empty() && !has_replaced_word_) {
+      found_.with_reserved_word.emplace(name, reserved_word_);
+    }
+    found_.names.insert(std::move(name));
+  }
+
   /// Takes the name with which the tokens begin. Anything else is an error to the compiler, so it
   /// must have come from a choice that the compiler does not make.
   void take_name(std::span<const ExpandedToken> tokens) {
@@ -320,15 +330,15 @@ private:
     }
     const std::string_view first = tokens.front().text;
     if (first.size() > 2 && first.front() == '"' && first.back() == '"') {
-      found_.names.emplace(first.substr(1, first.size() - 2));
+      add_name(std::string(first.substr(1, first.size() - 2)));
     } else if (first == "<") {
       spend(tokens.size());
       const auto close = std::ranges::find(tokens, ">", &Token::text);
-      found_.names.insert(spelling_of({tokens.begin() + 1, close}, false));
+      add_name(spelling_of({tokens.begin() + 1, close}, false));
     } else if (tokens.front().is_unusual()) {
       throw Untrackable("it has an unusual character in a directive");
     } else if (tokens.front().is_free && how_predefined(first) == Predefined::Reserved) {
-      spelling_of(tokens.front());
+      throw Untrackable(describe_reserved_word(first));
     }
   }
 
@@ -340,9 +350,14 @@ private:
   std::deque<Expansion> expansions_;
   std::deque<std::string> texts_;
   bool has_replaced_word_ = false;
+  std::string reserved_word_;
 };
 
 } // namespace
+
+std::string describe_reserved_word(std::string_view word) {
+  return concat("a header's name depends on what the compiler means by ", word);
+}
 
 ComputedNames compute_names(const Passage& directive, const MacroTable& macros,
                             std::size_t& steps_left) {

@@ -3,9 +3,11 @@
 #include "intel/options.hpp"
 #include "key/request.hpp"
 #include "os/text.hpp"
+#include "source/macros.hpp"
 #include "source/untrackable.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 namespace syclcache {
@@ -218,6 +220,15 @@ IncludeOptions parse_include_options(std::string_view options) {
   // A line end or the start of a comment may make a driver drop the options that follow it.
   if (!has_odd_spacing(options) && options.find("/*") == std::string_view::npos) {
     found.certain_macros = reader.certain_macros();
+  }
+  // These are in "-cl-std=CLC++", in Clang's "-x LANGUAGE" and in the options of C for Metal.
+  const auto is_mentioned = [options](const char* text) {
+    return options.find(text) != std::string_view::npos;
+  };
+  if (std::ranges::any_of(std::array{"++", "-x", "-cm"}, is_mentioned)) {
+    for (const std::string_view name : macros_of_other_languages) {
+      found.definitions.push_back(concat(name, "=__some_value"));
+    }
   }
   label_folders(options, found);
   for (const std::string& folder : found.folders) {

@@ -7,13 +7,22 @@
 namespace syclcache {
 namespace {
 
+// These cover the macros of Clang's, Intel's, PoCL's and NVIDIA's built-in headers.
 constexpr std::string_view reserved_prefixes[] = {
-    "ATOMIC_", "CLANG_",   "CLK_", "CL_",   "DBL_", "DECL_", "FLT_",         "FP_",
-    "HALF_",   "HUGE_VAL", "IMG_", "LLVM_", "M_",   "POCL_", "WG_BROADCAST_"};
+    "ATOMIC_", "CLANG_",   "CLK_", "CL_",   "DBL_", "DECL_", "FLT_",  "FP_",          "GPU_",
+    "HALF_",   "HUGE_VAL", "IMG_", "LLVM_", "M_",   "NVCL_", "POCL_", "WG_BROADCAST_"};
 constexpr std::string_view reserved_suffixes[] = {"_MAX", "_MIN"};
-constexpr std::string_view reserved_names[] = {
-    "CHAR_BIT", "INFINITY", "INTTYPE", "MAXFLOAT", "MAX_WORK_DIM", "NAMED_BARRIER_STRUCT_TYPE",
-    "NAN",      "NULL"};
+constexpr std::string_view reserved_names[] = {"CHAR_BIT",
+                                               "GEN_ADDR",
+                                               "INFINITY",
+                                               "INTTYPE",
+                                               "INT_FLOAT_UNION",
+                                               "LONG_DOUBLE_UNION",
+                                               "MAXFLOAT",
+                                               "MAX_WORK_DIM",
+                                               "NAMED_BARRIER_STRUCT_TYPE",
+                                               "NAN",
+                                               "NULL"};
 
 bool is_lower_case(char letter) {
   return letter >= 'a' && letter <= 'z';
@@ -23,6 +32,9 @@ bool is_lower_case(char letter) {
 
 Predefined how_predefined(std::string_view name) {
   if (name.starts_with('_')) {
+    if (std::ranges::count(macros_of_other_languages, name) > 0) {
+      return Predefined::No;
+    }
     return name.size() > 1 && is_lower_case(name[1]) ? Predefined::LowerCase : Predefined::Reserved;
   }
   if (!name.empty() && is_lower_case(name.front())) {

@@ -22,6 +22,12 @@ enum class Predefined {
   Reserved,
 };
 
+/// Shared headers test these to tell other languages and systems from OpenCL C on Linux. They are
+/// predefined only if an option chooses another language: see IncludeOptions::definitions.
+inline constexpr std::string_view macros_of_other_languages[] = {
+    "__cplusplus", "__CUDACC__",        "__CUDA_ARCH__", "__HIPCC__", "__HIP_DEVICE_COMPILE__",
+    "__METAL__",   "__METAL_VERSION__", "_MSC_VER",      "_WIN32"};
+
 Predefined how_predefined(std::string_view name);
 
 /// All definitions of a build's macros, without their order. It keeps views of the texts.

@@ -62,7 +62,10 @@ public:
 private:
   Passage& passage() { return found_.passages.back(); }
   Mention mention(std::string_view text) const { return {found_.passages.size() - 1, text}; }
-  void extend_passage() { passage().text = {passage().text.data(), lexer_.rest().data()}; }
+  void end_passage_before(std::string_view text) {
+    passage().text = {passage().text.begin(), text.begin()};
+  }
+  void extend_passage() { end_passage_before(lexer_.rest()); }
 
   void give_up(std::string why, std::string_view place) {
     found_.doubt = std::move(why);
@@ -136,7 +139,7 @@ private:
       }
       operator_before = token.text == "(" ? operator_before : token.text;
     }
-    passage().text = {passage().text.data(), token.text.data()};
+    end_passage_before(token.text);
   }
 
   void take_header_name() {

@@ -215,6 +215,11 @@ private:
       if (!why_unknown.empty()) {
         refuse(live, why_unknown, passage.text);
       }
+      for (const auto& [name, word] : result.with_reserved_word) {
+        if (!found_.contains(name)) {
+          refuse(live, describe_reserved_word(word), passage.text);
+        }
+      }
       // If the build succeeds all the same, the compiler may have defined one of the words.
       const auto exists = [&](const std::string& name) { return found_.contains(name); };
       if (passage.kind == Passage::Include && result.has_free_words && !result.names.empty() &&
@@ -369,6 +374,8 @@ bool TranslationUnit::compute(const Passage& directive, Text& text) {
     }
     const ComputedNames now = syclcache::compute_names(directive, macros_, steps_left_);
     known.result.has_free_words |= now.has_free_words;
+    known.result.with_reserved_word.insert(now.with_reserved_word.begin(),
+                                           now.with_reserved_word.end());
     for (const std::string& name : now.names) {
       if (known.result.names.insert(name).second) {
         text.names.push_back(name);

@@ -84,8 +84,8 @@ TEST_CASE("the GPU driver's cache serves the builds that ours does not hold") {
   const std::string kernel = "kernel void compute(global int* o) {}\n";
   Arguments program = client({"--build-only", scratch.write("kernel.cl", kernel)});
   SECTION("source that cannot be tracked") {
-    scratch.write("empty.h", "");
-    scratch.write("kernel.cl", "#define FILE \"empty.h\"\n#include FILE\n" + kernel);
+    scratch.write("old.h", "#if __OPENCL_VERSION__ < 100\n__DATE__\n#endif\n");
+    scratch.write("kernel.cl", "#include \"old.h\"\n" + kernel);
   }
   SECTION("an input above the size limit") {
     both.cache.variables["SYCLCACHE_MAX_IMAGE_SIZE"] = "10";

@@ -118,6 +118,7 @@ TEST_CASE("a compiler defines no macro that syclcache takes to be undefined") {
     }
   }
   REQUIRE_FALSE(names.empty());
+  names.insert(std::begin(macros_of_other_languages), std::end(macros_of_other_languages));
   std::string source;
   for (const std::string& name : names) {
     source += concat("#ifdef ", name, "\n#error ", name, " is defined\n#endif\n");

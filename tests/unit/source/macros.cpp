@@ -77,6 +77,17 @@ TEST_CASE("a word of a computed name counts as the compiler may have defined it 
   CHECK(folder.headers("#include TEXT(linux/log.h)") == "1/log.h linux/_cl_log.h linux/log.h");
 }
 
+TEST_CASE("a folder may be named as a compiler's macro could be") {
+  const std::string name = GENERATE("__w", "_MEI1234", "_", "GPU_tools", "CL_kernels");
+  const Folder folder;
+  folder.scratch.write(name + "/a.h", "");
+  CHECK(folder.headers("#include TEXT(DIR/a.h)", "-DDIR=" + name) == name + "/a.h");
+  CHECK_THROWS_WITH(folder.headers("#if __has_include(TEXT(DIR/b.h))\n#endif", "-DDIR=" + name),
+                    contains("means by " + name));
+  folder.scratch.write("1/a.h", "");
+  CHECK_THAT(folder.headers("#include TEXT(DIR/a.h)", "-DDIR=" + name), contains("1/a.h"));
+}
+
 TEST_CASE("a name that cannot be computed for sure is refused") {
   const auto [source, reason] = GENERATE(table<std::string, std::string>({
       {"#include __FILE__", "means by __FILE__"},
@@ -120,6 +131,7 @@ TEST_CASE("the date is harmless where the compiler cannot come to it") {
       {"#if defined(A) || (LEVEL > 2 && !QUIET)\n__DATE__\n#endif", "-DLEVEL=2"},
       {"#define DEBUG 0\n#if DEBUG && __AMD__\n__DATE__\n#endif", ""},
       {"#ifndef __OPENCL_VERSION__\n#include \"dated.h\"\n#endif", ""},
+      {"#if defined __CUDACC__ || defined __cplusplus\n__DATE__\n#endif", "-cl-std=CL3.0"},
       {"#ifdef DEBUG\n#define LOG __DATE__\n#else\n#define LOG\n#endif\nLOG", ""},
       {"#ifdef VERBOSE\n#define DEBUG\n#endif\n#ifdef DEBUG\n__DATE__\n#endif", ""},
       {"#ifndef BUILT\n#define BUILT __DATE__\n#endif\nBUILT", "-DBUILT=1"},
@@ -147,6 +159,12 @@ TEST_CASE("the date is refused wherever the compiler may come to it") {
       {"#undef NDEBUG\n#ifndef NDEBUG\n__DATE__\n#endif", "-DNDEBUG"},
       {"#ifdef cl_khr_fp64\n__DATE__\n#endif", ""},
       {"#if CL_VERSION_1_2 > 1\n__DATE__\n#endif", ""},
+      {"#ifdef __cplusplus\n__DATE__\n#endif", "-cl-std=CLC++"},
+      {"#if __cplusplus > 1\n__DATE__\n#endif", "-x clc++"},
+      {"#ifndef __cplusplus\n__DATE__\n#endif", "-I c++"},
+      {"#ifdef GPU_PI\n__DATE__\n#endif", ""},
+      {"#ifdef NVCL_EXPAND_V1\n__DATE__\n#endif", ""},
+      {"#ifdef GEN_ADDR\n__DATE__\n#endif", ""},
       {"#define X 1 || 1\n#if 0 && X\n__DATE__\n#endif", ""},
       {"#if 0 + 1\n__DATE__\n#endif", ""},
       {"#if 010 == 8\n__DATE__\n#endif", ""},
