@@ -19,6 +19,7 @@ constexpr char usage[] = R"(usage: binary_client FILE [NAME VALUE]...
   constant VALUE   sets specialization constant 1
   kernel NAME      creates only this kernel, and asks nothing
   builds COUNT     how often the program is built
+  compile yes      compiles the program after the builds, and asks for its type and a kernel
   log no           leaves the log out
   save FILE        writes the binary that results)";
 
@@ -115,7 +116,14 @@ void run(const std::string& path) {
     check(clBuildProgram(program, 0, nullptr, arguments["options"].c_str(), nullptr, nullptr),
           "the build");
   }
-  if (!arguments["kernel"].empty()) {
+  if (!arguments["compile"].empty()) {
+    error = clCompileProgram(program, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr);
+    cl_program_binary_type type = 0;
+    clGetProgramBuildInfo(program, *devices, CL_PROGRAM_BINARY_TYPE, sizeof type, &type, nullptr);
+    std::printf("compile %d, type %u, ", error, type);
+    clCreateKernel(program, "compute", &error);
+    std::printf("kernel %d\n", error);
+  } else if (!arguments["kernel"].empty()) {
     cl_kernel kernel = clCreateKernel(program, arguments["kernel"].c_str(), &error);
     check(error, "creating the kernel");
     clReleaseKernel(kernel);

@@ -184,6 +184,31 @@ TEST_CASE("OpenCL's compile of bindless code for the right GPU is cached") {
   gpu.check_as_alone(gpu.program(gpu.compile("pvc,acm-g10", {"-options", "-DARCHIVE"})));
 }
 
+TEST_CASE("a compile of a binary for another GPU replaces what a build has made of it") {
+  ForeignFixture gpu(Host::GpuOpenCl);
+  const Arguments arguments = {test_program("audit/binary_client"), gpu.compile("pvc"), "compile",
+                               "yes"};
+  const std::string alone = gpu.run_alone(arguments);
+  CHECK_THAT(alone, contains("compile 0, type 1, kernel -45"));
+  for (int run = 0; run < 2; ++run) {
+    CHECK(gpu.cache.run_ok(gpu.stack, arguments).output == alone);
+  }
+}
+
+TEST_CASE("a thread for which a library's constructor waits can load a binary") {
+  ForeignFixture gpu(Host::GpuOpenCl, "pvc");
+  const Arguments arguments = {"timeout",
+                               "-s",
+                               "KILL",
+                               "30",
+                               test_program("loaders/waiting_host"),
+                               GENERATE(as<std::string>(), "opencl", "level_zero"),
+                               test_program("loaders/libwaiting_plugin.so"),
+                               gpu.compile("pvc")};
+  CAPTURE(arguments);
+  CHECK(gpu.cache.run_ok(gpu.stack, arguments).output == "status 0\n");
+}
+
 TEST_CASE("the compile of older code for Xe3, which assumes another cache policy, is cached") {
   ForeignFixture gpu(GENERATE(Host::GpuOpenCl, Host::LevelZero), "ptl");
   const std::string binary = gpu.compile("ptl-h", {"-stateful_address_mode", "bindful"});

@@ -8,7 +8,7 @@
 
 // The Level Zero hook has two parts. The preloaded one is in every process that inherits
 // LD_PRELOAD, so it loads under any C library and does nothing at start-up. It opens the worker,
-// which holds the cache, when a module is created. This is all that they know of each other.
+// which holds the cache, when a driver is started. This is all that they know of each other.
 namespace syclcache::level_zero::hook {
 
 /// The environment that a driver saw when it started. It reads some settings when it is loaded and
@@ -94,7 +94,7 @@ struct WorkerFunctions {
 inline constexpr char worker_symbol[] = "syclcache_level_zero_worker_3";
 
 /// A function of the worker that tells `syclcache doctor` that a loader is starting a driver
-/// through our dlsym. Only under a doctor is the worker opened that early.
+/// through our dlsym.
 inline constexpr char report_start_symbol[] = "syclcache_level_zero_report_start";
 
 } // namespace syclcache::level_zero::hook

@@ -45,15 +45,12 @@ void intercept_images(Dispatch& table) {
     note_image(image);
     return next.clCreateImage(context, flags, format, image, host, error);
   };
-  if (next.clCreateImageWithProperties != nullptr) {
-    table.clCreateImageWithProperties = [](cl_context context, const cl_mem_properties* properties,
-                                           cl_mem_flags flags, const cl_image_format* format,
-                                           const cl_image_desc* image, void* host, cl_int* error) {
-      note_image(image);
-      return next.clCreateImageWithProperties(context, properties, flags, format, image, host,
-                                              error);
-    };
-  }
+  table.clCreateImageWithProperties = [](cl_context context, const cl_mem_properties* properties,
+                                         cl_mem_flags flags, const cl_image_format* format,
+                                         const cl_image_desc* image, void* host, cl_int* error) {
+    note_image(image);
+    return next.clCreateImageWithProperties(context, properties, flags, format, image, host, error);
+  };
 }
 
 } // namespace
@@ -66,21 +63,17 @@ void intercept_allocations(Dispatch& table) {
     process_cache().note_allocation(size);
     return next.clCreateBuffer(context, flags, size, host, error);
   };
-  if (next.clCreateBufferWithProperties != nullptr) {
-    table.clCreateBufferWithProperties = [](cl_context context, const cl_mem_properties* properties,
-                                            cl_mem_flags flags, size_t size, void* host,
-                                            cl_int* error) {
-      process_cache().note_allocation(size);
-      return next.clCreateBufferWithProperties(context, properties, flags, size, host, error);
-    };
-  }
-  if (next.clSVMAlloc != nullptr) {
-    table.clSVMAlloc = [](cl_context context, cl_svm_mem_flags flags, size_t size,
-                          cl_uint alignment) {
-      process_cache().note_allocation(size);
-      return next.clSVMAlloc(context, flags, size, alignment);
-    };
-  }
+  table.clCreateBufferWithProperties = [](cl_context context, const cl_mem_properties* properties,
+                                          cl_mem_flags flags, size_t size, void* host,
+                                          cl_int* error) {
+    process_cache().note_allocation(size);
+    return next.clCreateBufferWithProperties(context, properties, flags, size, host, error);
+  };
+  table.clSVMAlloc = [](cl_context context, cl_svm_mem_flags flags, size_t size,
+                        cl_uint alignment) {
+    process_cache().note_allocation(size);
+    return next.clSVMAlloc(context, flags, size, alignment);
+  };
 }
 
 } // namespace syclcache::opencl::layer

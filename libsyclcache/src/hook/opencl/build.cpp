@@ -121,7 +121,7 @@ cl_int set_constant(cl_program handle, cl_uint id, size_t size, const void* valu
     const cl_int error = next.clSetProgramSpecializationConstant(handle, id, size, value);
     if (error == CL_SUCCESS) {
       program->constants = std::move(changed);
-      // A link takes the program of a foreign binary for that of any binary.
+      // A link describes such a program by its binary alone, which does not show the constant.
       if (program->recompilation) {
         untracked_constants = true;
       }
@@ -388,13 +388,10 @@ void note_hosts_call(TrackedProgram& program, const BuildArguments& call, cl_uin
   log::warning("no memory to keep track of a build");
 }
 
-cl_int intercept(cl_program handle, const BuildArguments& call, cl_uint count,
-                 const cl_device_id* list, Callback callback, void* user_data) {
-  TrackedProgramPointer program = HandleRegistry::find(handle);
-  // The driver compiles a foreign binary only in a build.
-  if (program && program->recompilation && call.operation != Operation::Build) {
-    program = nullptr;
-  }
+/// Carries out a build or a compile. `program` is null if the layer leaves the program alone.
+cl_int carry_out(const TrackedProgramPointer& program, cl_program handle,
+                 const BuildArguments& call, cl_uint count, const cl_device_id* list,
+                 Callback callback, void* user_data) {
   std::optional<cl_int> error;
   if (program) {
     const os::PreservedErrno preserved;
@@ -442,6 +439,29 @@ cl_int intercept(cl_program handle, const BuildArguments& call, cl_uint count,
     callback(handle, user_data);
   }
   return result;
+}
+
+cl_int intercept(cl_program handle, const BuildArguments& call, cl_uint count,
+                 const cl_device_id* list, Callback callback, void* user_data) {
+  const TrackedProgramPointer program = HandleRegistry::find(handle);
+  // The driver compiles the SPIR-V inside a foreign binary only in a build.
+  if (!program || !program->recompilation ||
+      (call.operation == Operation::Build && !program->state().is_left_to_driver)) {
+    return carry_out(program, handle, call, count, list, callback, user_data);
+  }
+  if (program->state().kernels > 0) {
+    return CL_INVALID_OPERATION;
+  }
+  const cl_int error = carry_out(nullptr, handle, call, count, list, callback, user_data);
+  if (reached_compiler(error)) {
+    // Releasing the stand-in calls the driver, which must not happen inside the update.
+    ResultsPointer outdated;
+    program->update([&outdated](ProgramState& state) {
+      state.results.swap(outdated);
+      state.is_left_to_driver = true;
+    });
+  }
+  return error;
 }
 
 } // namespace

@@ -94,9 +94,21 @@ void wrap_table(Dispatch& table, std::size_t size) {
 /// Keeps the driver from being unloaded. The layer knows devices and tables by their addresses,
 /// which the next driver could get.
 void keep_loaded(const Dispatch& table) {
-  const auto driver = os::library_holding(reinterpret_cast<const void*>(table.clGetDeviceInfo));
-  if (driver && ::dlopen(driver->path.c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) {
-    ::dlerror();
+  static constinit os::Memo<const void*, bool> kept;
+  const auto* code = reinterpret_cast<const void*>(table.clGetDeviceInfo);
+  kept.get(code, [code] {
+    const auto driver = os::library_holding(code);
+    if (driver && ::dlopen(driver->path.c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) {
+      ::dlerror();
+    }
+    return true;
+  });
+}
+
+/// Loaders unload only a driver that allows it.
+void keep_loaded_if_unloadable(cl_platform_id platform) {
+  if (has_extension(platform, "cl_khr_icd_unloadable")) {
+    keep_loaded(table_of(platform));
   }
 }
 
@@ -106,11 +118,7 @@ bool wrap_driver(cl_platform_id platform, bool is_starting) noexcept {
     if (!has_own_table(platform)) {
       throw std::runtime_error("it has no table of its own");
     }
-    // Loaders unload only a driver that allows it. Any other is left alone once it has started,
-    // since a library's constructor may hold the dynamic linker's lock and wait for this thread.
-    if (is_starting || has_extension(platform, "cl_khr_icd_unloadable")) {
-      keep_loaded(table_of(platform));
-    }
+    is_starting ? keep_loaded(table_of(platform)) : keep_loaded_if_unloadable(platform);
     wrap_table(table_of(platform), size_to_wrap(platform));
     return true;
   } catch (const std::exception& error) {
@@ -146,6 +154,15 @@ bool has_own_table(cl_platform_id platform) {
 
 bool wrap_starting_driver(cl_platform_id platform) noexcept {
   return wrap_driver(platform, true);
+}
+
+void prepare_starting_driver(cl_platform_id platform) noexcept try {
+  const os::PreservedErrno preserved;
+  if (has_own_table(platform)) {
+    keep_loaded_if_unloadable(platform);
+  }
+} catch (const std::exception& error) {
+  log::debug("a driver may be unloaded: ", error.what());
 }
 
 void wrap_driver_of(cl_context context) noexcept {

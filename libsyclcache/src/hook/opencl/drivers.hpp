@@ -11,7 +11,11 @@ namespace syclcache::opencl::layer {
 /// Returns false if the table cannot be wrapped.
 bool wrap_starting_driver(cl_platform_id platform) noexcept;
 
-/// Does the same for the driver of an object, unless that has been tried. The object may be null or
+/// Keeps a driver loaded whose table may be wrapped later. It would be too late for dlopen then, if
+/// a library's constructor held the dynamic linker's lock and waited for the calling thread.
+void prepare_starting_driver(cl_platform_id platform) noexcept;
+
+/// Wraps the table of an object's driver, unless that has been tried. The object may be null or
 /// of the wrong kind.
 void wrap_driver_of(cl_context context) noexcept;
 void wrap_driver_of(cl_program program) noexcept;

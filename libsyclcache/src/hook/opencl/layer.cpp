@@ -201,6 +201,7 @@ using FindPlatformFunction = void* (*)(cl_platform_id platform, const char* name
 constinit thread_local const void* starting_loader = nullptr;
 
 /// Stands in for a driver's clIcdGetPlatformIDsKHR.
+template <bool loader_has_layers>
 cl_int list_platforms(decltype(&clGetPlatformIDs) own, cl_uint capacity, cl_platform_id* platforms,
                       cl_uint* count) {
   cl_uint found = 0;
@@ -210,9 +211,11 @@ cl_int list_platforms(decltype(&clGetPlatformIDs) own, cl_uint capacity, cl_plat
     return result;
   }
   const os::PreservedErrno preserved;
+  const std::span listed(platforms, std::min(capacity, total));
   try {
-    if (start() && !std::ranges::all_of(std::span(platforms, std::min(capacity, total)),
-                                        wrap_starting_driver)) {
+    if (loader_has_layers) {
+      std::ranges::for_each(listed, prepare_starting_driver);
+    } else if (start() && !std::ranges::all_of(listed, wrap_starting_driver)) {
       report_loader(starting_loader, false);
     }
   } catch (const std::exception& error) {
@@ -239,6 +242,9 @@ void* wrapped_if_possible(void* function) {
 /// load the layer. That loader's table is wrapped too, since objects keep pointing to it when
 /// another loader comes.
 void* find_for_loader_with_layers(FindFunction own, const char* name) {
+  if (name != nullptr && std::string_view(name) == "clIcdGetPlatformIDsKHR") {
+    return wrapped_if_possible<list_platforms<true>>(own(name));
+  }
   return name != nullptr && std::string_view(name) == "clIcdGetFunctionAddressForPlatformKHR"
              ? wrapped_if_possible<find_for_loaders_table>(own(name))
              : own(name);
@@ -248,7 +254,7 @@ void* find_for_loader_with_layers(FindFunction own, const char* name) {
 /// functions here.
 void* find_for_loader_without_layers(FindFunction own, const char* name) {
   if (name != nullptr && std::string_view(name) == "clIcdGetPlatformIDsKHR") {
-    return wrapped_if_possible<list_platforms>(own(name));
+    return wrapped_if_possible<list_platforms<false>>(own(name));
   }
   const auto through_layer = reinterpret_cast<FindFunction>(
       wrap_driver_function("clGetExtensionFunctionAddress", reinterpret_cast<void*>(own)));

@@ -125,6 +125,8 @@ struct ProgramState {
   bool building = false;
   /// Whether the host's own program has been given to the driver's compiler.
   bool was_compiled = false;
+  /// Whether a compile has turned a foreign binary into an object. The driver then gets all calls.
+  bool is_left_to_driver = false;
   /// Whether the driver has taken a callback for the release of the host's own program.
   bool has_release_callback = false;
   /// The results of builds and compiles, or null before the first.

@@ -6,8 +6,8 @@
 
 // A call comes into the layer by one of two routes, and `next` leads back the way that it came.
 //
-//   host -> a loader -> the user's layers -> THE LAYER -> the loader -> the driver's table ->
-//   driver host -> a loader without layers -> the driver's table -> THE LAYER -> driver
+// 1. host -> a loader -> the user's layers -> THE LAYER -> the loader -> the table -> the driver
+// 2. host -> a loader without layers -> the table -> THE LAYER -> the driver
 //
 // Every object of a driver starts with a pointer to the driver's table of functions, through which
 // all loaders call. The layer puts wrappers into that table (see drivers.hpp). They let a call pass

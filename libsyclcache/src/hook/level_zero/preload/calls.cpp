@@ -64,6 +64,7 @@ constinit std::atomic<const hook::WorkerFunctions*> opened_worker = nullptr;
 /// The worker needs the glibc that it was built with. Without it, modules go to the driver.
 constinit std::atomic<bool> worker_is_unloadable = false;
 
+constinit std::atomic<bool> has_seen_module = false;
 constinit std::atomic<bool> may_miss_calls = false;
 
 /// Threads may race here. A lock of ours could deadlock with the dynamic linker's, under which
@@ -106,6 +107,7 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
   if (worker == nullptr) {
     return next(context, device, descriptor, module, log);
   }
+  has_seen_module = true;
   look_for_isolated_loaders();
   busy = true;
   const ze_result_t result = worker->create_module(
@@ -115,7 +117,8 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
   return result;
 }
 
-void report_driver_start() {
+void prepare_worker() {
+  open_worker();
   if (void* report = value_of(diagnosis_file_variable) != nullptr
                          ? open_beside_us(SYCLCACHE_WORKER_FILE, hook::report_start_symbol)
                          : nullptr) {
@@ -132,7 +135,7 @@ bool has_unwrapped_function() {
 }
 
 const hook::WorkerFunctions* current_worker() {
-  return opened_worker;
+  return has_seen_module ? opened_worker.load() : nullptr;
 }
 
 ze_result_t get_extension_function(decltype(&zeDriverGetExtensionFunctionAddress) next,

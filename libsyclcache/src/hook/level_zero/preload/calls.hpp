@@ -26,9 +26,10 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
                           ze_device_handle_t device, const ze_module_desc_t* descriptor,
                           ze_module_handle_t* module, ze_module_build_log_handle_t* log);
 
-/// Tells `syclcache doctor`, if that runs the program, that a loader is starting a driver. So it
-/// can tell a program that creates no module from one whose calls pass us by.
-void report_driver_start();
+/// Opens the worker when a loader starts a driver, since dlopen may deadlock later: see
+/// symbols.hpp. It also tells `syclcache doctor`, if that runs the program. So that can tell a
+/// program that creates no module from one whose calls pass us by.
+void prepare_worker();
 
 /// Notes that the host may get a function without our wrapper, as when none was left.
 void note_unwrapped_function();
@@ -42,7 +43,7 @@ bool wrap_tables(const hook::DriverTables& tables);
 /// Returns the worker if a module has been created, and otherwise null.
 const hook::WorkerFunctions* current_worker();
 
-/// `call` hands a call to a function of the worker. Until that is opened, all handles are the
+/// `call` hands a call to a function of the worker. Until a module is created, all handles are the
 /// driver's own.
 template <auto function>
 struct ToWorker;

@@ -1,11 +1,24 @@
 #pragma once
 
+#include "hook/level_zero/preload/libc.hpp"
 #include "hook/level_zero/preload/symbols.hpp"
 
 #include <link.h>
 
 // Reads and changes the tables of loaded libraries, without asking the dynamic linker.
 namespace syclcache::level_zero::preload {
+
+/// Calls `work` while no library can join or leave a list, with the number of those that have ever
+/// been loaded.
+template <class Work>
+void with_fixed_lists(Work work) {
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* context) {
+        (*static_cast<Work*>(context))(library->dlpi_adds);
+        return 1;
+      },
+      &work);
+}
 
 /// Returns a function that the library itself defines, or null.
 void* function_in(const link_map& library, const char* name);

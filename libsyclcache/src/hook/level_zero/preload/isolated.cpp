@@ -11,18 +11,6 @@
 namespace syclcache::level_zero::preload {
 namespace {
 
-/// Calls `work` while no library can join or leave a list, with the number of those that have ever
-/// been loaded.
-template <class Work>
-void with_fixed_lists(Work work) {
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* library, std::size_t, void* context) {
-        (*static_cast<Work*>(context))(library->dlpi_adds);
-        return 1;
-      },
-      &work);
-}
-
 /// Returns the first library of this one's namespace.
 const link_map* first_beside(const link_map* library) {
   while (library->l_prev != nullptr) {
@@ -64,6 +52,17 @@ void* rebind_in_other_namespace(const link_map& library, const char* name, void*
   return nullptr;
 }
 
+/// Returns whether the library's dlsym is not ours. Call it only with fixed lists.
+bool has_other_dlsym(const link_map& library) {
+  static constinit bool is_other = false;
+  is_other = false;
+  rebind(library, [](const link_map&, const char* name, void* bound) -> void* {
+    is_other |= same(name, "dlsym") && bound != reinterpret_cast<void*>(&::dlsym);
+    return nullptr;
+  });
+  return is_other;
+}
+
 void rebind_all_beside(const link_map* member) {
   const link_map* first = first_beside(member);
   if (first != _r_debug.r_map) {
@@ -93,16 +92,21 @@ void* find_in_isolated_library(void* handle, const char* name) {
 } // namespace
 
 void look_for_isolated_loaders() {
-  with_fixed_lists([](unsigned long long loaded) {
+  bool has_stray_loader = false;
+  with_fixed_lists([&](unsigned long long loaded) {
     for (const link_map* library = searched_at != loaded ? _r_debug.r_map : nullptr;
          library != nullptr; library = library->l_next) {
       if (imports(*library, "dlmopen")) {
         note_unwrapped_function();
       }
+      has_stray_loader |= is_loader(library->l_name) && has_other_dlsym(*library);
     }
     searched_at = loaded;
   });
-  follow_isolated_loaders(_r_debug.r_map);
+  // This takes the dynamic linker's lock, which ordinary programs are spared: see symbols.hpp.
+  if (has_stray_loader) {
+    follow_isolated_loaders(_r_debug.r_map);
+  }
 }
 
 void follow_isolated_loaders(void* handle) {

@@ -233,7 +233,7 @@ extern "C" [[gnu::used]] Dlsym syclcache_route_dlsym(void* handle, const char* n
   const os::PreservedErrno preserved;
   if (starts_a_driver(name)) {
     record_driver_start();
-    report_driver_start();
+    prepare_worker();
   }
   const Interception* interception = interception_of(name);
   if (interception == nullptr) {

@@ -76,10 +76,49 @@ const char* library_containing(const void* address) {
   });
 }
 
+/// Visits each library of the program's namespace in the order of loading, but only under glibc.
+template <class Visit>
+void for_each_library(Visit visit) {
+  with_fixed_lists([&](auto) {
+    for (const link_map* library = runs_under_glibc() ? _r_debug.r_map : nullptr;
+         library != nullptr; library = library->l_next) {
+      visit(*library);
+    }
+  });
+}
+
+/// Returns a loader's function if no scope can lead to another, and otherwise null. The drivers and
+/// layers that a loader has opened export the same names, but for that loader alone.
+void* only_definition(const char* name) {
+  void* found = nullptr;
+  bool has_rival = false;
+  for_each_library([&](const link_map& library) {
+    void* function = function_in(library, name);
+    if (function == nullptr) {
+      return;
+    }
+    if (is_loader(library.l_name)) {
+      has_rival |= found != nullptr;
+      found = function;
+    } else if (found == nullptr ||
+               after_prefix(file_name_of(library.l_name), "libze_") == nullptr) {
+      has_rival |= !is_ours(function);
+    }
+  });
+  return has_rival ? nullptr : found;
+}
+
 /// Searches a loaded library and those that it needs.
 void* definition_in(const char* path, const char* name) {
   if (path == nullptr || *path == '\0' || !has_libdl()) {
     return nullptr;
+  }
+  void* own = nullptr;
+  for_each_library([&](const link_map& library) {
+    own = library.l_name == path ? function_in(library, name) : own;
+  });
+  if (own != nullptr && !is_ours(own)) {
+    return own;
   }
   void* library = quietly(::dlopen(path, RTLD_LAZY | RTLD_NOLOAD));
   if (library == nullptr) {
@@ -115,6 +154,9 @@ void* next_definition(const char* name) {
 }
 
 void* displaced_function(const void* caller, const char* name) {
+  if (void* only = only_definition(name)) {
+    return only;
+  }
   if (void* global = quietly(next_definition(name))) {
     return global;
   }

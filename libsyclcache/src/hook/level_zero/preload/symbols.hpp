@@ -2,6 +2,9 @@
 
 // Finds functions without going through our own dlsym. Nothing is remembered about a library, since
 // the host may unload it, and no failure is left for dlerror to report.
+//
+// A library's constructor runs under the dynamic linker's lock, and may wait for a thread that
+// creates a module. So where one loader has the function, it is found without dlopen and dlsym.
 namespace syclcache::level_zero::preload {
 
 using Dlsym = void* (*)(void* handle, const char* name);
