@@ -106,6 +106,8 @@ struct FirstRun {
 FirstRun first_run(const Program& program, const Cache* cache, bool builds_ahead) {
   const Scratch user;
   os::Command command = clean_command(user, program.command);
+  // OpenCV would share /var/tmp among all users if this folder did not exist.
+  command.environment["XDG_CACHE_HOME"] = user.folder("cache");
   command.environment["XDG_DATA_HOME"] = user.folder("data");
   command.environment["SYCLCACHE_AHEAD"] = builds_ahead ? "on" : "off";
   if (cache != nullptr) {
@@ -126,23 +128,39 @@ FirstRun first_run(const Program& program, const Cache* cache, bool builds_ahead
   return {taken.count(), builds() - before};
 }
 
+template <class Value>
+Value median_of(std::vector<FirstRun> runs, Value FirstRun::* figure) {
+  std::ranges::sort(runs, {}, figure);
+  return runs[runs.size() / 2].*figure;
+}
+
 /// Prints the program's row. Throws unless the first user builds and the second does not.
 void measure(const Program& program, bool is_timed) {
-  const Cache cache;
-  const FirstRun alone = is_timed ? first_run(program, nullptr, false) : FirstRun{};
-  const FirstRun cold = first_run(program, &cache, is_timed);
-  const FirstRun warm = first_run(program, &cache, is_timed);
+  constexpr int timed_rounds = 5;
+  std::vector<FirstRun> alone;
+  std::vector<FirstRun> cold;
+  std::vector<FirstRun> warm;
+  for (int round = 0; round < (is_timed ? timed_rounds : 1); ++round) {
+    const Cache cache;
+    alone.push_back(is_timed ? first_run(program, nullptr, false) : FirstRun{});
+    cold.push_back(first_run(program, &cache, is_timed));
+    warm.push_back(first_run(program, &cache, is_timed));
+    if (cold.back().builds == 0 || warm.back().builds != 0) {
+      throw std::runtime_error(concat("it is not cached: it made ", cold.back().builds,
+                                      " builds, and then ", warm.back().builds));
+    }
+  }
   std::printf("%s", concat("| ", program.name, " | ", program.work, " | ",
                            program.device == Device::Cpu ? "CPU" : "simulated DG2", " | ",
-                           cold.builds, " | ", warm.builds, " |")
+                           median_of(cold, &FirstRun::builds), " | ",
+                           median_of(warm, &FirstRun::builds), " |")
                         .c_str());
   if (is_timed) {
-    std::printf(" %.1f s | %.1f s | %.1f s |", alone.seconds, cold.seconds, warm.seconds);
+    for (const auto* runs : {&alone, &cold, &warm}) {
+      std::printf(" %.2f s |", median_of(*runs, &FirstRun::seconds));
+    }
   }
   std::printf("\n");
-  if (cold.builds == 0 || warm.builds != 0) {
-    throw std::runtime_error("it is not cached");
-  }
 }
 
 int print_table(Arguments names) {
