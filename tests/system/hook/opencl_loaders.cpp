@@ -200,6 +200,20 @@ TEST_CASE_METHOD(LoadersFixture, "a worker finds the driver of a program with an
   CHECK_THAT(warm.result.output, contains("result 1 of its own"));
 }
 
+TEST_CASE_METHOD(LoadersFixture, "a GPU driver that opens another is not taken for a loader",
+                 "[linkage]") {
+  const Stack gpu = Stack::sid_gpu("pvc");
+  cache.variables["EnableLEO"] = GENERATE("0", "1");
+  cache.variables["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/";
+  const std::string loader = GENERATE(std::string(system_loader), cuda_loader());
+  const Arguments steps = program(concat("open=", loader, " context source=k.cl build"));
+  CHECK(observe(cache, gpu, steps).verdict() == "stored");
+  Arguments arguments = {"--json", "--"};
+  arguments.insert(arguments.end(), steps.begin(), steps.end());
+  CHECK_THAT(Diagnosis(gpu.wrap(cache.command("doctor", arguments))).all,
+             contains("1 hit") && !contains("also reached"));
+}
+
 TEST_CASE_METHOD(LoadersFixture, "doctor says why a loader without layers was not reached",
                  "[linkage]") {
   const auto diagnose = [this](const std::string& start) {

@@ -351,9 +351,11 @@ clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* target_dis
 /// loader is to get.
 extern "C" [[gnu::visibility("default")]] void*
 syclcache_opencl_wrap_driver(void* function, const void* loader_code) noexcept try {
-  // A loader that supports layers holds the name of their variable.
+  // A loader that supports layers holds the name of their variable. A program that has one built in
+  // may be too large to search, and the other route serves any loader.
   const auto loader = os::library_holding(loader_code);
-  const bool has_layers = loader && os::has_string(*loader, opencl_hook.variable);
+  const bool has_layers = loader && loader->name.starts_with(loader_names[Api::OpenCl]) &&
+                          os::has_string(*loader, opencl_hook.variable);
   layer::starting_loader = loader_code;
   layer::layer_list = has_layers ? layer::current_layer_list() : std::span<char>();
   layer::report_loader(loader_code, true);

@@ -171,7 +171,8 @@ std::optional<bool> ProcessWatch::is_descendant(pid_t process) {
 
 void ProcessWatch::look_at(pid_t process) {
   const std::string executable = os::executable_path(process);
-  if (executable.empty()) {
+  // Our own child has the user's preloaded libraries too, before it becomes the program.
+  if (executable.empty() || executable == os::executable_path()) {
     return;
   }
   const auto earlier = snapshots_.find({process, executable});

@@ -46,6 +46,10 @@ void* find_opencl_driver_entry(void* handle, const char* name) {
   if (found == nullptr || is_in_library(found, "libOpenCL") || !is_in_library(found, "")) {
     return found;
   }
+  // Intel's GPU driver looks the name up too, in another driver to which it may pass its calls.
+  if (is_in_library_with(__builtin_return_address(0), "clIcdGetPlatformIDsKHR")) {
+    return found;
+  }
   using Wrap = void* (*)(void* function, const void* loader_code);
   const auto wrap = reinterpret_cast<Wrap>(function_of_layer("syclcache_opencl_wrap_driver"));
   return wrap != nullptr ? wrap(found, __builtin_return_address(0)) : found;

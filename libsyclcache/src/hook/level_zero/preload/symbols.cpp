@@ -108,16 +108,21 @@ void* only_definition(const char* name) {
   return has_rival ? nullptr : found;
 }
 
+/// Returns a function that a library itself defines, or null. `path` comes from find_library().
+void* own_function_of(const char* path, const char* name) {
+  void* function = nullptr;
+  for_each_library([&](const link_map& library) {
+    function = library.l_name == path ? function_in(library, name) : function;
+  });
+  return function;
+}
+
 /// Searches a loaded library and those that it needs.
 void* definition_in(const char* path, const char* name) {
   if (path == nullptr || *path == '\0' || !has_libdl()) {
     return nullptr;
   }
-  void* own = nullptr;
-  for_each_library([&](const link_map& library) {
-    own = library.l_name == path ? function_in(library, name) : own;
-  });
-  if (own != nullptr && !is_ours(own)) {
+  if (void* own = own_function_of(path, name); own != nullptr && !is_ours(own)) {
     return own;
   }
   void* library = quietly(::dlopen(path, RTLD_LAZY | RTLD_NOLOAD));
@@ -183,6 +188,10 @@ bool is_in_loader(const void* address) {
 bool is_in_library(const void* address, const char* prefix) {
   const char* path = library_containing(address);
   return path != nullptr && after_prefix(file_name_of(path), prefix) != nullptr;
+}
+
+bool is_in_library_with(const void* address, const char* name) {
+  return own_function_of(library_containing(address), name) != nullptr;
 }
 
 bool is_ours(const void* address) {

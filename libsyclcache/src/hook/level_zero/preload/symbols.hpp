@@ -33,6 +33,9 @@ bool is_ours(const void* address);
 /// Returns whether the address lies in a library of our own namespace whose file name starts so.
 bool is_in_library(const void* address, const char* prefix);
 
+/// Returns whether the address lies in a library that defines a function of this name.
+bool is_in_library_with(const void* address, const char* name);
+
 /// Opens a library for good, and returns one of its symbols. Returns null if either is missing, and
 /// under any other C library than glibc, for which our libraries were built.
 void* open_for_good(const char* path, const char* name);
