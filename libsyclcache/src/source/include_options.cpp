@@ -93,6 +93,14 @@ bool hides_option(std::string_view token) {
                      });
 }
 
+/// Returns whether the option takes the next token for its argument.
+bool is_bare_option(std::string_view token) {
+  using namespace option_table;
+  const OptionRow* row =
+      find_option_row(token, TakesFolder | TakesHeader | TakesSourcePath | TakesDefinition);
+  return row != nullptr && row->spelling == token;
+}
+
 /// Fills in `folders` and `with_folders_labelled`, if it is clear where in the text the folders
 /// are.
 void label_folders(std::string_view options, IncludeOptions& found) {
@@ -108,6 +116,10 @@ void label_folders(std::string_view options, IncludeOptions& found) {
       }
       labelled.push_back(tokens[index]);
       continue;
+    }
+    // It may be the argument of another option, and then is no folder.
+    if (index > 0 && is_bare_option(tokens[index - 1])) {
+      return;
     }
     const std::string argument = argument_at(tokens, index, *row);
     index += tokens[index] == row->spelling ? 1 : 0;
@@ -184,14 +196,6 @@ public:
   }
 
 private:
-  /// Returns whether the option takes the next token for its argument.
-  static bool is_bare_option(std::string_view token) {
-    using namespace option_table;
-    const OptionRow* row =
-        find_option_row(token, TakesFolder | TakesHeader | TakesSourcePath | TakesDefinition);
-    return row != nullptr && row->spelling == token;
-  }
-
   void add(OptionList& list, const OptionRow& row, const std::string& argument) {
     if (seen_.emplace(row.flags, argument).second) {
       list.push_back(argument);
