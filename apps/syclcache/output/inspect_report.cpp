@@ -9,7 +9,6 @@
 #include "output/remarks.hpp"
 #include "precompile/expense.hpp"
 #include "precompile/files/found_image.hpp"
-#include "precompile/files/syclbin.hpp"
 #include "precompile/kernel_choice.hpp"
 
 #include <algorithm>
@@ -175,9 +174,9 @@ void print_image(const FoundImage& image, const InspectReport& inspection) {
     row("Library", needs.bfloat16_library == Bfloat16Library::Native ? "bfloat16, native"
                                                                      : "bfloat16, fallback");
   }
-  if (const auto state = known != inspection.requirements.end() ? bundle_state_of(image.properties)
-                                                                : std::nullopt) {
-    row("State", name_of(*state));
+  if (const auto state = inspection.bundle_states.find(&image);
+      state != inspection.bundle_states.end()) {
+    row("State", name_of(state->second));
   }
   const std::vector<std::string> all = kernels_of(image);
   const std::vector<std::string> kernels = chosen_among(all, inspection);

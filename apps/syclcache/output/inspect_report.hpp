@@ -3,6 +3,7 @@
 #include "image/properties.hpp"
 #include "precompile/files/loose_files.hpp"
 #include "precompile/files/program_files.hpp"
+#include "precompile/files/syclbin.hpp"
 
 #include <set>
 
@@ -14,6 +15,8 @@ struct InspectReport {
   ProgramFiles program;
   /// This has an element for each image whose properties are well formed.
   std::map<const FoundImage*, Requirements> requirements;
+  /// This has an element for each image of a SYCLBIN file.
+  std::map<const FoundImage*, BundleState> bundle_states;
   /// --kernel has passed these over, but they share an image with a kernel that it has chosen.
   std::set<std::string> unchosen_kernels;
   Extraction extraction;

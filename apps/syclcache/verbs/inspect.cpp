@@ -2,7 +2,6 @@
 #include "output/inspect_report.hpp"
 #include "output/reports.hpp"
 #include "precompile/dpcpp/predict.hpp"
-#include "precompile/files/syclbin.hpp"
 #include "precompile/kernel_choice.hpp"
 
 namespace syclcache::cli {
@@ -24,8 +23,9 @@ void note_requirements(InspectReport& inspection) {
   for (const ImageFile& file : inspection.program.files) {
     for (const FoundImage& image : file.images) {
       try {
-        // The report shows the state of every image whose properties are sound.
-        bundle_state_of(image.properties);
+        if (const auto state = bundle_state_of(image.properties)) {
+          inspection.bundle_states.emplace(&image, *state);
+        }
         inspection.requirements.emplace(&image, read_requirements(image.properties));
       } catch (const FormatError& error) {
         inspection.failures.push_back(concat(image.name, ": ", error.what()));

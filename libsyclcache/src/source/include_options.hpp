@@ -19,7 +19,7 @@ struct IncludeOptions {
   std::vector<std::string> source_paths;
   /// The arguments of -include and -imacros.
   std::vector<std::string> forced_includes;
-  /// The text of each -D, and of those for which an option that chooses a language may stand.
+  /// The text of each -D. If an option may choose another language, its macros are listed too.
   std::vector<std::string> definitions;
   /// The macros that are defined at the start of the source, whichever driver builds it.
   std::set<std::string> certain_macros;

@@ -106,10 +106,8 @@ void keep_loaded(const Dispatch& table) {
 }
 
 /// Loaders unload only a driver that allows it.
-void keep_loaded_if_unloadable(cl_platform_id platform) {
-  if (has_extension(platform, "cl_khr_icd_unloadable")) {
-    keep_loaded(table_of(platform));
-  }
+bool is_unloadable(cl_platform_id platform) {
+  return has_extension(platform, "cl_khr_icd_unloadable");
 }
 
 bool wrap_driver(cl_platform_id platform, bool is_starting) noexcept {
@@ -118,7 +116,9 @@ bool wrap_driver(cl_platform_id platform, bool is_starting) noexcept {
     if (!has_own_table(platform)) {
       throw std::runtime_error("it has no table of its own");
     }
-    is_starting ? keep_loaded(table_of(platform)) : keep_loaded_if_unloadable(platform);
+    if (is_starting || is_unloadable(platform)) {
+      keep_loaded(table_of(platform));
+    }
     wrap_table(table_of(platform), size_to_wrap(platform));
     return true;
   } catch (const std::exception& error) {
@@ -158,8 +158,8 @@ bool wrap_starting_driver(cl_platform_id platform) noexcept {
 
 void prepare_starting_driver(cl_platform_id platform) noexcept try {
   const os::PreservedErrno preserved;
-  if (has_own_table(platform)) {
-    keep_loaded_if_unloadable(platform);
+  if (has_own_table(platform) && is_unloadable(platform)) {
+    keep_loaded(table_of(platform));
   }
 } catch (const std::exception& error) {
   log::debug("a driver may be unloaded: ", error.what());

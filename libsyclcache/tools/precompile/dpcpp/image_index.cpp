@@ -11,15 +11,6 @@
 namespace syclcache {
 namespace {
 
-std::span<const property> properties_in(const FoundImage& image, std::string_view set_name) {
-  for (const property_set& set : image.properties) {
-    if (set.name == set_name) {
-      return set.properties;
-    }
-  }
-  return {};
-}
-
 std::vector<std::string> virtual_sets_of(const FoundImage& image) {
   std::vector<std::string> names;
   for (const property& entry : properties_in(image, "SYCL/virtual functions")) {

@@ -201,9 +201,11 @@ private:
       if (is_new) {
         dependencies = finder_.find_in_bundles(main);
         known->second = dependencies.obstacle;
-      } else if (dependencies.obstacle = known->second; dependencies.obstacle.empty()) {
+      } else if (known->second.empty()) {
+        // The file's link has been added for an earlier image.
         return;
       }
+      dependencies.obstacle = known->second;
     }
     plan.inputs.insert(plan.inputs.end(), dependencies.images.begin(), dependencies.images.end());
     std::string obstacle = dependencies.obstacle.empty() ? complete(plan) : dependencies.obstacle;

@@ -76,14 +76,19 @@ std::string read_stored_bytes(const PagedFile::Identity& source, std::uint64_t o
 
 } // namespace
 
+std::span<const property> properties_in(const FoundImage& image, std::string_view set_name) {
+  for (const property_set& set : image.properties) {
+    if (set.name == set_name) {
+      return set.properties;
+    }
+  }
+  return {};
+}
+
 std::vector<std::string_view> kernels_among_entries(const FoundImage& image) {
   std::unordered_set<std::string_view> exports;
-  for (const property_set& set : image.properties) {
-    if (set.name == "SYCL/exported symbols") {
-      for (const property& symbol : set.properties) {
-        exports.insert(symbol.name);
-      }
-    }
+  for (const property& symbol : properties_in(image, "SYCL/exported symbols")) {
+    exports.insert(symbol.name);
   }
   std::vector<std::string_view> kernels(image.entries.begin(), image.entries.end());
   std::erase_if(kernels, [&exports](std::string_view name) { return exports.contains(name); });

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,9 @@ struct FoundImage {
   /// This is null until find_runtimes() has seen the image's file.
   std::shared_ptr<const DpcppRuntime> runtime;
 };
+
+/// Returns the properties in the image's set of this name, or none if it has no such set.
+std::span<const property> properties_in(const FoundImage& image, std::string_view set_name);
 
 /// Returns the image's entries that are not exported functions.
 std::vector<std::string_view> kernels_among_entries(const FoundImage& image);

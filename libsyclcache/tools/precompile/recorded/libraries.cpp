@@ -211,11 +211,13 @@ std::string RecordLibraries::adapt(Translation& translation, const RecordedBuild
                                    : DpcppRuntime{.release = DpcppRelease{2025, 1}};
   const std::span inputs(translation.request.inputs);
   const std::size_t in_front = count_device_libraries(request);
-  if ((may_have_others && !is_relinked &&
-       !swap_bfloat16(translation, inputs.first(in_front), record,
-                      sees_native_bfloat16(runtime, destination))) ||
-      (!stays && !swap_bfloat16(translation, inputs.subspan(in_front), record,
-                                destination.device.has_native_bfloat16))) {
+  const bool has_those_in_front = !may_have_others || is_relinked ||
+                                  swap_bfloat16(translation, inputs.first(in_front), record,
+                                                sees_native_bfloat16(runtime, destination));
+  const bool has_programs_own =
+      stays || swap_bfloat16(translation, inputs.subspan(in_front), record,
+                             destination.device.has_native_bfloat16);
+  if (!has_those_in_front || !has_programs_own) {
     return concat("it needs DPC++'s other bfloat16 library there. ", how_to_find_libraries);
   }
   return {};

@@ -299,7 +299,16 @@ std::pair<std::size_t, Constants> constants_for(std::span<const Image> modules,
   return {owner - modules.begin(), std::move(found->values)};
 }
 
+/// A known Intel GPU is told by its target, and any other device by its name.
+bool is_device_of(const Destination& destination, const Target* target, std::string_view name) {
+  return target != nullptr ? target == destination.target : name == destination.device.name;
+}
+
 } // namespace
+
+bool RecordedBuild::is_for_device_of(const Destination& destination) const {
+  return is_device_of(destination, target, device);
+}
 
 std::optional<RecordedBuild> parse_record(const Fields& key, std::string_view recorded) {
   BuildRequest request = parse_recorded_request(recorded);
@@ -314,10 +323,8 @@ std::optional<RecordedBuild> parse_record(const Fields& key, std::string_view re
 }
 
 bool was_seen_on(const Fields& key, const Destination& destination) {
-  const RecordedBuild place{.target = target_in(key),
-                            .device = std::string(value_of(key, key_field::device_name))};
   return value_of(key, key_field::api) == name_of(destination.api) &&
-         place.is_for_device_of(destination);
+         is_device_of(destination, target_in(key), value_of(key, key_field::device_name));
 }
 
 RecordedBuilds read_records(const std::string& root, const os::Environment& environment) {

@@ -40,9 +40,7 @@ struct RecordedBuild {
   std::shared_ptr<const DpcppRuntime> runtime;
 
   /// Returns whether it was made on the destination's kind of device, through any API.
-  bool is_for_device_of(const Destination& destination) const {
-    return target != nullptr ? target == destination.target : device == destination.device.name;
-  }
+  bool is_for_device_of(const Destination& destination) const;
 };
 
 /// RecordedBuilds is the result of read_records().

@@ -27,7 +27,7 @@ ze_result_t create_module(decltype(&zeModuleCreate) next, ze_context_handle_t co
                           ze_module_handle_t* module, ze_module_build_log_handle_t* log);
 
 /// Opens the worker when a loader starts a driver, since dlopen may deadlock later: see
-/// symbols.hpp. It also tells `syclcache doctor`, if that runs the program. So that can tell a
+/// symbols.hpp. It also reports the start to `syclcache doctor`, which can then tell a
 /// program that creates no module from one whose calls pass us by.
 void prepare_worker();
 

@@ -2,7 +2,6 @@
 
 #include "hook/level_zero/worker/handles.hpp"
 #include "os/signals.hpp"
-#include "os/text.hpp"
 
 namespace syclcache::level_zero::hook {
 namespace {
