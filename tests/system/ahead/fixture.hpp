@@ -6,6 +6,7 @@
 #include "support/client.hpp"
 #include "support/observation.hpp"
 #include "support/skip.hpp"
+#include "system/helpers.hpp"
 
 #include <csignal>
 #include <filesystem>
@@ -16,18 +17,8 @@
 // What the tests of building ahead share. They need an idle core, so they run one at a time.
 namespace syclcache::test {
 
-/// A process of syclcache-driver-helper.
-struct Helper {
-  pid_t id = 0;
-  bool is_worker = false;
-
-  std::string file(std::string_view name) const {
-    return os::read_kernel_file(concat("/proc/", id, '/', name), 1 << 20);
-  }
-};
-
 /// A cache under the default setting, whose helpers can be found and are gone at its end.
-struct AheadCache : Cache {
+struct AheadCache : CacheWithHelpers {
   AheadCache() {
     cpu_set_t cores;
     if (::sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) < 2) {
@@ -39,32 +30,6 @@ struct AheadCache : Cache {
   ~AheadCache() {
     std::filesystem::remove(hold_file);
     CHECK(helpers_end_within(std::chrono::seconds(10)));
-  }
-
-  /// Returns the pool and its workers, which have inherited this cache's HOME.
-  std::vector<Helper> helpers() const {
-    std::vector<Helper> found;
-    for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-      Helper helper{
-          static_cast<pid_t>(parse_unsigned(entry.path().filename().string()).value_or(0))};
-      const std::string arguments = helper.file("cmdline");
-      if (arguments.substr(0, arguments.find('\0')).ends_with("/syclcache-driver-helper") &&
-          helper.file("environ").find(scratch / "home") != std::string::npos) {
-        helper.is_worker = arguments.ends_with(std::string("\0worker\0", 8));
-        found.push_back(helper);
-      }
-    }
-    return found;
-  }
-
-  bool helpers_end_within(os::Duration limit) const {
-    for (const os::Stopwatch waited; !helpers().empty();) {
-      if (waited.elapsed() > limit) {
-        return false;
-      }
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    }
-    return true;
   }
 
   std::vector<Helper> workers() const {

@@ -1,6 +1,7 @@
 // Profiles: how they are recorded, where they travel, and what `precompile --used` makes of them.
 #include "../parts.hpp"
 #include "support/client.hpp"
+#include "system/helpers.hpp"
 
 #include <filesystem>
 
@@ -8,7 +9,7 @@ namespace syclcache::test {
 namespace {
 
 /// With no workers, what is built does not depend on the machine's load.
-struct RecordingCache : Cache {
+struct RecordingCache : CacheWithHelpers {
   RecordingCache() { variables["SYCLCACHE_AHEAD"] = "0"; }
 
   std::vector<Json> profiles() const { return json("list", {"--profiles"})["profiles"].items(); }
@@ -34,6 +35,8 @@ TEST_CASE("a profile holds the hits and misses of runs that missed, and is no en
   const Stack stack = Stack::debian12_gpu("tgllp");
   cache.run_ok(stack, cache.client_of({1, 2}));
   cache.run_ok(stack, cache.client_of({2, 3}));
+  // The pool may write the profile once more before it ends, and the sections change that file.
+  REQUIRE(cache.helpers_end_within(patience));
   const Json profile = cache.profiles().at(0);
   CHECK(profile["program"].text() == "opencl_client");
   CHECK(profile["builds"].integer() == 3);
